@@ -1,0 +1,34 @@
+# Language level, warnings and the layout of the build tree, which mirrors the installed one.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+# Aggregates are built from the fields that matter; the others have defaults.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>")
+if(GANGWAY_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+# A library that is loaded into someone else's process. It carries its own C++ runtime, because the
+# process may hold an older one; it exports only what `exports` lists; and it is never unloaded,
+# because it owns threads, exit handlers or thread-local destructors.
+function(gangway_loadable target directory exports)
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  set_target_properties(${target} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${directory} LINK_DEPENDS ${script})
+  target_link_options(${target} PRIVATE -static-libstdc++
+    LINKER:--version-script=${script},--no-undefined,--gc-sections,--as-needed,-z,nodelete)
+  install(TARGETS ${target} LIBRARY DESTINATION ${directory})
+endfunction()

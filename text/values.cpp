@@ -1,0 +1,139 @@
+#include "text/values.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <numeric>
+
+namespace gangway::text {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t column = 1; column < row.size(); ++column) {
+      const std::size_t replaced = diagonal + (letter == to[column - 1] ? 0 : 1);
+      diagonal = row[column];
+      row[column] = std::min({replaced, row[column] + 1, row[column - 1] + 1});
+    }
+  }
+  return row.back();
+}
+
+} // namespace
+
+std::string_view trim(std::string_view text) {
+  constexpr std::string_view blanks = " \t\r\n\f\v";
+  const std::size_t first = text.find_first_not_of(blanks);
+  if (first == std::string_view::npos)
+    return {};
+  return text.substr(first, text.find_last_not_of(blanks) - first + 1);
+}
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  // Not std::tolower: the program's locale must not change what a setting means.
+  for (char &letter : result)
+    if (letter >= 'A' && letter <= 'Z')
+      letter = static_cast<char>(letter - 'A' + 'a');
+  return result;
+}
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  if (trim(text).empty())
+    return parts;
+  for (;;) {
+    const std::size_t end = text.find(separator);
+    parts.push_back(trim(text.substr(0, end)));
+    if (end == std::string_view::npos)
+      return parts;
+    text.remove_prefix(end + 1);
+  }
+}
+
+Parsed<bool> parse_switch(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  if (word == "1" || word == "on" || word == "true" || word == "yes")
+    return true;
+  if (word == "0" || word == "off" || word == "false" || word == "no")
+    return false;
+  return std::unexpected("expected 1, on, true or yes, or 0, off, false or no");
+}
+
+Parsed<std::uint64_t> parse_number(std::string_view text, std::uint64_t lowest,
+                                   std::uint64_t highest) {
+  const std::string word = lower_case(trim(text));
+  const bool hexadecimal = word.starts_with("0x");
+  const char *end = word.data() + word.size();
+  std::uint64_t value = 0;
+  const auto [stop, error] =
+      std::from_chars(word.data() + (hexadecimal ? 2 : 0), end, value, hexadecimal ? 16 : 10);
+  if (error != std::errc{} || stop != end || value < lowest || value > highest)
+    return std::unexpected(fmt::format("expected a whole number from {} to {}", lowest, highest));
+  return value;
+}
+
+Parsed<std::uint64_t> parse_size(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  const auto refusal = std::unexpected("expected a size such as 4096, 512M or 2 GiB");
+  double amount = 0;
+  const auto [stop, error] =
+      std::from_chars(word.data(), word.data() + word.size(), amount, std::chars_format::fixed);
+  if (error != std::errc{} || !std::isfinite(amount) || std::signbit(amount))
+    return refusal;
+
+  const std::string_view unit = trim(std::string_view(word).substr(stop - word.data()));
+  if (unit.empty() || unit == "b" || unit == "byte" || unit == "bytes") {
+    if (amount != std::floor(amount))
+      return refusal;
+  } else {
+    const std::size_t power = std::string_view("kmgt").find(unit.front());
+    const std::string_view tail = unit.substr(1);
+    if (power == std::string_view::npos ||
+        !(tail.empty() || tail == "b" || tail == "ib" || tail == "i"))
+      return refusal;
+    amount = std::ldexp(amount, 10 * static_cast<int>(power + 1));
+  }
+  if (amount > 0x1p52)
+    return std::unexpected("expected a size of at most 4096 TiB");
+  return static_cast<std::uint64_t>(amount);
+}
+
+Parsed<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices) {
+  const auto found = std::ranges::find(choices, lower_case(trim(text)));
+  if (found == choices.end())
+    return std::unexpected(fmt::format("expected one of {}", fmt::join(choices, ", ")));
+  return static_cast<std::size_t>(found - choices.begin());
+}
+
+std::string format_size(std::uint64_t bytes) {
+  if (bytes < 1024)
+    return fmt::format("{} byte{}", bytes, bytes == 1 ? "" : "s");
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit)
+    amount /= 1024;
+  return fmt::format("{:.4g} {}", amount, units.at(unit));
+}
+
+std::string_view closest(std::string_view word, std::span<const std::string_view> candidates) {
+  std::string_view best;
+  std::size_t best_distance = 4;
+  for (const std::string_view candidate : candidates) {
+    const std::size_t distance = edit_distance(lower_case(word), lower_case(candidate));
+    if (distance < best_distance) {
+      best = candidate;
+      best_distance = distance;
+    }
+  }
+  return best;
+}
+
+} // namespace gangway::text
