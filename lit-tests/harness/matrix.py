@@ -1,0 +1,205 @@
+"""A lit test format that runs each file over compilers and modes, on one kind of device."""
+
+import copy
+import functools
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import lit.formats  # type: ignore[import]
+import lit.Test  # type: ignore[import]
+import lit.TestRunner  # type: ignore[import]
+from compilers import DRIVERS, Compiler, find_compiler
+from shell import run_lines
+
+SIMULATOR = "cuda-simulator"
+DEVICE_OPTIONS = {SIMULATOR: " --simulate cuda", "cuda": ""}
+MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
+RUN = re.compile(r"%run\b")
+
+Substitutions = list[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: Path
+    build: Path
+    output: Path
+    compilers: list[Compiler]
+    device: str
+    modes: list[str]
+    export: bool
+
+    @property
+    def gangway(self) -> Path:
+        return self.build / "bin/gangway"
+
+    def run_command(self, mode: str) -> str:
+        # GCC's own gcn plugin ends the program where an HSA runtime finds no AMD GPU.
+        prefix = "env HSA_RUNTIME_LIB=/nonexistent " if mode == "stock" else ""
+        return f"{prefix}{self.gangway} run{DEVICE_OPTIONS[self.device]}{MODE_OPTIONS[mode]}"
+
+
+def read_settings(parameters: dict[str, str], source: Path) -> Settings:
+    def check(kind: str, names: list[str], known: list[str]) -> None:
+        for name in names:
+            if name not in known:
+                raise ValueError(f"unknown {kind} '{name}': choose from {', '.join(known)}")
+
+    check("parameter", list(parameters), ["build", "compilers", "device", "modes", "export"])
+    device = parameters.get("device", SIMULATOR)
+    check("device", [device], list(DEVICE_OPTIONS))
+    modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
+    check("mode", modes, list(MODE_OPTIONS))
+    build = Path(parameters.get("build", source / "build")).resolve()
+    settings = Settings(
+        source=source,
+        build=build,
+        output=Path(parameters.get("export", build / "lit-tests")).resolve(),
+        compilers=[find_compiler(n) for n in parameters.get("compilers", "gcc12,gcc14").split(",")],
+        device=device,
+        modes=modes,
+        export="export" in parameters,
+    )
+    if not settings.gangway.exists():
+        raise ValueError(f"{settings.gangway} is missing: build first, or give --param build=DIR")
+    return settings
+
+
+@functools.cache
+def offload_flags(gangway: Path, command: str) -> str:
+    arguments = [str(gangway), "flags", command, "cuda"]
+    return subprocess.run(arguments, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+class MatrixTest(lit.Test.Test):  # type: ignore[misc]
+    """One file with one compiler, whose name leads the test's name and its output folder."""
+
+    def __init__(self, suite: Any, path: tuple[str, ...], config: Any, compiler: Compiler):
+        super().__init__(suite, (compiler.name, *path), config)
+        self.compiler = compiler
+
+    def getSourcePath(self) -> str:
+        return str(self.suite.getSourcePath(self.path_in_suite[1:]))
+
+    @property
+    def directory(self) -> Path:
+        return Path(self.getExecPath())
+
+
+class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
+    def __init__(self, settings: Settings):
+        self.settings = settings
+
+    def getTestsForPath(
+        self, suite: Any, path: tuple[str, ...], lit_config: Any, local_config: Any
+    ) -> Iterator[MatrixTest]:
+        if not list(super().getTestsForPath(suite, path, lit_config, local_config)):
+            return
+        compilers = self.settings.compilers
+        for compiler in compilers if local_config.every_compiler else [find_compiler("gcc12")]:
+            config = copy.copy(local_config)
+            config.available_features = (
+                local_config.available_features | compiler.features | {self.settings.device}
+            )
+            yield MatrixTest(suite, path, config, compiler)
+
+    def execute(self, test: MatrixTest, lit_config: Any) -> Any:
+        if test.compiler.missing:
+            code = lit.Test.FAIL if os.environ.get("CI") == "true" else lit.Test.UNSUPPORTED
+            return lit.Test.Result(code, test.compiler.missing)
+        if not test.config.every_mode and self.settings.device != SIMULATOR:
+            return lit.Test.Result(lit.Test.UNSUPPORTED, "this test needs the software device")
+        if test.config.unsupported:
+            return lit.Test.Result(lit.Test.UNSUPPORTED, "switched off by its lit.local.cfg")
+        script = lit.TestRunner.parseIntegratedTestScript(test)
+        if isinstance(script, lit.Test.Result):
+            return script
+        if lit_config.noExecute:
+            return lit.Test.Result(lit.Test.PASS)
+
+        shutil.rmtree(test.directory, ignore_errors=True)
+        test.directory.mkdir(parents=True)
+        if test.config.every_mode:
+            return self.execute_portable(test, script)
+        lines = self.expand(test, script, [(RUN.pattern, self.settings.run_command("gangway"))])
+        outcome = run_lines(lines, test.directory, test.config.environment)
+        return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
+
+    def execute_portable(self, test: MatrixTest, script: list[Any]) -> Any:
+        """Runs the lines before the first %run once, and the rest in each mode."""
+        runs = [i for i, line in enumerate(script) if RUN.search(getattr(line, "command", ""))]
+        if not runs:
+            return lit.Test.Result(lit.Test.UNRESOLVED, "no RUN line has %run")
+        build_script, run_script = script[: runs[0]], script[runs[0] :]
+        environment = test.config.environment
+        built = run_lines(self.expand(test, build_script, []), test.directory, environment)
+        if not built.passed:
+            return lit.Test.Result(lit.Test.FAIL, f"--- failed to compile\n{built.log}")
+        if self.settings.export:
+            return self.export(test, run_script)
+
+        def lines_for(mode: str) -> list[str]:
+            return self.expand(test, run_script, [(RUN.pattern, self.settings.run_command(mode))])
+
+        failures = []
+        for mode in self.settings.modes:
+            outcome = run_lines(lines_for(mode), test.directory, environment)
+            if not outcome.passed:
+                failures.append(f"--- failed in mode {mode}\n{outcome.log}")
+        # Host fallback gives right answers too, so a test must notice it.
+        no_offload = environment | {"OMP_TARGET_OFFLOAD": "disabled"}
+        if run_lines(lines_for("gangway"), test.directory, no_offload).passed:
+            failures.append("--- passed with OMP_TARGET_OFFLOAD=disabled, so it proves nothing\n")
+        return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
+
+    def export(self, test: MatrixTest, run_script: list[Any]) -> Any:
+        """Leaves beside the program what the hardware kit needs to run it with a POSIX shell."""
+        source = Path(test.getSourcePath())
+        movable = [
+            (RUN.pattern, "$run"),
+            ("%{several-devices}", "$several_devices"),
+            ("%s", source.name),
+            ("%t", f"./{source.name}.tmp"),
+        ]
+        lines = self.expand(test, run_script, movable)
+        for line in lines:
+            # Without pipefail, a pipe would hide the status of the program.
+            if "|" in line or str(self.settings.source) in line or str(self.settings.build) in line:
+                reason = f"the hardware kit can't run a pipe or a path of this machine: {line}"
+                return lit.Test.Result(lit.Test.FAIL, reason)
+        shutil.copy(source, test.directory)
+        (test.directory / "run.sh").write_text(" &&\n".join(lines) + "\n")
+        return lit.Test.Result(lit.Test.PASS)
+
+    def expand(self, test: MatrixTest, script: list[Any], first: Substitutions) -> list[str]:
+        base = test.directory / test.directory.name
+        substitutions = first + self.substitutions(test)
+        substitutions += lit.TestRunner.getDefaultSubstitutions(test, str(base.parent), str(base))
+        features = dict.fromkeys(test.config.available_features, True)
+        lines = lit.TestRunner.applySubstitutions(script, substitutions, features)
+        return [re.sub(lit.TestRunner.kPdbgRegex, r"\2", line).strip() for line in lines]
+
+    def substitutions(self, test: MatrixTest) -> Substitutions:
+        settings, compiler = self.settings, test.compiler
+        own = compiler.command(DRIVERS.get(Path(test.getSourcePath()).suffix, "gcc"))
+        headers = settings.source / "lit-tests/openmp/Inputs"
+        return [
+            ("%compile", f"{own} -O2 -I {headers} %s -o %t %{{flags}}"),
+            ("%{flags}", offload_flags(settings.gangway, own)),
+            ("%{fortran-flags}", offload_flags(settings.gangway, compiler.command("gfortran"))),
+            ("%{cc}", compiler.command("gcc")),
+            ("%{cxx}", compiler.command("g++")),
+            ("%{fc}", compiler.command("gfortran")),
+            ("%{run-stock}", settings.run_command("stock")),
+            ("%{several-devices}", "--devices 3" if settings.device == SIMULATOR else ""),
+            ("%gangway", str(settings.gangway)),
+            ("%{build}", str(settings.build)),
+            ("%{source}", str(settings.source)),
+            ("%{headers}", str(headers)),
+        ]

@@ -1,0 +1,44 @@
+/// What the C and C++ programs check with. A failed check ends the program.
+#pragma once
+
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#pragma omp declare target
+/// Called inside a region: aborts if the region fell back to the host.
+static inline void require_device(void) {
+  if (omp_is_initial_device())
+    abort();
+}
+#pragma omp end declare target
+
+// The checks below are for the host.
+
+#define EXPECT(condition) expect_at(__LINE__, #condition, (condition))
+#define EXPECT_EQUAL(actual, expected) expect_equal_at(__LINE__, #actual, (actual), (expected))
+/// `tolerance` is relative to `expected`.
+#define EXPECT_CLOSE(actual, expected, tolerance)                                                  \
+  expect_close_at(__LINE__, #actual, (actual), (expected), (tolerance))
+
+static inline void expect_at(int line, const char *text, int holds) {
+  if (holds)
+    return;
+  fprintf(stderr, "line %d: %s is false\n", line, text);
+  exit(1);
+}
+
+// An x86-64 long double holds every 64-bit integer and every double exactly.
+static inline void expect_close_at(int line, const char *text, long double actual,
+                                   long double expected, long double tolerance) {
+  if (actual == expected ||
+      __builtin_fabsl(actual - expected) <= tolerance * __builtin_fabsl(expected))
+    return;
+  fprintf(stderr, "line %d: %s is %.20Lg, not %.20Lg\n", line, text, actual, expected);
+  exit(1);
+}
+
+static inline void expect_equal_at(int line, const char *text, long double actual,
+                                   long double expected) {
+  expect_close_at(line, text, actual, expected, 0);
+}
