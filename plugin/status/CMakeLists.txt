@@ -1,1 +1,2 @@
-add_library(gangway_status STATIC codes.cpp cuda_codes.cpp)
+add_library(gangway_status STATIC codes.cpp cuda_codes.cpp hsa_codes.cpp nccl_codes.cpp
+  nvrtc_codes.cpp)

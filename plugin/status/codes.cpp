@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <string>
 
 namespace gangway {
@@ -37,10 +38,18 @@ bool matches(std::string_view name, std::string_view wanted) {
 } // namespace
 
 std::span<const Code> codes(Vendor vendor) {
-  return vendor == Vendor::cuda ? cuda_codes() : std::span<const Code>{};
+  switch (vendor) {
+  case Vendor::cuda: return cuda_codes();
+  case Vendor::hsa: return hsa_codes();
+  case Vendor::nvrtc: return nvrtc_codes();
+  case Vendor::nccl: return nccl_codes();
+  }
+  return {};
 }
 
 const Code *find_code(Vendor vendor, std::int64_t number) {
+  if (number < 0 && number >= std::numeric_limits<std::int32_t>::min())
+    number = static_cast<std::uint32_t>(number);
   const std::span<const Code> table = codes(vendor);
   const auto found = std::ranges::lower_bound(table, number, {}, &Code::number);
   return found != table.end() && found->number == number ? &*found : nullptr;

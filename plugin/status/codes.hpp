@@ -2,6 +2,7 @@
 /// need no vendor library. Names, look-ups, verdicts, docs and tests all derive from them.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -9,6 +10,8 @@
 namespace gangway {
 
 enum class Vendor { cuda, hsa, nvrtc, nccl };
+
+inline constexpr std::array all_vendors{Vendor::cuda, Vendor::hsa, Vendor::nvrtc, Vendor::nccl};
 
 /// What kind of trouble a code reports. The policy decides from this, never from a number.
 enum class Cause {
@@ -46,7 +49,8 @@ struct Code {
 /// Every code of a vendor, in ascending order of number.
 std::span<const Code> codes(Vendor vendor);
 
-/// Null for a number that the table lacks.
+/// Null for a number that the table lacks. A code with its top bit set is also found as the
+/// negative `int` that C, Fortran and Java make of it.
 const Code *find_code(Vendor vendor, std::int64_t number);
 
 /// Takes a name as people meet it: in any letter case, with or without the vendor's prefix and

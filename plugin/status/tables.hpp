@@ -6,5 +6,8 @@
 namespace gangway {
 
 std::span<const Code> cuda_codes();
+std::span<const Code> hsa_codes();
+std::span<const Code> nvrtc_codes();
+std::span<const Code> nccl_codes();
 
 } // namespace gangway

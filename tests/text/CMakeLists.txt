@@ -1,0 +1,2 @@
+find_package(fmt REQUIRED)
+gangway_test(text SOURCES values_test.cpp LIBRARIES gangway_text)
