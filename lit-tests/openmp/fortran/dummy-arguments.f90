@@ -1,0 +1,35 @@
+! Assumed-shape, optional and pointer arguments in a region.
+! RUN: %compile
+! RUN: %run -- %t
+
+include 'check.f90'
+
+program dummy_arguments
+  use check
+  implicit none
+  real, target :: matrix(4, 3)
+  real, pointer :: columns(:, :)
+
+  matrix = 1
+  columns => matrix(:, 2:3)
+  call scale(matrix)
+  call scale(columns, 5.0)
+  call expect(all(matrix(:, 1) == 2) .and. all(matrix(:, 2:) == 10), 'matrix')
+
+contains
+
+  subroutine scale(values, factor)
+    real, intent(inout) :: values(:, :)
+    real, intent(in), optional :: factor
+
+    !$omp target map(tofrom: values) map(to: factor)
+    call require_device()
+    if (present(factor)) then
+      values = values * factor
+    else
+      values = values * 2
+    end if
+    !$omp end target
+  end subroutine
+
+end program

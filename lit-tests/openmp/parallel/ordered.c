@@ -1,0 +1,20 @@
+// `ordered` blocks run in the order of the loop.
+// RUN: %compile
+// RUN: %run -- %t
+
+#include "check.h"
+
+enum { length = 40 };
+
+int main(void) {
+  int log[length], next = 0;
+#pragma omp target parallel for ordered schedule(dynamic, 2) map(from : log) map(tofrom : next)
+  for (int i = 0; i < length; i++) {
+    require_device();
+#pragma omp ordered
+    log[next++] = i;
+  }
+  EXPECT_EQUAL(next, length);
+  for (int i = 0; i < length; i++)
+    EXPECT_EQUAL(log[i], i);
+}

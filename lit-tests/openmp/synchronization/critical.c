@@ -1,0 +1,28 @@
+// Named and unnamed critical sections guard updates that take several steps.
+// RUN: %compile
+// RUN: %run -- %t
+
+#include "check.h"
+
+int main(void) {
+  long pair[2] = {0, 1};
+  int list[60], used = 0;
+#pragma omp target parallel for map(tofrom : pair, used) map(from : list)
+  for (int i = 0; i < 60; i++) {
+    require_device();
+#pragma omp critical
+    {
+      long sum = pair[0] + pair[1];
+      pair[0] = pair[1];
+      pair[1] = sum;
+    }
+#pragma omp critical(append)
+    list[used++] = i;
+  }
+  EXPECT_EQUAL(pair[0], 1548008755920); // the 60th Fibonacci number
+  EXPECT_EQUAL(used, 60);
+  long members = 0;
+  for (int i = 0; i < 60; i++)
+    members |= 1L << list[i];
+  EXPECT_EQUAL(members, (1L << 60) - 1);
+}

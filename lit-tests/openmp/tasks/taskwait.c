@@ -1,0 +1,26 @@
+// Tasks capture their arguments, and are done after `taskwait`.
+// RUN: %compile
+// RUN: %run -- %t
+
+#include "check.h"
+
+enum { count = 40 };
+
+int main(void) {
+  int squares[count], sum = 0;
+#pragma omp target parallel map(from : squares) map(tofrom : sum)
+#pragma omp single
+  {
+    for (int i = 0; i < count; i++) {
+#pragma omp task firstprivate(i)
+      {
+        require_device();
+        squares[i] = i * i;
+      }
+    }
+#pragma omp taskwait
+    for (int i = 0; i < count; i++)
+      sum += squares[i];
+  }
+  EXPECT_EQUAL(sum, 39 * 40 * 79 / 6);
+}

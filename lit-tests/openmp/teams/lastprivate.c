@@ -1,0 +1,15 @@
+// The last iteration's value survives, whichever team ran it.
+// RUN: %compile
+// RUN: %run -- %t
+
+#include "check.h"
+
+int main(void) {
+  int last = -1;
+#pragma omp target teams distribute parallel for lastprivate(last) map(tofrom : last)
+  for (int i = 0; i < 333; i++) {
+    require_device();
+    last = i * i;
+  }
+  EXPECT_EQUAL(last, 332 * 332);
+}

@@ -1,0 +1,18 @@
+// A league larger than any device holds at once still runs every team.
+// RUN: %compile
+// RUN: %run -- %t
+
+#include "check.h"
+
+enum { teams = 2000 };
+
+int main(void) {
+  int seen[teams] = {0};
+#pragma omp target teams num_teams(teams : teams) thread_limit(1) map(tofrom : seen)
+  {
+    require_device();
+    seen[omp_get_team_num()] += omp_get_num_teams();
+  }
+  for (int team = 0; team < teams; team++)
+    EXPECT_EQUAL(seen[team], teams);
+}
