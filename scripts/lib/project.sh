@@ -23,3 +23,15 @@ lock() {
   exec 9>"$toolchains/.$1.lock"
   flock 9
 }
+
+# The folder that holds NCCL's header and library, or the one into which `setup` fetches them.
+nccl_home() {
+  local root
+  for root in "${NCCL_HOME:-}" "${CUDA_HOME:-}" "${CUDA_PATH:-}" /usr/local/cuda /usr; do
+    if [[ -n $root && -f $root/include/nccl.h ]]; then
+      echo "$root"
+      return
+    fi
+  done
+  echo "$toolchains/nccl"
+}

@@ -3,14 +3,14 @@
 # apt state. apt checks signatures and hashes as usual. Needs project.sh.
 
 debian_mirror() {
-  local mirror=${GANGWAY_DEBIAN_MIRROR:-} release
+  local mirror=${DEBIAN_MIRROR:-} release
   for release in bookworm trixie stable oldstable testing sid unstable; do
     # shellcheck disable=SC2016 # apt expands $(REPO_URI)
     [[ -n $mirror ]] || mirror=$(apt-get indextargets --no-release-info --format '$(REPO_URI)' \
       "Release: $release" 'Component: main' 'Created-By: Packages' | sed -n 1p)
   done
   [[ -n $mirror ]] ||
-    fail "apt's sources name no Debian mirror; set GANGWAY_DEBIAN_MIRROR to the address of one"
+    fail "apt's sources name no Debian mirror; set DEBIAN_MIRROR to the address of one"
   echo "$mirror"
 }
 

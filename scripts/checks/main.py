@@ -1,0 +1,118 @@
+"""The stages of `./dev test`, `./dev lint` and `./dev conformance`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import lint
+import suites
+from results import Report, Result, Verdict, from_status
+from running import PROJECT, run
+
+# Each part of `./dev test`, in order, with what scripts/setup must provide for it.
+NEEDS = {"lint": "lint", "unit": "unit", "lit": "lit", "kit": "lit", "demo": "build"}
+SKIP_STATUS = 77
+
+Stage = Callable[[], Iterable[Result]]
+
+
+def preparation(*command: str) -> Stage:
+    """A stage that tests nothing, and so is counted only if it fails."""
+
+    def stage() -> list[Result]:
+        result = from_status(" ".join(command), *run(command, live=True))
+        return [result] if result.verdict is Verdict.FAILED else []
+
+    return stage
+
+
+def script(*command: str) -> Stage:
+    """A stage that counts as one test. To be skipped, it prints why and exits with SKIP_STATUS."""
+
+    def stage() -> list[Result]:
+        status, output = run(command, seconds=suites.HANG_SECONDS)
+        last_line = output.strip().rpartition("\n")[2]
+        if status == SKIP_STATUS:
+            return [Result(command[0], Verdict.SKIPPED, last_line)]
+        if status == 0:
+            print(last_line)
+        return [from_status(command[0], status, output)]
+
+    return stage
+
+
+def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
+    stages = {"set-up": preparation("scripts/setup", *(NEEDS[part] for part in parts))}
+    if "lit" in parts:
+        stages["toolchain"] = preparation("scripts/toolchains", "14")
+    stages["build"] = preparation("scripts/build", "--strict")
+    checks: dict[str, Stage] = {
+        "lint": lambda: lint.check([], toolchains),
+        "unit": suites.unit_tests,
+        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14"),
+        "kit": script("scripts/hardware-kit-test", "build"),
+        "demo": script("scripts/demo"),
+    }
+    return stages | {part: checks[part] for part in NEEDS if part in parts}
+
+
+def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
+    return {
+        "set-up": preparation("scripts/setup", "lint"),
+        "configure": preparation("scripts/build", "--configure"),
+        "lint": lambda: lint.check(paths, toolchains),
+    }
+
+
+def conformance_stages() -> dict[str, Stage]:
+    return {
+        "set-up": preparation("scripts/setup", "unit", "lit"),
+        "toolchain": preparation("scripts/toolchains", "14", "16"),
+        "build": preparation("scripts/build"),
+        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16", "sweep=whole"),
+    }
+
+
+def test_part(name: str) -> str:
+    if name not in NEEDS:
+        raise argparse.ArgumentTypeError(f"there is no '{name}'; choose from {', '.join(NEEDS)}")
+    return name
+
+
+def project_path(name: str) -> Path:
+    path = Path(name).resolve()
+    if not path.exists():
+        raise argparse.ArgumentTypeError(f"{name} does not exist")
+    if not path.is_relative_to(PROJECT):
+        raise argparse.ArgumentTypeError(f"{name} is outside the project")
+    return path.relative_to(PROJECT)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev")
+    parser.add_argument("--toolchains", type=Path, required=True, help=argparse.SUPPRESS)
+    jobs = parser.add_subparsers(dest="job", required=True)
+    jobs.add_parser("test").add_argument("parts", nargs="*", type=test_part, metavar="PART")
+    jobs.add_parser("lint").add_argument("paths", nargs="*", type=project_path, metavar="FILE")
+    jobs.add_parser("conformance")
+    arguments = parser.parse_args()
+
+    if arguments.job == "test":
+        stages = test_stages(arguments.parts or list(NEEDS), arguments.toolchains)
+    elif arguments.job == "lint":
+        stages = lint_stages(arguments.paths, arguments.toolchains)
+    else:
+        stages = conformance_stages()
+    report = Report(skips_fail=os.environ.get("CI") == "true")
+    for name, stage in stages.items():
+        report.stage(name, stage)
+    return report.close()
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        sys.exit(130)

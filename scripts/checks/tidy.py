@@ -1,0 +1,131 @@
+"""Runs clang-tidy, the slowest check, on each file whose inputs changed since it last passed."""
+
+import hashlib
+import json
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from results import Result, Verdict
+from running import BUILD, PROJECT, in_parallel, run
+
+TIDY = "clang-tidy-19"
+STATE = BUILD / "lint"
+PROGRAM_FOLDERS = ("lit-tests", "examples", "bench")
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A source file, and the compiler's arguments for it, without input and output."""
+
+    source: Path
+    compiler: str
+    arguments: tuple[str, ...]
+    is_program: bool = False  # an offload program, which CMake does not build
+
+
+def built_units() -> dict[Path, Unit]:
+    units = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        compiler, *words = shlex.split(entry["command"])
+        arguments = tuple(word for word in words[: words.index("-o")] if word != "-Werror")
+        source = Path(entry["file"]).resolve()
+        if source.is_relative_to(PROJECT) and source.suffix in (".c", ".cpp"):
+            relative = source.relative_to(PROJECT)
+            units[relative] = Unit(relative, compiler, arguments)
+    return units
+
+
+def program_unit(source: Path) -> Unit:
+    compiler, standard = ("gcc", "gnu17") if source.suffix == ".c" else ("g++", "gnu++17")
+    arguments = (
+        f"-std={standard}",
+        f"-I{PROJECT}/include",
+        f"-I{PROJECT}/lit-tests/openmp/Inputs",
+        f"-isystem{STATE}/include",
+    )
+    return Unit(source, compiler, arguments, is_program=True)
+
+
+def write_omp_header(toolchains: Path) -> None:
+    """Gives Clang the omp.h that the programs are written for: GCC's, the newest that CI has."""
+    newer = sorted(toolchains.glob("gcc-14/root/usr/lib/gcc/*/14/include/omp.h"))
+    header = newer[0] if newer else Path(run(["gcc", "-print-file-name=include/omp.h"])[1].strip())
+    (STATE / "include").mkdir(parents=True, exist_ok=True)
+    # Clang's malloc attribute takes no deallocator.
+    (STATE / "include/omp.h").write_text(
+        f'#define __malloc__(...) __malloc__\n#include "{header}"\n#undef __malloc__\n'
+    )
+
+
+def inputs_of(unit: Unit) -> set[Path]:
+    """The file and the project's headers that it includes; empty if they can't be listed."""
+    status, rule = run([unit.compiler, *unit.arguments, "-MM", PROJECT / unit.source])
+    words = shlex.split(rule.replace("\\\n", " "))[1:] if status == 0 else []
+    return {path for word in words if (path := (PROJECT / word).resolve()).is_file()}
+
+
+def fingerprint(unit: Unit, inputs: set[Path], version: str) -> str:
+    settings = [PROJECT / folder / ".clang-tidy" for folder in unit.source.parents]
+    digest = hashlib.sha256(f"{version}{unit}".encode())
+    for path in (Path(__file__), STATE / "include/omp.h", *settings, *sorted(inputs)):
+        if path.exists():
+            digest.update(f"{path}\0".encode() + path.read_bytes())
+    return digest.hexdigest()
+
+
+def complaints(unit: Unit, version: str) -> str:
+    inputs = inputs_of(unit)
+    expected = fingerprint(unit, inputs, version)
+    record = STATE / "passed" / f"{unit.source}.sha256"
+    if inputs and record.exists() and record.read_text() == expected:
+        return ""
+
+    command = [TIDY, "--quiet", str(PROJECT / unit.source), "--", *unit.arguments]
+    command.append("-Wno-unknown-warning-option")
+    status, output = run(command + ["-fopenmp", "-fopenmp-version=52"] * unit.is_program)
+    # Clang refuses some directives that GCC takes. The rest of such a program is still checked.
+    if unit.is_program and (status < 0 or "clang-diagnostic-error" in output):
+        status, output = run(command)
+    if status != 0:
+        return f"{unit.source}:\n" + re.sub(r"(?m)^\d+ warnings? generated\.\n", "", output)
+    record.parent.mkdir(parents=True, exist_ok=True)
+    record.write_text(expected)
+    return ""
+
+
+def includer_of(header: Path, units: Sequence[Unit]) -> Unit | None:
+    """A unit through which a header gets checked, found by trying the likeliest first."""
+
+    def distance(unit: Unit) -> tuple[bool, bool]:
+        return unit.source.parent != header.parent, unit.source.stem != header.stem
+
+    likely = sorted(units, key=distance)
+    return next((unit for unit in likely if PROJECT / header in inputs_of(unit)), None)
+
+
+def check(files: Sequence[Path], whole_tree: bool, toolchains: Path) -> Iterator[Result]:
+    if not (BUILD / "compile_commands.json").exists():
+        yield Result(TIDY, Verdict.FAILED, "build/ has no compile database, because CMake failed")
+        return
+    built = built_units()
+    write_omp_header(toolchains)
+    units = set()
+    for file in files:
+        if file in built:
+            units.add(built[file])
+        elif file.suffix == ".c" or (file.suffix == ".cpp" and file.parts[0] in PROGRAM_FOLDERS):
+            units.add(program_unit(file))
+        elif file.suffix == ".cpp":
+            yield Result(f"{TIDY} {file}", Verdict.SKIPPED, "this build does not compile it")
+        elif not whole_tree:
+            unit = includer_of(file, list(built.values()))
+            units.add(unit or program_unit(file))
+
+    version = run([TIDY, "--version"])[1]
+    # The programs are quick, so they come last and let the cores finish together.
+    ordered = sorted(units, key=lambda unit: (unit.is_program, unit.source))
+    found = "".join(in_parallel(lambda unit: complaints(unit, version), ordered))
+    yield Result(TIDY, Verdict.FAILED if found else Verdict.PASSED, found)
