@@ -39,9 +39,13 @@ def built_units() -> dict[Path, Unit]:
 
 
 def program_unit(source: Path) -> Unit:
-    compiler, standard = ("gcc", "gnu17") if source.suffix == ".c" else ("g++", "gnu++17")
+    if source.suffix in (".c", ".h"):
+        # Clang lacks a few of GCC's built-in functions, and glibc hides some macros from it.
+        compiler, language = "gcc", ["-std=gnu17", "-Wno-implicit-function-declaration"]
+    else:
+        compiler, language = "g++", ["-std=gnu++17"]
     arguments = (
-        f"-std={standard}",
+        *language,
         f"-I{PROJECT}/include",
         f"-I{PROJECT}/lit-tests/openmp/Inputs",
         f"-isystem{STATE}/include",
@@ -116,7 +120,7 @@ def check(files: Sequence[Path], whole_tree: bool, toolchains: Path) -> Iterator
     for file in files:
         if file in built:
             units.add(built[file])
-        elif file.suffix == ".c" or (file.suffix == ".cpp" and file.parts[0] in PROGRAM_FOLDERS):
+        elif file.suffix == ".c" or (file.suffix != ".hpp" and file.parts[0] in PROGRAM_FOLDERS):
             units.add(program_unit(file))
         elif file.suffix == ".cpp":
             yield Result(f"{TIDY} {file}", Verdict.SKIPPED, "this build does not compile it")
