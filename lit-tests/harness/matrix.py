@@ -20,6 +20,7 @@ from shell import run_lines
 SIMULATOR = "cuda-simulator"
 DEVICE_OPTIONS = {SIMULATOR: " --simulate cuda", "cuda": ""}
 MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
+PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export"]
 RUN = re.compile(r"%run\b")
 
 Substitutions = list[tuple[str, str]]
@@ -33,6 +34,7 @@ class Settings:
     compilers: list[Compiler]
     device: str
     modes: list[str]
+    sweep: str
     export: bool
 
     @property
@@ -51,7 +53,9 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
             if name not in known:
                 raise ValueError(f"unknown {kind} '{name}': choose from {', '.join(known)}")
 
-    check("parameter", list(parameters), ["build", "compilers", "device", "modes", "export"])
+    check("parameter", list(parameters), PARAMETERS)
+    sweep = parameters.get("sweep", "sample")
+    check("sweep", [sweep], ["sample", "whole"])
     device = parameters.get("device", SIMULATOR)
     check("device", [device], list(DEVICE_OPTIONS))
     modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
@@ -64,6 +68,7 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         compilers=[find_compiler(n) for n in parameters.get("compilers", "gcc12,gcc14").split(",")],
         device=device,
         modes=modes,
+        sweep=sweep,
         export="export" in parameters,
     )
     if not settings.gangway.exists():
@@ -198,6 +203,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             ("%{fc}", compiler.command("gfortran")),
             ("%{run-stock}", settings.run_command("stock")),
             ("%{several-devices}", "--devices 3" if settings.device == SIMULATOR else ""),
+            ("%{sweep}", settings.sweep),
             ("%gangway", str(settings.gangway)),
             ("%{build}", str(settings.build)),
             ("%{source}", str(settings.source)),

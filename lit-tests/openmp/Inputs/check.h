@@ -16,7 +16,11 @@ static inline void require_device(void) {
 // The checks below are for the host.
 
 #define EXPECT(condition) expect_at(__LINE__, #condition, (condition))
-#define EXPECT_EQUAL(actual, expected) expect_equal_at(__LINE__, #actual, (actual), (expected))
+#define EXPECT_EQUAL(actual, expected)                                                             \
+  do {                                                                                             \
+    __typeof__(expected) wanted_ = (expected);                                                     \
+    expect_close_at(__LINE__, #actual, (actual), wanted_, 0);                                      \
+  } while (0)
 /// `tolerance` is relative to `expected`.
 #define EXPECT_CLOSE(actual, expected, tolerance)                                                  \
   expect_close_at(__LINE__, #actual, (actual), (expected), (tolerance))
@@ -36,9 +40,4 @@ static inline void expect_close_at(int line, const char *text, long double actua
     return;
   fprintf(stderr, "line %d: %s is %.20Lg, not %.20Lg\n", line, text, actual, expected);
   exit(1);
-}
-
-static inline void expect_equal_at(int line, const char *text, long double actual,
-                                   long double expected) {
-  expect_close_at(line, text, actual, expected, 0);
 }

@@ -10,7 +10,7 @@ enum { points = 40, functions = 16 };
 
 #pragma omp declare target
 static void evaluate(double x, double *y) {
-  float single = x;
+  float single = (float)x;
   y[0] = sin(x);
   y[1] = cos(1e6 * x);
   y[2] = tan(x);

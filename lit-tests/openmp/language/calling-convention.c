@@ -12,9 +12,9 @@ struct Mixed {
 
 #pragma omp declare target
 __attribute__((noipa)) static struct Mixed shifted(struct Mixed mixed, signed char by) {
-  mixed.tag += by;
+  mixed.tag = (char)(mixed.tag + by);
   mixed.weight *= by;
-  mixed.parts[2] += by;
+  mixed.parts[2] = (short)(mixed.parts[2] + by);
   return mixed;
 }
 

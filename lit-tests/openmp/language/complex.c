@@ -26,7 +26,7 @@ int main(void) {
 #pragma omp target teams distribute parallel for reduction(+ : sum)
   for (int i = 1; i <= 100; i++) {
     require_device();
-    sum += CMPLXF(i, -2);
+    sum += (float)i - 2 * I;
   }
   EXPECT(crealf(sum) == 5050 && cimagf(sum) == -200);
 }

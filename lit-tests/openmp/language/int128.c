@@ -26,5 +26,5 @@ int main(void) {
   EXPECT(factorial == (Wide)265252859812191 * 1000000000000000000 + 58636308480000000);
   EXPECT(quotient == 30);
   EXPECT_EQUAL(remainder, 30); // Wilson's theorem, since 31 is prime
-  EXPECT(negative == -5 * (1L << 60));
+  EXPECT(negative == -(5L << 60));
 }

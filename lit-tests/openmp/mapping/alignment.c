@@ -16,7 +16,7 @@ int main(void) {
     require_device();
     addresses[0] = (uintptr_t)line;
     addresses[1] = (uintptr_t)page;
-    page[6] = odd[2] + line[0] + page[0];
+    page[6] = (char)(odd[2] + line[0] + page[0]);
   }
   EXPECT_EQUAL(addresses[0] % 64, 0);
   EXPECT_EQUAL(addresses[1] % 1024, 0);

@@ -18,7 +18,8 @@ int main(void) {
   }
   for (int i = 0; i < 100; i++)
     EXPECT_EQUAL(line[i], i >= 33 && i < 43 ? i : 0);
-  for (int i = 0; i < 24; i++)
-    EXPECT_EQUAL(grid[i / 4][i % 4], i >= 8 && i < 20 ? i : 0);
+  for (int row = 0; row < 6; row++)
+    for (int column = 0; column < 4; column++)
+      EXPECT_EQUAL(grid[row][column], row >= 2 && row < 5 ? 4 * row + column : 0);
   free(line);
 }

@@ -26,5 +26,5 @@ int main(void) {
     sums[job] = sum;
   }
   for (int job = 0; job < jobs; job++)
-    EXPECT_EQUAL(sums[job], job * length * (length - 1L) / 2);
+    EXPECT_EQUAL(sums[job], job * length * (length - 1) / 2);
 }

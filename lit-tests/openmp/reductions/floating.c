@@ -11,7 +11,7 @@ int main(void) {
 #pragma omp target teams distribute parallel for reduction(+ : quarters)
   for (int i = 1; i <= 1000; i++) {
     require_device();
-    quarters += i * 0.25f;
+    quarters += (float)i / 4;
   }
   EXPECT_EQUAL(quarters, 125125);
 

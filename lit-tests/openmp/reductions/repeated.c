@@ -10,7 +10,7 @@ int main(void) {
 #pragma omp target teams distribute parallel for reduction(+ : sum)
     for (int i = 0; i < length; i++) {
       require_device();
-      sum += 2 * i;
+      sum += 2L * i;
     }
     EXPECT_EQUAL(sum, length * length);
   }

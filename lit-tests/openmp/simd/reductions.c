@@ -18,11 +18,13 @@ int main(void) {
     reduction(max : most)
     for (int i = 1; i <= 100; i++) {
       bits |= 1 << i % 7;
-      short distance = (i - 41) * (i - 41) - 9;
-      least = distance < least ? distance : least;
+      short distance = (short)((i - 41) * (i - 41) - 9);
+      if (distance < least)
+        least = distance;
       sum += i;
       wide += (long)i << 32;
-      most = i % 37 > most ? i % 37 : most;
+      float height = (float)(i % 37);
+      most = height > most ? height : most;
       halves += i / 2.0;
     }
   }

@@ -9,7 +9,7 @@ enum { length = 5003 };
 int main(void) {
   float x[length], y[length], factor = 0.5f;
   for (int i = 0; i < length; i++) {
-    x[i] = 4 * i;
+    x[i] = 4 * (float)i;
     y[i] = 7;
   }
 #pragma omp target teams distribute parallel for simd map(to : x) map(tofrom : y)
