@@ -1,0 +1,10 @@
+// The least that a program can offload. Its exit status says whether it had a device.
+
+#include <omp.h>
+
+int main(void) {
+#pragma omp target
+  {
+  }
+  return omp_get_num_devices() > 0 ? 0 : 1;
+}
