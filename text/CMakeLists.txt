@@ -1,4 +1,4 @@
-find_package(fmt REQUIRED)
+find_package(fmt REQUIRED GLOBAL)
 
 # fmt's own code is compiled once, from its headers, so that no libfmt is needed at run time.
 add_library(gangway_text STATIC format.cpp values.cpp)

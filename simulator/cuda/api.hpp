@@ -30,6 +30,46 @@ struct CUuuid {
   char bytes[16];
 };
 
+/// The fields that cuda.h writes out for each end of a copy.
+struct CopyEnd2D {
+  std::size_t x_bytes;
+  std::size_t y;
+  CUenum memory_type;
+  void *host;
+  CUdeviceptr device;
+  void *array;
+  std::size_t pitch;
+};
+
+struct CUDA_MEMCPY2D {
+  CopyEnd2D from;
+  CopyEnd2D to;
+  std::size_t width_bytes;
+  std::size_t height;
+};
+
+struct CopyEnd3D {
+  std::size_t x_bytes;
+  std::size_t y;
+  std::size_t z;
+  std::size_t level_of_detail;
+  CUenum memory_type;
+  void *host;
+  CUdeviceptr device;
+  void *array;
+  void *reserved;
+  std::size_t pitch;
+  std::size_t height;
+};
+
+struct CUDA_MEMCPY3D {
+  CopyEnd3D from;
+  CopyEnd3D to;
+  std::size_t width_bytes;
+  std::size_t height;
+  std::size_t depth;
+};
+
 using CUstreamCallback = void (*)(CUstream, CUresult, void *);
 using CUhostFn = void (*)(void *);
 using CUoccupancyB2DSize = std::size_t (*)(int);
@@ -109,6 +149,13 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_LIMIT_PRINTF_FIFO_SIZE, 1) \
   X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
+  X(CU_COMPUTEMODE_PROHIBITED, 2) \
+  X(CU_MEMORYTYPE_HOST, 1) \
+  X(CU_MEMORYTYPE_DEVICE, 2) \
+  X(CU_MEMORYTYPE_UNIFIED, 4) \
+  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
+  X(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE, 3) \
   X(CU_STREAM_DEFAULT, 0) \
   X(CU_STREAM_NON_BLOCKING, 1) \
   X(CU_EVENT_DEFAULT, 0) \
@@ -155,6 +202,8 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuOccupancyMaxPotentialBlockSize, (int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize shared_for, std::size_t shared_bytes, int thread_limit)) \
   X(cuLaunchKernel, (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters, void **extra)) \
   X(cuMemAlloc_v2, (CUdeviceptr *address, std::size_t bytes)) \
+  X(cuMemAllocManaged, (CUdeviceptr *address, std::size_t bytes, unsigned flags)) \
+  X(cuPointerGetAttribute, (void *value, CUenum attribute, CUdeviceptr address)) \
   X(cuMemFree_v2, (CUdeviceptr address)) \
   X(cuMemAllocHost_v2, (void **pointer, std::size_t bytes)) \
   X(cuMemHostAlloc, (void **pointer, std::size_t bytes, unsigned flags)) \
@@ -171,6 +220,9 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, std::size_t bytes, CUstream stream)) \
   X(cuMemcpyDtoHAsync_v2, (void *to, CUdeviceptr from, std::size_t bytes, CUstream stream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream)) \
+  X(cuMemcpy2D_v2, (const CUDA_MEMCPY2D *copy)) \
+  X(cuMemcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy)) \
+  X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *copy)) \
   X(cuMemsetD8_v2, (CUdeviceptr to, unsigned char value, std::size_t bytes)) \
   X(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream)) \
   X(cuStreamCreate, (CUstream *stream, unsigned flags)) \

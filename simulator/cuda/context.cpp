@@ -1,0 +1,115 @@
+#include "simulator/cuda/context.hpp"
+
+#include "simulator/engine/note.hpp"
+
+#include <cstdio>
+
+namespace gangway::simulator::cuda {
+
+std::shared_ptr<Queue> Context::create_queue(bool blocking) {
+  // A destroyed stream's work still runs, and others still follow it.
+  queues_.remove_if(
+      [&](const auto &queue) { return queue->destroyed && scheduler_.finished(queue->last); });
+  return queues_.emplace_back(std::make_shared<Queue>(blocking));
+}
+
+std::vector<Ticket> Context::predecessors(const Queue &queue) {
+  std::vector<Ticket> tickets{queue.last};
+  if (&queue != legacy_.get()) {
+    if (queue.blocking)
+      tickets.push_back(legacy_->last);
+    return tickets;
+  }
+  for (const auto &other : queues_)
+    if (other->blocking)
+      tickets.push_back(other->last);
+  return tickets;
+}
+
+std::vector<Ticket> Context::all_work() const {
+  std::vector<Ticket> tickets{legacy_->last};
+  for (const auto &queue : queues_)
+    tickets.push_back(queue->last);
+  return tickets;
+}
+
+Ticket Context::enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after) {
+  std::vector<Ticket> after = predecessors(queue);
+  after.push_back(also_after);
+  queue.last = scheduler_.submit(after, [self = shared_from_this(), step = std::move(step)] {
+    return self->error() != CUDA_SUCCESS || !step || step();
+  });
+  return queue.last;
+}
+
+void Context::enqueue_callback(Queue &queue, std::function<void(CUresult)> callback) {
+  queue.last = scheduler_.submit_callback(
+      predecessors(queue), [self = shared_from_this(), callback = std::move(callback)] {
+        self->flush_output();
+        callback(self->error());
+        return true;
+      });
+}
+
+void Context::fail(CUresult code, std::string_view report) {
+  const std::scoped_lock lock(mutex_);
+  if (error() != CUDA_SUCCESS)
+    return;
+  // The report comes first: once the error shows, the program may end at any moment.
+  if (!report.empty())
+    note(report);
+  error_ = code;
+}
+
+bool Context::set_limit(CUenum which, std::size_t value) {
+  const std::scoped_lock lock(mutex_);
+  if (limit_in_use_.at(which))
+    return false;
+  limits_.at(which) = value;
+  return true;
+}
+
+void Context::flush_output() {
+  const std::scoped_lock lock(mutex_);
+  if (output_.empty())
+    return;
+  std::fwrite(output_.data(), 1, output_.size(), stdout);
+  std::fflush(stdout);
+  output_.clear();
+}
+
+void Context::print(std::string_view text) {
+  constexpr std::size_t most_held_back = 64 << 20;
+  std::unique_lock lock(mutex_);
+  limit_in_use_[CU_LIMIT_PRINTF_FIFO_SIZE] = true;
+  output_ += text;
+  if (output_.size() > most_held_back) {
+    lock.unlock();
+    flush_output();
+  }
+}
+
+std::uint64_t Context::allocate(std::uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  limit_in_use_[CU_LIMIT_MALLOC_HEAP_SIZE] = true;
+  bytes = std::max<std::uint64_t>(bytes, 1);
+  if (bytes > limits_[CU_LIMIT_MALLOC_HEAP_SIZE] - heap_bytes_)
+    return 0;
+  const std::optional<Range> range = memory_.allocate(MemoryKind::heap, this, bytes);
+  if (!range)
+    return 0;
+  heap_bytes_ += bytes;
+  return range->start;
+}
+
+bool Context::release(std::uint64_t address) {
+  const std::scoped_lock lock(mutex_);
+  const std::optional<Range> range = memory_.find(address);
+  if (!range || range->kind != MemoryKind::heap || range->start != address || range->owner != this)
+    return false;
+  heap_bytes_ -= range->size;
+  memory_.release(address);
+  return true;
+}
+
+} // namespace gangway::simulator::cuda

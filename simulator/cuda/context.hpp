@@ -1,0 +1,67 @@
+#pragma once
+
+#include "simulator/cuda/api.hpp"
+#include "simulator/engine/scheduler.hpp"
+#include "simulator/ptx/surroundings.hpp"
+
+#include <atomic>
+#include <list>
+
+namespace gangway::simulator::cuda {
+
+/// One queue of work. Guarded by the driver's lock.
+struct Queue {
+  bool blocking = true;
+  bool destroyed = false;
+  Ticket last;
+};
+
+/// A context: its queues and their implicit order, the error that stays set, and what it does for
+/// running kernels. Queued work holds it alive. The queues and the public fields are guarded by
+/// the driver's lock; the rest is also used by running work, and is thread-safe.
+class Context final : public ptx::Services, public std::enable_shared_from_this<Context> {
+public:
+  Context(CUdevice ordinal, AddressSpace &memory, Scheduler &scheduler)
+      : device(ordinal), memory_(memory), scheduler_(scheduler) {}
+
+  const CUdevice device;
+  bool destroyed = false;
+  std::uint64_t allocated_bytes = 0;
+
+  std::shared_ptr<Queue> legacy_queue() const { return legacy_; }
+  std::shared_ptr<Queue> create_queue(bool blocking);
+  /// What new work in this queue must follow.
+  std::vector<Ticket> predecessors(const Queue &queue);
+  std::vector<Ticket> all_work() const;
+  /// The step is dropped, even half done, once the context has failed.
+  Ticket enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after = nullptr);
+  void enqueue_callback(Queue &queue, std::function<void(CUresult)> callback);
+
+  CUresult error() const { return error_.load(); }
+  /// Only the first failure counts, and only its report is printed.
+  void fail(CUresult code, std::string_view report = {});
+
+  std::size_t limit(CUenum which) const { return limits_.at(which); }
+  /// False if kernels already rely on the old value.
+  bool set_limit(CUenum which, std::size_t value);
+  /// As on a GPU, what kernels print appears only at certain calls.
+  void flush_output();
+
+  void print(std::string_view text) override;
+  std::uint64_t allocate(std::uint64_t bytes) override;
+  bool release(std::uint64_t address) override;
+
+private:
+  AddressSpace &memory_;
+  Scheduler &scheduler_;
+  std::shared_ptr<Queue> legacy_ = std::make_shared<Queue>();
+  std::list<std::shared_ptr<Queue>> queues_;
+  std::atomic<CUresult> error_{CUDA_SUCCESS};
+  std::mutex mutex_;
+  std::array<std::size_t, 3> limits_{1024, 1 << 20, 8 << 20};
+  std::array<bool, 3> limit_in_use_{};
+  std::uint64_t heap_bytes_ = 0;
+  std::string output_;
+};
+
+} // namespace gangway::simulator::cuda

@@ -1,0 +1,144 @@
+/// All that the software CUDA driver knows. There is one Driver, which is never destroyed.
+#pragma once
+
+#include "simulator/cuda/context.hpp"
+#include "simulator/engine/settings.hpp"
+#include "simulator/ptx/program.hpp"
+
+#include <unordered_map>
+#include <utility>
+
+namespace gangway::simulator::cuda {
+
+/// Few multiprocessors, because GCC's runtime sets up a thread pool in every block of every launch.
+inline constexpr int multiprocessors = 2;
+inline constexpr int registers_per_multiprocessor = 65536;
+/// The interpreter allocates no registers; this is a typical figure for GCC's kernels.
+inline constexpr int registers_per_thread = 64;
+inline constexpr int max_block_threads = 1024;
+inline constexpr ptx::Triple max_block{1024, 1024, 64};
+inline constexpr ptx::Triple max_grid{0x7fffffff, 65535, 65535};
+inline constexpr int max_shared_bytes = 48 << 10;
+
+/// Thrown inside a call, which then returns the code.
+struct Refusal {
+  CUresult code;
+};
+
+inline void require(bool condition, CUresult code = CUDA_ERROR_INVALID_VALUE) {
+  if (!condition)
+    throw Refusal{code};
+}
+
+inline std::uintptr_t next_handle_number() {
+  static std::uintptr_t last = 0x1000;
+  return last += 16;
+}
+
+/// The live objects of one kind. A handle is a number that is never used again, not a pointer, so
+/// a stale or made-up one is refused and not followed.
+template <class Handle, class Object>
+class Handles {
+public:
+  Handle add(Object object) {
+    return objects_.emplace(reinterpret_cast<Handle>(next_handle_number()), std::move(object))
+        .first->first;
+  }
+  Object &at(Handle handle, CUresult refusal = CUDA_ERROR_INVALID_HANDLE) {
+    const auto found = objects_.find(handle);
+    require(found != objects_.end(), refusal);
+    return found->second;
+  }
+  void remove(Handle handle) { objects_.erase(handle); }
+  void remove_if(auto condition) {
+    std::erase_if(objects_, [&](const auto &entry) { return condition(entry.second); });
+  }
+  auto begin() const { return objects_.begin(); }
+  auto end() const { return objects_.end(); }
+
+private:
+  std::unordered_map<Handle, Object> objects_;
+};
+
+struct Device {
+  int physical_index = 0;
+  int architecture = 0;
+  bool prohibited = false;
+  CUcontext primary = nullptr;
+  unsigned primary_users = 0;
+};
+
+struct Stream {
+  std::shared_ptr<Context> context;
+  std::shared_ptr<Queue> queue;
+};
+
+struct Event {
+  std::shared_ptr<Context> context;
+  bool timed = false;
+  Ticket recorded;
+};
+
+struct LoadedModule {
+  std::shared_ptr<Context> context;
+  std::shared_ptr<ptx::Program> program;
+  std::unordered_map<const ptx::Function *, CUfunction> kernels;
+};
+
+struct Kernel {
+  std::shared_ptr<Context> context;
+  std::shared_ptr<ptx::Program> program;
+  ptx::Function *function = nullptr;
+};
+
+/// The caller's buffer for a compiler's errors, and the option that tells how much was written.
+struct ErrorLog {
+  char *buffer = nullptr;
+  std::size_t capacity = 0;
+  void **length = nullptr;
+};
+
+struct LinkState {
+  std::shared_ptr<Context> context;
+  ErrorLog log;
+  ptx::Modules modules;
+  std::string image;
+};
+
+struct Driver {
+  explicit Driver(Settings chosen)
+      : settings(std::move(chosen)), scheduler(settings.schedule_seed) {}
+
+  /// Memory that any context of the device has allocated.
+  std::uint64_t bytes_in_use(CUdevice device) const {
+    std::uint64_t bytes = 0;
+    for (const auto &[handle, context] : contexts)
+      bytes += context->device == device ? context->allocated_bytes : 0;
+    return bytes;
+  }
+  std::uint64_t bytes_free(CUdevice device) const {
+    return settings.memory - std::min(settings.memory, bytes_in_use(device));
+  }
+  Device &device(CUdevice ordinal) {
+    require(ordinal >= 0 && std::cmp_less(ordinal, devices.size()), CUDA_ERROR_INVALID_DEVICE);
+    return devices[ordinal];
+  }
+
+  const Settings settings;
+  AddressSpace memory;
+  Scheduler scheduler;
+
+  /// Guards all below. It is not held while a call waits, or while queued work runs.
+  std::mutex mutex;
+  bool initialized = false;
+  std::vector<Device> devices;
+  /// Destroyed contexts stay, to be told from handles that never were.
+  Handles<CUcontext, std::shared_ptr<Context>> contexts;
+  Handles<CUstream, Stream> streams;
+  Handles<CUevent, Event> events;
+  Handles<CUmodule, LoadedModule> modules;
+  Handles<CUfunction, Kernel> kernels;
+  Handles<CUlinkState, LinkState> links;
+};
+
+} // namespace gangway::simulator::cuda

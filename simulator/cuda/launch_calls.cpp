@@ -1,0 +1,150 @@
+// Kernels: their limits, and launches.
+#include "simulator/cuda/call.hpp"
+#include "simulator/ptx/launch.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace gangway::simulator::cuda {
+namespace {
+
+CUresult code_for(ptx::KernelFault::Kind kind) {
+  using enum ptx::KernelFault::Kind;
+  switch (kind) {
+  case illegal_address: return CUDA_ERROR_ILLEGAL_ADDRESS;
+  case misaligned_address: return CUDA_ERROR_MISALIGNED_ADDRESS;
+  case wrong_address_space: return CUDA_ERROR_INVALID_ADDRESS_SPACE;
+  case illegal_instruction: return CUDA_ERROR_ILLEGAL_INSTRUCTION;
+  case bad_function_pointer: return CUDA_ERROR_INVALID_PC;
+  case stack_overflow: return CUDA_ERROR_HARDWARE_STACK_ERROR;
+  case stuck: return CUDA_ERROR_LAUNCH_TIMEOUT;
+  case trap: break;
+  }
+  return CUDA_ERROR_LAUNCH_FAILED;
+}
+
+int resident_blocks(std::uint64_t threads) {
+  constexpr std::uint64_t most_per_multiprocessor = 32;
+  const std::uint64_t registers = ptx::round_up(threads, ptx::warp_size) * registers_per_thread;
+  return multiprocessors * static_cast<int>(std::min(registers_per_multiprocessor / registers,
+                                                     most_per_multiprocessor));
+}
+
+struct PackedArguments {
+  const std::byte *bytes = nullptr;
+  std::size_t size = 0;
+};
+
+PackedArguments read_extra(void *const *extra) {
+  PackedArguments packed;
+  for (; reinterpret_cast<std::size_t>(*extra) != launch_end; extra += 2) {
+    const auto marker = reinterpret_cast<std::size_t>(*extra);
+    require((marker == launch_buffer_pointer || marker == launch_buffer_size) &&
+            extra[1] != nullptr);
+    if (marker == launch_buffer_pointer)
+      packed.bytes = static_cast<const std::byte *>(extra[1]);
+    else
+      packed.size = *static_cast<const std::size_t *>(extra[1]);
+  }
+  require(packed.bytes != nullptr || packed.size == 0);
+  return packed;
+}
+
+std::vector<std::uint64_t> copy_arguments(const ptx::FunctionSource &kernel, void *const *pointers,
+                                          void *const *extra) {
+  require(pointers == nullptr || extra == nullptr);
+  require(pointers != nullptr || extra != nullptr || kernel.parameters.empty());
+  const PackedArguments packed = extra != nullptr ? read_extra(extra) : PackedArguments{};
+  std::vector<std::uint64_t> slots;
+  std::uint64_t offset = 0;
+  std::uint64_t alignment = 1;
+  for (const ptx::Variable &parameter : kernel.parameters) {
+    alignment = std::max(alignment, parameter.alignment);
+    offset = ptx::round_up(offset, parameter.alignment);
+    require(extra == nullptr || offset + parameter.size <= packed.size,
+            CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+    const void *value = pointers != nullptr ? *pointers++ : packed.bytes + offset;
+    require(value != nullptr);
+    const std::size_t first = slots.size();
+    slots.resize(first + ptx::slots_for(parameter.size));
+    std::memcpy(slots.data() + first, value, parameter.size);
+    offset += parameter.size;
+  }
+  require(packed.size <= ptx::round_up(offset, alignment), CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+  return slots;
+}
+
+void check_shape(const Kernel &kernel, const ptx::LaunchRequest &request) {
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    require(request.grid[axis] >= 1 && request.grid[axis] <= max_grid[axis] &&
+            request.block[axis] >= 1 && request.block[axis] <= max_block[axis]);
+  require(ptx::volume(request.block) <= kernel.function->source->max_threads);
+  require(kernel.program->static_shared_bytes() + request.dynamic_shared_bytes <= max_shared_bytes);
+}
+
+} // namespace
+
+CUresult cuFuncGetAttribute(int *value, CUenum attribute, CUfunction function) {
+  return serve(Entry::cuFuncGetAttribute, [&](Call &call) {
+    const Kernel &kernel = call.driver.kernels.at(function);
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+      out(value) = static_cast<int>(kernel.function->source->max_threads);
+    else if (attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+      out(value) = static_cast<int>(kernel.program->static_shared_bytes());
+    else if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
+      out(value) = registers_per_thread;
+    else
+      throw Refusal{CUDA_ERROR_INVALID_VALUE};
+  });
+}
+
+CUresult cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction function,
+                                          CUoccupancyB2DSize /*shared_for*/,
+                                          std::size_t /*shared_bytes*/, int thread_limit) {
+  return serve(Entry::cuOccupancyMaxPotentialBlockSize, [&](Call &call) {
+    const auto most =
+        static_cast<int>(call.driver.kernels.at(function).function->source->max_threads);
+    require(thread_limit >= 0 && most > 0);
+    out(threads) = thread_limit == 0 ? most : std::min(most, thread_limit);
+    out(blocks) = resident_blocks(*threads);
+  });
+}
+
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                        unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                        CUstream stream, void **parameters, void **extra) {
+  return serve(Entry::cuLaunchKernel, [&](Call &call) {
+    Driver &driver = call.driver;
+    const std::shared_ptr<Context> context = call.context();
+    const Stream queue = call.stream(stream);
+    const Kernel &kernel = driver.kernels.at(function);
+    require(kernel.context == context && queue.context == context, CUDA_ERROR_INVALID_HANDLE);
+
+    ptx::LaunchRequest request{
+        kernel.function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
+    check_shape(kernel, request);
+    request.parameters = copy_arguments(*kernel.function->source, parameters, extra);
+    request.resident_blocks = resident_blocks(ptx::volume(request.block));
+    request.stuck_after = driver.settings.stuck_after;
+    context->flush_output();
+
+    context->enqueue(*queue.queue, [&driver, &owner = *context, program = kernel.program, request,
+                                    launch = std::shared_ptr<ptx::Launch>()]() mutable {
+      try {
+        if (!launch)
+          launch = std::make_shared<ptx::Launch>(
+              request, owner,
+              ptx::MemoryView(driver.memory, &owner, driver.settings.shared_memory));
+        return launch->step();
+      } catch (const ptx::KernelFault &fault) {
+        owner.flush_output();
+        owner.fail(code_for(fault.kind()), fault.what());
+      } catch (const std::bad_alloc &) {
+        owner.fail(CUDA_ERROR_LAUNCH_FAILED, "the host has no memory left to run a kernel");
+      }
+      return true;
+    });
+  });
+}
+
+} // namespace gangway::simulator::cuda

@@ -1,0 +1,153 @@
+// Device, pinned and managed memory. A release does not wait for queued work: it only may.
+#include "simulator/cuda/call.hpp"
+
+namespace gangway::simulator::cuda {
+namespace {
+
+std::uint64_t address_of(const void *pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
+
+std::uint64_t allocate(Call &call, MemoryKind kind, std::size_t bytes) {
+  const std::shared_ptr<Context> context = call.context();
+  require(bytes != 0);
+  const bool on_device = kind == MemoryKind::device;
+  require(!on_device || bytes <= call.driver.bytes_free(context->device), CUDA_ERROR_OUT_OF_MEMORY);
+  const std::optional<Range> range = call.driver.memory.allocate(kind, context.get(), bytes);
+  if (!range)
+    throw Refusal{CUDA_ERROR_OUT_OF_MEMORY};
+  context->allocated_bytes += on_device ? bytes : 0;
+  return range->start;
+}
+
+Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_INVALID_VALUE) {
+  call.context();
+  const std::optional<Range> range = call.driver.memory.find(address);
+  if (!range || range->kind == MemoryKind::heap)
+    throw Refusal{refusal};
+  return *range;
+}
+
+void release(Call &call, const Range &range) {
+  call.count_as_wait();
+  for (const auto &[handle, context] : call.driver.contexts)
+    if (context.get() == range.owner && range.kind == MemoryKind::device)
+      context->allocated_bytes -= range.size;
+  call.driver.memory.release(range.start);
+}
+
+void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
+  require(pointer != nullptr);
+  *pointer =
+      bytes == 0 ? nullptr : reinterpret_cast<void *>(allocate(call, MemoryKind::pinned, bytes));
+}
+
+} // namespace
+
+CUresult cuMemAlloc_v2(CUdeviceptr *address, std::size_t bytes) {
+  return serve(Entry::cuMemAlloc_v2, [&](Call &call) {
+    require(address != nullptr);
+    *address = allocate(call, MemoryKind::device, bytes);
+  });
+}
+
+CUresult cuMemAllocManaged(CUdeviceptr *address, std::size_t bytes, unsigned flags) {
+  return serve(Entry::cuMemAllocManaged, [&](Call &call) {
+    require(address != nullptr && (flags == 1 || flags == 2));
+    *address = allocate(call, MemoryKind::managed, bytes);
+  });
+}
+
+CUresult cuMemFree_v2(CUdeviceptr address) {
+  return serve(Entry::cuMemFree_v2, [&](Call &call) {
+    if (address == 0)
+      return;
+    const Range range = range_at(call, address);
+    require(range.start == address &&
+            (range.kind == MemoryKind::device || range.kind == MemoryKind::managed));
+    release(call, range);
+  });
+}
+
+CUresult cuMemAllocHost_v2(void **pointer, std::size_t bytes) {
+  return serve(Entry::cuMemAllocHost_v2,
+               [&](Call &call) { allocate_pinned(call, pointer, bytes); });
+}
+
+CUresult cuMemHostAlloc(void **pointer, std::size_t bytes, unsigned flags) {
+  return serve(Entry::cuMemHostAlloc, [&](Call &call) {
+    require(flags <= 7);
+    allocate_pinned(call, pointer, bytes);
+  });
+}
+
+CUresult cuMemFreeHost(void *pointer) {
+  return serve(Entry::cuMemFreeHost, [&](Call &call) {
+    if (pointer == nullptr)
+      return;
+    const Range range = range_at(call, address_of(pointer));
+    require(range.start == address_of(pointer) && range.kind == MemoryKind::pinned);
+    release(call, range);
+  });
+}
+
+CUresult cuMemHostRegister_v2(void *pointer, std::size_t bytes, unsigned flags) {
+  return serve(Entry::cuMemHostRegister_v2, [&](Call &call) {
+    const std::shared_ptr<Context> context = call.context();
+    const std::uint64_t start = address_of(pointer);
+    require(bytes != 0 && flags <= 15 && find_host_mapping(start) &&
+            find_host_mapping(start + bytes - 1));
+    require(call.driver.memory.register_host_memory(context.get(), start, bytes),
+            CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+  });
+}
+
+CUresult cuMemHostUnregister(void *pointer) {
+  return serve(Entry::cuMemHostUnregister, [&](Call &call) {
+    // The program may unmap the memory next, and a running kernel must not crash the host.
+    const std::shared_ptr<Context> context = call.context();
+    call.wait(*context, context->all_work());
+    const Range range = range_at(call, address_of(pointer), CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED);
+    require(range.start == address_of(pointer) && range.kind == MemoryKind::registered);
+    release(call, range);
+  });
+}
+
+CUresult cuMemHostGetDevicePointer_v2(CUdeviceptr *address, void *pointer, unsigned flags) {
+  return serve(Entry::cuMemHostGetDevicePointer_v2, [&](Call &call) {
+    require(flags == 0 && range_at(call, address_of(pointer)).on_host());
+    out(address) = address_of(pointer);
+  });
+}
+
+CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, std::size_t *bytes, CUdeviceptr address) {
+  return serve(Entry::cuMemGetAddressRange_v2, [&](Call &call) {
+    const Range range = range_at(call, address, CUDA_ERROR_NOT_FOUND);
+    if (base != nullptr)
+      *base = range.start;
+    if (bytes != nullptr)
+      *bytes = range.size;
+  });
+}
+
+CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr address) {
+  return serve(Entry::cuPointerGetAttribute, [&](Call &call) {
+    const Range range = range_at(call, address);
+    const bool is_host_memory = range.on_host() && range.kind != MemoryKind::managed;
+    if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+      out(static_cast<int *>(value)) = is_host_memory ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+    else if (attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)
+      out(static_cast<int *>(value)) = range.on_host() || range.owner == call.context().get()
+                                           ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
+                                           : 0;
+    else
+      throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
+  });
+}
+
+CUresult cuMemGetInfo_v2(std::size_t *free_bytes, std::size_t *total_bytes) {
+  return serve(Entry::cuMemGetInfo_v2, [&](Call &call) {
+    out(free_bytes) = call.driver.bytes_free(call.context()->device);
+    out(total_bytes) = call.driver.settings.memory;
+  });
+}
+
+} // namespace gangway::simulator::cuda

@@ -1,0 +1,208 @@
+#include "simulator/engine/address_space.hpp"
+
+#include "text/values.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <bit>
+#include <cstring>
+#include <fstream>
+
+namespace gangway::simulator {
+namespace {
+
+/// Each cell starts with a gap, which also keeps addresses from being better aligned than promised.
+constexpr std::uint64_t gap = 256;
+/// Smaller cells are cut from slabs of this size. Larger ones get their junk by mapping a file of
+/// this size privately, so that pages which nobody writes cost no memory.
+constexpr std::uint64_t tile = std::uint64_t{1} << 20;
+
+std::uint64_t capacity_for(std::uint64_t size) { return std::bit_ceil(size + gap); }
+
+const char *noun_for(MemoryKind kind) {
+  switch (kind) {
+  case MemoryKind::device: return "a device allocation";
+  case MemoryKind::global: return "a device variable";
+  case MemoryKind::constant: return "a constant variable";
+  case MemoryKind::heap: return "a block from the device's malloc";
+  case MemoryKind::managed: return "managed memory";
+  case MemoryKind::pinned:
+  case MemoryKind::registered: break;
+  }
+  return "pinned host memory";
+}
+
+int create_junk_file() {
+  const int file = memfd_create("gangway-junk", MFD_CLOEXEC);
+  if (file < 0)
+    return -1;
+  const std::vector<unsigned char> junk(tile, junk_byte);
+  if (write(file, junk.data(), junk.size()) == static_cast<ssize_t>(junk.size()))
+    return file;
+  close(file);
+  return -1;
+}
+
+} // namespace
+
+std::optional<AddressSpace::Cell> AddressSpace::take_cell(bool on_host, std::uint64_t capacity) {
+  Shelf &shelf = shelves_[{on_host, capacity}];
+  if (shelf.resting.size() > (capacity < tile ? 32 : 4)) {
+    const Cell cell = shelf.resting.front();
+    shelf.resting.pop_front();
+    return cell;
+  }
+  if (shelf.unused.empty()) {
+    const std::uint64_t size = std::max(capacity, tile);
+    const std::uint64_t to_backing = on_host ? 0 : size;
+    void *pages = mmap(nullptr, size + to_backing, PROT_NONE,
+                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (pages == MAP_FAILED)
+      return std::nullopt;
+    if (capacity < tile &&
+        mprotect(static_cast<std::byte *>(pages) + to_backing, size, PROT_READ | PROT_WRITE) != 0) {
+      munmap(pages, size + to_backing);
+      return std::nullopt;
+    }
+    const auto start = reinterpret_cast<std::uint64_t>(pages);
+    if (!on_host)
+      device_pages_[start] = size;
+    for (std::uint64_t end = size; end > 0; end -= capacity)
+      shelf.unused.push_back({start + end - capacity, to_backing});
+  }
+  const Cell cell = shelf.unused.back();
+  shelf.unused.pop_back();
+  return cell;
+}
+
+bool AddressSpace::fill_with_junk(std::byte *cell, std::uint64_t bytes, std::uint64_t capacity) {
+  if (capacity < tile) {
+    std::memset(cell, junk_byte, bytes);
+    return true;
+  }
+  if (junk_file_ < 0)
+    junk_file_ = create_junk_file();
+  for (std::uint64_t offset = 0; offset < bytes; offset += tile)
+    if (mmap(cell + offset, tile, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
+             junk_file_, 0) == MAP_FAILED)
+      return false;
+  return true;
+}
+
+std::optional<Range> AddressSpace::allocate(MemoryKind kind, const void *owner,
+                                            std::uint64_t size) {
+  if (size > std::uint64_t{1} << 44)
+    return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const bool on_host = kind >= MemoryKind::pinned;
+  const std::uint64_t capacity = capacity_for(size);
+  const std::optional<Cell> cell = take_cell(on_host, capacity);
+  if (!cell)
+    return std::nullopt;
+  const Range range{cell->start + gap, size, cell->to_backing, kind, owner};
+  if (!fill_with_junk(range.backing(cell->start), size + gap, capacity)) {
+    shelves_[{on_host, capacity}].unused.push_back(*cell);
+    return std::nullopt;
+  }
+  live_[range.start] = range;
+  return range;
+}
+
+bool AddressSpace::register_host_memory(const void *owner, std::uint64_t start,
+                                        std::uint64_t size) {
+  const std::scoped_lock lock(mutex_);
+  if (auto after = live_.lower_bound(start + size); after != live_.begin()) {
+    const Range &last = std::prev(after)->second;
+    if (last.start + last.size > start)
+      return false;
+  }
+  live_[start] = {start, size, 0, MemoryKind::registered, owner};
+  return true;
+}
+
+void AddressSpace::release_locked(const Range &range) {
+  generation_.fetch_add(1, std::memory_order_release);
+  if (range.kind == MemoryKind::registered)
+    return;
+  const std::uint64_t capacity = capacity_for(range.size);
+  const Cell cell{range.start - gap, range.to_backing};
+  if (capacity >= tile)
+    madvise(range.backing(cell.start), capacity, MADV_DONTNEED);
+  shelves_[{range.on_host(), capacity}].resting.push_back(cell);
+}
+
+void AddressSpace::release(std::uint64_t start) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto node = live_.extract(start))
+    release_locked(node.mapped());
+}
+
+void AddressSpace::release_all(const void *owner) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(live_, [&](const auto &entry) {
+    if (entry.second.owner != owner)
+      return false;
+    release_locked(entry.second);
+    return true;
+  });
+}
+
+std::optional<Range> AddressSpace::find(std::uint64_t address) const {
+  const std::scoped_lock lock(mutex_);
+  const auto after = live_.upper_bound(address);
+  if (after == live_.begin() || !std::prev(after)->second.holds(address, 1))
+    return std::nullopt;
+  return std::prev(after)->second;
+}
+
+bool AddressSpace::is_device_address_locked(std::uint64_t address) const {
+  const auto after = device_pages_.upper_bound(address);
+  return after != device_pages_.begin() &&
+         address - std::prev(after)->first < std::prev(after)->second;
+}
+
+bool AddressSpace::is_device_address(std::uint64_t address) const {
+  const std::scoped_lock lock(mutex_);
+  return is_device_address_locked(address);
+}
+
+std::string AddressSpace::describe(std::uint64_t address) const {
+  const std::scoped_lock lock(mutex_);
+  const auto after = live_.upper_bound(address);
+  if (after != live_.begin()) {
+    const Range &range = std::prev(after)->second;
+    const std::uint64_t offset = address - range.start;
+    if (offset <
+        (range.kind == MemoryKind::registered ? range.size : capacity_for(range.size) - gap / 2))
+      return fmt::format("at offset {} of {} of {}", offset, noun_for(range.kind),
+                         text::format_size(range.size));
+  }
+  if (after != live_.end() && after->first - address <= gap)
+    return fmt::format("{} before {} of {}", text::format_size(after->first - address),
+                       noun_for(after->second.kind), text::format_size(after->second.size));
+  if (is_device_address_locked(address))
+    return "in device memory that was freed or never allocated";
+  if (address < 4096)
+    return "through a null pointer";
+  if (address - (junk_word - 0x100000) < 0x200000)
+    return "through a pointer that was read from uninitialised device memory";
+  if (find_host_mapping(address))
+    return "in host memory that is not mapped to the device";
+  return "in no memory of the host or the device";
+}
+
+std::optional<HostMapping> find_host_mapping(std::uint64_t address) {
+  std::ifstream listing("/proc/self/maps");
+  for (std::string line; std::getline(listing, line);) {
+    char *rest = nullptr;
+    const std::uint64_t start = std::strtoull(line.c_str(), &rest, 16);
+    const std::uint64_t end = std::strtoull(rest + 1, &rest, 16);
+    if (address >= start && address < end && rest[1] == 'r')
+      return HostMapping{start, end - start, rest[2] == 'w'};
+  }
+  return std::nullopt;
+}
+
+} // namespace gangway::simulator

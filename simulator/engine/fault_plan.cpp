@@ -1,0 +1,69 @@
+#include "simulator/engine/fault_plan.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace gangway::simulator {
+namespace {
+
+text::Parsed<std::size_t> parse_call(std::string_view word,
+                                     std::span<const std::string_view> calls) {
+  const std::string wanted = text::lower_case(word);
+  const auto found = std::ranges::find_if(calls, [&](std::string_view call) {
+    return wanted == text::lower_case(call) ||
+           wanted == text::lower_case(call.substr(0, call.rfind("_v")));
+  });
+  if (found != calls.end())
+    return static_cast<std::size_t>(found - calls.begin());
+  const std::string_view guess = text::closest(word, calls);
+  return std::unexpected(fmt::format("the software driver has no call '{}'{}", word,
+                                     guess.empty() ? "" : fmt::format("; is it {}?", guess)));
+}
+
+text::Parsed<int> parse_code(std::string_view word, Vendor vendor) {
+  const Code *named = find_code(vendor, word);
+  const auto number =
+      named != nullptr ? named->number
+                       : text::parse_number(word, 0, std::numeric_limits<int>::max()).value_or(0);
+  if (number == 0)
+    return std::unexpected(fmt::format("'{}' is not the name or number of an error", word));
+  return static_cast<int>(number);
+}
+
+} // namespace
+
+text::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor,
+                                         std::span<const std::string_view> calls) {
+  FaultPlan plan;
+  for (const std::string_view item : text::split(list, ',')) {
+    const auto parts = text::split(item, ':');
+    if (parts.size() < 2 || parts.size() > 3)
+      return std::unexpected(fmt::format("expected CALL:CODE[:NTH], not '{}'", item));
+    const auto call = parse_call(parts[0], calls);
+    if (!call)
+      return std::unexpected(call.error());
+    const auto code = parse_code(parts[1], vendor);
+    if (!code)
+      return std::unexpected(code.error());
+    Rule rule{*call, *code, 0};
+    if (parts.size() == 3) {
+      const auto nth = text::parse_number(parts[2], 1, std::numeric_limits<std::uint64_t>::max());
+      if (!nth)
+        return std::unexpected(fmt::format("NTH counts calls from 1, and can't be '{}'", parts[2]));
+      rule.occurrence = *nth;
+    }
+    plan.rules_.push_back(rule);
+  }
+  return plan;
+}
+
+std::optional<int> FaultPlan::code_for(std::size_t call, std::uint64_t occurrence) const {
+  for (const Rule &rule : rules_)
+    if (rule.call == call && (rule.occurrence == 0 || rule.occurrence == occurrence))
+      return rule.code;
+  return std::nullopt;
+}
+
+} // namespace gangway::simulator

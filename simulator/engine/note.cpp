@@ -1,0 +1,14 @@
+#include "simulator/engine/note.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace gangway::simulator {
+
+void note(std::string_view text) {
+  const std::string line = fmt::format("software device: {}\n", text);
+  // There is nowhere left to report a failure to write to standard error.
+  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
+}
+
+} // namespace gangway::simulator

@@ -1,0 +1,80 @@
+#include "simulator/engine/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <limits>
+
+namespace gangway::simulator {
+namespace {
+
+text::Parsed<std::vector<int>> parse_architectures(std::string_view list) {
+  std::vector<int> capabilities;
+  for (const std::string_view item : text::split(list, ',')) {
+    const std::string name = text::lower_case(item);
+    const auto capability =
+        text::parse_number(name.starts_with("sm_") ? name.substr(3) : "", 30, 129);
+    if (!capability)
+      return std::unexpected("expected architectures from sm_30 to sm_129, separated by commas");
+    capabilities.push_back(static_cast<int>(*capability));
+  }
+  return capabilities;
+}
+
+text::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
+  constexpr std::string_view modes[] = {"default", "prohibited"};
+  std::vector<bool> prohibited;
+  for (const std::string_view item : text::split(list, ',')) {
+    const auto mode = text::parse_choice(item, modes);
+    if (!mode)
+      return std::unexpected(mode.error());
+    prohibited.push_back(*mode == 1);
+  }
+  return prohibited;
+}
+
+text::Parsed<std::optional<std::uint64_t>> parse_schedule(std::string_view value) {
+  const std::string lowered = text::lower_case(value);
+  const auto parts = text::split(lowered, ':');
+  if (parts.size() == 1 && parts[0] == "late")
+    return std::nullopt;
+  if (parts.size() == 2 && parts[0] == "random")
+    if (auto seed = text::parse_number(parts[1], 0, std::numeric_limits<std::uint64_t>::max()))
+      return *seed;
+  return std::unexpected("expected late or random:SEED");
+}
+
+} // namespace
+
+text::Parsed<Settings> Settings::from_environment() {
+  Settings settings;
+  std::string complaint;
+  const auto read = [&]<class Field>(const char *name, Field &field, auto parse) {
+    const char *value = std::getenv(name);
+    if (value == nullptr || text::trim(value).empty())
+      return;
+    if (auto parsed = parse(value))
+      field = static_cast<Field>(*parsed);
+    else if (complaint.empty())
+      complaint = fmt::format("{} is '{}': {}", name, value, parsed.error());
+  };
+  const auto number = [](std::uint64_t lowest, std::uint64_t highest) {
+    return [=](std::string_view value) { return text::parse_number(value, lowest, highest); };
+  };
+  const auto verbatim = [](const char *value) { return text::Parsed<std::string>(value); };
+
+  read("GANGWAY_SIM_DEVICES", settings.devices, number(0, 64));
+  read("GANGWAY_SIM_ARCH", settings.cuda_architectures, parse_architectures);
+  read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
+  read("GANGWAY_SIM_MEMORY", settings.memory, text::parse_size);
+  read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, text::parse_switch);
+  read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
+  read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
+  read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, number(1, 1'000'000));
+  read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);
+  if (!complaint.empty())
+    return std::unexpected(complaint);
+  return settings;
+}
+
+} // namespace gangway::simulator

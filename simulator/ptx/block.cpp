@@ -1,0 +1,77 @@
+#include "simulator/ptx/block.hpp"
+
+#include <algorithm>
+
+namespace gangway::simulator::ptx {
+
+Block::Block(Surroundings surroundings, const Code &kernel,
+             std::span<const std::uint64_t> parameters)
+    : surroundings_(std::move(surroundings)) {
+  for (unsigned index = 0; std::uint64_t{index} * warp_size < volume(surroundings_.block); ++index)
+    warps_.emplace_back(surroundings_, index, kernel, parameters);
+}
+
+bool Block::release_if(Barrier &barrier, std::uint32_t excused) {
+  const auto everyone = static_cast<std::uint32_t>(warps_.size() * warp_size);
+  const std::uint32_t needed = barrier.expected != 0 ? barrier.expected : everyone;
+  if (barrier.arrived == 0 || barrier.arrived + excused < needed)
+    return false;
+  for (Warp *warp : barrier.waiting) {
+    warp->barrier_voters = barrier.voters;
+    warp->barrier_ayes = barrier.ayes;
+    warp->leave_barrier();
+  }
+  barrier.waiting.clear();
+  barrier.arrived = barrier.voters = barrier.ayes = 0;
+  return true;
+}
+
+void Block::arrive(Warp &warp) {
+  const BarrierArrival &arrival = warp.arrival();
+  Barrier &barrier = barriers_.at(arrival.barrier);
+  barrier.expected = arrival.threads;
+  // A warp counts in full, however many of its lanes are left.
+  barrier.arrived += warp_size;
+  barrier.voters += std::popcount(arrival.voters);
+  barrier.ayes += std::popcount(arrival.ayes);
+  if (arrival.waits)
+    barrier.waiting.push_back(&warp);
+  else
+    warp.leave_barrier();
+  release_if(barrier, barrier.expected == 0 ? exited_threads_ : 0);
+}
+
+Block::State Block::run_round() {
+  bool ran = false;
+  for (Warp &warp : warps_) {
+    if (warp.state() != Warp::State::ready)
+      continue;
+    ran = true;
+    warp.run_slice();
+    if (warp.state() == Warp::State::at_barrier) {
+      arrive(warp);
+    } else if (warp.state() == Warp::State::finished) {
+      exited_threads_ += warp_size;
+      for (Barrier &barrier : barriers_)
+        if (barrier.expected == 0)
+          release_if(barrier, exited_threads_);
+    }
+  }
+  if (exited_threads_ == warps_.size() * warp_size)
+    return State::finished;
+  // Threads that have exited make up a barrier's count only if no others will: a counted barrier
+  // among some warps must not open early because unrelated ones are gone.
+  if (ran || std::ranges::any_of(
+                 barriers_, [&](Barrier &barrier) { return release_if(barrier, exited_threads_); }))
+    return State::running;
+  return State::deadlocked;
+}
+
+std::string Block::position() const {
+  std::string text;
+  for (const Warp &warp : warps_)
+    text += warp.position();
+  return text;
+}
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,210 @@
+// What the lanes of a warp, or the warps of a block, do together: shuffles, votes and barriers.
+#include "simulator/ptx/block.hpp"
+#include "simulator/ptx/instructions/compute.hpp"
+
+#include <fmt/format.h>
+
+namespace gangway::simulator::ptx {
+namespace {
+
+/// The `.sync` forms have their mask of members as the last source. For the others it is 0.
+constexpr std::size_t members_source = 3;
+
+LaneMask members_of(const Warp &warp, const Instruction *instruction, unsigned lane) {
+  const auto members =
+      static_cast<LaneMask>(warp.registers.read(instruction->sources[members_source], lane));
+  return members != 0 ? members : warp.registers.active();
+}
+
+template <Handler operation>
+const Instruction *once_gathered(Warp &warp, const Instruction *instruction) {
+  const LaneMask active = warp.registers.active();
+  if (active != warp.live()) {
+    LaneMask members = 0;
+    for_each_lane(active, [&](unsigned lane) { members |= members_of(warp, instruction, lane); });
+    if ((members & warp.live() & ~active) != 0)
+      return warp.await_lanes(instruction, members);
+  }
+  return operation(warp, instruction);
+}
+
+const Instruction *go_on(Warp &, const Instruction *instruction) { return instruction + 1; }
+
+enum Shuffle : std::uint8_t { up, down, butterfly, indexed };
+
+/// The lane that this one reads, or -1 if that is out of range and it keeps its own value.
+int partner_of(const Warp &warp, const Instruction *instruction, unsigned lane) {
+  const auto b = static_cast<int>(warp.registers.read(instruction->sources[1], lane) & 31);
+  const std::uint64_t c = warp.registers.read(instruction->sources[2], lane);
+  const auto self = static_cast<int>(lane);
+  const auto segment = static_cast<int>(c >> 8 & 31);
+  const int bound = (self & segment) | (static_cast<int>(c & 31) & ~segment);
+  int partner = (self & segment) | (b & ~segment);
+  switch (instruction->modifiers.variant) {
+  case up: return self - b >= bound ? self - b : -1;
+  case down: partner = self + b; break;
+  case butterfly: partner = self ^ b; break;
+  default: break;
+  }
+  return partner <= bound ? partner : -1;
+}
+
+const Instruction *run_shuffle(Warp &warp, const Instruction *instruction) {
+  Registers &registers = warp.registers;
+  LaneValues values;
+  for_each_lane(registers.active(), [&](unsigned lane) {
+    const int partner = partner_of(warp, instruction, lane);
+    const unsigned from = partner < 0 ? lane : static_cast<unsigned>(partner);
+    const bool present = (registers.active() >> from & 1) != 0;
+    values[lane] = static_cast<std::uint32_t>(
+        present ? registers.read(instruction->sources[0], from) : junk_word);
+  });
+  registers.write(instruction->destination, values);
+  return instruction + 1;
+}
+
+const Instruction *run_shuffle_range_test(Warp &warp, const Instruction *instruction) {
+  LaneValues values;
+  for_each_lane(warp.registers.active(), [&](unsigned lane) {
+    values[lane] = partner_of(warp, instruction, lane) >= 0 ? 1 : 0;
+  });
+  warp.registers.write(instruction->destination, values);
+  return instruction + 1;
+}
+
+enum Vote : std::uint8_t { ballot, all, any, unanimous };
+
+const Instruction *run_vote(Warp &warp, const Instruction *instruction) {
+  Registers &registers = warp.registers;
+  const LaneMask all_ayes = registers.lanes_where(instruction->sources[0]);
+  LaneValues values;
+  for_each_lane(registers.active(), [&](unsigned lane) {
+    const LaneMask voters = members_of(warp, instruction, lane) & registers.active();
+    const LaneMask ayes = all_ayes & voters;
+    switch (instruction->modifiers.variant) {
+    case ballot: values[lane] = ayes; break;
+    case all: values[lane] = to_bits(ayes == voters); break;
+    case any: values[lane] = to_bits(ayes != 0); break;
+    default: values[lane] = to_bits(ayes == voters || ayes == 0); break;
+    }
+  });
+  registers.write(instruction->destination, values);
+  return instruction + 1;
+}
+
+const Instruction *run_active_mask(Warp &warp, const Instruction *instruction) {
+  warp.registers.write(instruction->destination, warp.registers.active());
+  return instruction + 1;
+}
+
+enum Barrier : std::uint8_t { synchronise, arrive, reduce };
+
+const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
+  const Registers &registers = warp.registers;
+  const unsigned lane = first_lane(registers.active());
+  BarrierArrival arrival{static_cast<unsigned>(registers.read(instruction->sources[0], lane)),
+                         static_cast<std::uint32_t>(registers.read(instruction->sources[1], lane)),
+                         instruction->modifiers.variant != arrive};
+  if (arrival.barrier >= Block::barrier_count || arrival.threads % warp_size != 0)
+    warp.fail(
+        instruction, lane, KernelFault::Kind::illegal_instruction,
+        fmt::format("barrier {} for {} threads: there are 16 barriers, and they count whole warps",
+                    arrival.barrier, arrival.threads));
+  if (instruction->modifiers.variant == reduce) {
+    arrival.voters = registers.active();
+    arrival.ayes = registers.lanes_where(instruction->sources[2]);
+  }
+  return warp.await_barrier(instruction, arrival);
+}
+
+/// The variant is the index of `.popc`, `.and` or `.or`.
+const Instruction *run_barrier_result(Warp &warp, const Instruction *instruction) {
+  const std::array results{to_bits(warp.barrier_ayes),
+                           to_bits(warp.barrier_ayes == warp.barrier_voters),
+                           to_bits(warp.barrier_ayes != 0)};
+  warp.registers.write(instruction->destination, results.at(instruction->modifiers.variant));
+  return instruction + 1;
+}
+
+Modifiers variant(unsigned index) { return {.variant = static_cast<std::uint8_t>(index)}; }
+
+/// Takes `.sync`, checks the number of operands, and returns the mask of members.
+Operand take_members(Translator &translator, Statement &statement, std::size_t other_operands) {
+  const bool synchronises = statement.take(".sync");
+  statement.expect_size(other_operands + (synchronises ? 1 : 0));
+  return synchronises ? translator.source(statement[other_operands], u32_type) : Operand{};
+}
+
+void translate_shuffle(Translator &translator, Statement &statement) {
+  const Operand members = take_members(translator, statement, 4);
+  const Modifiers mode = variant(statement.take_one({".up", ".down", ".bfly", ".idx"}));
+  statement.take_one({".b32"});
+  const Operand a = translator.source(statement[1], u32_type);
+  const Operand b = translator.source(statement[2], u32_type);
+  const Operand c = translator.source(statement[3], u32_type);
+  const bool is_pair = statement[0].kind == Argument::Kind::pair;
+  if (is_pair)
+    translator.emit(run_shuffle_range_test, translator.destination(statement[0].parts[1]),
+                    {a, b, c}, mode);
+  translator.emit(once_gathered<run_shuffle>,
+                  translator.destination(is_pair ? statement[0].parts[0] : statement[0]),
+                  {a, b, c, members}, mode);
+}
+
+void translate_vote(Translator &translator, Statement &statement) {
+  const Operand members = take_members(translator, statement, 2);
+  const unsigned mode = statement.take_one({".ballot", ".all", ".any", ".uni"});
+  statement.take_one({mode == ballot ? ".b32" : ".pred"});
+  const Operand predicate = translator.source(statement[1], predicate_type);
+  translator.emit(once_gathered<run_vote>, translator.destination(statement[0]),
+                  {predicate, {}, {}, members}, variant(mode));
+}
+
+void translate_barrier(Translator &translator, Statement &statement) {
+  if (statement.take(".warp")) {
+    statement.take_one({".sync"});
+    statement.expect_size(1);
+    translator.emit(once_gathered<go_on>, zero_slot,
+                    {{}, {}, {}, translator.source(statement[0], u32_type)});
+    return;
+  }
+  statement.take(".cta");
+  statement.take(".aligned");
+  const unsigned kind = statement.take_one({".sync", ".arrive", ".red"});
+  const std::size_t first = kind == reduce ? 1 : 0;
+  const bool counted = kind == arrive || statement.size() > 1 + 2 * first;
+  statement.expect_size((counted ? 2 : 1) + 2 * first);
+  const Operand barrier = translator.source(statement[first], u32_type);
+  const Operand threads = counted ? translator.source(statement[first + 1], u32_type) : Operand{};
+  const Operand vote = kind == reduce
+                           ? translator.source(statement[statement.size() - 1], predicate_type)
+                           : Operand{};
+  translator.emit(run_barrier, zero_slot, {barrier, threads, vote}, variant(kind));
+  if (kind == reduce) {
+    const unsigned reduction = statement.take_one({".popc", ".and", ".or"});
+    statement.take_one({reduction == 0 ? ".u32" : ".pred"});
+    translator.emit(run_barrier_result, translator.destination(statement[0]), {},
+                    variant(reduction));
+  }
+}
+
+} // namespace
+
+bool translate_collective(Translator &translator, Statement &statement) {
+  const std::string_view opcode = statement.opcode();
+  if (opcode == "shfl") {
+    translate_shuffle(translator, statement);
+  } else if (opcode == "vote") {
+    translate_vote(translator, statement);
+  } else if (opcode == "bar" || opcode == "barrier") {
+    translate_barrier(translator, statement);
+  } else if (opcode == "activemask") {
+    statement.take_one({".b32"});
+    emit_plain(translator, statement, run_active_mask, {});
+  } else {
+    return false;
+  }
+  return true;
+}
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,36 @@
+/// The instruction set, one family to a file. A family returns false for a statement that is not
+/// its own, and otherwise emits it or throws BadCode.
+#pragma once
+
+#include "simulator/ptx/translator.hpp"
+
+namespace gangway::simulator::ptx {
+
+bool translate_move(Translator &translator, Statement &statement);
+bool translate_memory(Translator &translator, Statement &statement);
+bool translate_control(Translator &translator, Statement &statement);
+bool translate_compare(Translator &translator, Statement &statement);
+bool translate_convert(Translator &translator, Statement &statement);
+bool translate_atomic(Translator &translator, Statement &statement);
+bool translate_collective(Translator &translator, Statement &statement);
+bool translate_floating(Translator &translator, Statement &statement);
+bool translate_integer(Translator &translator, Statement &statement);
+
+/// Floating point comes before integer, which takes the opcodes that they share for its own.
+inline constexpr std::array instruction_families{
+    translate_move,       translate_memory,   translate_control,
+    translate_compare,    translate_convert,  translate_atomic,
+    translate_collective, translate_floating, translate_integer};
+
+const Instruction *run_move(Warp &warp, const Instruction *instruction);
+const Instruction *run_guarded(Warp &warp, const Instruction *instruction);
+const Instruction *run_jump(Warp &warp, const Instruction *instruction);
+const Instruction *run_guarded_jump(Warp &warp, const Instruction *instruction);
+const Instruction *run_return(Warp &warp, const Instruction *instruction);
+
+/// Puts the start of the function's local memory in a temporary.
+SlotIndex emit_local_frame(Translator &translator);
+/// Empty if the argument names no special register.
+std::optional<Operand> emit_special_register(Translator &translator, const Argument &argument);
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,72 @@
+#include "simulator/ptx/launch.hpp"
+
+#include <fmt/format.h>
+
+namespace gangway::simulator::ptx {
+
+Launch::Launch(LaunchRequest request, Services &services, const MemoryView &memory)
+    : request_(std::move(request)), services_(services), memory_(memory) {}
+
+bool Launch::run_round() {
+  Program &program = *request_.kernel->program;
+  while (resident_.size() < request_.resident_blocks && next_block_ < volume(request_.grid)) {
+    const std::size_t shared_bytes = program.static_shared_bytes() + request_.dynamic_shared_bytes;
+    resident_.emplace_back(Surroundings{&services_, &memory_, request_.grid, request_.block,
+                                        request_.dynamic_shared_bytes,
+                                        coordinates(next_block_++, request_.grid),
+                                        std::vector(shared_bytes, std::byte{junk_byte})},
+                           program.code_of(*request_.kernel), request_.parameters);
+    last_progress_ = Clock::now();
+  }
+  for (auto block = resident_.begin(); block != resident_.end();) {
+    const Block::State state = block->run_round();
+    if (state == Block::State::deadlocked)
+      throw KernelFault(KernelFault::Kind::stuck,
+                        "stuck: every warp of a block waits for another" + block->position());
+    block = state == Block::State::finished ? resident_.erase(block) : std::next(block);
+  }
+  return resident_.empty() && next_block_ == volume(request_.grid);
+}
+
+/// A kernel that computes keeps coming to new register values; one that spins does not. It may be
+/// waiting for the host or for another stream, so it is given time before it counts as stuck.
+void Launch::watch_for_spinning() {
+  constexpr std::chrono::milliseconds between_samples{20};
+  constexpr std::uint64_t repeats_needed = 8;
+  constexpr std::size_t most_states = 1 << 16;
+  if (Clock::now() - std::max(last_sample_, last_progress_) < between_samples)
+    return;
+  bool is_new = false;
+  if (states_seen_.size() > most_states)
+    states_seen_.clear();
+  for (const Block &block : resident_)
+    for (const Warp &warp : block.warps())
+      if (warp.state() == Warp::State::ready && !is_new)
+        is_new = states_seen_.insert(warp.fingerprint()).second;
+  last_sample_ = Clock::now();
+  if (is_new) {
+    last_progress_ = last_sample_;
+    repeats_ = 0;
+  }
+  if (++repeats_ < repeats_needed || Clock::now() - last_progress_ < request_.stuck_after)
+    return;
+  std::string report = fmt::format("stuck: no warp has made progress for {} s "
+                                   "(GANGWAY_SIM_STUCK_SECONDS sets the limit)",
+                                   request_.stuck_after.count());
+  for (const Block &block : resident_)
+    report += block.position();
+  throw KernelFault(KernelFault::Kind::stuck, report);
+}
+
+bool Launch::step() try {
+  memory_.refresh();
+  if (run_round())
+    return true;
+  watch_for_spinning();
+  return false;
+} catch (const KernelFault &fault) {
+  throw KernelFault(fault.kind(),
+                    fmt::format("kernel {}: {}", request_.kernel->source->name, fault.what()));
+}
+
+} // namespace gangway::simulator::ptx

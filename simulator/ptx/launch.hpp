@@ -1,0 +1,50 @@
+#pragma once
+
+#include "simulator/ptx/block.hpp"
+#include "simulator/ptx/program.hpp"
+
+#include <chrono>
+#include <list>
+#include <unordered_set>
+
+namespace gangway::simulator::ptx {
+
+struct LaunchRequest {
+  Function *kernel;
+  Triple grid;
+  Triple block;
+  std::uint32_t dynamic_shared_bytes;
+  /// The kernel's parameters, in slots.
+  std::vector<std::uint64_t> parameters;
+  /// How many blocks the device holds at once.
+  std::size_t resident_blocks;
+  std::chrono::seconds stuck_after;
+};
+
+/// One run of a kernel. Blocks start in order, and the resident ones take turns, because any warp
+/// may spin on memory that another will write. Used by one thread at a time.
+class Launch {
+public:
+  Launch(LaunchRequest request, Services &services, const MemoryView &memory);
+
+  /// Runs for a moment; true once the kernel has ended. Throws KernelFault.
+  bool step();
+
+private:
+  using Clock = std::chrono::steady_clock;
+
+  bool run_round();
+  void watch_for_spinning();
+
+  LaunchRequest request_;
+  Services &services_;
+  MemoryView memory_;
+  std::uint64_t next_block_ = 0;
+  std::list<Block> resident_;
+  Clock::time_point last_progress_;
+  std::unordered_set<std::uint64_t> states_seen_;
+  Clock::time_point last_sample_;
+  std::uint64_t repeats_ = 0;
+};
+
+} // namespace gangway::simulator::ptx

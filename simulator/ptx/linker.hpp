@@ -1,0 +1,45 @@
+#pragma once
+
+#include "simulator/ptx/module.hpp"
+
+#include <unordered_map>
+
+namespace gangway::simulator::ptx {
+
+/// The definition that a name stands for. Exactly one of `variable` and `function` is set; a
+/// function with no body is one that the driver supplies.
+struct Definition {
+  std::size_t module = 0;
+  const Variable *variable = nullptr;
+  const FunctionSource *function = nullptr;
+};
+
+/// Resolves the names of several modules. Holds the modules; immutable once built.
+class Linked {
+public:
+  /// Throws BadCode for a name that is defined twice, or used and never defined.
+  explicit Linked(Modules modules);
+
+  const Modules &modules() const { return modules_; }
+  const std::vector<Definition> &definitions() const { return definitions_; }
+
+  /// An index into `definitions`, for a name as `function` in `module` sees it.
+  std::optional<std::size_t> resolve(std::size_t module, std::string_view function,
+                                     std::string_view name) const;
+  /// As the host sees it: exported names first, then any module's own.
+  std::optional<std::size_t> find(std::string_view name) const;
+
+private:
+  using Names = std::unordered_map<std::string_view, std::size_t>;
+
+  void define(std::string_view name, Linkage linkage, Definition definition);
+  void require(std::string_view name, Linkage linkage, Definition declaration);
+
+  Modules modules_;
+  std::vector<Definition> definitions_;
+  Names exported_;
+  std::vector<Names> internal_;
+  std::map<std::tuple<std::size_t, std::string_view, std::string_view>, std::size_t> in_functions_;
+};
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,53 @@
+#include "simulator/ptx/memory_view.hpp"
+
+#include <algorithm>
+
+namespace gangway::simulator::ptx {
+
+std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool writing) {
+  if (const std::optional<Range> range = memory_.find(address)) {
+    if ((range->owner != owner_ && !range->on_host()) ||
+        (writing && range->kind == MemoryKind::constant))
+      return std::nullopt;
+    return Window{range->start, range->size, range->backing(range->start)};
+  }
+  if (!reaches_all_host_memory_)
+    return std::nullopt;
+  auto mapping = std::ranges::find_if(
+      host_mappings_, [&](const HostMapping &known) { return address - known.start < known.size; });
+  if (mapping == host_mappings_.end()) {
+    const std::optional<HostMapping> found = find_host_mapping(address);
+    if (!found)
+      return std::nullopt;
+    mapping = host_mappings_.insert(mapping, *found);
+  }
+  if (writing && !mapping->writable)
+    return std::nullopt;
+  return Window{mapping->start, mapping->size, reinterpret_cast<std::byte *>(mapping->start)};
+}
+
+std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigned bytes) {
+  if (std::byte *known = remembered(site, address, bytes))
+    return known;
+  sites_[site] = find(address, site >= load_sites).value_or(Window{});
+  return remembered(site, address, bytes);
+}
+
+std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {
+  const std::optional<Range> range = memory_.find(address);
+  if (range && range->owner != owner_ && !range->on_host())
+    return "in the memory of another device or context";
+  if (!range && reaches_all_host_memory_ && site >= load_sites && find_host_mapping(address))
+    return "in host memory that is read-only";
+  return memory_.describe(address);
+}
+
+void MemoryView::refresh() {
+  const std::uint64_t generation = memory_.generation();
+  if (generation == generation_)
+    return;
+  generation_ = generation;
+  sites_.fill({});
+}
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "simulator/engine/address_space.hpp"
+
+#include <array>
+
+namespace gangway::simulator::ptx {
+
+/// The memory that one launch may touch. Each load and store in the code has a site, which
+/// remembers the range that it last hit. Owned by one Launch; not thread-safe.
+class MemoryView {
+public:
+  /// Loads use the sites below this number, and stores as many again above it.
+  static constexpr std::uint32_t load_sites = 512;
+
+  MemoryView(AddressSpace &memory, const void *owner, bool reaches_all_host_memory)
+      : memory_(memory), owner_(owner), reaches_all_host_memory_(reaches_all_host_memory) {}
+
+  /// Null unless the site already knows the address.
+  std::byte *remembered(std::uint32_t site, std::uint64_t address, unsigned bytes) const {
+    const Window &window = sites_[site];
+    const std::uint64_t offset = address - window.start;
+    return offset < window.size && offset + bytes <= window.size ? window.backing + offset
+                                                                 : nullptr;
+  }
+  /// Null if the kernel may not make this access.
+  std::byte *locate(std::uint32_t site, std::uint64_t address, unsigned bytes);
+  /// Why `locate` gave null.
+  std::string explain(std::uint32_t site, std::uint64_t address) const;
+  /// Forgets the ranges if any memory was released.
+  void refresh();
+
+private:
+  struct Window {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+    std::byte *backing = nullptr;
+  };
+
+  std::optional<Window> find(std::uint64_t address, bool writing);
+
+  AddressSpace &memory_;
+  const void *owner_;
+  bool reaches_all_host_memory_;
+  std::uint64_t generation_ = 0;
+  std::vector<HostMapping> host_mappings_;
+  std::array<Window, std::size_t{2} * load_sites> sites_;
+};
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,155 @@
+#include "simulator/ptx/module.hpp"
+
+#include <charconv>
+
+namespace gangway::simulator::ptx {
+namespace {
+
+void parse_header(Lexer &lexer, Module &module) {
+  lexer.expect(".version");
+  const std::string_view version = lexer.peek().text;
+  int major = 0;
+  const char *dot = std::from_chars(version.begin(), version.end(), major).ptr;
+  if (!lexer.at(Token::Kind::number) || version.end() - dot != 2 || *dot != '.' || major > 99)
+    lexer.fail_expecting("a version such as 6.0");
+  module.version = major * 10 + (dot[1] - '0');
+  lexer.take();
+
+  lexer.expect(".target");
+  do {
+    const std::string_view word = lexer.expect_name();
+    if (word.starts_with("sm_"))
+      std::from_chars(word.begin() + 3, word.end(), module.target);
+  } while (lexer.accept(","));
+  if (module.target == 0)
+    lexer.fail(".target names no architecture");
+
+  lexer.expect(".address_size");
+  lexer.expect("64");
+}
+
+std::vector<Variable> parse_parameters(Lexer &lexer) {
+  std::vector<Variable> parameters;
+  if (!lexer.accept("("))
+    return parameters;
+  if (!lexer.at(")"))
+    do
+      parameters.push_back(parse_variable(lexer));
+    while (lexer.accept(","));
+  lexer.expect(")");
+  return parameters;
+}
+
+void parse_tuning(Lexer &lexer, FunctionSource &function) {
+  for (;;) {
+    if (lexer.accept(".maxntid") || lexer.accept(".reqntid")) {
+      std::uint64_t threads = 1;
+      do
+        threads = std::min<std::uint64_t>(threads * lexer.expect_count(), 1024);
+      while (lexer.accept(","));
+      function.max_threads = threads;
+    } else if (lexer.accept(".minnctapersm") || lexer.accept(".maxnreg")) {
+      lexer.expect_count();
+    } else if (!lexer.accept(".noreturn")) {
+      return;
+    }
+  }
+}
+
+/// Variables that outlive a call need their place before the function is first translated.
+void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
+  const Token opening = lexer.peek();
+  lexer.expect("{");
+  Token last = opening;
+  for (int depth = 1; depth > 0;) {
+    const bool is_suffix = lexer.peek().attached && last.kind != Token::Kind::symbol;
+    if (lexer.at(Token::Kind::dotted) && !is_suffix &&
+        (lexer.at(".shared") || lexer.at(".global") || lexer.at(".const"))) {
+      for (Variable &variable : parse_variables(lexer)) {
+        variable.function = function.name;
+        module.variables.push_back(std::move(variable));
+      }
+      last = opening;
+      continue;
+    }
+    last = lexer.take();
+    if (last.kind == Token::Kind::symbol)
+      depth += (last.text == "{" ? 1 : 0) - (last.text == "}" ? 1 : 0);
+  }
+  function.body = {opening.text.begin(), last.text.end()};
+  function.body_line = opening.line;
+}
+
+void parse_function(Lexer &lexer, Module &module, Linkage linkage) {
+  FunctionSource function;
+  function.linkage = linkage;
+  function.is_kernel = lexer.take().text == ".entry";
+  if (!function.is_kernel)
+    function.results = parse_parameters(lexer);
+  function.name = lexer.expect_name();
+  function.parameters = parse_parameters(lexer);
+  parse_tuning(lexer, function);
+  if (!lexer.accept(";"))
+    delimit_body(lexer, module, function);
+  module.functions.push_back(std::move(function));
+}
+
+Linkage parse_linkage(Lexer &lexer) {
+  if (lexer.accept(".extern"))
+    return Linkage::external;
+  if (lexer.accept(".visible"))
+    return Linkage::visible;
+  if (lexer.accept(".weak"))
+    return Linkage::weak;
+  return lexer.accept(".common") ? Linkage::common : Linkage::internal;
+}
+
+void parse_file(Lexer &lexer, Module &module) {
+  const std::uint64_t number = lexer.expect_count();
+  if (!lexer.at(Token::Kind::string))
+    lexer.fail_expecting("a file name");
+  const std::string_view quoted = lexer.take().text;
+  module.files[number] = quoted.substr(1, quoted.size() - 2);
+  while (lexer.accept(","))
+    lexer.expect_literal();
+}
+
+void skip_through(Lexer &lexer, std::string_view end) {
+  while (lexer.take().text != end) {
+  }
+}
+
+void parse_directive(Lexer &lexer, Module &module) {
+  if (lexer.accept(".file")) {
+    parse_file(lexer, module);
+  } else if (lexer.accept(".pragma")) {
+    skip_through(lexer, ";");
+  } else if (lexer.accept(".section")) {
+    skip_through(lexer, "}");
+  } else if (lexer.at(".loc")) {
+    lexer.skip_rest_of_line(lexer.peek().line);
+  } else {
+    const Linkage linkage = parse_linkage(lexer);
+    if (lexer.at(".func") || lexer.at(".entry")) {
+      parse_function(lexer, module, linkage);
+      return;
+    }
+    if (!lexer.at(".global") && !lexer.at(".const") && !lexer.at(".shared"))
+      lexer.fail_expecting("a function, a variable or a directive that the software device has");
+    for (Variable &variable : parse_variables(lexer)) {
+      variable.linkage = linkage;
+      module.variables.push_back(std::move(variable));
+    }
+  }
+}
+
+} // namespace
+
+Module::Module(std::string source) : text(std::move(source)) {
+  Lexer lexer(text);
+  parse_header(lexer, *this);
+  while (!lexer.at(Token::Kind::end))
+    parse_directive(lexer, *this);
+}
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "simulator/ptx/variable.hpp"
+
+#include <map>
+#include <memory>
+#include <string>
+
+namespace gangway::simulator::ptx {
+
+struct FunctionSource {
+  std::string_view name;
+  Linkage linkage = Linkage::internal;
+  bool is_kernel = false;
+  std::vector<Variable> results;
+  std::vector<Variable> parameters;
+  /// From `.maxntid` or `.reqntid`.
+  std::uint64_t max_threads = 1024;
+  /// With its braces; empty for a declaration.
+  std::string_view body;
+  int body_line = 0;
+};
+
+/// One PTX text and an index of what it declares. Function bodies are only delimited: most of an
+/// image is runtime that a given program never calls. Views point into `text`, so it never moves.
+struct Module {
+  /// Throws BadCode.
+  explicit Module(std::string source);
+  Module(const Module &) = delete;
+  Module &operator=(const Module &) = delete;
+
+  const std::string text;
+  int version = 0; ///< 60 for 6.0
+  int target = 0;  ///< 30 for sm_30
+  std::map<std::uint64_t, std::string_view> files;
+  std::vector<Variable> variables;
+  std::vector<FunctionSource> functions;
+};
+
+using Modules = std::vector<std::shared_ptr<const Module>>;
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,123 @@
+#include "simulator/ptx/program.hpp"
+
+#include "simulator/ptx/translator.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+namespace gangway::simulator::ptx {
+namespace {
+
+constexpr std::uint64_t function_spacing = 16;
+
+/// Each load gets its own addresses, so that a pointer into another image is no function here.
+std::uint64_t next_code_base() {
+  static std::atomic<std::uint64_t> loads{0};
+  return code_window + (loads++ % 0x10000 << 28);
+}
+
+} // namespace
+
+Program::Program(Linked linked, AddressSpace &memory, const void *owner)
+    : linked_(std::move(linked)), memory_(memory), code_base_(next_code_base()) {
+  try {
+    place(owner);
+    for (std::size_t index = 0; index < symbols_.size(); ++index)
+      initialise(linked_.definitions()[index], symbols_[index]);
+  } catch (...) {
+    release_variables();
+    throw;
+  }
+}
+
+void Program::place(const void *owner) {
+  for (const Definition &definition : linked_.definitions()) {
+    Symbol &symbol = symbols_.emplace_back();
+    if (definition.function != nullptr) {
+      const FunctionSource &source = *definition.function;
+      symbol.address = code_base_ + (symbols_.size() - 1) * function_spacing;
+      symbol.function =
+          &functions_.emplace_back(this, definition.module, &source,
+                                   source.body.empty() ? find_builtin(source.name) : nullptr);
+      continue;
+    }
+    const Variable &variable = *definition.variable;
+    symbol.space = variable.space;
+    symbol.size = variable.size;
+    if (variable.space == Space::shared) {
+      symbol.address = round_up(static_shared_bytes_, variable.alignment);
+      static_shared_bytes_ = symbol.address + variable.size;
+      continue;
+    }
+    const std::uint64_t padding = variable.alignment > 256 ? variable.alignment : 0;
+    const auto range = memory_.allocate(variable.space == Space::constant ? MemoryKind::constant
+                                                                          : MemoryKind::global,
+                                        owner, std::max<std::uint64_t>(variable.size + padding, 1));
+    if (!range)
+      throw std::bad_alloc();
+    variables_.push_back(*range);
+    variable_bytes_ += range->size;
+    symbol.address = round_up(range->start, variable.alignment);
+  }
+  static_shared_bytes_ = round_up(static_shared_bytes_, 16);
+  for (Symbol &symbol : symbols_)
+    if (symbol.space == Space::shared && symbol.size == 0)
+      symbol.address = static_shared_bytes_;
+}
+
+void Program::initialise(const Definition &definition, const Symbol &symbol) {
+  const std::optional<Range> range =
+      symbol.space == Space::global || symbol.space == Space::constant
+          ? memory_.find(symbol.address)
+          : std::nullopt;
+  if (!range)
+    return;
+  const Variable &variable = *definition.variable;
+  std::byte *bytes = range->backing(symbol.address);
+  std::memset(bytes, 0, variable.size);
+  std::ranges::copy(variable.initial, bytes);
+  for (const Relocation &relocation : variable.relocations) {
+    const auto index = linked_.resolve(definition.module, variable.function, relocation.symbol);
+    if (!index)
+      throw BadCode(fmt::format("undefined reference to '{}'", relocation.symbol));
+    const Symbol &target = symbols_[*index];
+    std::uint64_t value = 0;
+    std::memcpy(&value, bytes + relocation.offset, sizeof value);
+    value += target.address + (relocation.generic ? window_of(target.space) : 0);
+    std::memcpy(bytes + relocation.offset, &value, sizeof value);
+  }
+}
+
+void Program::release_variables() {
+  for (const Range &range : variables_)
+    memory_.release(range.start);
+}
+
+const Symbol *Program::find(std::string_view name) const {
+  const auto index = linked_.find(name);
+  return index ? &symbols_[*index] : nullptr;
+}
+
+const Symbol *Program::resolve(const Function &user, std::string_view name) const {
+  const auto index = linked_.resolve(user.module, user.source->name, name);
+  return index ? &symbols_[*index] : nullptr;
+}
+
+Function *Program::function_at(std::uint64_t address) const {
+  const std::uint64_t offset = address - code_base_;
+  if (offset % function_spacing != 0 || offset / function_spacing >= symbols_.size())
+    return nullptr;
+  return symbols_[offset / function_spacing].function;
+}
+
+const Code &Program::translate_once(Function &function) {
+  const std::scoped_lock lock(translating_);
+  if (function.code.load() == nullptr) {
+    translations_.push_back(Translator(function).translate());
+    function.code.store(translations_.back().get());
+  }
+  return *function.code.load();
+}
+
+} // namespace gangway::simulator::ptx

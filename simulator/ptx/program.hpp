@@ -1,0 +1,77 @@
+#pragma once
+
+#include "simulator/engine/address_space.hpp"
+#include "simulator/ptx/builtins.hpp"
+#include "simulator/ptx/code.hpp"
+#include "simulator/ptx/linker.hpp"
+
+#include <atomic>
+#include <mutex>
+
+namespace gangway::simulator::ptx {
+
+class Program;
+
+struct Function {
+  Program *program = nullptr;
+  std::size_t module = 0;
+  const FunctionSource *source = nullptr;
+  Builtin builtin = nullptr;
+  std::atomic<const Code *> code{nullptr};
+};
+
+struct Symbol {
+  Space space = Space::generic;
+  std::uint64_t address = 0; ///< within its space
+  std::uint64_t size = 0;
+  Function *function = nullptr;
+};
+
+/// A linked image, loaded: its variables have memory and its functions have addresses. Functions
+/// are translated when first called. Thread-safe.
+class Program {
+public:
+  /// Throws BadCode, or std::bad_alloc if the variables find no memory.
+  Program(Linked linked, AddressSpace &memory, const void *owner);
+  Program(const Program &) = delete;
+  Program &operator=(const Program &) = delete;
+  ~Program() { release_variables(); }
+
+  /// Null if there is no such name.
+  const Symbol *find(std::string_view name) const;
+  const Symbol *resolve(const Function &user, std::string_view name) const;
+  Function *function_at(std::uint64_t address) const;
+  const std::vector<Symbol> &symbols() const { return symbols_; }
+
+  /// Throws BadCode.
+  const Code &code_of(Function &function) {
+    const Code *code = function.code.load(std::memory_order_acquire);
+    return code != nullptr ? *code : translate_once(function);
+  }
+
+  const Module &module_of(const Function &function) const {
+    return *linked_.modules()[function.module];
+  }
+  /// Dynamic shared memory starts here.
+  std::uint64_t static_shared_bytes() const { return static_shared_bytes_; }
+  std::uint64_t variable_bytes() const { return variable_bytes_; }
+
+private:
+  void place(const void *owner);
+  void initialise(const Definition &definition, const Symbol &symbol);
+  void release_variables();
+  const Code &translate_once(Function &function);
+
+  Linked linked_;
+  AddressSpace &memory_;
+  std::uint64_t code_base_;
+  std::vector<Symbol> symbols_; ///< one for each of the linker's definitions
+  std::deque<Function> functions_;
+  std::vector<Range> variables_;
+  std::uint64_t static_shared_bytes_ = 0;
+  std::uint64_t variable_bytes_ = 0;
+  std::mutex translating_;
+  std::vector<std::unique_ptr<Code>> translations_;
+};
+
+} // namespace gangway::simulator::ptx

@@ -1,0 +1,336 @@
+#include "simulator/ptx/translator.hpp"
+
+#include "simulator/ptx/instructions/families.hpp"
+#include "simulator/ptx/rejoin.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace gangway::simulator::ptx {
+namespace {
+
+constexpr std::uint64_t most_slots = 1 << 18;
+constexpr std::uint64_t most_local_bytes = 512 << 10;
+
+SlotIndex slots_of(Space space, unsigned components, std::uint64_t size) {
+  return space == Space::registers ? components : slots_for(size);
+}
+
+} // namespace
+
+Translator::Translator(Function &function)
+    : function_(function), lexer_(function.source->body, function.source->body_line),
+      code_(std::make_unique<Code>()) {
+  code_->function = &function;
+}
+
+void Translator::fail(std::string_view reason) const {
+  if (statement_ != nullptr)
+    statement_->fail(reason);
+  lexer_.fail(reason);
+}
+
+SlotIndex Translator::reserve(std::uint64_t slots) {
+  if (slots > most_slots - next_slot_)
+    fail("a function has too many registers");
+  const SlotIndex first = next_slot_;
+  next_slot_ += static_cast<SlotIndex>(slots);
+  code_->slots = std::max(code_->slots, next_slot_);
+  return first;
+}
+
+SlotIndex Translator::temporary() { return reserve(1); }
+
+void Translator::declare(const Variable &variable) {
+  Local local{variable.space,   variable.type, variable.components, variable.size, 0,
+              variable.numbered};
+  if (variable.size > most_local_bytes)
+    fail(fmt::format("'{}' is too large", variable.name));
+  if (variable.space == Space::local) {
+    const std::uint64_t start = round_up(code_->local_bytes, variable.alignment);
+    if (start + variable.size > most_local_bytes || variable.numbered != 0)
+      fail(fmt::format("'{}' does not fit in local memory", variable.name));
+    local.place = static_cast<std::uint32_t>(start);
+    code_->local_bytes = static_cast<std::uint32_t>(start + variable.size);
+  } else {
+    local.place = reserve(slots_of(local.space, local.components, local.size) *
+                          std::max<std::uint64_t>(variable.numbered, 1));
+  }
+  if (!scopes_.back().names.emplace(variable.name, local).second)
+    fail(fmt::format("'{}' is declared twice", variable.name));
+}
+
+std::optional<Translator::Local> Translator::look_up(std::string_view name) const {
+  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  std::uint64_t number = most_slots;
+  std::from_chars(stem.end(), name.end(), number);
+  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
+    if (const auto found = scope->names.find(name);
+        found != scope->names.end() && found->second.numbered == 0)
+      return found->second;
+    if (const auto found = scope->names.find(stem);
+        found != scope->names.end() && number < found->second.numbered) {
+      Local local = found->second;
+      local.place += number * slots_of(local.space, local.components, local.size);
+      return local;
+    }
+  }
+  return std::nullopt;
+}
+
+SlotIndex Translator::register_slot(const Local &local, const Argument &argument) const {
+  if (local.space != Space::registers)
+    fail(fmt::format("the software device needs a register where '{}' is", argument.name));
+  if (argument.component.empty() && local.components == 1)
+    return local.place;
+  const std::size_t component = argument.component.size() == 2
+                                    ? std::string_view("xyzw").find(argument.component[1])
+                                    : std::string_view::npos;
+  if (component >= local.components || local.components == 1)
+    fail(fmt::format("'{}{}' is not a scalar", argument.name, argument.component));
+  return local.place + static_cast<SlotIndex>(component);
+}
+
+Operand Translator::source(const Argument &argument, Type type) {
+  if (argument.kind != Argument::Kind::value)
+    fail("expected a register or a constant");
+  const std::uint64_t offset = argument.literal.bits + (argument.negated ? 1 : 0);
+  if (argument.name.empty())
+    return {zero_slot, literal_bits(argument.literal, type) + (argument.negated ? 1 : 0)};
+  if (const std::optional<Local> local = look_up(argument.name)) {
+    if (local->space == Space::local)
+      return {emit_local_frame(*this), local->place + offset};
+    return {register_slot(*local, argument), offset};
+  }
+  if (const Symbol *symbol = function_.program->resolve(function_, argument.name))
+    return {zero_slot, symbol->address + offset};
+  if (const auto special = emit_special_register(*this, argument))
+    return *special;
+  fail(
+      fmt::format("'{}{}' is not declared, or is a special register that the software device lacks",
+                  argument.name, argument.component));
+}
+
+SlotIndex Translator::destination(const Argument &argument) {
+  if (argument.kind != Argument::Kind::value || argument.name.empty() || argument.negated ||
+      argument.literal.bits != 0)
+    fail("expected a register");
+  if (argument.name == "_")
+    return temporary();
+  const std::optional<Local> local = look_up(argument.name);
+  if (!local)
+    fail(fmt::format("'{}' is not a declared register", argument.name));
+  return register_slot(*local, argument);
+}
+
+namespace {
+
+std::vector<Argument> components_of(const Argument &argument, unsigned count) {
+  if (argument.kind == Argument::Kind::vector)
+    return argument.parts;
+  std::vector<Argument> parts(count, argument);
+  constexpr std::array<std::string_view, 4> names{".x", ".y", ".z", ".w"};
+  for (unsigned index = 0; count > 1 && index < count; ++index)
+    parts[index].component = names.at(index);
+  return parts;
+}
+
+} // namespace
+
+std::vector<Operand> Translator::sources(const Argument &argument, Type type, unsigned count) {
+  std::vector<Operand> operands;
+  for (const Argument &part : components_of(argument, count))
+    operands.push_back(source(part, type));
+  if (operands.size() != count)
+    fail(fmt::format("expected {} components", count));
+  return operands;
+}
+
+std::vector<SlotIndex> Translator::destinations(const Argument &argument, unsigned count) {
+  std::vector<SlotIndex> slots;
+  for (const Argument &part : components_of(argument, count))
+    slots.push_back(destination(part));
+  if (slots.size() != count)
+    fail(fmt::format("expected {} components", count));
+  return slots;
+}
+
+Operand Translator::address(const Argument &argument, Space space) {
+  if (argument.kind != Argument::Kind::address)
+    fail("expected an address in brackets");
+  Argument value = argument;
+  value.kind = Argument::Kind::value;
+  Operand operand = source(value, u64_type);
+
+  Space home = Space::registers;
+  if (const std::optional<Local> local = look_up(argument.name))
+    home = local->space;
+  else if (const Symbol *symbol = function_.program->resolve(function_, argument.name))
+    home = symbol->space;
+  if (space == Space::generic)
+    operand.constant += window_of(home);
+  else if (home != Space::registers && home != space)
+    fail(fmt::format("'{}' is in another state space", argument.name));
+  return operand;
+}
+
+std::optional<std::pair<SlotIndex, std::uint64_t>>
+Translator::parameter(std::string_view name) const {
+  const std::optional<Local> local = look_up(name);
+  if (!local || local->space != Space::parameter)
+    return std::nullopt;
+  return std::pair(local->place, local->size);
+}
+
+Function *Translator::function_named(std::string_view name) const {
+  const Symbol *symbol = look_up(name) ? nullptr : function_.program->resolve(function_, name);
+  return symbol != nullptr ? symbol->function : nullptr;
+}
+
+Instruction &Translator::emit(Handler handler, SlotIndex destination,
+                              std::initializer_list<Operand> sources, Modifiers modifiers) {
+  Instruction &instruction = code_->instructions.emplace_back();
+  instruction.run = guard_ ? run_guarded : handler;
+  if (guard_) {
+    instruction.guarded = handler;
+    instruction.guard = *guard_;
+  }
+  instruction.destination = destination;
+  std::ranges::copy(sources, instruction.sources.begin());
+  instruction.modifiers = modifiers;
+  instruction.code = code_.get();
+  instruction.ptx_line = statement_ != nullptr ? statement_->line() : lexer_.peek().line;
+  instruction.source_file = source_file_;
+  instruction.source_line = source_line_;
+  return instruction;
+}
+
+void Translator::emit_jump(std::string_view label) {
+  const std::size_t index = code_->instructions.size();
+  Instruction &jump = emit(run_jump);
+  jump.flow = Instruction::Flow::jump;
+  if (guard_)
+    jump.run = run_guarded_jump;
+  if (label.empty())
+    returns_.push_back(index);
+  else
+    scopes_.back().jumps.emplace_back(index, label);
+}
+
+void Translator::close_scope() {
+  const Scope scope = std::move(scopes_.back());
+  scopes_.pop_back();
+  next_slot_ = scope.first_slot;
+  for (const auto &[index, label] : scope.jumps) {
+    if (const auto found = scope.labels.find(label); found != scope.labels.end())
+      jumps_.emplace_back(index, found->second);
+    else if (!scopes_.empty())
+      scopes_.back().jumps.emplace_back(index, label);
+    else
+      throw BadCode(fmt::format("line {}: there is no label '{}'",
+                                code_->instructions[index].ptx_line, label));
+  }
+}
+
+void Translator::translate_directive() {
+  const int line = lexer_.peek().line;
+  if (lexer_.accept(".loc")) {
+    source_file_ = static_cast<std::uint32_t>(lexer_.expect_count());
+    source_line_ = static_cast<std::uint32_t>(lexer_.expect_count());
+    lexer_.expect_count();
+    if (lexer_.at(","))
+      lexer_.skip_rest_of_line(line);
+  } else if (lexer_.at(".file")) {
+    lexer_.skip_rest_of_line(line);
+  } else if (lexer_.at(".pragma") || lexer_.at(".callprototype")) {
+    while (lexer_.take().text != ";") {
+    }
+  } else if (space_named(lexer_.peek().text)) {
+    for (const Variable &variable : parse_variables(lexer_))
+      if (variable.space >= Space::local)
+        declare(variable);
+  } else {
+    lexer_.fail_expecting("a directive that the software device has");
+  }
+}
+
+void Translator::translate_statement() {
+  guard_.reset();
+  if (lexer_.accept("@")) {
+    const bool negated = lexer_.accept("!");
+    guard_ = Operand{destination({.name = lexer_.expect_name()}), negated ? 1U : 0U};
+  }
+  if (!lexer_.at(Token::Kind::name))
+    lexer_.fail_expecting("an instruction");
+  const Token word = lexer_.take();
+  if (!guard_ && lexer_.accept(":")) {
+    if (!scopes_.back().labels.emplace(word.text, code_->instructions.size()).second)
+      fail(fmt::format("the label '{}' is defined twice", word.text));
+    return;
+  }
+
+  Statement statement(word, lexer_);
+  statement_ = &statement;
+  const SlotIndex first_temporary = next_slot_;
+  if (guard_ && statement.size() > 0 && statement[0].kind == Argument::Kind::pair) {
+    // Two results take two instructions, and the first may overwrite the guard.
+    const Operand guard = *guard_;
+    guard_.reset();
+    guard_ = Operand{emit(run_move, temporary(), {guard}).destination};
+  }
+  const bool known = std::ranges::any_of(
+      instruction_families, [&](const auto family) { return family(*this, statement); });
+  statement_ = nullptr;
+  next_slot_ = first_temporary;
+  if (!known)
+    statement.unknown();
+  statement.expect_all_taken();
+}
+
+void Translator::finish() {
+  // One way out of the function, so that lanes which return early wait for the others.
+  std::vector<Instruction> &instructions = code_->instructions;
+  if (!returns_.empty() && returns_.back() + 1 == instructions.size()) {
+    returns_.pop_back();
+    instructions.pop_back();
+  }
+  guard_.reset();
+  emit(run_return).flow = Instruction::Flow::leave;
+  for (const std::size_t index : returns_)
+    instructions[index].target = &instructions.back();
+  for (const auto &[from, to] : jumps_)
+    instructions[from].target = &instructions[std::min(to, instructions.size() - 1)];
+  find_rejoin_points(instructions);
+  code_->local_bytes = static_cast<std::uint32_t>(round_up(code_->local_bytes, 16));
+}
+
+std::unique_ptr<Code> Translator::translate() try {
+  scopes_.push_back({.first_slot = reserve(0)});
+  for (const Variable &result : function_.source->results)
+    declare(result);
+  code_->result_slots = next_slot_ - first_result_slot;
+  for (const Variable &parameter : function_.source->parameters)
+    declare(parameter);
+  code_->parameter_slots = next_slot_ - first_result_slot - code_->result_slots;
+
+  while (!lexer_.at(Token::Kind::end)) {
+    if (lexer_.accept("{"))
+      scopes_.push_back({.first_slot = next_slot_});
+    else if (scopes_.size() > 1 && lexer_.accept("}"))
+      close_scope();
+    else if (lexer_.at(Token::Kind::dotted))
+      translate_directive();
+    else
+      translate_statement();
+  }
+  while (!scopes_.empty())
+    close_scope();
+  finish();
+  return std::move(code_);
+} catch (const BadCode &error) {
+  throw BadCode(fmt::format("in {}, {}", function_.source->name, error.what()));
+}
+
+} // namespace gangway::simulator::ptx

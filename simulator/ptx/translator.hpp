@@ -1,0 +1,79 @@
+#pragma once
+
+#include "simulator/ptx/program.hpp"
+#include "simulator/ptx/statement.hpp"
+
+#include <memory>
+#include <unordered_map>
+
+namespace gangway::simulator::ptx {
+
+/// Turns one function's text into Code. It keeps the scopes and resolves operands; the files in
+/// instructions/ call back into it to emit each statement. Used once; failures are BadCode.
+class Translator {
+public:
+  explicit Translator(Function &function);
+  std::unique_ptr<Code> translate();
+
+  /// A register, literal, special register, or the address of a symbol within its space.
+  Operand source(const Argument &argument, Type type);
+  SlotIndex destination(const Argument &argument);
+  /// The components of `{a, b}`, of a vector register, or of a scalar if `count` is 1.
+  std::vector<Operand> sources(const Argument &argument, Type type, unsigned count);
+  std::vector<SlotIndex> destinations(const Argument &argument, unsigned count);
+  /// `[address]`, for an access to `space`.
+  Operand address(const Argument &argument, Space space);
+  /// The first slot and the size in bytes of a `.param` variable; empty for any other name.
+  std::optional<std::pair<SlotIndex, std::uint64_t>> parameter(std::string_view name) const;
+  /// Null if the name is not a function's.
+  Function *function_named(std::string_view name) const;
+  /// Lives until the end of the statement.
+  SlotIndex temporary();
+
+  /// Appends an instruction under the statement's guard. The reference dies with the next one.
+  Instruction &emit(Handler handler, SlotIndex destination = zero_slot,
+                    std::initializer_list<Operand> sources = {}, Modifiers modifiers = {});
+  /// Appends a jump to a label, or to the function's end if `label` is empty.
+  void emit_jump(std::string_view label);
+  Call &add_call() { return code_->calls.emplace_back(); }
+
+private:
+  struct Local {
+    Space space;
+    Type type;
+    unsigned components;
+    std::uint64_t size;
+    std::uint32_t place; ///< a slot, or an offset in local memory
+    std::uint64_t numbered;
+  };
+  struct Scope {
+    std::unordered_map<std::string_view, Local> names;
+    std::unordered_map<std::string_view, std::size_t> labels;
+    std::vector<std::pair<std::size_t, std::string_view>> jumps;
+    SlotIndex first_slot;
+  };
+
+  void declare(const Variable &variable);
+  std::optional<Local> look_up(std::string_view name) const;
+  SlotIndex reserve(std::uint64_t slots);
+  SlotIndex register_slot(const Local &local, const Argument &argument) const;
+  void close_scope();
+  void translate_directive();
+  void translate_statement();
+  void finish();
+  [[noreturn]] void fail(std::string_view reason) const;
+
+  Function &function_;
+  Lexer lexer_;
+  std::unique_ptr<Code> code_;
+  std::vector<Scope> scopes_;
+  std::vector<std::pair<std::size_t, std::size_t>> jumps_; ///< instruction to instruction
+  std::vector<std::size_t> returns_;
+  SlotIndex next_slot_ = first_result_slot;
+  const Statement *statement_ = nullptr;
+  std::optional<Operand> guard_;
+  std::uint32_t source_file_ = 0;
+  std::uint32_t source_line_ = 0;
+};
+
+} // namespace gangway::simulator::ptx
