@@ -42,6 +42,8 @@ Linked::Linked(Modules modules) : modules_(std::move(modules)), internal_(module
       if (!function.body.empty())
         define(function.name, function.linkage, {index, nullptr, &function});
   }
+  for (std::size_t index = 0; index < modules_.size(); ++index)
+    define_aliases(index);
   for (std::size_t index = 0; index < modules_.size(); ++index) {
     for (const Variable &variable : modules_[index]->variables)
       if (variable.linkage == Linkage::external)
@@ -75,6 +77,23 @@ void Linked::define(std::string_view name, Linkage linkage, Definition definitio
                                 definition.variable->size > known.variable->size;
   if (linkage > known_linkage || is_larger_common)
     known = definition;
+}
+
+void Linked::define_aliases(std::size_t module) {
+  const auto &aliases = modules_[module]->aliases;
+  for (const FunctionSource &function : modules_[module]->functions) {
+    const auto alias = aliases.find(function.name);
+    if (alias == aliases.end())
+      continue;
+    const std::optional<std::size_t> target = resolve(module, {}, alias->second);
+    if (!target || definitions_[*target].function == nullptr)
+      throw BadCode(fmt::format("undefined reference to '{}'", alias->second));
+    Names &names = function.linkage == Linkage::internal ? internal_[module] : exported_;
+    if (function.linkage == Linkage::weak)
+      names.emplace(function.name, *target);
+    else
+      names[function.name] = *target;
+  }
 }
 
 void Linked::require(std::string_view name, Linkage linkage, Definition declaration) {

@@ -33,6 +33,7 @@ private:
   using Names = std::unordered_map<std::string_view, std::size_t>;
 
   void define(std::string_view name, Linkage linkage, Definition definition);
+  void define_aliases(std::size_t module);
   void require(std::string_view name, Linkage linkage, Definition declaration);
 
   Modules modules_;

@@ -122,6 +122,11 @@ void skip_through(Lexer &lexer, std::string_view end) {
 void parse_directive(Lexer &lexer, Module &module) {
   if (lexer.accept(".file")) {
     parse_file(lexer, module);
+  } else if (lexer.accept(".alias")) {
+    const std::string_view alias = lexer.expect_name();
+    lexer.expect(",");
+    module.aliases[alias] = lexer.expect_name();
+    lexer.expect(";");
   } else if (lexer.accept(".pragma")) {
     skip_through(lexer, ";");
   } else if (lexer.accept(".section")) {

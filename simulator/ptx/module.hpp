@@ -35,6 +35,8 @@ struct Module {
   std::map<std::uint64_t, std::string_view> files;
   std::vector<Variable> variables;
   std::vector<FunctionSource> functions;
+  /// From a declared function's name to that of the function which it stands for.
+  std::map<std::string_view, std::string_view> aliases;
 };
 
 using Modules = std::vector<std::shared_ptr<const Module>>;
