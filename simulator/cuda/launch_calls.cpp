@@ -79,7 +79,7 @@ void check_shape(const Kernel &kernel, const ptx::LaunchRequest &request) {
     require(request.grid[axis] >= 1 && request.grid[axis] <= max_grid[axis] &&
             request.block[axis] >= 1 && request.block[axis] <= max_block[axis]);
   require(ptx::volume(request.block) <= kernel.function->source->max_threads);
-  require(kernel.program->static_shared_bytes() + request.dynamic_shared_bytes <= max_shared_bytes);
+  require(kernel.function->shared_bytes + request.dynamic_shared_bytes <= max_shared_bytes);
 }
 
 } // namespace
@@ -90,7 +90,7 @@ CUresult cuFuncGetAttribute(int *value, CUenum attribute, CUfunction function) {
     if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
       out(value) = static_cast<int>(kernel.function->source->max_threads);
     else if (attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
-      out(value) = static_cast<int>(kernel.program->static_shared_bytes());
+      out(value) = static_cast<int>(kernel.function->shared_bytes);
     else if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
       out(value) = registers_per_thread;
     else

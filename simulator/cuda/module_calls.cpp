@@ -104,7 +104,7 @@ void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log) 
   try {
     program = std::make_shared<ptx::Program>(
         link(log, parse_image(call, log, static_cast<const char *>(image))), call.driver.memory,
-        context.get());
+        context.get(), call.driver.bytes_free(context->device));
     for (const ptx::Symbol &symbol : program->symbols())
       if (symbol.function != nullptr && symbol.function->source->is_kernel)
         program->code_of(*symbol.function);
@@ -112,9 +112,7 @@ void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log) 
     refuse(log, CUDA_ERROR_INVALID_PTX, error.what());
   }
   if (program->static_shared_bytes() > max_shared_bytes)
-    refuse(log, CUDA_ERROR_INVALID_PTX, "the image has more than 48 KiB of shared variables");
-  require(program->variable_bytes() <= call.driver.bytes_free(context->device),
-          CUDA_ERROR_OUT_OF_MEMORY);
+    refuse(log, CUDA_ERROR_INVALID_PTX, "a kernel has more than 48 KiB of shared variables");
   context->allocated_bytes += program->variable_bytes();
   context->flush_output();
   *handle = call.driver.modules.add({context, program});

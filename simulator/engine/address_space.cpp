@@ -18,6 +18,10 @@ constexpr std::uint64_t gap = 256;
 /// Smaller cells are cut from slabs of this size. Larger ones get their junk by mapping a file of
 /// this size privately, so that pages which nobody writes cost no memory.
 constexpr std::uint64_t tile = std::uint64_t{1} << 20;
+/// A process may have only some 65,000 mappings, so a cell of many tiles gets larger ones.
+constexpr std::uint64_t large_tile = 16 * tile;
+constexpr std::uint64_t most_small_tiles = 256;
+constexpr std::uint64_t largest_allocation = 16384 * large_tile;
 
 std::uint64_t capacity_for(std::uint64_t size) { return std::bit_ceil(size + gap); }
 
@@ -34,11 +38,19 @@ const char *noun_for(MemoryKind kind) {
   return "pinned host memory";
 }
 
-int create_junk_file() {
+/// Gives back a large cell's pages and mappings. It stays accessible, since a running kernel may
+/// not yet know that it was freed.
+void discard(std::byte *cell, std::uint64_t capacity) {
+  if (mmap(cell, capacity, PROT_READ | PROT_WRITE,
+           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+    madvise(cell, capacity, MADV_DONTNEED);
+}
+
+int create_junk_file(std::uint64_t bytes) {
   const int file = memfd_create("gangway-junk", MFD_CLOEXEC);
   if (file < 0)
     return -1;
-  const std::vector<unsigned char> junk(tile, junk_byte);
+  const std::vector<unsigned char> junk(bytes, junk_byte);
   if (write(file, junk.data(), junk.size()) == static_cast<ssize_t>(junk.size()))
     return file;
   close(file);
@@ -82,18 +94,20 @@ bool AddressSpace::fill_with_junk(std::byte *cell, std::uint64_t bytes, std::uin
     std::memset(cell, junk_byte, bytes);
     return true;
   }
-  if (junk_file_ < 0)
-    junk_file_ = create_junk_file();
-  for (std::uint64_t offset = 0; offset < bytes; offset += tile)
-    if (mmap(cell + offset, tile, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
-             junk_file_, 0) == MAP_FAILED)
+  const std::uint64_t step = bytes > most_small_tiles * tile ? large_tile : tile;
+  int &file = junk_files_[step == tile ? 0 : 1];
+  if (file < 0)
+    file = create_junk_file(step);
+  for (std::uint64_t offset = 0; offset < bytes; offset += step)
+    if (mmap(cell + offset, step, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,
+             file, 0) == MAP_FAILED)
       return false;
   return true;
 }
 
 std::optional<Range> AddressSpace::allocate(MemoryKind kind, const void *owner,
                                             std::uint64_t size) {
-  if (size > std::uint64_t{1} << 44)
+  if (size > largest_allocation)
     return std::nullopt;
   const std::scoped_lock lock(mutex_);
   const bool on_host = kind >= MemoryKind::pinned;
@@ -129,7 +143,7 @@ void AddressSpace::release_locked(const Range &range) {
   const std::uint64_t capacity = capacity_for(range.size);
   const Cell cell{range.start - gap, range.to_backing};
   if (capacity >= tile)
-    madvise(range.backing(cell.start), capacity, MADV_DONTNEED);
+    discard(range.backing(cell.start), capacity);
   shelves_[{range.on_host(), capacity}].resting.push_back(cell);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -83,7 +84,7 @@ private:
   std::map<std::uint64_t, Range> live_;
   std::map<std::uint64_t, std::uint64_t> device_pages_; ///< start to size
   std::map<std::pair<bool, std::uint64_t>, Shelf> shelves_;
-  int junk_file_ = -1;
+  std::array<int, 2> junk_files_{-1, -1}; ///< for small and for large tiles
   std::atomic<std::uint64_t> generation_{0};
 };
 

@@ -25,6 +25,10 @@ public:
   }
   /// Null if the kernel may not make this access.
   std::byte *locate(std::uint32_t site, std::uint64_t address, unsigned bytes);
+  bool is_constant(std::uint64_t address) const {
+    const std::optional<Range> range = memory_.find(address);
+    return range && range->kind == MemoryKind::constant;
+  }
   /// Why `locate` gave null.
   std::string explain(std::uint32_t site, std::uint64_t address) const;
   /// Forgets the ranges if any memory was released.

@@ -19,10 +19,11 @@ std::uint64_t next_code_base() {
 
 } // namespace
 
-Program::Program(Linked linked, AddressSpace &memory, const void *owner)
+Program::Program(Linked linked, AddressSpace &memory, const void *owner, std::uint64_t free_bytes)
     : linked_(std::move(linked)), memory_(memory), code_base_(next_code_base()) {
   try {
-    place(owner);
+    place(owner, free_bytes);
+    place_shared_variables();
     for (std::size_t index = 0; index < symbols_.size(); ++index)
       initialise(linked_.definitions()[index], symbols_[index]);
   } catch (...) {
@@ -31,7 +32,7 @@ Program::Program(Linked linked, AddressSpace &memory, const void *owner)
   }
 }
 
-void Program::place(const void *owner) {
+void Program::place(const void *owner, std::uint64_t free_bytes) {
   for (const Definition &definition : linked_.definitions()) {
     Symbol &symbol = symbols_.emplace_back();
     if (definition.function != nullptr) {
@@ -45,20 +46,54 @@ void Program::place(const void *owner) {
     const Variable &variable = *definition.variable;
     symbol.space = variable.space;
     symbol.size = variable.size;
-    if (variable.space == Space::shared) {
-      symbol.address = round_up(static_shared_bytes_, variable.alignment);
-      static_shared_bytes_ = symbol.address + variable.size;
+    if (variable.space == Space::shared)
       continue;
-    }
     const std::uint64_t padding = variable.alignment > 256 ? variable.alignment : 0;
+    const std::uint64_t bytes = std::max<std::uint64_t>(variable.size + padding, 1);
+    // Checked first, because initialising a variable takes as much of the host's memory.
+    if (bytes > free_bytes - variable_bytes_)
+      throw std::bad_alloc();
     const auto range = memory_.allocate(variable.space == Space::constant ? MemoryKind::constant
                                                                           : MemoryKind::global,
-                                        owner, std::max<std::uint64_t>(variable.size + padding, 1));
+                                        owner, bytes);
     if (!range)
       throw std::bad_alloc();
     variables_.push_back(*range);
     variable_bytes_ += range->size;
     symbol.address = round_up(range->start, variable.alignment);
+  }
+}
+
+/// Variables that any kernel might reach come first. Those inside a kernel follow, and every kernel
+/// puts its own in the same place.
+void Program::place_shared_variables() {
+  using KernelName = std::pair<std::size_t, std::string_view>;
+  std::map<KernelName, Function *> kernels;
+  for (Function &function : functions_)
+    if (function.source->is_kernel)
+      kernels[{function.module, function.source->name}] = &function;
+  const auto append = [&](std::size_t index, std::uint64_t &end) {
+    const Variable &variable = *linked_.definitions()[index].variable;
+    symbols_[index].address = round_up(end, variable.alignment);
+    end = symbols_[index].address + variable.size;
+  };
+
+  std::vector<std::pair<std::size_t, Function *>> inside_kernels;
+  for (std::size_t index = 0; index < symbols_.size(); ++index) {
+    if (symbols_[index].space != Space::shared)
+      continue;
+    const Definition &definition = linked_.definitions()[index];
+    const auto kernel = kernels.find({definition.module, definition.variable->function});
+    if (kernel != kernels.end())
+      inside_kernels.emplace_back(index, kernel->second);
+    else
+      append(index, static_shared_bytes_);
+  }
+  for (const auto &[name, kernel] : kernels)
+    kernel->shared_bytes = static_shared_bytes_;
+  for (const auto &[index, kernel] : inside_kernels) {
+    append(index, kernel->shared_bytes);
+    static_shared_bytes_ = std::max(static_shared_bytes_, kernel->shared_bytes);
   }
   static_shared_bytes_ = round_up(static_shared_bytes_, 16);
   for (Symbol &symbol : symbols_)

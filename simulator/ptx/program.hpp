@@ -18,6 +18,8 @@ struct Function {
   const FunctionSource *source = nullptr;
   Builtin builtin = nullptr;
   std::atomic<const Code *> code{nullptr};
+  /// For a kernel: the shared variables that count against its limit.
+  std::uint64_t shared_bytes = 0;
 };
 
 struct Symbol {
@@ -31,8 +33,8 @@ struct Symbol {
 /// are translated when first called. Thread-safe.
 class Program {
 public:
-  /// Throws BadCode, or std::bad_alloc if the variables find no memory.
-  Program(Linked linked, AddressSpace &memory, const void *owner);
+  /// Throws BadCode, or std::bad_alloc if the variables need more than `free_bytes`.
+  Program(Linked linked, AddressSpace &memory, const void *owner, std::uint64_t free_bytes);
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
   ~Program() { release_variables(); }
@@ -52,12 +54,13 @@ public:
   const Module &module_of(const Function &function) const {
     return *linked_.modules()[function.module];
   }
-  /// Dynamic shared memory starts here.
+  /// The most that any kernel has. Dynamic shared memory starts here.
   std::uint64_t static_shared_bytes() const { return static_shared_bytes_; }
   std::uint64_t variable_bytes() const { return variable_bytes_; }
 
 private:
-  void place(const void *owner);
+  void place(const void *owner, std::uint64_t free_bytes);
+  void place_shared_variables();
   void initialise(const Definition &definition, const Symbol &symbol);
   void release_variables();
   const Code &translate_once(Function &function);

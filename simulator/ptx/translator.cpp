@@ -41,6 +41,8 @@ SlotIndex Translator::reserve(std::uint64_t slots) {
   return first;
 }
 
+int Translator::target() const { return function_.program->module_of(function_).target; }
+
 SlotIndex Translator::temporary() { return reserve(1); }
 
 void Translator::declare(const Variable &variable) {

@@ -27,6 +27,8 @@ public:
   std::optional<std::pair<SlotIndex, std::uint64_t>> parameter(std::string_view name) const;
   /// Null if the name is not a function's.
   Function *function_named(std::string_view name) const;
+  /// The module's `.target`: 30 for sm_30.
+  int target() const;
   /// Lives until the end of the statement.
   SlotIndex temporary();
 

@@ -161,6 +161,27 @@ bool Warp::gather() {
   return woken;
 }
 
+/// Lets strands go on that wait for each other at different places. True if there are any.
+bool Warp::meet_apart() {
+  for (const Strand &strand : strands_) {
+    const auto takes_part = [awaited = strand.awaited](const Strand &other) {
+      return other.wait == Wait::lanes && other.meets_anywhere && other.awaited == awaited;
+    };
+    LaneMask missing = strand.awaited & live_;
+    for (const Strand &other : strands_)
+      missing &= takes_part(other) ? ~other.lanes : all_lanes;
+    if (!takes_part(strand) || missing != 0)
+      continue;
+    for (Strand &other : strands_)
+      if (takes_part(other)) {
+        other.wait = Wait::nothing;
+        ++other.next;
+      }
+    return true;
+  }
+  return false;
+}
+
 /// No strand can run. Makes one able to, or else sets the state in which the warp stays.
 bool Warp::unblock() {
   if (gather())
@@ -168,7 +189,7 @@ bool Warp::unblock() {
   if (std::ranges::any_of(joins_, [](const Join &join) { return join.merged.lanes != 0; }) ||
       std::ranges::count(strands_, Wait::lanes, &Strand::wait) > 1) {
     abandon_joins();
-    if (std::ranges::count(strands_, Wait::nothing, &Strand::wait) != 0)
+    if (std::ranges::count(strands_, Wait::nothing, &Strand::wait) != 0 || meet_apart())
       return true;
   }
   if (strands_.empty()) {
@@ -186,10 +207,11 @@ bool Warp::unblock() {
   return false;
 }
 
-const Instruction *Warp::await_lanes(const Instruction *at, LaneMask lanes) {
+const Instruction *Warp::await_lanes(const Instruction *at, LaneMask lanes, bool anywhere) {
   set_aside(at);
   strands_.back().wait = Wait::lanes;
   strands_.back().awaited = lanes;
+  strands_.back().meets_anywhere = anywhere;
   gather();
   return nullptr;
 }

@@ -65,8 +65,9 @@ public:
   const Instruction *enter(const Instruction *call, const Code &callee);
   const Instruction *leave(const Instruction *at);
   const Instruction *exit();
-  /// Runs the instruction again once all these lanes have come to it.
-  const Instruction *await_lanes(const Instruction *at, LaneMask lanes);
+  /// Runs the instruction again once all these lanes have come to it. With `anywhere`, it is also
+  /// passed if the others wait in the same way at other instructions.
+  const Instruction *await_lanes(const Instruction *at, LaneMask lanes, bool anywhere);
   const Instruction *await_barrier(const Instruction *at, const BarrierArrival &arrival);
   /// The running lanes may be waiting for someone else, who should get a turn soon.
   void note_polling(int cost);
@@ -87,6 +88,7 @@ private:
     int join;
     Wait wait = Wait::nothing;
     LaneMask awaited = 0;
+    bool meets_anywhere = false;
     BarrierArrival arrival;
   };
   struct Join {
@@ -100,6 +102,7 @@ private:
   void complete_joins(int join);
   void abandon_joins();
   bool gather();
+  bool meet_apart();
   bool unblock();
   std::string backtrace(const Instruction *at, SlotIndex frame, unsigned lane, int depth) const;
 

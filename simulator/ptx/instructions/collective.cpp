@@ -16,14 +16,14 @@ LaneMask members_of(const Warp &warp, const Instruction *instruction, unsigned l
   return members != 0 ? members : warp.registers.active();
 }
 
-template <Handler operation>
+template <Handler operation, bool anywhere = false>
 const Instruction *once_gathered(Warp &warp, const Instruction *instruction) {
   const LaneMask active = warp.registers.active();
   if (active != warp.live()) {
     LaneMask members = 0;
     for_each_lane(active, [&](unsigned lane) { members |= members_of(warp, instruction, lane); });
     if ((members & warp.live() & ~active) != 0)
-      return warp.await_lanes(instruction, members);
+      return warp.await_lanes(instruction, members, anywhere);
   }
   return operation(warp, instruction);
 }
@@ -164,8 +164,9 @@ void translate_barrier(Translator &translator, Statement &statement) {
   if (statement.take(".warp")) {
     statement.take_one({".sync"});
     statement.expect_size(1);
-    translator.emit(once_gathered<go_on>, zero_slot,
-                    {{}, {}, {}, translator.source(statement[0], u32_type)});
+    // Before sm_70, the lanes must all be at the same instruction.
+    translator.emit(translator.target() >= 70 ? once_gathered<go_on, true> : once_gathered<go_on>,
+                    zero_slot, {{}, {}, {}, translator.source(statement[0], u32_type)});
     return;
   }
   statement.take(".cta");

@@ -87,6 +87,14 @@ void translate_call(Translator &translator, Statement &statement) {
   call.callee = translator.function_named(target.name);
   if (call.callee != nullptr && call.callee->source->is_kernel)
     statement.fail("a kernel can't be called");
+  if (call.callee != nullptr) {
+    std::size_t slots = 0;
+    for (const Variable &parameter : call.callee->source->parameters)
+      slots +=
+          parameter.space == Space::registers ? parameter.components : slots_for(parameter.size);
+    if (slots != call.arguments.size())
+      statement.fail(fmt::format("the arguments are not those that '{}' takes", target.name));
+  }
   // A call through a pointer names its prototype last.
   const Operand pointer = call.callee != nullptr ? Operand{} : translator.source(target, u64_type);
   statement.expect_size(call.callee != nullptr ? next : next + 1);

@@ -30,6 +30,17 @@ bool is_in_space(Word address, Modifiers modifiers) {
   return modifiers.space == Space::shared ? shared : local;
 }
 
+/// Constants have no window of their own: they are global memory that kernels can't write.
+const Instruction *run_is_constant(Warp &warp, const Instruction *instruction) {
+  LaneValues values;
+  for_each_lane(warp.registers.active(), [&](unsigned lane) {
+    values[lane] =
+        to_bits(warp.memory().is_constant(warp.registers.read(instruction->sources[0], lane)));
+  });
+  warp.registers.write(instruction->destination, values);
+  return instruction + 1;
+}
+
 void translate_packing(Translator &translator, Statement &statement, Type type) {
   const bool packs = statement[1].kind == Argument::Kind::vector;
   const auto count = static_cast<unsigned>(statement[packs ? 1 : 0].parts.size());
@@ -176,6 +187,8 @@ bool translate_move(Translator &translator, Statement &statement) {
     translate_mov(translator, statement);
   } else if (statement.opcode() == "cvta") {
     translate_cvta(translator, statement);
+  } else if (statement.opcode() == "isspacep" && statement.take(".const")) {
+    emit_plain(translator, statement, run_is_constant, {u64_type});
   } else if (statement.opcode() == "isspacep") {
     constexpr std::array spaces{Space::global, Space::shared, Space::local};
     emit_plain(translator, statement, compute<is_in_space>, {u64_type},
