@@ -1,0 +1,275 @@
+/// Mistakes in host code that a GPU often forgives, and the software driver must not.
+#include "tests/driver/sample_kernels.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <atomic>
+
+namespace gangway::harness {
+namespace {
+
+using testing::AnyOf;
+
+class MissingWait : public OnDevice {
+protected:
+  /// Queued work starts unasked after 10 ms, which can pass between any two calls on a busy
+  /// machine. A driver that starts work early fails every attempt, and a right one hardly any.
+  void expect_mostly(const std::function<bool()> &is_stale) {
+    int stale = 0;
+    for (int attempt = 0; attempt < 40; ++attempt) {
+      check(cuMemsetD8_v2(memory.address(), 0, 64));
+      check(cuCtxSynchronize());
+      pinned[0] = 0;
+      stale += is_stale() ? 1 : 0;
+      check(cuCtxSynchronize());
+    }
+    EXPECT_GE(stale, 10);
+  }
+
+  /// Reads device memory without waiting for any other stream.
+  std::uint32_t peek(std::size_t offset = 0) {
+    check(cuMemcpyDtoHAsync_v2(pinned.data() + 2, memory.address() + offset, 4, spy));
+    check(cuStreamSynchronize(spy));
+    return pinned[2];
+  }
+
+  Stream stream;
+  Stream spy{CU_STREAM_NON_BLOCKING};
+};
+
+TEST_F(MissingWait, AfterAKernel) {
+  expect_mostly([&] {
+    check(kernels.append(stream, memory.address(), 1));
+    return peek() == 0;
+  });
+}
+
+TEST_F(MissingWait, AfterADownload) {
+  expect_mostly([&] {
+    pinned[0] = 5;
+    check(cuMemcpyDtoHAsync_v2(pinned.data(), memory.address(), 4, stream));
+    peek();
+    return pinned[0] == 5;
+  });
+}
+
+TEST_F(MissingWait, BeforeReusingAPinnedSource) {
+  expect_mostly([&] {
+    check(cuMemcpyHtoDAsync_v2(memory.address(), pinned.data(), 4, stream));
+    pinned[0] = 5;
+    return memory.first_word() == 5;
+  });
+}
+
+TEST_F(MissingWait, BeforeReusingAPageableSourceOfAnAsynchronousCopy) {
+  expect_mostly([&] {
+    std::uint32_t word = 0;
+    check(cuMemcpyHtoDAsync_v2(memory.address(), &word, 4, stream));
+    word = 5;
+    return memory.first_word() == 5;
+  });
+}
+
+TEST_F(MissingWait, AfterAPageableUpload) {
+  expect_mostly([&] {
+    const std::uint32_t word = 5;
+    check(cuMemcpyHtoD_v2(memory.address(), &word, 4));
+    return peek() == 0;
+  });
+}
+
+TEST_F(MissingWait, AfterAMemsetOrACopyWithinTheDevice) {
+  expect_mostly([&] {
+    check(cuMemsetD8_v2(memory.address(), 1, 4));
+    check(cuMemcpyDtoD_v2(memory.address() + 4, memory.address(), 4));
+    return peek(4) == 0 && peek(0) == 0;
+  });
+}
+
+TEST_F(MissingWait, BetweenBlockingStreams) {
+  const Stream second;
+  expect_mostly([&] {
+    check(kernels.append(stream, memory.address(), 1));
+    check(kernels.append(second, memory.address(), 2));
+    check(cuStreamSynchronize(second));
+    return memory.first_word() == 21;
+  });
+}
+
+TEST_F(MissingWait, ForWorkBehindAnEvent) {
+  const Event event;
+  expect_mostly([&] {
+    check(kernels.append(stream, memory.address(), 1));
+    check(cuEventRecord(event, stream));
+    check(kernels.append(stream, memory.address(), 2));
+    check(cuEventSynchronize(event));
+    return peek() == 1;
+  });
+}
+
+TEST(MissingWaitToFree, IsAFault) {
+  in_new_process({.reports = {"software device:", "append"}}, [] {
+    const Bench bench;
+    CUdeviceptr address{};
+    check(cuMemAlloc_v2(&address, 4));
+    Gate gate(bench.kernels, nullptr);
+    check(bench.kernels.append(nullptr, address, 1));
+    check(cuMemFree_v2(address));
+    gate.open();
+    EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
+  });
+}
+
+class StrictMemory : public OnDevice {};
+
+TEST_F(StrictMemory, StartsAsJunkEvenWhenReused) {
+  for (const std::size_t bytes : {4, 4096, 1 << 20})
+    for (int round = 0; round < 3; ++round) {
+      CUdeviceptr address{};
+      std::vector<std::uint32_t> words(bytes / 4);
+      check(cuMemAlloc_v2(&address, bytes));
+      check(cuMemcpyDtoH_v2(words.data(), address, bytes));
+      EXPECT_EQ(std::ranges::count(words, 0), 0) << bytes;
+      check(cuMemsetD8_v2(address, 0, bytes));
+      check(cuCtxSynchronize());
+      check(cuMemFree_v2(address));
+    }
+}
+
+TEST_F(StrictMemory, CannotBeDereferencedByTheHost) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core{};
+    setrlimit(RLIMIT_CORE, &no_core);
+    _exit(*reinterpret_cast<volatile char *>(memory.address()));
+  }
+  int status = 0;
+  waitpid(child, &status, 0);
+  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV) << status;
+}
+
+TEST_F(StrictMemory, CopiesAreCheckedToTheByte) {
+  const DeviceMemory small(5);
+  char host[8] = {};
+  EXPECT_EQ(cuMemcpyHtoD_v2(small.address(), host, 6), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyDtoH_v2(host, small.address() + 1, 5), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyDtoH_v2(host, small.address() - 1, 2), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyDtoD_v2(memory.address(), small.address(), 6), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemsetD8Async(small.address() + 1, 0, SIZE_MAX, nullptr), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyHtoD_v2(small.address(), nullptr, 4), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(StrictMemory, ADeviceAddressIsNoHostAddress) {
+  auto *not_host = reinterpret_cast<void *>(memory.address() + 8);
+  EXPECT_EQ(cuMemcpyHtoD_v2(memory.address(), not_host, 4), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemcpyDtoH_v2(not_host, memory.address(), 4), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemFreeHost(reinterpret_cast<void *>(memory.address())), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemFree_v2(pinned.device_address()), CUDA_ERROR_INVALID_VALUE);
+}
+
+TEST_F(StrictMemory, AModulesVariableCannotBeFreed) {
+  CUdeviceptr numbers{};
+  check(cuModuleGetGlobal_v2(&numbers, nullptr, kernels.module, "numbers"));
+  EXPECT_EQ(cuMemFree_v2(numbers), CUDA_ERROR_INVALID_VALUE);
+}
+
+class Handles : public OnDevice {};
+
+TEST_F(Handles, ADestroyedStreamStaysDead) {
+  CUstream dead = Stream();
+  const Stream successor;
+  const Event event;
+  EXPECT_EQ(cuStreamQuery(dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuStreamSynchronize(dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuStreamDestroy_v2(dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuEventRecord(event, dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuMemsetD8Async(memory.address(), 1, 4, dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(kernels.append(dead, memory.address(), 1), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuStreamDestroy_v2(nullptr), CUDA_ERROR_INVALID_HANDLE);
+}
+
+TEST_F(Handles, ADestroyedEventStaysDead) {
+  CUevent dead = Event();
+  const Event successor;
+  EXPECT_EQ(cuEventQuery(dead), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuEventRecord(dead, nullptr), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuStreamWaitEvent(nullptr, dead, 0), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuEventDestroy_v2(dead), CUDA_ERROR_INVALID_HANDLE);
+}
+
+TEST_F(Handles, AnUnloadedModuleTakesItsKernelsAndVariablesAlong) {
+  CUmodule dead{};
+  CUfunction append{};
+  CUdeviceptr numbers{};
+  check(cuModuleLoadData(&dead, sample_ptx.c_str()));
+  check(cuModuleGetFunction(&append, dead, "append"));
+  check(cuModuleGetGlobal_v2(&numbers, nullptr, dead, "numbers"));
+  check(cuModuleUnload(dead));
+  EXPECT_EQ(cuMemsetD8_v2(numbers, 0, 4), CUDA_ERROR_INVALID_VALUE);
+  const Kernels successor;
+  EXPECT_EQ(launch(append, {}, memory.address(), 1), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuModuleGetFunction(&append, dead, "append"), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuModuleUnload(dead), CUDA_ERROR_INVALID_HANDLE);
+}
+
+TEST_F(Handles, OfAnotherKindOrOfNoKindAreRefused) {
+  const Event event;
+  int value = 0;
+  EXPECT_EQ(cuStreamQuery(reinterpret_cast<CUstream>(static_cast<CUevent>(event))),
+            CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(launch(reinterpret_cast<CUfunction>(&value), {}), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuLinkDestroy(reinterpret_cast<CUlinkState>(&value)), CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuCtxPushCurrent_v2(reinterpret_cast<CUcontext>(&value)), CUDA_ERROR_INVALID_CONTEXT);
+}
+
+TEST_F(Handles, BelongToTheirContextAndDieWithIt) {
+  CUcontext foreign{};
+  CUstream stream{};
+  CUdeviceptr address{};
+  check(cuCtxCreate_v2(&foreign, 0, 0));
+  check(cuStreamCreate(&stream, 0));
+  check(cuMemAlloc_v2(&address, 4));
+  const auto refused =
+      AnyOf(CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+  EXPECT_THAT(kernels.append(nullptr, address, 1), refused);
+  check(cuCtxPopCurrent_v2(nullptr));
+  EXPECT_THAT(kernels.append(stream, memory.address(), 1), refused);
+  check(cuCtxDestroy_v2(foreign));
+  EXPECT_THAT(cuStreamQuery(stream), refused);
+  EXPECT_THAT(cuCtxDestroy_v2(foreign), refused);
+  EXPECT_EQ(cuMemFree_v2(address), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_THAT(cuCtxDestroy_v2(context), refused) << "a primary context is released, not destroyed";
+}
+
+class StrictCalls : public OnDevice {};
+
+TEST_F(StrictCalls, ACallbackMayNotCallTheDriver) {
+  std::atomic<CUresult> result = -1;
+  check(cuLaunchHostFunc(
+      nullptr,
+      [](void *data) { *static_cast<std::atomic<CUresult> *>(data) = cuStreamQuery(nullptr); },
+      &result));
+  check(cuCtxSynchronize());
+  EXPECT_EQ(result, CUDA_ERROR_NOT_PERMITTED);
+}
+
+TEST(StrictExit, LateHandlersFindTheDriverGone) {
+  in_new_process({.reports = {"at exit: 4"}}, [] {
+    std::atexit([] { std::fprintf(stderr, "at exit: %d\n", cuCtxSynchronize()); });
+    use_device();
+  });
+}
+
+TEST_F(StrictCalls, TooFewArgumentsRunNothing) {
+  CUdeviceptr address = memory.address();
+  std::size_t size = sizeof address;
+  void *extra[] = {reinterpret_cast<void *>(launch_buffer_pointer), &address,
+                   reinterpret_cast<void *>(launch_buffer_size), &size, nullptr};
+  EXPECT_EQ(cuLaunchKernel(kernels.module.function("append"), 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr,
+                           extra),
+            CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
+}
+
+} // namespace
+} // namespace gangway::harness
