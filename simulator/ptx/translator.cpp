@@ -141,6 +141,15 @@ std::vector<Argument> components_of(const Argument &argument, unsigned count) {
 
 } // namespace
 
+unsigned Translator::vector_length(const Argument &argument) const {
+  if (argument.kind == Argument::Kind::vector)
+    return static_cast<unsigned>(argument.parts.size());
+  const std::optional<Local> local = look_up(argument.name);
+  const bool is_whole_vector = local && local->space == Space::registers && local->components > 1 &&
+                               argument.component.empty();
+  return is_whole_vector ? local->components : 0;
+}
+
 std::vector<Operand> Translator::sources(const Argument &argument, Type type, unsigned count) {
   std::vector<Operand> operands;
   for (const Argument &part : components_of(argument, count))

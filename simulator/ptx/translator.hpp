@@ -18,6 +18,8 @@ public:
   /// A register, literal, special register, or the address of a symbol within its space.
   Operand source(const Argument &argument, Type type);
   SlotIndex destination(const Argument &argument);
+  /// How many components `{a, b}` or a whole vector register has; 0 for anything else.
+  unsigned vector_length(const Argument &argument) const;
   /// The components of `{a, b}`, of a vector register, or of a scalar if `count` is 1.
   std::vector<Operand> sources(const Argument &argument, Type type, unsigned count);
   std::vector<SlotIndex> destinations(const Argument &argument, unsigned count);

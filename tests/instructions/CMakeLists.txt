@@ -9,6 +9,7 @@ target_compile_options(gangway_instruction_tables PRIVATE -O0)
 gangway_cuda_test(instruction SOURCES instruction_tests.cpp LIBRARIES gangway_instruction_tables)
 
 find_program(GANGWAY_PTXAS ptxas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
-gangway_test(census SOURCES census_tests.cpp LIBRARIES gangway_instruction_tables)
+gangway_test(census SOURCES census_tests.cpp table_tests.cpp
+  LIBRARIES gangway_instruction_tables gangway_simulator_ptx)
 target_compile_definitions(census_tests PRIVATE GANGWAY_PTXAS="${GANGWAY_PTXAS}"
   GANGWAY_NVPTX_LIBRARY_DIR="/usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/12/accel/nvptx-none")

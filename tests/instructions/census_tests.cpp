@@ -1,31 +1,20 @@
-/// Checks the instruction tests themselves: that they cover what GCC emits, that NVIDIA's assembler
-/// accepts them, and that their arithmetic is right. No driver takes part.
+/// Goes through GCC's installed device libraries, which are archives of plain PTX.
+#include "simulator/ptx/lexer.hpp"
+#include "simulator/ptx/program.hpp"
 #include "tests/cuda_harness/missing_tool.hpp"
-#include "tests/instructions/cases.hpp"
-#include "tests/instructions/exact.hpp"
-#include "tests/instructions/form_kernel.hpp"
+#include "tests/instructions/form.hpp"
 #include "tests/instructions/program.hpp"
 
-#include <cfenv>
-#include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <set>
+#include <sstream>
 
 namespace gangway::instructions {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::multiset<std::string> test_names() {
-  std::multiset<std::string> names;
-  for (const Form &form : all_forms())
-    names.insert(form.name);
-  for (const Program &program : all_programs())
-    names.insert(program.name);
-  return names;
-}
+namespace ptx = simulator::ptx;
 
 /// The opcode of a line of GCC's PTX, which has one statement a line; empty if there is none.
 std::string opcode_in(std::string_view line) {
@@ -40,120 +29,98 @@ std::string opcode_in(std::string_view line) {
   }
   const std::size_t end = line.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.");
   const bool is_statement = end != 0 && end != std::string_view::npos && line[0] >= 'a' &&
-                            std::string_view(" \t;").contains(line[end]) && line.contains(';') &&
-                            !line.contains('\0');
+                            std::string_view(" \t;").contains(line[end]) && line.contains(';');
   return is_statement ? std::string(line.substr(0, end)) : std::string();
 }
 
-TEST(Census, ReadsOpcodesFromLines) {
+TEST(Opcode, IsReadFromALine) {
   EXPECT_EQ(opcode_in("@ ! %r31 shfl.sync.idx.b32 %r1,%r1,%r2,31,-1;"), "shfl.sync.idx.b32");
   EXPECT_EQ(opcode_in("\t@%p\ttrap; // (noreturn)"), "trap");
   EXPECT_EQ(opcode_in(".reg .u32 %r1;"), "");
   EXPECT_EQ(opcode_in("generic(a) };"), "");
 }
 
-TEST(Census, EveryFormInTheDeviceLibrariesHasATest) {
-  const fs::path libraries = GANGWAY_NVPTX_LIBRARY_DIR;
-  if (!fs::exists(libraries / "mgomp/libgomp.a"))
-    return harness::missing_tool("GCC 12's nvptx libraries (gcc-12-offload-nvptx) are missing");
+class Census : public testing::Test {
+protected:
+  void SetUp() override {
+    const fs::path libraries = GANGWAY_NVPTX_LIBRARY_DIR;
+    if (!fs::exists(libraries / "mgomp/libgomp.a"))
+      return harness::missing_tool("GCC 12's nvptx libraries (gcc-12-offload-nvptx) are missing");
+    for (const fs::path &directory : {libraries, libraries / "mgomp"})
+      for (const fs::directory_entry &entry : fs::directory_iterator(directory))
+        if (entry.path().extension() == ".a")
+          read_archive(entry.path());
+    ASSERT_GT(modules.size(), 1000U) << "the libraries no longer read as plain PTX";
+  }
+
+  /// Each module's text, and its archive.
+  std::map<std::string, fs::path> modules;
+
+private:
+  /// After 8 bytes of magic, each member has a header of 60 with its size at 48, and even padding.
+  void read_archive(const fs::path &path) {
+    std::ifstream archive(path);
+    archive.ignore(8);
+    for (std::string header(60, ' '); archive.read(header.data(), std::ssize(header));) {
+      std::string member(std::stoul(header.substr(48, 10)), ' ');
+      archive.read(member.data(), std::ssize(member)).ignore(std::ssize(member) % 2);
+      if (member.starts_with("// BEGIN PREAMBLE"))
+        modules.emplace(std::move(member), path);
+    }
+  }
+};
+
+TEST_F(Census, EveryFormHasATest) {
   std::map<std::string, fs::path> emitted;
-  for (const fs::path &directory : {libraries, libraries / "mgomp"})
-    for (const fs::directory_entry &entry : fs::directory_iterator(directory)) {
-      const fs::path &file = entry.path();
-      if (file.extension() != ".a")
-        continue;
-      std::ifstream archive(file);
-      for (std::string line; std::getline(archive, line);)
-        emitted.try_emplace(opcode_in(line), file);
-    }
+  for (const auto &[source, archive] : modules) {
+    std::istringstream lines(source);
+    for (std::string line; std::getline(lines, line);)
+      emitted.try_emplace(opcode_in(line), archive);
+  }
   emitted.erase("");
-  ASSERT_GT(emitted.size(), 200U) << "the libraries no longer read as plain PTX";
+  ASSERT_GT(emitted.size(), 200U);
 
-  for (const std::string &name : test_names())
-    emitted.erase(opcode_of(name));
-  for (const auto &[opcode, file] : emitted)
-    ADD_FAILURE() << opcode << ", used in " << file << ", has no test";
-}
-
-TEST(Tables, NamesAreDistinct) {
-  const std::multiset<std::string> names = test_names();
-  for (const std::string &name : names)
-    EXPECT_EQ(names.count(name), 1U) << name;
-}
-
-/// Prints the assembler's complaints, and keeps the file that they are about.
-bool assembles(const std::string &ptx) {
-  std::string path = testing::TempDir() + "instructions-XXXXXX";
-  close(mkstemp(path.data()));
-  std::ofstream(path) << ptx;
-  const std::string command =
-      "'" GANGWAY_PTXAS "' -c -O0 -w -arch=sm_80 -o '" + path + ".o' '" + path + "'";
-  const bool accepted = std::system(command.c_str()) == 0;
-  fs::remove(path + ".o");
-  if (accepted)
-    fs::remove(path);
-  return accepted;
-}
-
-TEST(Tables, NvidiasAssemblerAcceptsThem) {
-  if (!fs::exists(GANGWAY_PTXAS))
-    return harness::missing_tool("the CUDA toolkit's ptxas is missing");
-  for (const bool old_target : {true, false}) {
-    std::set<std::string> declarations;
-    std::string kernels;
-    for (const Form &form : all_forms())
-      if (form.needs_old_target == old_target) {
-        declarations.insert(form.declarations);
-        // The other arrangements differ only in text that all forms share.
-        const auto masking =
-            form.code.starts_with('{') ? Arrangement::Masking::branch : Arrangement::Masking::guard;
-        kernels += kernel_for(form, {{1, masking, -1, 1}}, text("form", kernels.size()));
-      }
-    std::string module = old_target ? harness::gcc_preamble : harness::modern_preamble;
-    for (const std::string &declaration : declarations)
-      module += declaration;
-    EXPECT_TRUE(assembles(module + kernels));
-  }
+  for (const Form &form : all_forms())
+    emitted.erase(opcode_of(form.name));
   for (const Program &program : all_programs())
-    for (const std::string &source : program.sources())
-      EXPECT_TRUE(assembles(source)) << program.name;
+    emitted.erase(opcode_of(program.name));
+  for (const auto &[opcode, archive] : emitted)
+    ADD_FAILURE() << opcode << ", used in " << archive << ", has no test";
 }
 
-/// The host's unit and the integer arithmetic were made apart, so each checks the other.
-template <class Real, class Word>
-void compare_with_the_host(Type type, Rounding rounding, int host_rounding) {
-  for (const Case &bits : cases_for({.inputs = {type, type, type}}, 200)) {
-    const volatile auto x = std::bit_cast<Real>(static_cast<Word>(bits[0]));
-    const volatile auto y = std::bit_cast<Real>(static_cast<Word>(bits[1]));
-    const volatile auto z = std::bit_cast<Real>(static_cast<Word>(bits[2]));
-    std::fesetround(host_rounding);
-    const volatile Real host[] = {
-        x + y, x * y, x / y, std::fma(x, y, z), std::sqrt(x), std::nearbyint(x)};
-    std::fesetround(FE_TONEAREST);
-    const Exact a = decode(type, bits[0]);
-    const Exact b = decode(type, bits[1]);
-    const Exact ours[] = {sum(a, b, rounding), product(a, b),
-                          quotient(a, b),      sum(product(a, b), decode(type, bits[2]), rounding),
-                          square_root(a),      integral(a, rounding)};
-    for (std::size_t index = 0; index < std::size(ours); ++index) {
-      const Real theirs = host[index];
-      ASSERT_TRUE(ours[index].is_nan()
-                      ? std::isnan(theirs)
-                      : encode(type, ours[index], rounding) == std::bit_cast<Word>(theirs))
-          << "operation " << index << " of " << testing::PrintToString(bits) << " as "
-          << type.name();
+/// Turns what a module imports into definitions, so that it links alone.
+std::string self_contained(const std::string &source) {
+  constexpr std::string_view imported = ".extern";
+  std::istringstream lines(source);
+  std::string result;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with(".extern .func"))
+      line.replace(line.rfind(';'), 1, "{ ret; }");
+    if (line.starts_with(imported))
+      line.replace(0, imported.size(), ".weak");
+    result += line + "\n";
+  }
+  return result;
+}
+
+/// An opcode says nothing of its operands' shapes, and the device reads a function only when it is
+/// first called. So a shape that it lacks could hide in a function that no test calls.
+TEST_F(Census, TheSoftwareDeviceCanReadEveryFunction) {
+  simulator::AddressSpace memory;
+  int functions = 0;
+  for (const auto &[source, archive] : modules)
+    try {
+      ptx::Program program(ptx::Linked({std::make_shared<ptx::Module>(self_contained(source))}),
+                           memory, nullptr, 1 << 30);
+      for (const ptx::Symbol &symbol : program.symbols())
+        if (symbol.function != nullptr && symbol.function->builtin == nullptr) {
+          program.code_of(*symbol.function);
+          ++functions;
+        }
+    } catch (const ptx::BadCode &error) {
+      ADD_FAILURE() << archive << ": " << error.what();
     }
-  }
-}
-
-TEST(ExactArithmetic, AgreesWithTheHostInEveryRounding) {
-  for (const auto &[rounding, host] : {std::pair{Rounding::nearest, FE_TONEAREST},
-                                       {Rounding::to_zero, FE_TOWARDZERO},
-                                       {Rounding::down, FE_DOWNWARD},
-                                       {Rounding::up, FE_UPWARD}}) {
-    compare_with_the_host<float, std::uint32_t>(f32, rounding, host);
-    compare_with_the_host<double, std::uint64_t>(f64, rounding, host);
-  }
+  EXPECT_GT(functions, 5000);
 }
 
 } // namespace

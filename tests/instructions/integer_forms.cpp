@@ -163,6 +163,12 @@ void add_moves(Forms &forms) {
   forms.add(
       "mov.b32/pack", b32, {b16, b16}, [](In in) { return in.b << 16 | in.a; },
       "mov.b32 %d, {%a,%b};");
+  forms.add(
+      "mov.b64/from_a_vector_register", f64, {b32, b32}, [](In in) { return in.b << 32 | in.a; },
+      "{ .reg .v2 .u32 %both; mov.u32 %both.x, %a; mov.u32 %both.y, %b; mov.b64 %d, %both; }");
+  forms.add(
+      "mov.b64/to_a_vector_register", u32, {f64}, [](In in) { return in.a - (in.a >> 32); },
+      "{ .reg .v2 .u32 %both; mov.b64 %both, %a; sub.u32 %d, %both.x, %both.y; }");
   forms.add("mov.b64/unpack_low", b32, {b64}, same, "mov.b64 {%d,%t0}, %a;");
   forms.add(
       "mov.b64/unpack_high", b32, {f64}, [](In in) { return in.a >> 32; }, "mov.b64 {%t0,%d}, %a;");

@@ -92,6 +92,13 @@ std::vector<Program> linking_programs() {
            .result = always(8),
            .declarations = declare_other,
            .libraries = {returning(".visible", "other", 8)}},
+          {.name = "link/alias_of_a_function",
+           .body = call_other,
+           .result = always(8),
+           .declarations = declare_other,
+           .libraries = {returning(".visible", "original", 8) +
+                         ".visible .func (.param .u32 out) other;\n.alias other, original;\n"},
+           .preamble = harness::modern_preamble},
           {.name = "link/extern_variable",
            .body = "st.global.u32 [value], 6;" + call_other,
            .result = always(6),

@@ -42,8 +42,8 @@ const Instruction *run_is_constant(Warp &warp, const Instruction *instruction) {
 }
 
 void translate_packing(Translator &translator, Statement &statement, Type type) {
-  const bool packs = statement[1].kind == Argument::Kind::vector;
-  const auto count = static_cast<unsigned>(statement[packs ? 1 : 0].parts.size());
+  const bool packs = translator.vector_length(statement[1]) != 0;
+  const unsigned count = translator.vector_length(statement[packs ? 1 : 0]);
   if ((count != 2 && count != 4) || count > type.bytes || type.kind != Type::Kind::bits)
     statement.unknown();
   const Type part_type{Type::Kind::bits, static_cast<std::uint8_t>(type.bytes / count)};
@@ -72,8 +72,8 @@ void translate_mov(Translator &translator, Statement &statement) {
   const unsigned count = statement.take_components();
   const Type type = statement.take_type();
   statement.expect_size(2);
-  if (count == 1 && (statement[0].kind == Argument::Kind::vector ||
-                     statement[1].kind == Argument::Kind::vector)) {
+  if (count == 1 && (translator.vector_length(statement[0]) != 0 ||
+                     translator.vector_length(statement[1]) != 0)) {
     translate_packing(translator, statement, type);
     return;
   }
