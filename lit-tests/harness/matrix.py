@@ -15,7 +15,7 @@ import lit.formats  # type: ignore[import]
 import lit.Test  # type: ignore[import]
 import lit.TestRunner  # type: ignore[import]
 from compilers import DRIVERS, Compiler, find_compiler
-from shell import run_lines
+from shell import SCRIPT_SECONDS, run_lines
 
 SIMULATOR = "cuda-simulator"
 DEVICE_OPTIONS = {SIMULATOR: " --simulate cuda", "cuda": ""}
@@ -133,7 +133,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         if test.config.every_mode:
             return self.execute_portable(test, script)
         lines = self.expand(test, script, [(RUN.pattern, self.settings.run_command("gangway"))])
-        outcome = run_lines(lines, test.directory, test.config.environment)
+        outcome = run_lines(lines, test.directory, test.config.environment, SCRIPT_SECONDS)
         return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
 
     def execute_portable(self, test: MatrixTest, script: list[Any]) -> Any:

@@ -6,8 +6,9 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-# Turns a hang into a failure. lit's own limit needs psutil, which Python does not come with.
-LIMIT_SECONDS = 600
+# These turn a hang into a failure. lit's own limit needs psutil, which Python does not come with.
+PROGRAM_SECONDS = 120
+SCRIPT_SECONDS = 800
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,9 @@ class Outcome:
     log: str
 
 
-def run_lines(lines: list[str], directory: Path, environment: dict[str, str]) -> Outcome:
+def run_lines(
+    lines: list[str], directory: Path, environment: dict[str, str], seconds: int = PROGRAM_SECONDS
+) -> Outcome:
     """Runs the lines in one bash, up to the first that fails. The log shows each command."""
     script = "ulimit -c 0; set -o pipefail -x\n"
     script += " &&\n".join(f"{{ {line}\n}}" for line in lines)
@@ -32,10 +35,10 @@ def run_lines(lines: list[str], directory: Path, environment: dict[str, str]) ->
         start_new_session=True,
     ) as shell:
         try:
-            log = shell.communicate(timeout=LIMIT_SECONDS)[0]
+            log = shell.communicate(timeout=seconds)[0]
         except subprocess.TimeoutExpired:
             os.killpg(shell.pid, signal.SIGKILL)
-            return Outcome(False, f"{shell.communicate()[0]}stopped after {LIMIT_SECONDS} s\n")
+            return Outcome(False, f"{shell.communicate()[0]}stopped after {seconds} s\n")
         except KeyboardInterrupt:
             os.killpg(shell.pid, signal.SIGKILL)
             raise

@@ -1,4 +1,5 @@
-// A shared library with an image of its own.
+// A shared library with an image of its own. It uses neither teams nor `require_device`, which
+// would link GCC's device ICVs: from version 13, GCC's own plugin hangs when two images hold those.
 
 #include "check.h"
 
@@ -10,11 +11,11 @@ int scale(int *values, int length) {
   int used = 0;
 #pragma omp target map(tofrom : values[0 : length]) map(from : used)
   {
-    require_device();
     used = ++factor;
 #pragma omp parallel for
     for (int i = 0; i < length; i++)
       values[i] *= factor;
   }
+  EXPECT_EQUAL(factor, 1); // on the host, so the region ran on the device
   return used;
 }

@@ -9,10 +9,12 @@
 class Accumulator {
 public:
   Accumulator(int *values, int length) : values_(values), length_(length) {
+#pragma omp target enter data map(to : this[0 : 1])
 #pragma omp target enter data map(to : values_[0 : length_])
   }
   ~Accumulator() {
 #pragma omp target exit data map(from : values_[0 : length_])
+#pragma omp target exit data map(release : this[0 : 1])
   }
 
   void add_index_times(const int &factor) {

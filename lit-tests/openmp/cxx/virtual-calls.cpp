@@ -1,5 +1,6 @@
-// Virtual calls on objects that were constructed on the device.
-// RUN: %compile
+// Virtual calls on global objects and on objects constructed in a region.
+// The device has no libstdc++ to supply type information.
+// RUN: %compile -fno-rtti
 // RUN: %run -- %t
 
 #include "check.h"
@@ -10,7 +11,7 @@ struct Shape {
 };
 
 struct Square : Shape {
-  explicit Square(int side) : side(side) {}
+  constexpr explicit Square(int side) : side(side) {}
   int area() const override { return side * side; }
   int side;
 };
@@ -20,6 +21,10 @@ struct Cube : Square {
   int area() const override { return 6 * Square::area(); }
 };
 
+// GCC puts a class's virtual table on the device only if a device variable's initialiser needs it.
+Square first_square(2);
+Cube first_cube(3);
+
 [[gnu::noipa]] static int area_of(const Shape &shape) { return shape.area(); }
 #pragma omp end declare target
 
@@ -28,8 +33,9 @@ int main() {
 #pragma omp target teams distribute parallel for map(from : areas)
   for (int i = 0; i < 20; i++) {
     require_device();
-    areas[i] = i % 2 ? area_of(Cube(i)) : area_of(Square(i));
+    areas[i] =
+        i % 2 ? area_of(Cube(i)) + area_of(first_square) : area_of(Square(i)) + area_of(first_cube);
   }
   for (int i = 0; i < 20; i++)
-    EXPECT_EQUAL(areas[i], (i % 2 ? 6 : 1) * i * i);
+    EXPECT_EQUAL(areas[i], i % 2 ? 6 * i * i + 4 : i * i + 54);
 }
