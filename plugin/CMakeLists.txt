@@ -1,1 +1,34 @@
 add_subdirectory(status)
+
+find_package(Threads REQUIRED)
+
+add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
+target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
+
+add_library(gangway_image STATIC image/elf_file.cpp image/images.cpp image/loaded_objects.cpp)
+
+add_library(gangway_core STATIC
+  core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
+  core/report.cpp core/settings.cpp
+  cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
+  host/device.cpp)
+target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(gangway_gcc STATIC
+  gcc/call_stack.cpp gcc/counting.cpp gcc/host.cpp gcc/late_libraries.cpp gcc/libgomp.cpp
+  gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp)
+target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
+
+add_library(gangway SHARED gcc/face.cpp)
+target_link_libraries(gangway PRIVATE gangway_gcc)
+gangway_loadable(gangway lib libgangway.map)
+
+# libgomp needs a file for each name, and gives `get_type` no argument to tell them apart by.
+foreach(target nvptx gcn)
+  add_library(gangway_${target} SHARED gcc/entry_points.cpp)
+  target_compile_definitions(gangway_${target} PRIVATE GANGWAY_GCC_TARGET=${target})
+  target_link_libraries(gangway_${target} PRIVATE gangway)
+  set_target_properties(gangway_${target} PROPERTIES
+    OUTPUT_NAME gomp-plugin-${target} SUFFIX .so.1 INSTALL_RPATH "$ORIGIN/..")
+  gangway_loadable(gangway_${target} lib/gangway gcc/plugin.map)
+endforeach()

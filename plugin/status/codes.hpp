@@ -35,6 +35,7 @@ enum class Cause {
   launch_too_large,    ///< nothing ran; a smaller launch may
   compilation,         ///< NVRTC refused the user's source or options
   in_progress,         ///< NCCL: poll, and never repeat the call
+  unmet_requirement,   ///< no vendor has a code for it: the device can't meet `omp requires`
   other,
 };
 

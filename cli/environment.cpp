@@ -1,0 +1,146 @@
+#include "cli/environment.hpp"
+
+#include "cli/installation.hpp"
+#include "cli/refusal.hpp"
+#include "plugin/core/settings.hpp"
+#include "simulator/cuda/api.hpp"
+#include "simulator/engine/fault_plan.hpp"
+#include "simulator/engine/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gangway::cli {
+namespace {
+
+/// An option, and the variable that it sets if it was given.
+struct Binding {
+  std::string_view option;
+  const char *variable;
+  std::optional<std::string> value;
+  bool needs_simulation = false;
+};
+
+std::vector<Binding> bindings_of(const Options &options) {
+  const auto flag = [](bool given) {
+    return given ? std::optional<std::string>("1") : std::nullopt;
+  };
+  std::optional<std::string> faults;
+  if (!options.faults.empty())
+    faults = fmt::format("{}", fmt::join(options.faults, ","));
+  return {{"--require-device", "GANGWAY_REQUIRE_DEVICE", flag(options.require_device)},
+          {"--policy", "GANGWAY_POLICY", options.policy},
+          {"--log", "GANGWAY_LOG", options.log},
+          {"--plain", "GANGWAY_PLAIN", flag(options.plain)},
+          {"--devices", "GANGWAY_SIM_DEVICES", options.devices, true},
+          {"--arch", "GANGWAY_SIM_ARCH", options.architectures, true},
+          {"--memory", "GANGWAY_SIM_MEMORY", options.memory, true},
+          {"--shared-memory", "GANGWAY_SIM_SHARED_MEMORY", flag(options.shared_memory), true},
+          {"--fault", "GANGWAY_SIM_FAULT", faults, true}};
+}
+
+void check_simulated_vendors(std::string_view list) {
+  const std::string lowered = text::lower_case(list);
+  const auto vendors = text::split(lowered, ',');
+  if (std::ranges::count(vendors, "hsa") != 0)
+    throw Refusal("--simulate hsa: this Gangway has only the software CUDA device");
+  if (vendors.empty() || std::ranges::count(vendors, "cuda") != std::ssize(vendors))
+    throw Refusal(fmt::format("--simulate is '{}': expected cuda", list));
+}
+
+std::string checked_folder(const std::filesystem::path &library) {
+  const std::string folder = library.parent_path();
+  if (!std::filesystem::exists(library))
+    throw Refusal(fmt::format("{} is missing: Gangway's bin and lib folders must stay side by side",
+                              library.string()));
+  if (folder.find_first_of(":;") != std::string::npos)
+    throw Refusal(fmt::format(
+        "LD_LIBRARY_PATH can't hold {}: move Gangway to a path without ':' or ';'", folder));
+  return folder;
+}
+
+/// Our folders come first. Without `--simulate`, a software driver that is already there stays.
+std::string library_path(const Options &options) {
+  const Installation installation = Installation::find();
+  std::vector<std::string> folders;
+  if (!options.stock)
+    folders.push_back(checked_folder(installation.plugins / "libgomp-plugin-nvptx.so.1"));
+  if (options.simulate)
+    folders.push_back(checked_folder(installation.cuda_simulator / "libcuda.so.1"));
+
+  const char *inherited = std::getenv("LD_LIBRARY_PATH");
+  for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
+    const std::string folder(rest.substr(0, rest.find(':')));
+    rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
+    std::error_code unreadable;
+    if (!std::filesystem::equivalent(folder, installation.plugins, unreadable) &&
+        std::ranges::count(folders, folder) == 0)
+      folders.push_back(folder);
+  }
+  return fmt::format("{}", fmt::join(folders, ":"));
+}
+
+/// Empty if all is well.
+std::string complaint_about_environment(const Options &options) {
+  if (const auto settings = Settings::from_environment(); !settings && !options.stock)
+    return settings.error();
+  if (!options.simulate)
+    return {};
+  const auto settings = simulator::Settings::from_environment();
+  if (!settings)
+    return settings.error();
+#define GANGWAY_NAME(name, parameters) #name,
+  constexpr std::string_view calls[] = {GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_NAME)};
+#undef GANGWAY_NAME
+  const auto faults = simulator::FaultPlan::parse(settings->faults, Vendor::cuda, calls);
+  return faults ? "" : "GANGWAY_SIM_FAULT: " + faults.error();
+}
+
+} // namespace
+
+std::vector<Variable> apply(const Options &options) {
+  if (options.simulate)
+    check_simulated_vendors(*options.simulate);
+  if (options.stock && (options.plain || options.require_device || options.policy))
+    throw Refusal("--stock uses the compiler's own runtime, which knows nothing of --plain, "
+                  "--policy or --require-device");
+
+  const std::vector<Binding> bindings = bindings_of(options);
+  std::vector<Variable> variables{{"LD_LIBRARY_PATH", library_path(options)}};
+  for (const Binding &binding : bindings) {
+    if (!binding.value)
+      continue;
+    if (binding.needs_simulation && !options.simulate)
+      throw Refusal(
+          fmt::format("{} describes a software device, and needs --simulate cuda", binding.option));
+    if (text::trim(*binding.value).empty())
+      throw Refusal(fmt::format("{} needs a value", binding.option));
+    variables.push_back({binding.variable, *binding.value});
+  }
+  for (const Variable &variable : variables)
+    setenv(variable.name.c_str(), variable.value.c_str(), 1);
+
+  std::string complaint = complaint_about_environment(options);
+  for (const Binding &binding : bindings)
+    if (binding.value && complaint.starts_with(binding.variable))
+      complaint.replace(0, std::string_view(binding.variable).size(),
+                        fmt::format("{} ({})", binding.option, binding.variable));
+  if (!complaint.empty())
+    throw Refusal(complaint);
+  return variables;
+}
+
+std::string as_exports(const std::vector<Variable> &variables) {
+  std::string commands;
+  for (const Variable &variable : variables) {
+    commands += fmt::format("export {}='", variable.name);
+    for (const char letter : variable.value)
+      commands += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+    commands += "'\n";
+  }
+  return commands;
+}
+
+} // namespace gangway::cli

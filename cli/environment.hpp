@@ -1,0 +1,36 @@
+/// From the options of `run` and `env` to environment variables.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gangway::cli {
+
+struct Options {
+  bool require_device = false;
+  std::optional<std::string> policy;
+  std::optional<std::string> log;
+  bool plain = false;
+  bool stock = false;
+  std::optional<std::string> simulate;
+  std::optional<std::string> devices;
+  std::optional<std::string> architectures;
+  std::optional<std::string> memory;
+  bool shared_memory = false;
+  std::vector<std::string> faults;
+};
+
+struct Variable {
+  std::string name;
+  std::string value;
+};
+
+/// Sets the variables in this process, and returns them. They are then read as the plugin and the
+/// software driver will read them, so that a bad value is refused before a program starts.
+std::vector<Variable> apply(const Options &options);
+
+/// Commands for a POSIX shell.
+std::string as_exports(const std::vector<Variable> &variables);
+
+} // namespace gangway::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+namespace gangway::cli {
+
+/// Gangway's folders, found from the command's own file so that the tree can be moved.
+struct Installation {
+  std::filesystem::path plugins;
+  std::filesystem::path cuda_simulator;
+
+  static Installation find();
+};
+
+} // namespace gangway::cli

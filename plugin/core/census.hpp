@@ -1,0 +1,28 @@
+/// Starts a driver and finds out which of its devices a program can use.
+#pragma once
+
+#include "plugin/core/backend.hpp"
+#include "plugin/core/judge.hpp"
+
+#include <functional>
+#include <vector>
+
+namespace gangway {
+
+struct Census {
+  struct Obstacle {
+    /// Empty where the driver as a whole can't be used.
+    std::optional<int> ordinal;
+    Failure failure; ///< with its verdict
+  };
+  std::vector<DeviceFacts> usable;
+  std::vector<Obstacle> obstacles;
+};
+
+/// Fails for a device that does not suit the program.
+using Suitability = std::function<Result<>(const DeviceFacts &)>;
+
+/// Opens no device, and prints nothing but retries.
+Census take_census(Driver &driver, const Judge &judge, const Suitability &suits);
+
+} // namespace gangway

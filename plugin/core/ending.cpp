@@ -1,0 +1,85 @@
+#include "plugin/core/ending.hpp"
+
+#include "plugin/core/report.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+namespace gangway {
+namespace {
+
+std::atomic<bool> doomed;
+std::atomic<bool> exit_is_claimed;
+thread_local bool this_thread_exits = false;
+std::atomic<const std::string *> first_fallback;
+
+/// After our failure return, libgomp calls `exit` on every thread that saw one, and `exit` is not
+/// thread-safe. The first thing that it does is to destroy the calling thread's objects, which
+/// gives us the chance to let only one thread through.
+struct ExitGate {
+  ExitGate() = default;
+  ExitGate(const ExitGate &) = delete;
+  ExitGate &operator=(const ExitGate &) = delete;
+  ~ExitGate() {
+    if (!this_thread_exits)
+      end_process();
+  }
+};
+
+/// Another thread may be inside printf, and may never come out.
+void flush_if_free(std::FILE *stream) {
+  if (ftrylockfile(stream) != 0)
+    return;
+  std::fflush(stream);
+  funlockfile(stream);
+}
+
+} // namespace
+
+void doom(std::string_view report) {
+  static std::once_flag reported;
+  std::call_once(reported, [&] {
+    doomed = true;
+    flush_if_free(stdout);
+    log_error(report);
+    std::atexit([] {
+      if (!this_thread_exits)
+        end_process();
+    });
+  });
+  thread_local const ExitGate gate;
+}
+
+bool is_doomed() { return doomed.load(std::memory_order_relaxed); }
+
+void end_process() {
+  if (this_thread_exits || !exit_is_claimed.exchange(true)) {
+    this_thread_exits = true;
+    // Not _exit: Fortran's units and the program's own files are flushed by exit handlers. From
+    // inside a handler, glibc goes on with the remaining ones and uses the new status.
+    std::exit(1);
+  }
+  // The exiting thread may need something that this one holds, such as the dynamic loader's lock.
+  std::this_thread::sleep_for(std::chrono::seconds(20));
+  _exit(1);
+}
+
+void remember_fallback(std::string_view report) {
+  auto kept = std::make_unique<const std::string>(report);
+  if (const std::string *none = nullptr; first_fallback.compare_exchange_strong(none, kept.get()))
+      [[maybe_unused]]
+    const std::string *for_ever = kept.release();
+}
+
+const char *fallback_reason() {
+  const std::string *reason = first_fallback;
+  return reason != nullptr ? reason->c_str() : nullptr;
+}
+
+} // namespace gangway

@@ -1,0 +1,22 @@
+/// How a fatal verdict ends the process: one report and one exit with status 1, however many
+/// threads fail at once, and even if the program ignores an error return. Thread-safe.
+#pragma once
+
+#include <string_view>
+
+namespace gangway {
+
+/// Prints the report unless there has been one, and returns, so it is safe under any lock. The
+/// caller then returns failure to the runtime, or calls `end_process`.
+void doom(std::string_view report);
+bool is_doomed();
+
+/// Call it with no lock held, ours or the runtime's: exit handlers need them.
+[[noreturn]] void end_process();
+
+/// Keeps, for the public API, why work first moved to the host.
+void remember_fallback(std::string_view report);
+/// Null if it never did. The text lives for ever.
+const char *fallback_reason();
+
+} // namespace gangway

@@ -1,0 +1,57 @@
+#pragma once
+
+#include "plugin/policy/policy.hpp"
+
+#include <sys/types.h>
+
+namespace gangway {
+
+/// Puts failures before the policy, and carries out the verdicts that need no face: `retry` and
+/// `proceed`. Immutable, and made by the process that starts the driver.
+class Judge {
+public:
+  explicit Judge(Overrides overrides);
+
+  /// Sets the failure's step and verdict, unless it has them already.
+  Verdict rule(Failure &failure, Circumstances circumstances) const;
+  bool in_forked_child() const;
+
+  /// Runs the operation until it succeeds or has a verdict other than `retry`. `make_room` runs
+  /// before the retry of a failure for lack of memory.
+  template <class Operation, class MakeRoom>
+  auto attempt(Circumstances circumstances, Operation operation, MakeRoom make_room) const
+      -> decltype(operation()) {
+    for (int retries = 0;; ++retries) {
+      auto result = operation();
+      if (result) [[likely]]
+        return result;
+      Failure &failure = result.error();
+      circumstances.retried = retries >= retries_for(failure);
+      if (failure.verdict || rule(failure, circumstances) != Verdict::retry ||
+          circumstances.step == Step::launch)
+        return result;
+      prepare_retry(failure, retries);
+      if (failure.cause == Cause::out_of_memory)
+        GANGWAY_TRY(make_room());
+    }
+  }
+
+  template <class Operation>
+  auto attempt(Circumstances circumstances, Operation operation) const {
+    return attempt(circumstances, operation, [] { return Result<>{}; });
+  }
+
+private:
+  static int retries_for(const Failure &failure);
+  static void prepare_retry(const Failure &failure, int retries);
+
+  Overrides overrides_;
+  pid_t process_;
+};
+
+/// Success, if the verdict was `proceed`.
+inline Result<> unless_excused(Result<> result) {
+  return !result && result.error().verdict == Verdict::proceed ? Result<>{} : std::move(result);
+}
+
+} // namespace gangway

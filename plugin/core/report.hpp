@@ -1,0 +1,20 @@
+/// Messages. Each is one write to standard error, with host name and rank under MPI. Thread-safe.
+#pragma once
+
+#include "plugin/core/settings.hpp"
+
+namespace gangway {
+
+void set_log_level(LogLevel level);
+bool logs(LogLevel level);
+/// Prints only if the user's level includes this one. `off` gives a warning that always prints.
+void log(LogLevel level, std::string_view text);
+void log_error(std::string_view text);
+
+/// The call, the code's name and number, and its meaning; or what Gangway found.
+std::string cause_of(const Failure &failure);
+std::string cure_for(const Failure &failure);
+/// The headline, with cause, details and cure on lines below it.
+std::string explain(std::string_view headline, const Failure &failure);
+
+} // namespace gangway

@@ -1,0 +1,79 @@
+#include "plugin/core/settings.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gangway {
+namespace {
+
+constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
+                                                "GANGWAY_POLICY",
+                                                "GANGWAY_LOG",
+                                                "GANGWAY_PLAIN",
+                                                "GANGWAY_POOL_LIMIT",
+                                                "GANGWAY_SYSTEM_ROOT",
+                                                "GANGWAY_TOOLCHAINS",
+                                                "GANGWAY_SIM_DEVICES",
+                                                "GANGWAY_SIM_ARCH",
+                                                "GANGWAY_SIM_COMPUTE_MODE",
+                                                "GANGWAY_SIM_MEMORY",
+                                                "GANGWAY_SIM_SHARED_MEMORY",
+                                                "GANGWAY_SIM_FAULT",
+                                                "GANGWAY_SIM_SCHEDULE",
+                                                "GANGWAY_SIM_STUCK_SECONDS",
+                                                "GANGWAY_SIM_CALL_COUNTS"};
+
+constexpr std::string_view log_levels[] = {"off", "warn", "info", "debug"};
+
+} // namespace
+
+text::Parsed<Settings> Settings::from_environment() {
+  Settings settings;
+  std::string complaint;
+  const auto read = [&]<class Field>(const char *name, Field &field, auto parse) {
+    const char *value = std::getenv(name);
+    if (value == nullptr || text::trim(value).empty())
+      return;
+    if (auto parsed = parse(value))
+      field = static_cast<Field>(*parsed);
+    else if (complaint.empty())
+      complaint = fmt::format("{} is '{}': {}", name, value, parsed.error());
+  };
+  read("GANGWAY_REQUIRE_DEVICE", settings.require_device, text::parse_switch);
+  read("GANGWAY_POLICY", settings.policy, Overrides::parse);
+  read("GANGWAY_LOG", settings.log,
+       [](const char *value) { return text::parse_choice(value, log_levels); });
+  read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
+  read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
+  // The OpenMP runtime complains of a bad value itself.
+  read("OMP_TARGET_OFFLOAD", settings.offload_is_mandatory, [](const char *value) {
+    return text::Parsed<bool>(text::lower_case(text::trim(value)) == "mandatory");
+  });
+  if (!complaint.empty())
+    return std::unexpected(complaint);
+  return settings;
+}
+
+std::vector<std::string> unknown_variables() {
+  std::vector<std::string> sentences;
+  for (char **entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    const std::string_view name = assignment.substr(0, assignment.find('='));
+    if (text::lower_case(name.substr(0, 8)) != "gangway_" ||
+        std::ranges::count(known_variables, name) != 0)
+      continue;
+    // Module systems set such names for every package, and they are not meant for us.
+    constexpr std::string_view places[] = {"ROOT", "HOME", "DIR", "PATH", "PREFIX", "VERSION"};
+    if (std::ranges::count(places, name.substr(8)) != 0)
+      continue;
+    const std::string_view guess = text::closest(name, known_variables);
+    sentences.push_back(fmt::format("{} is not a setting of this Gangway, and has no effect{}",
+                                    name, guess.empty() ? "" : fmt::format("; is it {}?", guess)));
+  }
+  return sentences;
+}
+
+} // namespace gangway

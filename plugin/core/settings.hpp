@@ -1,0 +1,27 @@
+#pragma once
+
+#include "plugin/policy/overrides.hpp"
+
+namespace gangway {
+
+enum class LogLevel { off, warn, info, debug };
+
+/// What the user asked for through the environment. An empty variable counts as unset.
+struct Settings {
+  bool require_device = false;
+  /// OMP_TARGET_OFFLOAD is `mandatory`.
+  bool offload_is_mandatory = false;
+  Overrides policy;
+  LogLevel log = LogLevel::warn;
+  bool plain = false;
+  /// Idle device memory to keep. Empty for 1/32 of the device.
+  std::optional<std::uint64_t> pool_limit;
+
+  /// A failure names the variable and says what it takes.
+  static text::Parsed<Settings> from_environment();
+};
+
+/// One sentence for each GANGWAY_* variable in the environment that means nothing to Gangway.
+std::vector<std::string> unknown_variables();
+
+} // namespace gangway

@@ -1,0 +1,97 @@
+/// The part of the CUDA driver interface that the plugin uses, written out so that no toolkit is
+/// needed to build. A test compares the lists with the real cuda.h. Versioned names are explicit,
+/// because what a bare name means depends on the header. All are in drivers from CUDA 11.0 on.
+#pragma once
+
+#include <cstddef>
+
+struct CUctx_st;
+struct CUfunc_st;
+struct CUlinkState_st;
+struct CUmod_st;
+struct CUstream_st;
+
+namespace gangway::cuda {
+
+using CUcontext = CUctx_st *;
+using CUfunction = CUfunc_st *;
+using CUlinkState = CUlinkState_st *;
+using CUmodule = CUmod_st *;
+using CUstream = CUstream_st *;
+using CUdevice = int;
+using CUdeviceptr = unsigned long long;
+using CUresult = int;
+/// Stands for any of cuda.h's enumerations.
+using CUenum = int;
+
+// clang-format off
+#define GANGWAY_CUDA_CONSTANTS(X) \
+  X(CUDA_SUCCESS, 0) \
+  X(CUDA_ERROR_UNKNOWN, 999) \
+  X(CU_COMPUTEMODE_PROHIBITED, 2) \
+  X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
+  X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_MODE, 20) \
+  X(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 41) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
+  X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 82) \
+  X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
+  X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
+  X(CU_JIT_ERROR_LOG_BUFFER, 5) \
+  X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
+  X(CU_JIT_OPTIMIZATION_LEVEL, 7) \
+  X(CU_JIT_INPUT_PTX, 1) \
+  X(CU_LIMIT_STACK_SIZE, 0) \
+  X(CU_STREAM_DEFAULT, 0)
+
+/// X(exported name, parameters). Every function returns a CUresult.
+#define GANGWAY_CUDA_FUNCTIONS(X) \
+  X(cuInit, (unsigned)) \
+  X(cuDriverGetVersion, (int *)) \
+  X(cuDeviceGet, (CUdevice *, int)) \
+  X(cuDeviceGetCount, (int *)) \
+  X(cuDeviceGetName, (char *, int, CUdevice)) \
+  X(cuDeviceGetAttribute, (int *, CUenum, CUdevice)) \
+  X(cuDeviceTotalMem_v2, (std::size_t *, CUdevice)) \
+  X(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice)) \
+  X(cuDevicePrimaryCtxRelease_v2, (CUdevice)) \
+  X(cuCtxGetCurrent, (CUcontext *)) \
+  X(cuCtxSetCurrent, (CUcontext)) \
+  X(cuCtxPushCurrent_v2, (CUcontext)) \
+  X(cuCtxPopCurrent_v2, (CUcontext *)) \
+  X(cuCtxSetLimit, (CUenum, std::size_t)) \
+  X(cuLinkCreate_v2, (unsigned, CUenum *, void **, CUlinkState *)) \
+  X(cuLinkAddData_v2, (CUlinkState, CUenum, void *, std::size_t, const char *, unsigned, CUenum *, void **)) \
+  X(cuLinkComplete, (CUlinkState, void **, std::size_t *)) \
+  X(cuLinkDestroy, (CUlinkState)) \
+  X(cuModuleLoadData, (CUmodule *, const void *)) \
+  X(cuModuleUnload, (CUmodule)) \
+  X(cuModuleGetFunction, (CUfunction *, CUmodule, const char *)) \
+  X(cuModuleGetGlobal_v2, (CUdeviceptr *, std::size_t *, CUmodule, const char *)) \
+  X(cuFuncGetAttribute, (int *, CUenum, CUfunction)) \
+  X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **)) \
+  X(cuMemAlloc_v2, (CUdeviceptr *, std::size_t)) \
+  X(cuMemFree_v2, (CUdeviceptr)) \
+  X(cuMemAllocHost_v2, (void **, std::size_t)) \
+  X(cuMemGetInfo_v2, (std::size_t *, std::size_t *)) \
+  X(cuMemcpyDtoH_v2, (void *, CUdeviceptr, std::size_t)) \
+  X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, std::size_t, CUstream)) \
+  X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
+  X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, std::size_t, CUstream)) \
+  X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
+  X(cuStreamCreate, (CUstream *, unsigned)) \
+  X(cuStreamSynchronize, (CUstream))
+// clang-format on
+
+#define GANGWAY_CUDA_CONSTANT(name, value) inline constexpr int name = value;
+GANGWAY_CUDA_CONSTANTS(GANGWAY_CUDA_CONSTANT)
+#undef GANGWAY_CUDA_CONSTANT
+
+/// The markers in cuLaunchKernel's `extra` list (CU_LAUNCH_PARAM_*).
+inline constexpr std::size_t launch_end = 0;
+inline constexpr std::size_t launch_buffer_pointer = 1;
+inline constexpr std::size_t launch_buffer_size = 2;
+
+} // namespace gangway::cuda

@@ -1,0 +1,183 @@
+#include "plugin/cuda/device.hpp"
+
+#include <vector>
+
+namespace gangway::cuda {
+namespace {
+
+class CudaDevice final : public Backend {
+public:
+  CudaDevice(const Library &library, CUdevice device, CUcontext context)
+      : library_(library), device_(device), context_(context) {}
+
+  /// The stream is a blocking one, which orders it with the default stream of foreign libraries.
+  Result<> create_stream() {
+    // Pushed even on a thread with no context: if the device is given up, nothing of it must stay.
+    GANGWAY_TRY(library_.cuCtxPushCurrent_v2(context_));
+    const Result<> created = library_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT);
+    const Result<> detached = detach();
+    return created ? detached : created;
+  }
+
+  Result<bool> attach() override {
+    CUcontext current = nullptr;
+    GANGWAY_TRY(library_.cuCtxGetCurrent(&current));
+    if (current == context_) [[likely]]
+      return false;
+    // A thread that had no context keeps ours, which saves two calls at each of its later visits.
+    GANGWAY_TRY(current == nullptr ? library_.cuCtxSetCurrent(context_)
+                                   : library_.cuCtxPushCurrent_v2(context_));
+    return current != nullptr;
+  }
+
+  Result<> detach() override {
+    CUcontext popped = nullptr;
+    return library_.cuCtxPopCurrent_v2(&popped);
+  }
+
+  Result<> close() override { return library_.cuDevicePrimaryCtxRelease_v2(device_); }
+
+  Result<ModuleHandle> load(std::span<const std::string_view> texts,
+                            const LoadOptions &options) override {
+    if (options.thread_stack_bytes)
+      GANGWAY_TRY(library_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, *options.thread_stack_bytes));
+    // The driver writes to the log and to the values for as long as the link state lives.
+    std::vector<char> log(8192);
+    std::vector<CUenum> keys{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
+    std::vector<void *> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    if (options.optimisation_level) {
+      keys.push_back(CU_JIT_OPTIMIZATION_LEVEL);
+      values.push_back(reinterpret_cast<void *>(std::uintptr_t{*options.optimisation_level}));
+    }
+    CUlinkState state = nullptr;
+    GANGWAY_TRY(library_.cuLinkCreate_v2(keys.size(), keys.data(), values.data(), &state));
+    Result<ModuleHandle> module = link_and_load(state, texts);
+    if (!module && log.front() != '\0')
+      module.error().detail = std::string("the driver's log: ") + log.data();
+    if (Result<> destroyed = library_.cuLinkDestroy(state); module && !destroyed)
+      return std::unexpected(std::move(destroyed.error()));
+    return module;
+  }
+
+  Result<> unload(ModuleHandle module) override { return library_.cuModuleUnload(native(module)); }
+
+  Result<KernelFacts> find_kernel(ModuleHandle module, const char *name) override {
+    CUfunction function = nullptr;
+    GANGWAY_TRY(about(name, library_.cuModuleGetFunction(&function, native(module), name)));
+    KernelFacts facts{KernelHandle{reinterpret_cast<std::uintptr_t>(function)}};
+    GANGWAY_TRY(
+        library_.cuFuncGetAttribute(&facts.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+    GANGWAY_TRY(library_.cuFuncGetAttribute(&facts.max_threads,
+                                            CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+    return facts;
+  }
+
+  Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
+    CUdeviceptr address = 0;
+    std::size_t bytes = 0;
+    GANGWAY_TRY(about(name, library_.cuModuleGetGlobal_v2(&address, &bytes, native(module), name)));
+    return DeviceRange{DevicePointer{address}, bytes};
+  }
+
+  Result<DevicePointer> allocate(std::size_t bytes) override {
+    CUdeviceptr address = 0;
+    GANGWAY_TRY(library_.cuMemAlloc_v2(&address, bytes));
+    return DevicePointer{address};
+  }
+
+  Result<> release(DevicePointer pointer) override {
+    return library_.cuMemFree_v2(address_of(pointer));
+  }
+
+  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
+    void *memory = nullptr;
+    GANGWAY_TRY(library_.cuMemAllocHost_v2(&memory, bytes));
+    return static_cast<std::byte *>(memory);
+  }
+
+  Result<std::size_t> free_bytes() override {
+    std::size_t available = 0;
+    std::size_t total = 0;
+    GANGWAY_TRY(library_.cuMemGetInfo_v2(&available, &total));
+    return available;
+  }
+
+  Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
+    return library_.cuMemcpyHtoDAsync_v2(address_of(to), from, bytes, stream_);
+  }
+
+  Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
+    return library_.cuMemcpyDtoHAsync_v2(to, address_of(from), bytes, stream_);
+  }
+
+  Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) override {
+    return library_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from), bytes, stream_);
+  }
+
+  Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) override {
+    return library_.cuMemsetD8Async(address_of(to), value, bytes, stream_);
+  }
+
+  Result<> queue_launch(KernelHandle kernel, const LaunchShape &shape,
+                        std::span<const std::byte> arguments) override {
+    std::size_t size = arguments.size();
+    void *extra[] = {
+        reinterpret_cast<void *>(launch_buffer_pointer), const_cast<std::byte *>(arguments.data()),
+        reinterpret_cast<void *>(launch_buffer_size), &size, reinterpret_cast<void *>(launch_end)};
+    return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1,
+                                   shape.lanes, shape.rows, 1, shape.shared_bytes, stream_, nullptr,
+                                   size != 0 ? extra : nullptr);
+  }
+
+  Result<> wait() override { return library_.cuStreamSynchronize(stream_); }
+
+  /// It uses the legacy default stream, which follows ours.
+  Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
+    return library_.cuMemcpyDtoH_v2(to, address_of(from), bytes);
+  }
+
+private:
+  static CUmodule native(ModuleHandle module) { return reinterpret_cast<CUmodule>(module); }
+
+  static Result<> about(const char *symbol, Result<> result) {
+    if (!result)
+      result.error().detail = std::string("the symbol is ") + symbol;
+    return result;
+  }
+
+  Result<ModuleHandle> link_and_load(CUlinkState state, std::span<const std::string_view> texts) {
+    for (const std::string_view text : texts)
+      GANGWAY_TRY(library_.cuLinkAddData_v2(state, CU_JIT_INPUT_PTX,
+                                            const_cast<char *>(text.data()), text.size(), nullptr,
+                                            0, nullptr, nullptr));
+    void *image = nullptr;
+    std::size_t size = 0;
+    GANGWAY_TRY(library_.cuLinkComplete(state, &image, &size));
+    CUmodule module = nullptr;
+    GANGWAY_TRY(library_.cuModuleLoadData(&module, image));
+    return ModuleHandle{reinterpret_cast<std::uintptr_t>(module)};
+  }
+
+  const Library &library_;
+  CUdevice device_;
+  CUcontext context_;
+  CUstream stream_ = nullptr;
+};
+
+} // namespace
+
+Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal) {
+  CUdevice handle = 0;
+  GANGWAY_TRY(library.cuDeviceGet(&handle, ordinal));
+  CUcontext context = nullptr;
+  GANGWAY_TRY(library.cuDevicePrimaryCtxRetain(&context, handle));
+  auto device = std::make_unique<CudaDevice>(library, handle, context);
+  if (Result<> created = device->create_stream(); !created) {
+    // The first failure is the one to report.
+    [[maybe_unused]] const Result<> closed = device->close();
+    return std::unexpected(std::move(created.error()));
+  }
+  return device;
+}
+
+} // namespace gangway::cuda

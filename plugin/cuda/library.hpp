@@ -1,0 +1,45 @@
+#pragma once
+
+#include "plugin/cuda/api.hpp"
+#include "plugin/status/failure.hpp"
+
+namespace gangway::cuda {
+
+/// A driver function whose result can only be had as a Result.
+template <class Signature>
+class Function;
+
+template <class... Parameters>
+class Function<CUresult(Parameters...)> {
+public:
+  explicit Function(const char *name) : name_(name) {}
+
+  const char *name() const { return name_; }
+  void bind(void *address) { address_ = reinterpret_cast<CUresult (*)(Parameters...)>(address); }
+
+  [[nodiscard]] Result<> operator()(Parameters... arguments) const {
+    const CUresult code = address_(arguments...);
+    if (code == CUDA_SUCCESS) [[likely]]
+      return {};
+    const std::string_view name = name_;
+    return std::unexpected(
+        Failure::from_code(Vendor::cuda, code, name.substr(0, name.rfind("_v2"))));
+  }
+
+private:
+  const char *name_;
+  CUresult (*address_)(Parameters...) = nullptr;
+};
+
+/// libcuda.so.1, opened with dlopen and never closed. Immutable once open.
+struct Library {
+  Result<> open();
+
+  /// The file that the loader chose; empty if it found none.
+  std::string path;
+#define GANGWAY_CUDA_MEMBER(name, parameters) Function<CUresult parameters> name{#name};
+  GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_MEMBER)
+#undef GANGWAY_CUDA_MEMBER
+};
+
+} // namespace gangway::cuda

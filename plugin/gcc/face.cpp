@@ -1,0 +1,220 @@
+// Translates libgomp's calls, and carries out fatal verdicts in the way that its locks allow.
+#include "plugin/gcc/face.hpp"
+
+#include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/cuda/driver.hpp"
+#include "plugin/gcc/call_stack.hpp"
+#include "plugin/gcc/counting.hpp"
+#include "plugin/gcc/late_libraries.hpp"
+#include "plugin/gcc/slot.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace gangway::gcc {
+namespace {
+
+/// Where this thread's last region was run from.
+thread_local Caller last_run;
+
+DevicePointer on_device(const void *pointer) {
+  return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
+}
+
+constexpr std::string_view out_of_host_memory =
+    "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
+    "more memory";
+
+Settings read_settings() {
+  const auto settings = Settings::from_environment();
+  if (!settings) {
+    doom(settings.error());
+    end_process();
+  }
+  set_log_level(settings->log);
+  for (const std::string &sentence : unknown_variables())
+    log(LogLevel::warn, sentence);
+  return *settings;
+}
+
+class GccFace final : public Face {
+public:
+  explicit GccFace(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
+
+  unsigned version(Caller caller) noexcept override {
+    libgomp_ = Libgomp::holding(caller.return_address);
+    return libgomp_.interface_version();
+  }
+
+  int count_devices(unsigned requirements) noexcept override try {
+    // libgomp indexes its devices by the answer, so it must never change.
+    std::call_once(counted_, [&] {
+      if (driver_ == nullptr)
+        return;
+      const Settings settings = read_settings();
+      // libgomp 12 passes no argument.
+      process_ = std::make_unique<Process>(libgomp_, settings, Judge(settings.policy),
+                                           libgomp_.release >= 13 ? requirements : 0);
+      Count count = gcc::count_devices(*driver_, *process_);
+      for (DeviceFacts &facts : count.devices)
+        slots_.emplace_back(static_cast<int>(slots_.size()), std::move(facts), *driver_, *process_);
+      count_ = count.unmet ? -1 : static_cast<int>(slots_.size());
+    });
+    return count_;
+  } catch (const std::bad_alloc &) {
+    doom(out_of_host_memory);
+    end_process();
+  }
+
+  bool open(int device) noexcept override {
+    return perform(slots_[device], [](Slot &slot) { return slot.open(); });
+  }
+
+  bool close(int device) noexcept override {
+    // False would add libgomp's complaint, and a second exit, to a process that is already ending.
+    return is_doomed() || perform(slots_[device], [](Slot &slot) { return slot.close(); });
+  }
+
+  int load(int device, unsigned version, const void *image, AddressPair **table) noexcept override {
+    int entries = -1;
+    perform(slots_[device], [&](Slot &slot) -> Result<> {
+      const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image));
+      std::vector<AddressPair> pairs;
+      const auto add = [&](std::uintptr_t start, std::size_t size) {
+        pairs.push_back({start, start + size});
+      };
+      for (const Region &region : loaded.regions)
+        add(reinterpret_cast<std::uintptr_t>(&region), 1);
+      for (const DeviceRange &variable : loaded.variables)
+        add(address_of(variable.start), variable.size);
+      add(address_of(loaded.control_variables.start), loaded.control_variables.size);
+      // libgomp frees it.
+      *table = static_cast<AddressPair *>(std::calloc(pairs.size(), sizeof(AddressPair)));
+      if (*table == nullptr)
+        throw std::bad_alloc();
+      std::ranges::copy(pairs, *table);
+      entries = static_cast<int>(pairs.size());
+      return {};
+    });
+    return entries;
+  }
+
+  bool unload(int device, const void *image) noexcept override {
+    return is_doomed() || perform(slots_[device], [&](Slot &slot) { return slot.unload(image); });
+  }
+
+  void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
+    void *pointer = nullptr;
+    perform(slots_[device], [&](Slot &slot) -> Result<> {
+      if (!slot.device().is_preparing_region() && !is_called_by(caller, libgomp_.target_alloc))
+        GANGWAY_TRY(late_libraries_.check(slot.facts(), process_->judge));
+      const Result<DevicePointer> start = slot.device_for_data().allocate(bytes);
+      if (start) [[likely]] {
+        pointer = reinterpret_cast<void *>(address_of(*start));
+        return {};
+      }
+      // OpenMP lets the program find out for itself that this much is not to be had.
+      if (start.error().cause != Cause::out_of_memory ||
+          !is_called_by(caller, libgomp_.target_alloc))
+        return std::unexpected(start.error());
+      log(LogLevel::info, explain("omp_target_alloc returns NULL", start.error()));
+      return {};
+    });
+    return pointer;
+  }
+
+  bool release(int device, void *pointer) noexcept override {
+    return perform(slots_[device],
+                   [&](Slot &slot) { return slot.device().release(on_device(pointer)); });
+  }
+
+  bool upload(int device, void *to, const void *from, std::size_t bytes) noexcept override {
+    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
+      return slot.device_for_data().upload(on_device(to), from, bytes);
+    });
+  }
+
+  bool download(int device, void *to, const void *from, std::size_t bytes,
+                Caller caller) noexcept override {
+    return perform(slots_[device], [&](Slot &slot) {
+      if (slot.device().is_finishing_region() && !is_within_same_construct(last_run, caller))
+        Device::end_region();
+      return slot.device_for_data().download(to, on_device(from), bytes);
+    });
+  }
+
+  bool copy(int device, void *to, const void *from, std::size_t bytes) noexcept override {
+    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      return slot.device_for_data().copy(on_device(to), on_device(from), bytes);
+    });
+  }
+
+  bool fill(int device, void *to, int value, std::size_t bytes) noexcept override {
+    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
+    });
+  }
+
+  void begin_region(void *region) noexcept override {
+    static_cast<Region *>(region)->slot->device().begin_region();
+  }
+
+  void run(void *handle, void *variables, void **arguments, Caller caller) noexcept override {
+    Region &region = *static_cast<Region *>(handle);
+    last_run = caller;
+    const bool ran = perform(*region.slot, [&](Slot &slot) {
+      Result<> result = slot.convention().run(region, variables, arguments);
+      // Another thread is ending the process, and this one must not go on without its results.
+      while (!result && slot.device().is_closed())
+        pause();
+      if (!result && result.error().cause != Cause::kernel_fault)
+        result.error().kernel = region.kernel.name;
+      return result;
+    });
+    if (!ran)
+      end_process();
+  }
+
+private:
+  /// False, with the process doomed, if the operation fails or an earlier one has.
+  template <class Operation>
+  static bool perform(Slot &slot, Operation operation) noexcept try {
+    if (is_doomed()) [[unlikely]] {
+      doom({});
+      return false;
+    }
+    const Result<> result = operation(slot);
+    if (!result) [[unlikely]]
+      doom(slot.explain_fatal(result.error()));
+    return result.has_value();
+  } catch (const std::bad_alloc &) {
+    doom(out_of_host_memory);
+    return false;
+  }
+
+  const std::unique_ptr<Driver> driver_;
+  Libgomp libgomp_;
+  std::once_flag counted_;
+  int count_ = 0;
+  std::unique_ptr<const Process> process_;
+  std::deque<Slot> slots_;
+  LateLibraries late_libraries_;
+};
+
+} // namespace
+
+Face *gangway_private_gcc_face(Target target) noexcept {
+  // AMD GPUs have no back end. Their plugin's name is taken all the same, because GCC's own ends
+  // the program where an HSA runtime is installed without such a GPU.
+  static const std::array faces{
+      std::make_unique<GccFace>(std::make_unique<cuda::CudaDriver>()).release(),
+      std::make_unique<GccFace>(nullptr).release()};
+  return faces[target == Target::nvptx ? 0 : 1];
+}
+
+} // namespace gangway::gcc

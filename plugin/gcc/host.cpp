@@ -1,0 +1,100 @@
+// The host as a stand-in for a device that has already been counted. Mapped data gets a real copy,
+// on which the host version of a region runs. A device variable has only its host copy, because the
+// host's code names it directly.
+#include "plugin/gcc/convention.hpp"
+#include "plugin/image/loaded_objects.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gangway::gcc {
+namespace {
+
+std::string obstacle_in(const image::OffloadingObject &object) {
+  if (std::ranges::any_of(object.variables, &image::HostVariable::is_link))
+    return object.path + " has `declare target link` variables";
+  return {};
+}
+
+class Host final : public Convention {
+public:
+  explicit Host(const Process &process) : process_(process) {}
+
+  Result<> load(LoadedImage &image, bool) override {
+    const auto objects = image::find_offloading_objects();
+    const auto object = std::ranges::find_if(objects, [&](const auto &candidate) {
+      return candidate.holds(reinterpret_cast<std::uintptr_t>(image.descriptor));
+    });
+    if (object == objects.end())
+      return refuse(Step::load, "the host versions of its regions can't be found: the program's "
+                                "file can't be read, or has no section headers");
+    if (const std::string obstacle = obstacle_in(*object); !obstacle.empty())
+      return refuse(Step::load, obstacle);
+    for (void *function : object->functions)
+      image.regions.emplace_back().host_version = function;
+    for (const image::HostVariable &variable : object->variables) {
+      image.variables.push_back({DevicePointer{variable.address}, variable.size()});
+      shared_variables_.push_back(image.variables.back());
+    }
+    return {};
+  }
+
+  Result<> run_destructors(LoadedImage &) override { return {}; }
+
+  Result<> unload(LoadedImage &image) override {
+    std::erase_if(shared_variables_, [&](const DeviceRange &variable) {
+      return std::ranges::count(image.variables, variable.start, &DeviceRange::start) != 0;
+    });
+    return {};
+  }
+
+  Result<> run(Region &region, void *variables, void **arguments) override {
+    // For this device number libgomp maps nothing, and gives the function a fresh thread state.
+    constexpr int host_fallback = -2;
+    Device::end_region();
+    process_.libgomp.target_ext(host_fallback, region.host_version, 0, variables, nullptr, nullptr,
+                                0, nullptr, arguments);
+    return {};
+  }
+
+  Result<> check_write(DevicePointer to, const void *from) override {
+    if (address_of(to) == reinterpret_cast<std::uint64_t>(from) ||
+        std::ranges::none_of(shared_variables_,
+                             [&](const DeviceRange &variable) { return variable.holds(to, 1); }))
+      return {};
+    return refuse(Step::copy, "a `declare target` variable must differ from the host's, as when a "
+                              "pointer in it is attached, and the host has only one copy");
+  }
+
+private:
+  std::unexpected<Failure> refuse(Step step, std::string_view reason) const {
+    Failure failure = Failure::found(
+        Cause::other, fmt::format("the host can't stand in for the failed device: {}", reason),
+        "mend the device, or run on the host from the start with OMP_TARGET_OFFLOAD=disabled");
+    process_.judge.rule(failure, {.step = step, .host_can_take_over = false});
+    return std::unexpected(std::move(failure));
+  }
+
+  const Process &process_;
+  std::vector<DeviceRange> shared_variables_;
+};
+
+} // namespace
+
+std::unique_ptr<Convention> host_convention(const Process &process) {
+  return std::make_unique<Host>(process);
+}
+
+std::string obstacle_to_host(const Process &process) {
+  if (const std::string_view setting = process.host_forbidden_by(); !setting.empty())
+    return std::string(setting);
+  if (process.libgomp.target_ext == nullptr)
+    return "libgomp's GOMP_target_ext is not exported";
+  for (const image::OffloadingObject &object : image::find_offloading_objects())
+    if (std::string obstacle = obstacle_in(object); !obstacle.empty())
+      return obstacle;
+  return {};
+}
+
+} // namespace gangway::gcc

@@ -1,0 +1,38 @@
+#include "plugin/gcc/libgomp.hpp"
+
+#include <dlfcn.h>
+
+#include <initializer_list>
+
+namespace gangway::gcc {
+
+Libgomp Libgomp::holding(const void *address) {
+  // A static libgomp is part of the executable, which can't be opened by name.
+  Dl_info object{};
+  void *handle =
+      dladdr(address, &object) != 0 ? dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  // The handle is kept, so that libgomp stays loaded for as long as these pointers do.
+  const auto own_symbol = [&](const char *name) -> void * {
+    void *symbol = dlsym(handle != nullptr ? handle : RTLD_DEFAULT, name);
+    Dl_info owner{};
+    return symbol != nullptr && dladdr(symbol, &owner) != 0 && owner.dli_fbase == object.dli_fbase
+               ? symbol
+               : nullptr;
+  };
+
+  Libgomp libgomp;
+  // What each of the releases 13 to 16 was the first to export.
+  for (const char *marker : {"GOMP_PLUGIN_target_rev", "GOMP_target_map_indirect_ptr",
+                             "GOMP_interop", "omp_target_memset"}) {
+    if (own_symbol(marker) == nullptr)
+      break;
+    ++libgomp.release;
+  }
+  libgomp.target_ext = reinterpret_cast<TargetFunction>(own_symbol("GOMP_target_ext"));
+  libgomp.target_alloc = own_symbol("omp_target_alloc");
+  // The program must not find an error from these look-ups.
+  dlerror();
+  return libgomp;
+}
+
+} // namespace gangway::gcc

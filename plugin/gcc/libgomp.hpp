@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+namespace gangway::gcc {
+
+/// The libgomp that loaded the plugin, which may be newer than the program's compiler. It is not
+/// linked against, and may not be in the global scope, so all that is needed of it is looked up
+/// once, at start: later calls come under libgomp's lock, where `dlsym` could deadlock with a
+/// `dlopen` on another thread.
+struct Libgomp {
+  using TargetFunction = void (*)(int device, void *function, std::size_t count, void *addresses,
+                                  std::size_t *sizes, unsigned short *kinds, unsigned flags,
+                                  void **depend, void **arguments);
+
+  /// 12 to 16; a later one counts as 16.
+  int release = 12;
+  TargetFunction target_ext = nullptr;
+  const void *target_alloc = nullptr;
+
+  static Libgomp holding(const void *address);
+
+  /// The number that it wants from GOMP_OFFLOAD_version.
+  unsigned interface_version() const { return release >= 14 ? 3 : release - 11; }
+};
+
+} // namespace gangway::gcc

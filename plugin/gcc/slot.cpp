@@ -1,0 +1,129 @@
+#include "plugin/gcc/slot.hpp"
+
+#include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/host/device.hpp"
+
+#include <cxxabi.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gangway::gcc {
+namespace {
+
+/// GCC names a region's kernel after the function that holds it, as in `_Z4stepv$_omp_fn$0`.
+std::string describe_kernel(const std::string &name) {
+  const std::size_t suffix = name.find("$_omp_fn$");
+  if (suffix == std::string::npos)
+    return "the kernel " + name;
+  char *function = name.starts_with("_Z") ? abi::__cxa_demangle(name.substr(0, suffix).c_str(),
+                                                                nullptr, nullptr, nullptr)
+                                          : nullptr;
+  const std::string place = function != nullptr ? fmt::format(" in {}", function) : "";
+  std::free(function);
+  return fmt::format("the target region {}{}", name, place);
+}
+
+std::string summary_of(const Failure &failure) {
+  if (!failure.kernel.empty())
+    return describe_kernel(failure.kernel) +
+           (failure.cause == Cause::kernel_fault ? " failed" : " can't be run");
+  if (failure.cause == Cause::kernel_fault && failure.step >= Step::load)
+    return "the context was lost while no target region was running, perhaps by another library's "
+           "kernel";
+  switch (failure.step) {
+  case Step::load: return "the program's code can't be loaded";
+  case Step::allocate: return "memory can't be allocated or freed";
+  case Step::copy: return "data can't be copied";
+  case Step::launch: return "a kernel can't be run";
+  case Step::wait:
+  case Step::event: return "queued work failed";
+  case Step::close: return "the GPU can't be closed";
+  default: return "the GPU can't be opened";
+  }
+}
+
+} // namespace
+
+std::string Slot::explain_fatal(const Failure &failure) const {
+  return explain(fmt::format("device {}: {}", number_, summary_of(failure)), failure);
+}
+
+std::string Slot::obstacle_to_fallback() const {
+  if (holds_data_ || !images_.empty())
+    return "the device already holds data or code";
+  return obstacle_to_host(process_);
+}
+
+Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
+  if (failure.verdict == Verdict::fatal) {
+    Failure otherwise = failure;
+    otherwise.verdict.reset();
+    if (!obstacle.empty() &&
+        process_.judge.rule(otherwise, {.step = failure.step, .retried = true}) != Verdict::fatal)
+      failure.detail += "\nthe host can't take over: " + obstacle;
+    return std::unexpected(std::move(failure));
+  }
+  if (device_ != nullptr)
+    GANGWAY_TRY(device_->close({.optional = true}));
+  const std::string report = explain(
+      fmt::format("running on the host in place of device {}: {}", number_, summary_of(failure)),
+      failure);
+  remember_fallback(report);
+  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+
+  convention_ = host_convention(process_);
+  device_ = std::make_unique<Device>(host::open_device(), facts_, Settings{.plain = true},
+                                     process_.judge);
+  return {};
+}
+
+Result<> Slot::open() {
+  const std::string obstacle = obstacle_to_fallback();
+  auto backend =
+      process_.judge.attempt({.step = Step::open, .host_can_take_over = obstacle.empty()},
+                             [&] { return driver_.open(facts_.ordinal); });
+  if (!backend)
+    return fall_back_or_fail(std::move(backend.error()), obstacle);
+  device_ =
+      std::make_unique<Device>(std::move(*backend), facts_, process_.settings, process_.judge);
+  convention_ = nvptx_convention(*device_, number_, process_);
+  return {};
+}
+
+Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor) {
+  const std::string obstacle = obstacle_to_fallback();
+  LoadedImage *image = &images_.emplace_back(version, descriptor);
+  if (Result<> loaded = convention_->load(*image, obstacle.empty()); !loaded) {
+    GANGWAY_TRY(fall_back_or_fail(std::move(loaded.error()), obstacle));
+    images_.pop_back();
+    image = &images_.emplace_back(version, descriptor);
+    GANGWAY_TRY(convention_->load(*image, false));
+  }
+  for (Region &region : image->regions)
+    region.slot = this;
+  return image;
+}
+
+Result<> Slot::unload(const void *descriptor) {
+  const auto image = std::ranges::find(images_, descriptor, &LoadedImage::descriptor);
+  if (image == images_.end() || process_.judge.in_forked_child())
+    return {};
+  GANGWAY_TRY(convention_->run_destructors(*image));
+  GANGWAY_TRY(convention_->unload(*image));
+  images_.erase(image);
+  return {};
+}
+
+Result<> Slot::close() {
+  if (device_ == nullptr || process_.judge.in_forked_child())
+    return {};
+  // At exit no image is unloaded first. The images stay, since other threads may still use them.
+  for (auto image = images_.rbegin(); image != images_.rend(); ++image)
+    GANGWAY_TRY(convention_->run_destructors(*image));
+  return device_->close({.exiting = true});
+}
+
+} // namespace gangway::gcc

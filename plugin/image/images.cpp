@@ -1,0 +1,51 @@
+#include "plugin/image/images.hpp"
+
+#include <elf.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstring>
+
+namespace gangway::image {
+namespace {
+
+/// Calls `visit` with the bytes from each occurrence on. memmem is many times faster than `find`.
+template <class Visit>
+void for_each_occurrence(std::string_view bytes, std::string_view pattern, Visit visit) {
+  while (const void *found = memmem(bytes.data(), bytes.size(), pattern.data(), pattern.size())) {
+    bytes.remove_prefix(static_cast<const char *>(found) - bytes.data());
+    visit(bytes);
+    bytes.remove_prefix(pattern.size());
+  }
+}
+
+/// The number that follows `word`, after any blanks and `prefix`; tenths count if it has a dot.
+int number_after(std::string_view text, std::string_view word, std::string_view prefix) {
+  const std::size_t start = text.find(word);
+  if (start == std::string_view::npos)
+    return 0;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t", start + word.size()), text.size()));
+  if (!text.starts_with(prefix))
+    return 0;
+  unsigned char whole = 0;
+  const char *stop = std::from_chars(text.begin() + prefix.size(), text.end(), whole).ptr;
+  return text.end() - stop >= 2 && *stop == '.' ? whole * 10 + (stop[1] - '0') : whole;
+}
+
+} // namespace
+
+void Images::search(std::string_view bytes) {
+  for_each_occurrence(bytes, "// BEGIN PREAMBLE\n", [&](std::string_view text) {
+    const std::string_view preamble = text.substr(0, 128);
+    ptx_target = std::max(ptx_target, number_after(preamble, ".target", "sm_"));
+    ptx_version = std::max(ptx_version, number_after(preamble, ".version", ""));
+  });
+  for_each_occurrence(bytes, ELFMAG, [&](std::string_view file) {
+    Elf64_Ehdr header{};
+    file.copy(reinterpret_cast<char *>(&header), sizeof header);
+    has_amd_code = has_amd_code || header.e_machine == EM_AMDGPU;
+  });
+  for_each_occurrence(bytes, "GOACC_parallel", [&](std::string_view) { launches_openacc = true; });
+}
+
+} // namespace gangway::image

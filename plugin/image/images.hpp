@@ -1,0 +1,20 @@
+/// Finds GCC's device code in a program's bytes. libgomp shows a plugin its images only after the
+/// devices have been counted, which is too late to leave out one that they don't fit.
+#pragma once
+
+#include <string_view>
+
+namespace gangway::image {
+
+struct Images {
+  /// The newest `.target` (80 for sm_80) and `.version` (60 for 6.0) of any PTX; 0 without PTX.
+  int ptx_target = 0;
+  int ptx_version = 0;
+  bool has_amd_code = false;
+  bool launches_openacc = false;
+
+  /// Adds what these bytes hold.
+  void search(std::string_view bytes);
+};
+
+} // namespace gangway::image

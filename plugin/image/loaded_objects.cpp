@@ -1,0 +1,96 @@
+#include "plugin/image/loaded_objects.hpp"
+
+#include "plugin/image/elf_file.hpp"
+
+#include <link.h>
+#include <sys/auxv.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <exception>
+
+namespace gangway::image {
+namespace {
+
+/// /proc/self/exe is the loader where a program was started as `ld.so PROGRAM`.
+std::string file_of(const dl_phdr_info &object) {
+  if (*object.dlpi_name != '\0')
+    return object.dlpi_name;
+  return getauxval(AT_BASE) != 0 ? "/proc/self/exe" : program_invocation_name;
+}
+
+/// Empty unless it lies in the object's memory: the file may have been replaced since it was
+/// loaded.
+template <class T>
+std::span<const T> table_in(const dl_phdr_info &object, const std::vector<Section> &sections,
+                            std::string_view name) {
+  const auto section = std::ranges::find(sections, name, &Section::name);
+  if (section == sections.end())
+    return {};
+  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum))
+    if (segment.p_type == PT_LOAD && section->address >= segment.p_vaddr &&
+        section->address + section->size <= segment.p_vaddr + segment.p_memsz)
+      return {reinterpret_cast<const T *>(object.dlpi_addr + section->address),
+              section->size / sizeof(T)};
+  return {};
+}
+
+void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
+  const auto sections = read_sections(file_of(object));
+  if (!sections)
+    return;
+  OffloadingObject result{
+      .path = *object.dlpi_name != '\0' ? object.dlpi_name : program_invocation_name,
+      .start = UINTPTR_MAX,
+      .functions = table_in<void *>(object, *sections, ".gnu.offload_funcs"),
+      .variables = table_in<HostVariable>(object, *sections, ".gnu.offload_vars")};
+  if (result.functions.empty() && result.variables.empty())
+    return;
+  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (segment.p_type != PT_LOAD)
+      continue;
+    const std::uintptr_t start = object.dlpi_addr + segment.p_vaddr;
+    result.start = std::min(result.start, start);
+    result.end = std::max(result.end, start + segment.p_memsz);
+    if ((segment.p_flags & PF_R) != 0)
+      result.images.search({reinterpret_cast<const char *>(start), segment.p_filesz});
+  }
+  found.push_back(std::move(result));
+}
+
+} // namespace
+
+std::vector<OffloadingObject> find_offloading_objects() {
+  struct Search {
+    std::vector<OffloadingObject> found;
+    std::exception_ptr error;
+  } search;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, std::size_t, void *data) {
+        // An exception must not unwind through the loader, which holds a lock.
+        auto &state = *static_cast<Search *>(data);
+        try {
+          examine(*object, state.found);
+        } catch (...) {
+          state.error = std::current_exception();
+        }
+        return state.error ? 1 : 0;
+      },
+      &search);
+  if (search.error)
+    std::rethrow_exception(search.error);
+  return std::move(search.found);
+}
+
+std::uint64_t objects_loaded_so_far() {
+  std::uint64_t count = 0;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, std::size_t, void *data) {
+        *static_cast<std::uint64_t *>(data) = object->dlpi_adds;
+        return 1;
+      },
+      &count);
+  return count;
+}
+
+} // namespace gangway::image

@@ -1,0 +1,40 @@
+/// The executable and the shared libraries of this process that have GCC's offload tables. Nothing
+/// here takes the lock that `dlopen` holds while constructors run, so it is safe under libgomp's.
+#pragma once
+
+#include "plugin/image/images.hpp"
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace gangway::image {
+
+struct HostVariable {
+  std::uintptr_t address;
+  std::uint64_t size_and_link_bit;
+
+  std::uint64_t size() const { return size_and_link_bit << 1 >> 1; }
+  bool is_link() const { return size_and_link_bit >> 63 != 0; }
+};
+
+struct OffloadingObject {
+  std::string path;
+  std::uintptr_t start = 0;
+  std::uintptr_t end = 0;
+  /// The host versions of its regions and device variables, in the order of its images.
+  std::span<void *const> functions;
+  std::span<const HostVariable> variables;
+  Images images;
+
+  bool holds(std::uintptr_t address) const { return address >= start && address < end; }
+};
+
+/// The tables are found through section headers, so an object whose file can't be read is left out.
+std::vector<OffloadingObject> find_offloading_objects();
+
+/// Grows whenever the process loads an object.
+std::uint64_t objects_loaded_so_far();
+
+} // namespace gangway::image

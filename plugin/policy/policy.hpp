@@ -1,0 +1,33 @@
+/// The one place that decides between going on, the host, and a fatal error. docs/policy.md has the
+/// table in words.
+#pragma once
+
+#include "plugin/policy/overrides.hpp"
+
+namespace gangway {
+
+struct Circumstances {
+  Step step = Step::start;
+  /// The host has the current copy of all data, and the host can do the device's work.
+  bool host_can_take_over = true;
+  /// The call gives codes such as "not ready" in normal use.
+  bool answer_expected = false;
+  /// The call served an optimisation, which can be done without.
+  bool optional = false;
+  /// A retry was the verdict before, and did not help.
+  bool retried = false;
+  /// Gangway chose the launch's shape, and can choose a smaller one.
+  bool can_shrink = false;
+  bool exiting = false;
+  /// This is a forked child of the process that started the driver.
+  bool forked = false;
+  /// The machine has a GPU of this vendor that the user has not hidden.
+  bool gpu_in_machine = false;
+};
+
+/// A pure function. Whatever the overrides say, work moves to the host only up to the step `load`,
+/// and only if the host can take over.
+Verdict decide(const Failure &failure, const Circumstances &circumstances,
+               const Overrides &overrides = {});
+
+} // namespace gangway
