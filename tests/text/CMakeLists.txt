@@ -1,2 +1,1 @@
-find_package(fmt REQUIRED)
 gangway_test(text SOURCES values_test.cpp LIBRARIES gangway_text)
