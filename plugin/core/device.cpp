@@ -20,6 +20,9 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   if (failure.step == Step::allocate &&
       (failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large))
     return;
+  // So it is after a request that never reached the driver.
+  if (!failure.code)
+    return;
   const std::scoped_lock lock(loss_mutex_);
   if (!is_lost_) {
     if (const Kernel *kernel = running_; kernel != nullptr && failure.cause == Cause::kernel_fault)

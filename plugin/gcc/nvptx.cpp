@@ -1,5 +1,6 @@
 // GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
 #include "plugin/core/report.hpp"
+#include "plugin/gcc/control_variables.hpp"
 #include "plugin/gcc/convention.hpp"
 #include "plugin/gcc/suitability.hpp"
 
@@ -8,6 +9,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 namespace gangway::gcc {
 namespace {
@@ -99,7 +101,9 @@ Request read_request(void *const *words) {
 class Nvptx final : public Convention {
 public:
   Nvptx(Device &device, int number, const Process &process)
-      : device_(device), number_(number), process_(process) {}
+      : device_(device), number_(number), process_(process),
+        initial_(process.libgomp.release >= 13 ? ControlVariables::initial(number)
+                                               : ControlVariables{}) {}
 
   Result<> load(LoadedImage &image, bool host_can_take_over) override {
     const auto step = [&](auto operation) {
@@ -223,11 +227,14 @@ private:
       const double seconds = 1e-3 / device_.facts().clock_kilohertz;
       GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
     }
-    // A later libgomp would write more than GCC 12's variable holds.
-    if (layout_of(image) == 1 && process_.libgomp.release > 12 &&
-        image.control_variables.size != 0) {
-      GANGWAY_TRY(device_.upload(image.control_variables.start, &number_, sizeof number_));
-      image.control_variables = {};
+    // A later libgomp would write more than GCC 12's variable holds: it is only the device's
+    // number.
+    const bool is_left_to_libgomp = process_.libgomp.release == 12 ||
+                                    (layout_of(image) >= 2 && is_in_executable(image.descriptor));
+    if (!is_left_to_libgomp) {
+      const DeviceRange variables = std::exchange(image.control_variables, {});
+      GANGWAY_TRY(
+          device_.upload(variables.start, &initial_, std::min(variables.size, sizeof initial_)));
     }
     return constructors != nullptr ? run_alone(*constructors) : Result<>{};
   }
@@ -243,6 +250,11 @@ private:
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
   LaunchShape choose_shape(const Region &region, Request request) const {
+    // libgomp applies these only once an image has reported its control variables.
+    if (request.threads == 0 && request.teams != 1)
+      request.threads = initial_.teams_thread_limit;
+    if (request.teams == 0)
+      request.teams = initial_.teams;
     const KernelFacts &kernel = region.kernel.facts;
     const DeviceFacts &device = device_.facts();
     const std::intptr_t most =
@@ -260,6 +272,7 @@ private:
   Device &device_;
   const int number_;
   const Process &process_;
+  const ControlVariables initial_;
 };
 
 } // namespace

@@ -1,0 +1,25 @@
+/// The OpenMP control variables that an image from GCC 13 or later keeps on the device.
+///
+/// libgomp fills them in for any image that reports them, but it files them all under one key and
+/// never removes it: a second such image on a device hangs it, and a `dlclose` leaves it a dangling
+/// pointer. So only the executable's image reports them, and those of libraries are filled in here.
+#pragma once
+
+#include <cstdint>
+
+namespace gangway::gcc {
+
+struct ControlVariables {
+  std::int32_t device_number = 0;
+  std::int32_t default_device = 0;
+  std::int32_t teams = 0;
+  std::int32_t teams_thread_limit = 0;
+
+  /// From OMP_DEFAULT_DEVICE, OMP_NUM_TEAMS and OMP_TEAMS_THREAD_LIMIT, with the suffixes _DEV_n,
+  /// _DEV and _ALL in that order of precedence.
+  static ControlVariables initial(int device_number);
+};
+
+bool is_in_executable(const void *address);
+
+} // namespace gangway::gcc

@@ -1,0 +1,62 @@
+#include "plugin/core/pool.hpp"
+
+#include <gtest/gtest.h>
+
+namespace gangway {
+namespace {
+
+constexpr DevicePointer first{0x10000};
+constexpr DevicePointer second{0x20000};
+constexpr DevicePointer third{0x30000};
+
+TEST(Pool, RoundsUpByLittle) {
+  const Pool pool(std::uint64_t{1} << 30);
+  EXPECT_EQ(pool.capacity_for(1), 256);
+  EXPECT_EQ(pool.capacity_for(257), 512);
+  EXPECT_EQ(pool.capacity_for(65536), 65536);
+  EXPECT_EQ(pool.capacity_for(65537), 65536 + 8192);
+  EXPECT_EQ(pool.capacity_for((512 << 20) + 1), 514 << 20);
+}
+
+TEST(Pool, DoesNotRoundWhatItCouldNeverKeep) {
+  EXPECT_EQ(Pool(1000).capacity_for(1001), 1001);
+  EXPECT_EQ(Pool(1000).capacity_for(SIZE_MAX), SIZE_MAX);
+}
+
+TEST(Pool, ReusesOnlyAnIdleBlockOfTheSameCapacity) {
+  Pool pool(4096);
+  pool.add(first, 300, 512);
+  EXPECT_FALSE(pool.reuse(300));
+  ASSERT_TRUE(pool.retire(first));
+  EXPECT_FALSE(pool.reuse(256));
+  EXPECT_FALSE(pool.reuse(513));
+  EXPECT_EQ(pool.reuse(400), first);
+  EXPECT_EQ(pool.bytes_in_use(), 400);
+  EXPECT_EQ(pool.find(first + 511).value_or(DeviceRange{}).size, 400);
+  EXPECT_FALSE(pool.find(first + 512));
+}
+
+TEST(Pool, EvictsTheBlockThatHasBeenIdleLongest) {
+  Pool pool(1024);
+  for (const DevicePointer block : {first, second, third})
+    pool.add(block, 512, 512);
+  for (const DevicePointer block : {second, first, third})
+    pool.retire(block);
+  EXPECT_EQ(pool.evict(false), second);
+  EXPECT_FALSE(pool.evict(false));
+  EXPECT_FALSE(pool.find(second));
+  EXPECT_EQ(pool.evict(true), first);
+}
+
+TEST(Pool, KeepsSmallBlocksWhenAHugeOneComesBack) {
+  Pool pool(1024);
+  pool.add(first, 512, 512);
+  pool.add(second, 5000, 5000);
+  pool.retire(first);
+  pool.retire(second);
+  EXPECT_EQ(pool.evict(false), second);
+  EXPECT_FALSE(pool.evict(false));
+}
+
+} // namespace
+} // namespace gangway
