@@ -34,7 +34,6 @@ config.every_mode = False
 config.every_compiler = True
 
 config.environment["PATH"] = f"/usr/lib/llvm-19/bin:{config.environment['PATH']}"
-config.environment["GANGWAY_CACHE_DIR"] = str(settings.output / "cache")
 for name in ("HOME", "XDG_CACHE_HOME", "GANGWAY_TOOLCHAINS", "CUDA_VISIBLE_DEVICES", "CI"):
     if name in os.environ:
         config.environment[name] = os.environ[name]
