@@ -15,6 +15,7 @@ add_library(gangway_core STATIC
 target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(gangway_gcc STATIC
+  gcc/bystanders.cpp
   gcc/call_stack.cpp gcc/control_variables.cpp gcc/counting.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)

@@ -4,6 +4,7 @@
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/cuda/driver.hpp"
+#include "plugin/gcc/bystanders.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
 #include "plugin/gcc/late_libraries.hpp"
@@ -73,6 +74,8 @@ public:
   }
 
   bool close(int device) noexcept override {
+    if (is_doomed())
+      end_now_if_others_run();
     // False would add libgomp's complaint, and a second exit, to a process that is already ending.
     return is_doomed() || perform(slots_[device], [](Slot &slot) { return slot.close(); });
   }
@@ -183,15 +186,19 @@ public:
 private:
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
-  static bool perform(Slot &slot, Operation operation) noexcept try {
+  bool perform(Slot &slot, Operation operation) const noexcept try {
+    note_thread();
     if (is_doomed()) [[unlikely]] {
       doom({});
       return false;
     }
     const Result<> result = operation(slot);
-    if (!result) [[unlikely]]
-      doom(slot.explain_fatal(result.error()));
-    return result.has_value();
+    if (result) [[likely]]
+      return true;
+    if (libgomp_.in_parallel != nullptr && libgomp_.in_parallel() != 0)
+      note_other_threads();
+    doom(slot.explain_fatal(result.error()));
+    return false;
   } catch (const std::bad_alloc &) {
     doom(out_of_host_memory);
     return false;

@@ -17,6 +17,7 @@ struct Libgomp {
   int release = 12;
   TargetFunction target_ext = nullptr;
   const void *target_alloc = nullptr;
+  int (*in_parallel)() = nullptr;
 
   static Libgomp holding(const void *address);
 

@@ -1,0 +1,20 @@
+/// Keeps the program's other threads from going on with stale data while a doomed process exits.
+///
+/// Once libgomp's exit handler has closed a device, libgomp runs that device's regions on the host,
+/// which lacks the device's data, and without a call to the plugin. A thread could print such a
+/// result before the process is gone. So where there are other threads, the process ends inside
+/// that handler. Exit handlers from before the first device construct then don't run.
+#pragma once
+
+namespace gangway::gcc {
+
+/// Call on each visit of a thread to the plugin.
+void note_thread();
+/// Call if the failing thread is known to have company, as in a parallel region.
+void note_other_threads();
+
+/// If there are other threads: flushes C's streams and Fortran's units, and exits with status 1.
+/// Safe under libgomp's lock, which is what holds those threads back.
+void end_now_if_others_run();
+
+} // namespace gangway::gcc
