@@ -31,6 +31,21 @@ bool uses(const Module &module, std::string_view name) {
          });
 }
 
+/// A declaration that no code uses, or only a table, may say what it likes.
+void check_prototype(const Module &user, const FunctionSource &declared,
+                     const FunctionSource &defined) {
+  const auto same_sizes = [](const std::vector<Variable> &one, const std::vector<Variable> &other) {
+    return std::ranges::equal(one, other, {}, &Variable::size, &Variable::size);
+  };
+  if (same_sizes(declared.parameters, defined.parameters) &&
+      same_sizes(declared.results, defined.results))
+    return;
+  for (const FunctionSource &function : user.functions)
+    if (std::ranges::count(function.mentions, declared.name) != 0)
+      throw BadCode(fmt::format("the prototype of '{}' that {} uses differs from its definition",
+                                declared.name, function.name));
+}
+
 } // namespace
 
 Linked::Linked(Modules modules) : modules_(std::move(modules)), internal_(modules_.size()) {
@@ -97,8 +112,12 @@ void Linked::define_aliases(std::size_t module) {
 }
 
 void Linked::require(std::string_view name, Linkage linkage, Definition declaration) {
-  if (resolve(declaration.module, {}, name))
+  if (const std::optional<std::size_t> index = resolve(declaration.module, {}, name)) {
+    const FunctionSource *defined = definitions_[*index].function;
+    if (declaration.function != nullptr && defined != nullptr && !defined->body.empty())
+      check_prototype(*modules_[declaration.module], *declaration.function, *defined);
     return;
+  }
   const bool is_dynamic_shared = declaration.variable != nullptr &&
                                  declaration.variable->space == Space::shared &&
                                  declaration.variable->size == 0;

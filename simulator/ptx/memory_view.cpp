@@ -30,7 +30,9 @@ std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigne
   if (std::byte *known = remembered(site, address, bytes))
     return known;
   sites_[site] = find(address, site >= load_sites).value_or(Window{});
-  return remembered(site, address, bytes);
+  // newlib's string functions read the whole aligned word in which a string ends.
+  const bool is_aligned_load = site < load_sites && address % bytes == 0;
+  return remembered(site, address, is_aligned_load ? 1 : bytes);
 }
 
 std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {

@@ -1,6 +1,9 @@
 #include "simulator/ptx/module.hpp"
 
+#include <fmt/format.h>
+
 #include <charconv>
+#include <unordered_set>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -61,6 +64,7 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
   const Token opening = lexer.peek();
   lexer.expect("{");
   Token last = opening;
+  bool names_symbols = false;
   for (int depth = 1; depth > 0;) {
     const bool is_suffix = lexer.peek().attached && last.kind != Token::Kind::symbol;
     if (lexer.at(Token::Kind::dotted) && !is_suffix &&
@@ -73,8 +77,15 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
       continue;
     }
     last = lexer.take();
-    if (last.kind == Token::Kind::symbol)
+    if (last.kind == Token::Kind::symbol) {
       depth += (last.text == "{" ? 1 : 0) - (last.text == "}" ? 1 : 0);
+      names_symbols = names_symbols && last.text != ";";
+    } else if (last.kind == Token::Kind::name && !last.text.starts_with('%')) {
+      if (names_symbols)
+        function.mentions.push_back(last.text);
+      else
+        names_symbols = last.text == "cvta" || last.text == "mov" || last.text == "call";
+    }
   }
   function.body = {opening.text.begin(), last.text.end()};
   function.body_line = opening.line;
@@ -83,6 +94,7 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
 void parse_function(Lexer &lexer, Module &module, Linkage linkage) {
   FunctionSource function;
   function.linkage = linkage;
+  function.head = lexer.peek().text.data();
   function.is_kernel = lexer.take().text == ".entry";
   if (!function.is_kernel)
     function.results = parse_parameters(lexer);
@@ -148,6 +160,26 @@ void parse_directive(Lexer &lexer, Module &module) {
   }
 }
 
+/// A driver refuses the whole module for a name that nothing declares, even in a function that is
+/// never called. GCC 12 writes such code for some virtual tables.
+void check_declarations(const Module &module) {
+  std::unordered_set<std::string_view> declared{"_", "WARP_SZ"};
+  for (const Variable &variable : module.variables)
+    declared.insert(variable.name);
+  for (const FunctionSource &function : module.functions)
+    declared.insert(function.name);
+  for (const FunctionSource &function : module.functions)
+    for (const std::string_view name : function.mentions) {
+      if (declared.contains(name))
+        continue;
+      // The function's own names are the translator's affair. They appear earlier in its text, if
+      // perhaps as the stem of a numbered series.
+      const std::string_view before(function.head, name.data());
+      if (!before.contains(name.substr(0, name.find_last_not_of("0123456789") + 1)))
+        throw BadCode(fmt::format("in {}, '{}' is not declared", function.name, name));
+    }
+}
+
 } // namespace
 
 Module::Module(std::string source) : text(std::move(source)) {
@@ -155,6 +187,7 @@ Module::Module(std::string source) : text(std::move(source)) {
   parse_header(lexer, *this);
   while (!lexer.at(Token::Kind::end))
     parse_directive(lexer, *this);
+  check_declarations(*this);
 }
 
 } // namespace gangway::simulator::ptx

@@ -19,6 +19,10 @@ struct FunctionSource {
   /// With its braces; empty for a declaration.
   std::string_view body;
   int body_line = 0;
+  /// Where its `.func` or `.entry` is.
+  const char *head = nullptr;
+  /// The names without `%` in its `cvta`, `mov` and `call` instructions.
+  std::vector<std::string_view> mentions;
 };
 
 /// One PTX text and an index of what it declares. Function bodies are only delimited: most of an

@@ -3,6 +3,7 @@
 
 #ifdef GANGWAY_HAVE_CUDA_HEADER
 
+#include "plugin/cuda/api.hpp"
 #include "simulator/cuda/api.hpp"
 
 // With this, cuda.h declares each function under the name that the library exports, older versions
@@ -108,6 +109,21 @@ TEST(CudaHeader, MatchesTheSoftwareDriversStridedCopies) {
 }
 
 } // namespace gangway::simulator::cuda
+
+namespace gangway::cuda {
+
+TEST(CudaHeader, MatchesThePluginsList) {
+  GANGWAY_CUDA_CONSTANTS(SAME_CONSTANT)
+  GANGWAY_CUDA_FUNCTIONS(SAME_FUNCTION)
+  SAME_TYPE(CUdevice);
+  SAME_TYPE(CUdeviceptr);
+  SAME_TYPE(CUresult);
+  EXPECT_EQ(launch_end, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_END));
+  EXPECT_EQ(launch_buffer_pointer, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_POINTER));
+  EXPECT_EQ(launch_buffer_size, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_SIZE));
+}
+
+} // namespace gangway::cuda
 
 #else
 

@@ -133,6 +133,28 @@ TEST_F(Loading, UndefinedAndRepeatedSymbolsAreLogged) {
   EXPECT_THAT(errors, HasSubstr("twice"));
 }
 
+TEST_F(Loading, AnUndeclaredNameIsRefusedEvenIfNoKernelReachesIt) {
+  const std::string unreached =
+      ".visible .func unused { .reg .u64 %x; cvta.const.u64 %x, stranger+16; }";
+  EXPECT_EQ(load_result({gcc_preamble + empty_kernel + unreached}, errors), CUDA_ERROR_INVALID_PTX);
+  EXPECT_THAT(errors, HasSubstr("stranger"));
+}
+
+TEST_F(Loading, APrototypeMustMatchItsDefinition) {
+  const std::string caller = gcc_preamble + R"(.extern .func callee (.param .u32 in);
+    .visible .func middle { .param .u32 one; st.param.u32 [one], 1; call callee, (one); }
+    .visible .entry kernel() { call middle; })";
+  for (const char *definition :
+       {"callee (.param .u64 in)", "callee (.param .u32 in, .param .u32 more)",
+        "(.param .u32 out) callee (.param .u32 in)"}) {
+    EXPECT_NE(
+        load_result({caller, gcc_preamble + ".visible .func " + definition + "{ ret; }"}, errors),
+        CUDA_SUCCESS)
+        << definition;
+    EXPECT_THAT(errors, HasSubstr("callee"));
+  }
+}
+
 TEST_F(Loading, ADeclarationThatNothingUsesNeedsNoDefinition) {
   EXPECT_EQ(load_result({gcc_preamble + ".extern .func nowhere;\n" + empty_kernel}, errors),
             CUDA_SUCCESS)

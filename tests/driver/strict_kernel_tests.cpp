@@ -16,6 +16,7 @@ std::string faulty_kernel(const std::string &body) {
     .extern .func (.param .u32 out) vprintf (.param .u64 format, .param .u64 arguments);
     .global .align 4 .u32 variable[2];
     .global .align 4 .u32 neighbour[64];
+    .global .align 8 .u8 letters[6];
     .const .align 4 .u32 fixed[2] = {1, 2};
     .func endless { call endless; ret; }
     .func takes_nothing { ret; }
@@ -57,6 +58,8 @@ const Fault faults[] = {
     {"WriteBeforeTheStart", "st.global.u8 [%block+-1], 1;"},
     {"AtomicPastTheEnd", "atom.add.u32 %r, [%block+64], 1;"},
     {"PastAVariable", "ld.global.u32 %r, [variable+8];"},
+    {"WriteAcrossTheEndOfAVariable", "st.global.u64 [letters], 1;"},
+    {"ReadBesideAVariableInItsLastWord", "ld.global.u8 %r, [letters+6];"},
     {"PastSharedMemory", "st.shared.u32 [ours+16], 1;"},
     {"PastLocalMemory", "st.local.u32 [own+4096], 1;"},
     {"PastAHeapBlock", allocate + "st.u8 [%x+8], 1;"},
@@ -93,7 +96,7 @@ INSTANTIATE_TEST_SUITE_P(Each, KernelFault, testing::ValuesIn(faults),
                          [](const auto &each) { return each.param.name; });
 
 TEST(KernelFaults, AreFoundInOneLaneAmongMany) {
-  in_new_process({.reports = {"culprit", "thread (16, 0, 0)"}}, [] {
+  in_new_process({.reports = {"culprit", "write of 4 bytes", "thread (16, 0, 0)"}}, [] {
     EXPECT_EQ(run_faulty("setp.gt.u32 %p, %thread, 16; @%p bra end;"
                          "mad.wide.u32 %x, %thread, 4, %block; st.u32 [%x], %thread;"),
               CUDA_ERROR_ILLEGAL_ADDRESS);
@@ -104,6 +107,12 @@ TEST(KernelFaults, AreNotFoundAtTheEdgesOfABlock) {
   EXPECT_EQ(run_faulty("ld.u8 %r, [%block]; st.u8 [%block+63], 1; st.shared.u32 [ours+12], 1;"
                        "st.local.u32 [own+12], 1;" +
                        allocate + "st.u8 [%x+7], 1;" + release),
+            CUDA_SUCCESS);
+}
+
+/// As newlib's strlen does.
+TEST(KernelFaults, AreNotFoundInAReadOfAVariablesLastWord) {
+  EXPECT_EQ(run_faulty("ld.global.u64 %x, [letters]; ld.global.u32 %r, [letters+4];"),
             CUDA_SUCCESS);
 }
 

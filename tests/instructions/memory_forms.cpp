@@ -119,6 +119,11 @@ void add_qualified(Forms &forms) {
              text("st.u32 [%cell], %a; ", fence, "; ld.u32 %d, [%cell];"))
         .cell = {".global", true};
   forms
+      .add(
+          "ld.global.nc.u32", u32, {}, [](In) { return 22; },
+          "ld.global.nc.u32 %d, [unchanging+4];")
+      .declarations = ".global .align 4 .u32 unchanging[2] = {11,22};\n";
+  forms
       .add("ld.u32/negative_offset", u32, {u32}, same,
            "st.u32 [%cell+4], %a; add.u64 %w0, %cell, 16; ld.u32 %d, [%w0+-12];")
       .cell = {".global", true};
