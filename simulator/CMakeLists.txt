@@ -1,12 +1,12 @@
 find_package(Threads REQUIRED)
 
 add_library(gangway_simulator_engine STATIC
-  engine/address_space.cpp engine/fault_plan.cpp engine/note.cpp engine/scheduler.cpp
-  engine/settings.cpp)
+  engine/address_space.cpp engine/fault_plan.cpp engine/memory_view.cpp engine/note.cpp
+  engine/scheduler.cpp engine/settings.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
 
 add_library(gangway_simulator_ptx STATIC
-  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/launch.cpp ptx/lexer.cpp ptx/linker.cpp ptx/memory_view.cpp
+  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/launch.cpp ptx/lexer.cpp ptx/linker.cpp
   ptx/module.cpp ptx/program.cpp ptx/registers.cpp ptx/rejoin.cpp ptx/statement.cpp
   ptx/translator.cpp ptx/variable.cpp ptx/warp.cpp ptx/warp_report.cpp
   ptx/instructions/atomic.cpp ptx/instructions/collective.cpp ptx/instructions/compare.cpp
@@ -24,3 +24,6 @@ add_library(gangway_cuda_simulator SHARED
 target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx)
 set_target_properties(gangway_cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 gangway_loadable(gangway_cuda_simulator lib/gangway/simulator/cuda cuda/exports.map)
+
+add_subdirectory(gcn)
+add_subdirectory(hsa)

@@ -8,8 +8,8 @@
 namespace gangway::simulator::cuda {
 namespace {
 
-CUresult code_for(ptx::KernelFault::Kind kind) {
-  using enum ptx::KernelFault::Kind;
+CUresult code_for(KernelFault::Kind kind) {
+  using enum KernelFault::Kind;
   switch (kind) {
   case illegal_address: return CUDA_ERROR_ILLEGAL_ADDRESS;
   case misaligned_address: return CUDA_ERROR_MISALIGNED_ADDRESS;
@@ -28,6 +28,14 @@ int resident_blocks(std::uint64_t threads) {
   const std::uint64_t registers = ptx::round_up(threads, ptx::warp_size) * registers_per_thread;
   return multiprocessors * static_cast<int>(std::min(registers_per_multiprocessor / registers,
                                                      most_per_multiprocessor));
+}
+
+MemoryView::Rights rights_of(const Context &context) {
+  return [&context](const Range &range) {
+    return range.owner == &context || range.on_host()
+               ? nullptr
+               : "in the memory of another device or context";
+  };
 }
 
 struct PackedArguments {
@@ -134,9 +142,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         if (!launch)
           launch = std::make_shared<ptx::Launch>(
               request, owner,
-              ptx::MemoryView(driver.memory, &owner, driver.settings.shared_memory));
+              MemoryView(driver.memory, rights_of(owner), driver.settings.shared_memory));
         return launch->step();
-      } catch (const ptx::KernelFault &fault) {
+      } catch (const KernelFault &fault) {
         owner.flush_output();
         owner.fail(code_for(fault.kind()), fault.what());
       } catch (const std::bad_alloc &) {

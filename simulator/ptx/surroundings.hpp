@@ -1,7 +1,7 @@
 /// What running code sees beyond its own warp.
 #pragma once
 
-#include "simulator/ptx/memory_view.hpp"
+#include "simulator/engine/memory_view.hpp"
 
 #include <string_view>
 

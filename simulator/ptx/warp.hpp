@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulator/ptx/fault.hpp"
+#include "simulator/engine/kernel_fault.hpp"
 #include "simulator/ptx/registers.hpp"
 #include "simulator/ptx/surroundings.hpp"
 

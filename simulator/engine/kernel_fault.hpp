@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <stdexcept>
 #include <string>
 
-namespace gangway::simulator::ptx {
+namespace gangway::simulator {
 
 /// Ends a launch. The text is the report for the user.
 class KernelFault : public std::runtime_error {
@@ -19,11 +20,15 @@ public:
     stuck,
   };
 
-  KernelFault(Kind kind, const std::string &report) : std::runtime_error(report), kind_(kind) {}
+  KernelFault(Kind kind, const std::string &report, std::uint64_t address = 0)
+      : std::runtime_error(report), kind_(kind), address_(address) {}
   Kind kind() const { return kind_; }
+  /// Of an illegal access, where the driver passes that on.
+  std::uint64_t address() const { return address_; }
 
 private:
   Kind kind_;
+  std::uint64_t address_;
 };
 
-} // namespace gangway::simulator::ptx
+} // namespace gangway::simulator

@@ -3,18 +3,23 @@
 #include "simulator/engine/address_space.hpp"
 
 #include <array>
+#include <functional>
 
-namespace gangway::simulator::ptx {
+namespace gangway::simulator {
 
 /// The memory that one launch may touch. Each load and store in the code has a site, which
-/// remembers the range that it last hit. Owned by one Launch; not thread-safe.
+/// remembers the range that it last hit. Owned by one launch; not thread-safe.
 class MemoryView {
 public:
   /// Loads use the sites below this number, and stores as many again above it.
   static constexpr std::uint32_t load_sites = 512;
 
-  MemoryView(AddressSpace &memory, const void *owner, bool reaches_all_host_memory)
-      : memory_(memory), owner_(owner), reaches_all_host_memory_(reaches_all_host_memory) {}
+  /// Null if the kernel's device may touch the range, or else a clause that says why not.
+  using Rights = std::function<const char *(const Range &)>;
+
+  MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory)
+      : memory_(memory), rights_(std::move(rights)),
+        reaches_all_host_memory_(reaches_all_host_memory) {}
 
   /// Null unless the site already knows the address.
   std::byte *remembered(std::uint32_t site, std::uint64_t address, unsigned bytes) const {
@@ -44,11 +49,11 @@ private:
   std::optional<Window> find(std::uint64_t address, bool writing);
 
   AddressSpace &memory_;
-  const void *owner_;
+  Rights rights_;
   bool reaches_all_host_memory_;
   std::uint64_t generation_ = 0;
   std::vector<HostMapping> host_mappings_;
   std::array<Window, std::size_t{2} * load_sites> sites_;
 };
 
-} // namespace gangway::simulator::ptx
+} // namespace gangway::simulator

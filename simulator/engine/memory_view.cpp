@@ -1,13 +1,12 @@
-#include "simulator/ptx/memory_view.hpp"
+#include "simulator/engine/memory_view.hpp"
 
 #include <algorithm>
 
-namespace gangway::simulator::ptx {
+namespace gangway::simulator {
 
 std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool writing) {
   if (const std::optional<Range> range = memory_.find(address)) {
-    if ((range->owner != owner_ && !range->on_host()) ||
-        (writing && range->kind == MemoryKind::constant))
+    if (rights_(*range) != nullptr || (writing && range->kind == MemoryKind::constant))
       return std::nullopt;
     return Window{range->start, range->size, range->backing(range->start)};
   }
@@ -37,8 +36,8 @@ std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigne
 
 std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {
   const std::optional<Range> range = memory_.find(address);
-  if (range && range->owner != owner_ && !range->on_host())
-    return "in the memory of another device or context";
+  if (const char *reason = range ? rights_(*range) : nullptr)
+    return reason;
   if (!range && reaches_all_host_memory_ && site >= load_sites && find_host_mapping(address))
     return "in host memory that is read-only";
   return memory_.describe(address);
@@ -52,4 +51,4 @@ void MemoryView::refresh() {
   sites_.fill({});
 }
 
-} // namespace gangway::simulator::ptx
+} // namespace gangway::simulator

@@ -1,0 +1,54 @@
+#pragma once
+
+#include "simulator/engine/kernel_fault.hpp"
+#include "simulator/engine/memory_view.hpp"
+#include "simulator/gcn/image.hpp"
+
+#include <chrono>
+
+namespace gangway::simulator::gcn {
+
+/// Where LDS and scratch memory appear among flat addresses; each window has 4 GiB. The driver puts
+/// their upper halves in every `amd_queue_t`.
+inline constexpr std::uint64_t group_aperture = 0x2002'0000'0000;
+inline constexpr std::uint64_t private_aperture = 0x2003'0000'0000;
+
+/// A dispatch packet whose fields the driver has checked, and where the kernel finds things.
+struct DispatchRequest {
+  std::shared_ptr<Image> image;
+  const Symbol *kernel = nullptr;
+  std::array<std::uint32_t, 3> grid{};      ///< in work-items
+  std::array<std::uint32_t, 3> workgroup{}; ///< at most 1024 work-items in all
+  std::uint32_t group_bytes = 0;
+  std::uint32_t private_bytes = 0;
+  /// These three are addresses that the MemoryView can read.
+  std::uint64_t arguments = 0;
+  std::uint64_t packet = 0;
+  std::uint64_t queue = 0;
+  std::uint64_t dispatch_id = 0;
+  /// How many work-groups the device holds at once.
+  std::size_t resident_groups = 1;
+  std::chrono::seconds stuck_after{10};
+  /// Scratch memory that must have a global address is allocated here, for this owner.
+  AddressSpace *memory = nullptr;
+  const void *owner = nullptr;
+};
+
+/// One run of a kernel. Work-groups start in order, and the resident ones take turns, because any
+/// wave may spin on memory that another, or the host, will write. Used by one thread at a time.
+class Dispatch {
+public:
+  Dispatch(DispatchRequest request, const MemoryView &memory);
+  Dispatch(const Dispatch &) = delete;
+  Dispatch &operator=(const Dispatch &) = delete;
+  ~Dispatch();
+
+  /// Runs for a moment; true once the kernel has ended. Throws KernelFault.
+  bool step();
+
+private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace gangway::simulator::gcn
