@@ -9,7 +9,7 @@ add_library(gangway_image STATIC image/elf_file.cpp image/images.cpp image/loade
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/report.cpp core/settings.cpp
+  core/open_devices.cpp core/report.cpp core/settings.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
   host/device.cpp)
 target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
@@ -20,9 +20,13 @@ add_library(gangway_gcc STATIC
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
-add_library(gangway SHARED gcc/face.cpp)
+add_library(gangway SHARED api/api.cpp gcc/face.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 gangway_loadable(gangway lib libgangway.map)
+foreach(file gangway.h gangway.f90)
+  configure_file(../include/gangway/${file} ${PROJECT_BINARY_DIR}/include/gangway/${file} COPYONLY)
+  install(FILES ../include/gangway/${file} DESTINATION include/gangway)
+endforeach()
 
 # libgomp needs a file for each name, and gives `get_type` no argument to tell them apart by.
 foreach(target nvptx gcn)

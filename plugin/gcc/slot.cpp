@@ -1,6 +1,7 @@
 #include "plugin/gcc/slot.hpp"
 
 #include "plugin/core/ending.hpp"
+#include "plugin/core/open_devices.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/host/device.hpp"
 
@@ -66,8 +67,10 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
       failure.detail += "\nthe host can't take over: " + obstacle;
     return std::unexpected(std::move(failure));
   }
-  if (device_ != nullptr)
+  if (device_ != nullptr) {
+    delist_open_device(*device_);
     GANGWAY_TRY(device_->close({.optional = true}));
+  }
   const std::string report = explain(
       fmt::format("running on the host in place of device {}: {}", number_, summary_of(failure)),
       failure);
@@ -89,6 +92,7 @@ Result<> Slot::open() {
     return fall_back_or_fail(std::move(backend.error()), obstacle);
   device_ =
       std::make_unique<Device>(std::move(*backend), facts_, process_.settings, process_.judge);
+  list_open_device(*device_, driver_.vendor());
   convention_ = nvptx_convention(*device_, number_, process_);
   return {};
 }
@@ -123,6 +127,7 @@ Result<> Slot::close() {
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
   for (auto image = images_.rbegin(); image != images_.rend(); ++image)
     GANGWAY_TRY(convention_->run_destructors(*image));
+  delist_open_device(*device_);
   return device_->close({.exiting = true});
 }
 

@@ -84,4 +84,26 @@ Verdict decide(const Failure &failure, const Circumstances &circumstances,
   return *verdict;
 }
 
+bool is_failure_to_start(const Failure &failure) {
+  const std::string_view call = failure.what;
+  return failure.cause == Cause::no_device || failure.cause == Cause::stub_library ||
+         call.substr(0, call.find_first_of("( ")) ==
+             (failure.vendor == Vendor::hsa ? "hsa_init" : "cuInit");
+}
+
+Verdict decide_programs_call(const Failure &failure, Circumstances circumstances,
+                             const Overrides &overrides) {
+  if (failure.vendor == Vendor::nvrtc || failure.vendor == Vendor::nccl) {
+    if (failure.cause == Cause::success || failure.cause == Cause::in_progress)
+      return Verdict::proceed;
+    // Compiling touches no device, so the data is where the program's other path expects it.
+    return failure.cause == Cause::compilation ? Verdict::fallback : Verdict::fatal;
+  }
+  // Once the driver has started, any of the program's kernels may have run.
+  circumstances.step = is_failure_to_start(failure) ? Step::start : Step::wait;
+  circumstances.answer_expected = true;
+  circumstances.retried = true;
+  return decide(failure, circumstances, overrides);
+}
+
 } // namespace gangway

@@ -30,4 +30,12 @@ struct Circumstances {
 Verdict decide(const Failure &failure, const Circumstances &circumstances,
                const Overrides &overrides = {});
 
+/// Whether the call or the code shows that the driver never started in this process.
+bool is_failure_to_start(const Failure &failure);
+
+/// For a call that the program made itself, which Gangway can't repeat and of whose data it knows
+/// nothing. It sets the circumstances' step. The verdict is never `retry`.
+Verdict decide_programs_call(const Failure &failure, Circumstances circumstances,
+                             const Overrides &overrides = {});
+
 } // namespace gangway
