@@ -1,12 +1,21 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+# Static where it is to be had, so that `gangway run` works in a container that lacks libelf.
+find_library(GANGWAY_LIBELF NAMES libelf.a elf REQUIRED)
+find_library(GANGWAY_ZLIB NAMES libz.a z REQUIRED)
+find_library(GANGWAY_ZSTD NAMES libzstd.a)
 
 add_executable(gangway_command
-  environment.cpp flags.cpp installation.cpp main.cpp subprocess.cpp)
-target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_simulator_engine CLI11::CLI11)
-target_compile_definitions(gangway_command PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}")
+  doctor.cpp environment.cpp examination.cpp explain.cpp flags.cpp installation.cpp json.cpp
+  loader.cpp main.cpp offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
+target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_simulator_engine CLI11::CLI11
+  nlohmann_json::nlohmann_json ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
+  $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>)
+target_compile_definitions(gangway_command PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}"
+  GANGWAY_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 target_link_options(gangway_command PRIVATE -static-libstdc++)
 set_target_properties(gangway_command PROPERTIES
   OUTPUT_NAME gangway RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Only the command line is parsed here, and CLI11 is slow to optimise.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These two do little at run time, and their libraries are slow to optimise.
+set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS gangway_command RUNTIME DESTINATION bin)

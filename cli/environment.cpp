@@ -61,6 +61,13 @@ std::string checked_folder(const std::filesystem::path &library) {
   return folder;
 }
 
+/// Of this tree or of another, such as one that a module file has put on the path.
+bool is_gangways_plugin_folder(const std::filesystem::path &folder) {
+  std::error_code unreadable;
+  return std::filesystem::canonical(folder, unreadable).filename() == "gangway" &&
+         std::filesystem::exists(folder / ".." / "libgangway.so", unreadable);
+}
+
 /// Our folders come first. Without `--simulate`, a software driver that is already there stays.
 std::string library_path(const Options &options) {
   const Installation installation = Installation::find();
@@ -74,9 +81,7 @@ std::string library_path(const Options &options) {
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
     const std::string folder(rest.substr(0, rest.find(':')));
     rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-    std::error_code unreadable;
-    if (!std::filesystem::equivalent(folder, installation.plugins, unreadable) &&
-        std::ranges::count(folders, folder) == 0)
+    if (!is_gangways_plugin_folder(folder) && std::ranges::count(folders, folder) == 0)
       folders.push_back(folder);
   }
   return fmt::format("{}", fmt::join(folders, ":"));

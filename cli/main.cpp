@@ -1,6 +1,8 @@
 // The command line. Each command's work is in a file of its own.
+#include "cli/doctor.hpp"
 #include "cli/environment.hpp"
 #include "cli/flags.hpp"
+#include "cli/json.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 
@@ -10,6 +12,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <system_error>
 
 namespace gangway::cli {
 namespace {
@@ -59,6 +62,36 @@ std::vector<std::string> take_program(const CLI::App &run, std::vector<std::stri
   return program;
 }
 
+void print_info(const Options &options, bool json) {
+  const Survey survey = Survey::take(options, [](const DeviceFacts &) { return Result<>{}; });
+  fmt::print("{}", json ? as_json(survey) : as_text(survey));
+  if (!json)
+    for (const Problem &problem : survey.problems)
+      fmt::print("\n{}", as_text("problem", problem));
+}
+
+void print_explanation(const std::vector<std::string> &words, bool json) {
+  const auto settings = Settings::from_environment();
+  if (!settings)
+    throw Refusal(settings.error());
+  const auto found = explain_code(words.size() > 1 ? std::optional(words.front()) : std::nullopt,
+                                  words.empty() ? "" : words.back(), settings->policy);
+  fmt::print("{}", json ? as_json(found) : as_text(found));
+}
+
+void check_command(const CLI::App &app, const std::string &word) {
+  std::vector<std::string_view> names;
+  for (const CLI::App *command : app.get_subcommands({}))
+    names.emplace_back(command->get_name());
+  if (word.starts_with('-') || std::ranges::count(names, word) != 0)
+    return;
+  const std::string_view guess = text::closest(word, names);
+  throw Refusal(guess.empty() ? fmt::format("'{0}' is not a command; `gangway --help` lists them, "
+                                            "and `gangway run {0}` runs a program",
+                                            word)
+                              : fmt::format("'{}' is not a command; is it {}?", word, guess));
+}
+
 int dispatch(std::vector<std::string> words) {
   CLI::App app("Runs OpenMP offload programs through Gangway.", "gangway");
   app.set_version_flag("--version", "gangway " GANGWAY_VERSION);
@@ -93,6 +126,37 @@ int dispatch(std::vector<std::string> words) {
       ->type_name("A");
   flags.callback([&] { fmt::print("{}\n", compile_flags(compiler, vendor, architecture)); });
 
+  bool json = false;
+  CLI::App &info = *app.add_subcommand("info", "List drivers and devices");
+  info.add_flag("--json", json, "Print JSON");
+  add_options(info, options);
+  info.callback([&] { print_info(options, json); });
+
+  int status = 0;
+  std::optional<std::string> patient;
+  CLI::App &doctor =
+      *app.add_subcommand("doctor", "Tell whether a program will run on a GPU, and if not, why");
+  doctor.add_option("PROGRAM", patient, "An executable or a shared library; it is never run");
+  add_options(doctor, options);
+  doctor.callback([&] { status = diagnose(options, patient) ? 0 : 1; });
+
+  bool all = false;
+  std::vector<std::string> code;
+  CLI::App &explain =
+      *app.add_subcommand("explain", "Explain a status code: gangway explain [VENDOR] CODE");
+  CLI::Option *code_option =
+      explain
+          .add_option("CODE", code, "A number or a name, perhaps after cuda, hsa, nvrtc or nccl")
+          ->expected(1, 2)
+          ->multi_option_policy(CLI::MultiOptionPolicy::Throw);
+  CLI::Option *json_option = explain.add_flag("--json", json, "Print JSON");
+  explain.add_flag("--all", all, "Print every code, as Markdown")
+      ->excludes(code_option, json_option);
+  explain.callback(
+      [&] { all ? fmt::print("{}", page_of_codes()) : print_explanation(code, json); });
+
+  if (!words.empty())
+    check_command(app, words.front());
   if (!words.empty() && words.front() == "run")
     program = take_program(run, words);
   try {
@@ -106,7 +170,7 @@ int dispatch(std::vector<std::string> words) {
                     error.what()));
   }
   if (!app.get_subcommands().empty())
-    return 0;
+    return status;
   fmt::print(stderr, "{}", app.help());
   return usage_error;
 }
@@ -115,7 +179,10 @@ int dispatch(std::vector<std::string> words) {
 } // namespace gangway::cli
 
 int main(int count, char **arguments) try {
-  return gangway::cli::dispatch({arguments + 1, arguments + count});
+  const int status = gangway::cli::dispatch({arguments + 1, arguments + count});
+  if (std::fflush(stdout) != 0)
+    throw std::system_error(errno, std::generic_category(), "can't write the output");
+  return status;
 } catch (const std::exception &error) {
   std::fprintf(stderr, "gangway: error: %s\n", error.what());
   return gangway::cli::usage_error;

@@ -96,7 +96,7 @@ std::optional<Machine::Finding> find_obstacle(const std::string &root, const Mac
   if (machine.module_version.empty() && gpu_nodes.empty())
     return Machine::Finding{
         "the machine has an NVIDIA GPU, but the kernel module `nvidia` is not loaded",
-        "install NVIDIA's driver, or run `modprobe nvidia` as root"};
+        "install NVIDIA's driver, or run `modprobe nvidia` as root", false};
   if (auto finding = check_node(root, "/dev/nvidiactl"))
     return finding;
   std::optional<Machine::Finding> finding = check_node(root, "/dev/nvidia0");

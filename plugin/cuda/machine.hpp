@@ -18,6 +18,8 @@ struct Machine {
   struct Finding {
     std::string what;
     std::string cure;
+    /// False if it is about the kernel module.
+    bool is_node = true;
   };
   /// The first of the kernel module and the device nodes that is missing or closed to this user.
   std::optional<Finding> obstacle;

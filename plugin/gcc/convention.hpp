@@ -55,4 +55,7 @@ std::unique_ptr<Convention> host_convention(const Process &process);
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
 
+/// From the GOMP_NVPTX_* variables; fails if any of them can't be read.
+Result<LoadOptions> nvptx_load_options();
+
 } // namespace gangway::gcc

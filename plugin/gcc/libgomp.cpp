@@ -2,8 +2,6 @@
 
 #include <dlfcn.h>
 
-#include <initializer_list>
-
 namespace gangway::gcc {
 
 Libgomp Libgomp::holding(const void *address) {
@@ -21,9 +19,7 @@ Libgomp Libgomp::holding(const void *address) {
   };
 
   Libgomp libgomp;
-  // What each of the releases 13 to 16 was the first to export.
-  for (const char *marker : {"GOMP_PLUGIN_target_rev", "GOMP_target_map_indirect_ptr",
-                             "GOMP_interop", "omp_target_memset"}) {
+  for (const char *marker : release_markers) {
     if (own_symbol(marker) == nullptr)
       break;
     ++libgomp.release;

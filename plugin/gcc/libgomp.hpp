@@ -13,6 +13,11 @@ struct Libgomp {
                                   std::size_t *sizes, unsigned short *kinds, unsigned flags,
                                   void **depend, void **arguments);
 
+  /// What each of the releases 13 to 16 was the first to export.
+  static constexpr const char *release_markers[] = {"GOMP_PLUGIN_target_rev",
+                                                    "GOMP_target_map_indirect_ptr", "GOMP_interop",
+                                                    "omp_target_memset"};
+
   /// 12 to 16; a later one counts as 16.
   int release = 12;
   TargetFunction target_ext = nullptr;

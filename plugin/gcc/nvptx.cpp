@@ -277,6 +277,8 @@ private:
 
 } // namespace
 
+Result<LoadOptions> nvptx_load_options() { return GANGWAY_TRY(read_tuning()).load; }
+
 std::unique_ptr<Convention> nvptx_convention(Device &device, int number, const Process &process) {
   return std::make_unique<Nvptx>(device, number, process);
 }

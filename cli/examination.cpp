@@ -1,0 +1,198 @@
+#include "cli/examination.hpp"
+
+#include "cli/refusal.hpp"
+#include "plugin/gcc/libgomp.hpp"
+#include "plugin/gcc/suitability.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <filesystem>
+
+namespace gangway::cli {
+namespace {
+
+constexpr const char *use_our_flags =
+    "build it with the flags that `gangway flags gcc cuda` prints";
+constexpr const char *use_stock = "use GCC's own plugin: `gangway run --stock`";
+
+ProgramFile read_program(const std::string &name) {
+  std::string path = name;
+  if (const char *folders = std::getenv("PATH"); folders != nullptr && !name.contains('/'))
+    for (const std::string_view folder : text::split(folders, ':')) {
+      const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+      if (std::error_code unreadable; std::filesystem::is_regular_file(candidate, unreadable) &&
+                                      access(candidate.c_str(), X_OK) == 0) {
+        path = candidate;
+        break;
+      }
+    }
+  auto file = ProgramFile::read(path);
+  if (!file)
+    throw Refusal(fmt::format("can't examine '{}': {}", path, file.error().why));
+  return std::move(*file);
+}
+
+std::string images_in_words(const OffloadContents &contents) {
+  std::vector<std::string> images;
+  if (const image::Images &found = contents.images; found.ptx_target != 0)
+    images.push_back(fmt::format("nvptx sm_{} (PTX {}.{})", found.ptx_target,
+                                 found.ptx_version / 10, found.ptx_version % 10));
+  if (contents.images.has_amd_code)
+    images.push_back("amdgcn " + contents.amd_architecture);
+  return images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "));
+}
+
+} // namespace
+
+Examination::Examination(const std::string &program, bool wants_stock)
+    : loader_(read_program(program)) {
+  for (const Loader::Object &object : loader_.objects())
+    if (OffloadContents contents = OffloadContents::of(object.file);
+        contents.has_regions || contents.has_variables || contents.has_image())
+      parts.push_back({object.file.path, std::move(contents)});
+
+  const bool is_llvm = std::ranges::any_of(loader_.objects(), [](const Loader::Object &object) {
+    return object.file.names_symbol("__tgt_register_lib");
+  });
+  const bool has_regions = std::ranges::any_of(parts, [](const Part &part) {
+    return part.contents.has_regions || part.contents.kernel_count != 0;
+  });
+  if (has_regions)
+    find_runtime(wants_stock);
+  else if (is_llvm)
+    add_problem("unsupported", "this Gangway serves only GCC",
+                path() + " offloads through LLVM's runtime", "run it without Gangway");
+  else if (loader_.failures().empty())
+    add_problem("no-regions", "the program has no target regions",
+                fmt::format("neither {} nor a library that it needs has any", path()),
+                "compile with -fopenmp; if the program starts another or opens a library with "
+                "dlopen, as mpirun and python do, name that file");
+  for (const Part &part : parts)
+    check_part(part);
+  for (const std::string &failure : loader_.failures())
+    add_problem("library", "a library can't be loaded", failure,
+                "put a sound copy of it on LD_LIBRARY_PATH");
+}
+
+void Examination::find_runtime(bool wants_stock) {
+  const Loader::Object &program = loader_.objects().front();
+  if (program.file.needed.empty())
+    return add_problem("runtime", "the program is linked statically",
+                       "a static program can't share its C library with a plugin",
+                       "link it without -static");
+  libgomp_ = loader_.loaded("libgomp.so.1");
+  if (libgomp_ == nullptr && !loader_.failures().empty())
+    return;
+  if (libgomp_ == nullptr)
+    libgomp_ = &program;
+  // A libgomp that was configured with no offload target has no code that looks into a plugin.
+  if (!libgomp_->file.contains("GOMP_OFFLOAD_get_num_devices"))
+    return add_problem("runtime", "the OpenMP runtime loads no plugins",
+                       fmt::format("{}, found through {}, has no libgomp built for offloading",
+                                   libgomp_->file.path,
+                                   libgomp_ == &program ? "its path" : libgomp_->found_through),
+                       "put the folder of the compiler's own libgomp.so.1 first");
+  libgomp_release_ = 12;
+  for (const char *marker : gcc::Libgomp::release_markers) {
+    if (!libgomp_->file.names_symbol(marker))
+      break;
+    ++libgomp_release_;
+  }
+
+  const auto plugin = loader_.open("libgomp-plugin-nvptx.so.1", libgomp_);
+  if (!plugin)
+    return add_problem("plugin", "the plugin can't be loaded", plugin.error(),
+                       wants_stock ? "install libgomp-plugin-nvptx1" : "mend or remove that file");
+  plugin_ = *plugin;
+  plugin_is_ours_ = std::ranges::count(plugin_->file.needed, "libgangway.so") != 0;
+  // It is the core that opens the driver, and the plugin's own run path has no say in that.
+  const Loader::Object *core = plugin_is_ours_ ? loader_.loaded("libgangway.so") : nullptr;
+  driver = loader_.open("libcuda.so.1", core != nullptr ? core : plugin_).value_or(nullptr);
+  if (!plugin_is_ours_)
+    add_problem("plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
+                fmt::format("{} leads to {}", plugin_->found_through, plugin_->file.path),
+                wants_stock ? "leave out --stock"
+                            : "a DT_RPATH comes before the LD_LIBRARY_PATH that `gangway run` "
+                              "sets: link with -Wl,--enable-new-dtags, or without that folder");
+}
+
+void Examination::check_part(const Part &part) {
+  const OffloadContents &contents = part.contents;
+  const auto unsupported = [&](std::string_view what) {
+    add_problem("unsupported", "the program needs what this Gangway lacks",
+                fmt::format("{} {}", part.path, what), use_stock);
+  };
+  if (contents.has_regions && contents.images.ptx_target == 0)
+    add_problem(
+        "no-image", "the program has no image for NVIDIA GPUs",
+        fmt::format("{} has target regions, but {}", part.path,
+                    contents.images.has_amd_code ? "code only for AMD GPUs" : "no device code"),
+        use_our_flags);
+  if (contents.images.ptx_target != 0 && contents.texts.empty())
+    add_problem("image", "the program's image can't be read",
+                part.path + " has PTX, but no sound table of it", "copy or build it again");
+  if (contents.kernel_count != 0 && !contents.has_regions)
+    add_problem("image", "the linker dropped the program's table of target regions",
+                part.path + " has kernels, but no section .gnu.offload_funcs",
+                "link without --gc-sections");
+  if (contents.images.launches_openacc)
+    unsupported("uses OpenACC");
+  if (contents.has_indirect_functions)
+    unsupported("has `declare target indirect` functions");
+  if (contents.layout > 3)
+    unsupported("has an image of a later layout than GCC 16's");
+  else if (libgomp_release_ != 0 &&
+           contents.layout > gcc::Libgomp{.release = libgomp_release_}.interface_version())
+    add_problem("runtime", "the OpenMP runtime is older than the compiler",
+                fmt::format("{} is GCC {}'s, and refuses the image of {}", libgomp_->file.path,
+                            libgomp_release_, part.path),
+                "put the folder of the compiler's own libgomp.so.1 first");
+  if (contents.requirements != 0 && requirements_ != 0 && contents.requirements != requirements_)
+    add_problem("unmet-requirement", "the program's parts have different requirements",
+                fmt::format("libgomp ends the program, because {} requires '{}' and another part "
+                            "requires '{}'",
+                            part.path, gcc::requirement_names(contents.requirements),
+                            gcc::requirement_names(requirements_)),
+                "give every file with device constructs the same `omp requires`");
+  requirements_ |= contents.requirements;
+}
+
+void Examination::add_problem(std::string_view kind, std::string summary, std::string cause,
+                              std::string cure) {
+  problems.push_back(
+      {kind, std::move(summary), Failure::found(Cause::other, std::move(cause), std::move(cure))});
+}
+
+Result<> Examination::check_device(const DeviceFacts &device) const {
+  GANGWAY_TRY(gcc::check_requirements(device, requirements_));
+  // A part with no image at all is among the problems already, GPU or not.
+  for (const Part &part : parts)
+    if (part.contents.has_regions && part.contents.images.ptx_target != 0)
+      GANGWAY_TRY(gcc::check_images(device, part.path, part.contents.images));
+  return {};
+}
+
+std::string Examination::as_text() const {
+  std::string lines = path() + '\n';
+  for (const Part &part : parts)
+    lines += fmt::format("  images:   {} in {}\n", images_in_words(part.contents), part.path);
+  if (parts.empty())
+    lines += "  images:   none\n";
+  const std::string names = gcc::requirement_names(requirements_);
+  lines += fmt::format("  requires: {}\n", names.empty() ? "nothing" : names);
+  if (libgomp_ == &loader_.objects().front())
+    lines += "  runtime:  linked into the program\n";
+  else if (libgomp_ != nullptr)
+    lines += fmt::format("  runtime:  {} ({}through {})\n", libgomp_->file.path,
+                         libgomp_release_ != 0 ? fmt::format("GCC {}, ", libgomp_release_) : "",
+                         libgomp_->found_through);
+  if (plugin_ != nullptr)
+    lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin_->file.path,
+                         plugin_is_ours_ ? "" : "not ", plugin_->found_through);
+  return lines;
+}
+
+} // namespace gangway::cli

@@ -1,0 +1,46 @@
+/// A program as its files describe it: its images, its requirements, and the runtime, plugin and
+/// driver that it will load under this process's environment.
+#pragma once
+
+#include "cli/loader.hpp"
+#include "cli/offload_contents.hpp"
+#include "cli/survey.hpp"
+
+namespace gangway::cli {
+
+class Examination {
+public:
+  /// A name without a slash is looked for as `gangway run` does, and then in the current folder.
+  /// Throws Refusal for a file that is not a sound program or shared library.
+  Examination(const std::string &program, bool wants_stock);
+
+  /// The program, or a library of its, that has regions, device variables or an image.
+  struct Part {
+    std::string path;
+    OffloadContents contents;
+  };
+  std::vector<Part> parts;
+  /// What stands in the way on any machine.
+  std::vector<Problem> problems;
+  /// The libcuda.so.1 that the plugin will get; null if there is none.
+  const Loader::Object *driver = nullptr;
+
+  const std::string &path() const { return loader_.objects().front().file.path; }
+  /// As the plugin decides it while counting.
+  Result<> check_device(const DeviceFacts &device) const;
+  std::string as_text() const;
+
+private:
+  void find_runtime(bool wants_stock);
+  void check_part(const Part &part);
+  void add_problem(std::string_view kind, std::string summary, std::string cause, std::string cure);
+
+  Loader loader_;
+  unsigned requirements_ = 0;
+  const Loader::Object *libgomp_ = nullptr;
+  int libgomp_release_ = 0;
+  const Loader::Object *plugin_ = nullptr;
+  bool plugin_is_ours_ = false;
+};
+
+} // namespace gangway::cli

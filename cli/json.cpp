@@ -1,0 +1,84 @@
+#include "cli/json.hpp"
+
+#include "plugin/core/report.hpp"
+
+#include <nlohmann/json.hpp>
+
+namespace gangway::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json or_null(const std::string &text) { return text.empty() ? Json() : Json(text); }
+
+template <class Enumeration>
+Json name_in(std::span<const std::string_view> names, std::optional<Enumeration> value) {
+  return value ? Json(names[static_cast<std::size_t>(*value)]) : Json();
+}
+
+Json name_of(std::optional<Verdict> verdict) { return name_in(verdict_names, verdict); }
+Json name_of(std::optional<Step> step) { return name_in(step_names, step); }
+
+/// Paths and variables need not be UTF-8.
+std::string printed(const Json &value) {
+  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+} // namespace
+
+std::string as_json(const std::vector<Explanation> &explanations) {
+  Json list = Json::array();
+  for (const Explanation &entry : explanations) {
+    Json steps = Json::array();
+    for (const StepVerdict &at : entry.steps)
+      steps.push_back({{"step", name_of(at.step)},
+                       {"verdict", name_of(at.verdict)},
+                       {"after_retry", name_of(at.after_retry)},
+                       {"without_gpu", name_of(at.without_gpu)}});
+    list.push_back({{"vendor", vendor_name(entry.vendor)},
+                    {"name", entry.code->name},
+                    {"number", entry.code->number},
+                    {"meaning", entry.code->meaning},
+                    {"cure", entry.code->cure},
+                    {"steps", steps},
+                    {"check", entry.check},
+                    {"check_at_start", entry.check_at_start}});
+  }
+  return printed(list);
+}
+
+std::string as_json(const Survey &survey) {
+  Json devices = Json::array();
+  for (const DeviceFacts &device : survey.usable)
+    devices.push_back({{"ordinal", device.ordinal},
+                       {"name", device.name},
+                       {"architecture", device.architecture},
+                       {"memory_bytes", device.memory_bytes},
+                       {"multiprocessors", device.multiprocessors},
+                       {"reaches_host_memory", device.reaches_host_memory}});
+  Json problems = Json::array();
+  for (const Problem &problem : survey.problems) {
+    const Failure &failure = problem.failure;
+    problems.push_back({{"kind", problem.kind},
+                        {"summary", problem.summary},
+                        {"ordinal", problem.ordinal ? Json(*problem.ordinal) : Json()},
+                        {"step", name_of(failure.step)},
+                        {"verdict", name_of(failure.verdict)},
+                        {"code", failure.code ? Json(*failure.code) : Json()},
+                        {"cause", cause_of(failure)},
+                        {"detail", text::trim(failure.detail)},
+                        {"cure", cure_for(failure)}});
+  }
+  return printed({{"version", GANGWAY_VERSION},
+                  {"cuda",
+                   {{"supported", true},
+                    {"library", or_null(survey.library)},
+                    {"library_version", or_null(survey.library_version)},
+                    {"module_version", or_null(survey.machine.module_version)},
+                    {"reached", name_of(survey.reached)},
+                    {"devices", devices},
+                    {"problems", problems}}},
+                  {"hsa", {{"supported", false}, {"library", or_null(survey.hsa_runtime)}}}});
+}
+
+} // namespace gangway::cli

@@ -1,0 +1,172 @@
+#include "cli/offload_contents.hpp"
+
+#include "plugin/gcc/suitability.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+namespace gangway::cli {
+namespace {
+
+using namespace std::string_view_literals;
+using Addresses = std::set<std::uint64_t>;
+
+/// Zero where the bytes run out.
+template <class T>
+T read_from(std::string_view bytes) {
+  T value{};
+  bytes.copy(reinterpret_cast<char *>(&value), sizeof value);
+  return value;
+}
+
+Addresses places_of(const ProgramFile &file, std::string_view pattern) {
+  Addresses places;
+  for (const ProgramFile::Segment &segment : file.segments)
+    for (std::size_t offset = 0;
+         (offset = segment.bytes.find(pattern, offset)) != std::string_view::npos; ++offset)
+      places.insert(segment.address + offset);
+  return places;
+}
+
+/// The file's words as they will be once it is loaded at address 0. Some linkers keep a pointer's
+/// value only in its relocation, and others only in its place.
+class Words {
+public:
+  explicit Words(const ProgramFile &file) : file_(file), relocated_(file.relative_relocations()) {}
+
+  std::uint64_t at(std::uint64_t address) const {
+    const auto entry = relocated_.find(address);
+    return entry != relocated_.end() ? entry->second : read_from<std::uint64_t>(file_.at(address));
+  }
+  bool is_relocated(std::uint64_t address) const { return relocated_.contains(address); }
+
+  Addresses pointers_to(const Addresses &targets) const {
+    Addresses places;
+    for (const auto &[place, value] : relocated_)
+      if (targets.contains(value))
+        places.insert(place);
+    for (const ProgramFile::Segment &segment : file_.segments) {
+      // The relocations, which are full of addresses, lie in a segment that is not writable.
+      if (file_.is_position_independent && (segment.flags & PF_W) == 0)
+        continue;
+      for (std::size_t offset = -segment.address % 8; offset < segment.bytes.size(); offset += 8)
+        if (targets.contains(read_from<std::uint64_t>(segment.bytes.substr(offset))))
+          places.insert(segment.address + offset);
+    }
+    return places;
+  }
+
+private:
+  const ProgramFile &file_;
+  const std::map<std::uint64_t, std::uint64_t> relocated_;
+};
+
+/// The mask is the word before a descriptor. In GCC 12's images that word belongs to something
+/// else: a pointer, padding or a kernel's dimensions.
+unsigned requirements_before(const Words &words, std::uint64_t descriptor) {
+  const std::uint64_t word = words.at(descriptor - 8);
+  return !words.is_relocated(descriptor - 8) && word <= 0xffff && (word & gcc::target_used) != 0
+             ? word
+             : 0;
+}
+
+/// The version is only an argument of the constructor's call to libgomp. On x86-64 that is
+/// `mov $5,%edx` for the target, and soon after `mov $0x000L0001,%edi` for the layout L.
+unsigned find_layout(const ProgramFile &file) {
+  for (const std::uint64_t place : places_of(file, "\xba\x05\0\0\0"sv)) {
+    const std::string_view code = file.at(place).substr(0, 24);
+    if (const std::size_t move = code.find("\xbf\x01\0"sv); move != std::string_view::npos) {
+      const unsigned layout = read_from<std::uint16_t>(code.substr(move + 3));
+      if (layout != 0 && layout < 16)
+        return layout;
+    }
+  }
+  return 0;
+}
+
+void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
+  // The offsets are those of Descriptor in plugin/gcc/nvptx.cpp.
+  const auto count_at = [&](std::uint64_t address) {
+    return read_from<unsigned>(file.at(address));
+  };
+  const Addresses tables = words.pointers_to(places_of(file, "// BEGIN PREAMBLE\n"));
+  for (const std::uint64_t descriptor : words.pointers_to(tables)) {
+    const unsigned count = count_at(descriptor + 8);
+    std::vector<std::string_view> texts;
+    for (std::uint64_t entry = words.at(descriptor); texts.size() < count; entry += 16) {
+      const std::string_view text = file.at(words.at(entry)).substr(0, words.at(entry + 8));
+      if (!text.ends_with('\0') || !text.contains(".version"))
+        break;
+      texts.push_back(text);
+    }
+    if (texts.empty() || texts.size() != count)
+      continue;
+    contents.texts = std::move(texts);
+    contents.kernel_count = count_at(descriptor + 40);
+    contents.requirements = requirements_before(words, descriptor);
+    contents.layout = find_layout(file);
+    contents.has_indirect_functions = contents.layout >= 3 && count_at(descriptor + 44) != 0;
+    return;
+  }
+}
+
+/// The GPUs that GCC 12 to 16 compile for, by the low byte of the ELF header's flags.
+std::string amd_architecture(unsigned machine) {
+  constexpr std::pair<unsigned, const char *> names[] = {
+      {0x2a, "803"},        {0x2c, "900"},        {0x2d, "902"},          {0x2e, "904"},
+      {0x2f, "906"},        {0x30, "908"},        {0x31, "909"},          {0x32, "90c"},
+      {0x36, "1030"},       {0x37, "1031"},       {0x38, "1032"},         {0x39, "1033"},
+      {0x3d, "1035"},       {0x3e, "1034"},       {0x3f, "90a"},          {0x41, "1100"},
+      {0x43, "1150"},       {0x44, "1103"},       {0x45, "1036"},         {0x46, "1101"},
+      {0x47, "1102"},       {0x4a, "1151"},       {0x4c, "942"},          {0x4f, "950"},
+      {0x51, "9-generic"},  {0x55, "1152"},       {0x53, "10-3-generic"}, {0x58, "1153"},
+      {0x54, "11-generic"}, {0x5f, "9-4-generic"}};
+  for (const auto &[number, name] : names)
+    if (number == machine)
+      return fmt::format("gfx{}", name);
+  return fmt::format("machine {:#x}", machine);
+}
+
+void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
+  for (const std::uint64_t place : places_of(file, ELFMAG)) {
+    const auto header = read_from<Elf64_Ehdr>(file.at(place));
+    if (header.e_machine != EM_AMDGPU)
+      continue;
+    contents.amd_architecture = amd_architecture(header.e_flags & 0xff);
+    // The descriptor points to the code object's size, which is followed by its address.
+    for (const std::uint64_t pointer : words.pointers_to({place}))
+      for (const std::uint64_t descriptor : words.pointers_to({pointer - 8}))
+        contents.requirements |= requirements_before(words, descriptor);
+  }
+}
+
+} // namespace
+
+OffloadContents OffloadContents::of(const ProgramFile &file) {
+  const auto has_table = [&](std::string_view name) {
+    const auto section = file.sections.find(name);
+    return section != file.sections.end() && section->second != 0;
+  };
+  OffloadContents contents{.has_regions = has_table(".gnu.offload_funcs"),
+                           .has_variables = has_table(".gnu.offload_vars")};
+  // Vendor libraries hold gigabytes of device code that is not libgomp's.
+  if (!contents.has_regions && !contents.has_variables &&
+      !file.names_symbol("GOMP_offload_register_ver"))
+    return contents;
+  for (const ProgramFile::Segment &segment : file.segments)
+    contents.images.search(segment.bytes);
+  const Words words(file);
+  if (contents.images.ptx_target != 0)
+    read_nvptx_image(file, words, contents);
+  if (contents.images.has_amd_code)
+    read_amd_image(file, words, contents);
+  if (file.sections.empty())
+    contents.has_regions = contents.kernel_count != 0;
+  return contents;
+}
+
+} // namespace gangway::cli

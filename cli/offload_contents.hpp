@@ -1,0 +1,33 @@
+/// What GCC put into a file for offloading. The plugin is handed an image's descriptor by libgomp;
+/// here it is found by following pointers back from the device code, so stripped files work too.
+#pragma once
+
+#include "cli/program_file.hpp"
+#include "plugin/image/images.hpp"
+
+namespace gangway::cli {
+
+struct OffloadContents {
+  bool has_regions = false;
+  bool has_variables = false;
+  /// What the plugin finds while it counts devices.
+  image::Images images;
+  /// Such as `gfx90a`; empty without code for AMD GPUs.
+  std::string amd_architecture;
+  /// The PTX texts, which are linked into one module.
+  std::vector<std::string_view> texts;
+  unsigned kernel_count = 0;
+  bool has_indirect_functions = false;
+  /// libgomp's mask of `omp requires` clauses. Only an image records it, from GCC 13 on.
+  unsigned requirements = 0;
+  /// The image's layout, which libgomp must know: 1 from GCC 12, 2 from 13, and 3 from 14 to 16.
+  /// 0 if it can't be told.
+  unsigned layout = 0;
+
+  bool has_image() const { return images.ptx_target != 0 || images.has_amd_code; }
+
+  /// The views last as long as the file.
+  static OffloadContents of(const ProgramFile &file);
+};
+
+} // namespace gangway::cli

@@ -1,0 +1,65 @@
+/// An executable or a shared library, read as data: nothing of it is loaded or run.
+#pragma once
+
+#include <cstdint>
+#include <expected>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+struct Elf;
+
+namespace gangway::cli {
+
+/// Its views point into the mapped file, and last as long as it does.
+class ProgramFile {
+public:
+  struct Unreadable {
+    /// A clause such as "it is cut short".
+    std::string why;
+    /// The dynamic loader would pass over it: it is absent, or for another kind of machine.
+    bool is_passed_over = false;
+  };
+  static std::expected<ProgramFile, Unreadable> read(const std::string &path);
+
+  struct Segment {
+    std::uint64_t address;
+    std::string_view bytes;
+    std::uint32_t flags;
+  };
+
+  std::string path;
+  bool is_position_independent = false;
+  std::vector<Segment> segments;
+  /// Sizes by name; empty if the section headers were stripped.
+  std::map<std::string_view, std::uint64_t> sections;
+  std::string_view interpreter;
+  std::string_view soname;
+  std::vector<std::string_view> needed;
+  /// DT_RPATH is left out where there is a DT_RUNPATH, since the loader then ignores it.
+  std::optional<std::string_view> rpath;
+  std::optional<std::string_view> runpath;
+
+  /// From an address to the end of its segment's bytes; empty outside them.
+  std::string_view at(std::uint64_t address) const;
+  /// Whether it imports or exports a symbol of this name.
+  bool names_symbol(std::string_view name) const;
+  bool contains(std::string_view bytes) const;
+  /// The pointers that the loader will write, for a load address of 0, by their places.
+  std::map<std::uint64_t, std::uint64_t> relative_relocations() const;
+
+private:
+  struct Closer {
+    void operator()(Elf *elf) const;
+  };
+  std::string read_headers(std::string_view file);
+  std::string read_dynamic(std::uint64_t offset, std::size_t size);
+
+  std::unique_ptr<Elf, Closer> elf_;
+  std::string_view names_;
+  std::string_view relocations_;
+};
+
+} // namespace gangway::cli

@@ -1,0 +1,47 @@
+/// The drivers and devices of this machine, as the plugin would find them. `gangway info` prints
+/// it, and `gangway doctor` builds on it.
+#pragma once
+
+#include "cli/environment.hpp"
+#include "plugin/core/census.hpp"
+#include "plugin/core/settings.hpp"
+#include "plugin/cuda/driver.hpp"
+#include "plugin/cuda/machine.hpp"
+
+namespace gangway::cli {
+
+struct Problem {
+  /// A short name for scripts, such as `no-gpu`; docs/commands.md lists them.
+  std::string_view kind;
+  std::string summary;
+  Failure failure;
+  /// Empty unless it concerns one GPU.
+  std::optional<int> ordinal;
+};
+
+struct Survey {
+  /// Sets the options' variables, starts the driver and counts, but opens no device.
+  static Survey take(const Options &options, const Suitability &suits);
+
+  Settings settings;
+  cuda::Machine machine;
+  std::unique_ptr<cuda::CudaDriver> driver;
+  /// The driver library; empty if there is none. Its version is known if its file's name has it.
+  std::string library;
+  std::string library_version;
+  /// The last step that succeeded, if any.
+  std::optional<Step> reached;
+  /// Those that could be described and are not prohibited, and those of them that suit.
+  std::vector<DeviceFacts> devices;
+  std::vector<DeviceFacts> usable;
+  std::vector<Problem> problems;
+  /// Empty if it is not installed. It is never loaded.
+  std::string hsa_runtime;
+};
+
+/// The drivers and devices, without the problems.
+std::string as_text(const Survey &survey);
+/// The summary after `label`, with cause and cure below it.
+std::string as_text(std::string_view label, const Problem &problem);
+
+} // namespace gangway::cli
