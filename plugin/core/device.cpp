@@ -33,6 +33,13 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   failure = loss_;
 }
 
+std::unexpected<Failure> Device::without_retry(Failure failure, Circumstances circumstances) const {
+  circumstances.retried = true;
+  circumstances.can_shrink = false;
+  judge_.rule(failure, circumstances);
+  return std::unexpected(std::move(failure));
+}
+
 std::unexpected<Failure> Device::refuse(Step step, std::string what, std::string cure) {
   Failure failure = Failure::found(Cause::defect, std::move(what), std::move(cure));
   judge_.rule(failure, {.step = step});

@@ -100,11 +100,13 @@ private:
     auto result = [&]() -> decltype(operation()) {
       if (is_lost_) [[unlikely]]
         return std::unexpected(loss_);
-      const bool must_detach = GANGWAY_TRY(backend_->attach());
+      Result<bool> must_detach = backend_->attach();
+      if (!must_detach) [[unlikely]]
+        return without_retry(std::move(must_detach.error()), circumstances);
       auto outcome = operation();
-      if (must_detach)
+      if (*must_detach)
         if (Result<> detached = backend_->detach(); outcome && !detached)
-          return std::unexpected(std::move(detached.error()));
+          return without_retry(std::move(detached.error()), circumstances);
       return outcome;
     }();
     if (!result) [[unlikely]]
@@ -112,6 +114,8 @@ private:
     return result;
   }
 
+  /// Rules on the failure of a call around an operation, which must not make that run again.
+  std::unexpected<Failure> without_retry(Failure failure, Circumstances circumstances) const;
   void take_note(Failure &failure, const Circumstances &circumstances);
   std::unexpected<Failure> refuse(Step step, std::string what, std::string cure);
   Result<> check_range(DevicePointer address, std::size_t bytes);

@@ -69,7 +69,9 @@ Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
   GANGWAY_TRY(wait(lock));
   lock.unlock();
   region = block.size != 0 ? Region{this, block, &kernel, copy_follows} : Region{};
-  return plain_ ? release_scratch() : Result<>{};
+  if (Result<> released = plain_ ? release_scratch() : Result<>{}; !released)
+    return without_retry(std::move(released.error()), {.step = Step::launch});
+  return {};
 }
 
 Result<> Device::run(Kernel &kernel, Launch launch) {
