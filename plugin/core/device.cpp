@@ -163,6 +163,11 @@ Result<> Device::release(DevicePointer pointer) {
   });
 }
 
+bool Device::holds(DevicePointer address) {
+  const Lock lock(mutex_);
+  return pool_.find(address).value_or(DeviceRange{}).size != 0;
+}
+
 Result<> Device::trim_holding_kernel_lock() {
   return attached({.step = Step::allocate, .retried = true}, [&]() -> Result<> {
     GANGWAY_TRY(release_scratch());

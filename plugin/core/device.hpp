@@ -48,6 +48,8 @@ public:
 
   Result<DevicePointer> allocate(std::size_t bytes);
   Result<> release(DevicePointer pointer);
+  /// Whether the address lies in a live allocation.
+  bool holds(DevicePointer address);
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
   Result<> download(void *to, DevicePointer from, std::size_t bytes);
   Result<> copy(DevicePointer to, DevicePointer from, std::size_t bytes);

@@ -47,11 +47,6 @@ bool is_called_by(Caller caller, const void *function) {
   return function != nullptr && function_around(caller.return_address) == function;
 }
 
-bool has_frame_within(std::uintptr_t start, std::uintptr_t end) {
-  return any_frame(
-      [=](_Unwind_Context *frame) { return _Unwind_GetIP(frame) - start < end - start; });
-}
-
 bool is_within_same_construct(Caller earlier, Caller present) {
   if (number(present.stack) > number(earlier.stack))
     return false;

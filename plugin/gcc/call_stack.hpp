@@ -8,9 +8,6 @@ namespace gangway::gcc {
 /// True if the call came directly from the function that starts at this address.
 bool is_called_by(Caller caller, const void *function);
 
-/// True if any function on this thread's stack lies in the range.
-bool has_frame_within(std::uintptr_t start, std::uintptr_t end);
-
 /// True if the libgomp function that made the `earlier` call has not returned, and the `present`
 /// call comes from below it. The rest of a region ends with no call to the plugin when another
 /// thread keeps its data mapped, and a later `target update` must not be taken for part of it.

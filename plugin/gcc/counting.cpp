@@ -87,7 +87,10 @@ void report_missing_features(const Census &census, const Objects &objects, const
     log(LogLevel::warn, report);
   };
   for (const image::OffloadingObject &object : objects) {
-    if (object.images.launches_openacc && !census.usable.empty()) {
+    // A static libgomp brings the names of OpenACC's functions into any program.
+    const bool holds_libgomp =
+        object.holds(reinterpret_cast<std::uintptr_t>(process.libgomp.target_ext));
+    if (object.images.launches_openacc && !holds_libgomp && !census.usable.empty()) {
       refuse("OpenACC regions can run only on the host",
              object.path + " uses OpenACC, which this Gangway lacks");
       return;

@@ -105,14 +105,20 @@ public:
   }
 
   bool unload(int device, const void *image) noexcept override {
-    return is_doomed() || perform(slots_[device], [&](Slot &slot) { return slot.unload(image); });
+    // Never false: libgomp would exit holding a lock that the program's destructors need. After a
+    // failure the process is doomed, and ends at its next use of a device or at exit.
+    if (!is_doomed())
+      perform(slots_[device], [&](Slot &slot) { return slot.unload(image); });
+    return true;
   }
 
   void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
     void *pointer = nullptr;
     perform(slots_[device], [&](Slot &slot) -> Result<> {
-      if (!slot.device().is_preparing_region() && !is_called_by(caller, libgomp_.target_alloc))
-        GANGWAY_TRY(late_libraries_.check(slot.facts(), process_->judge));
+      if (!slot.device().is_preparing_region()) {
+        late_libraries_.note_lasting_data();
+        GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
+      }
       const Result<DevicePointer> start = slot.device_for_data().allocate(bytes);
       if (start) [[likely]] {
         pointer = reinterpret_cast<void *>(address_of(*start));
@@ -142,9 +148,11 @@ public:
 
   bool download(int device, void *to, const void *from, std::size_t bytes,
                 Caller caller) noexcept override {
-    return perform(slots_[device], [&](Slot &slot) {
+    return perform(slots_[device], [&](Slot &slot) -> Result<> {
       if (slot.device().is_finishing_region() && !is_within_same_construct(last_run, caller))
         Device::end_region();
+      if (!slot.device().is_finishing_region())
+        GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
       return slot.device_for_data().download(to, on_device(from), bytes);
     });
   }
@@ -170,7 +178,8 @@ public:
   void run(void *handle, void *variables, void **arguments, Caller caller) noexcept override {
     Region &region = *static_cast<Region *>(handle);
     last_run = caller;
-    const bool ran = perform(*region.slot, [&](Slot &slot) {
+    const bool ran = perform(*region.slot, [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
       Result<> result = slot.convention().run(region, variables, arguments);
       // Another thread is ending the process, and this one must not go on without its results.
       while (!result && slot.device().is_closed())

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace gangway::gcc {
 namespace {
@@ -19,7 +20,7 @@ std::string obstacle_in(const image::OffloadingObject &object) {
 
 class Host final : public Convention {
 public:
-  explicit Host(const Process &process) : process_(process) {}
+  Host(Device &device, const Process &process) : device_(device), process_(process) {}
 
   Result<> load(LoadedImage &image, bool) override {
     const auto objects = image::find_offloading_objects();
@@ -33,6 +34,7 @@ public:
       return refuse(Step::load, obstacle);
     for (void *function : object->functions)
       image.regions.emplace_back().host_version = function;
+    const std::scoped_lock lock(mutex_);
     for (const image::HostVariable &variable : object->variables) {
       image.variables.push_back({DevicePointer{variable.address}, variable.size()});
       shared_variables_.push_back(image.variables.back());
@@ -43,6 +45,7 @@ public:
   Result<> run_destructors(LoadedImage &) override { return {}; }
 
   Result<> unload(LoadedImage &image) override {
+    const std::scoped_lock lock(mutex_);
     std::erase_if(shared_variables_, [&](const DeviceRange &variable) {
       return std::ranges::count(image.variables, variable.start, &DeviceRange::start) != 0;
     });
@@ -53,12 +56,18 @@ public:
     // For this device number libgomp maps nothing, and gives the function a fresh thread state.
     constexpr int host_fallback = -2;
     Device::end_region();
+    const std::vector<StoredPointer> before = pointers_to_device();
     process_.libgomp.target_ext(host_fallback, region.host_version, 0, variables, nullptr, nullptr,
                                 0, nullptr, arguments);
+    for (const StoredPointer &pointer : pointers_to_device())
+      if (std::ranges::count(before, pointer) == 0)
+        return refuse(Step::launch, "a region stored a device address in a `declare target` "
+                                    "variable, and the host has only one copy");
     return {};
   }
 
   Result<> check_write(DevicePointer to, const void *from) override {
+    const std::scoped_lock lock(mutex_);
     if (address_of(to) == reinterpret_cast<std::uint64_t>(from) ||
         std::ranges::none_of(shared_variables_,
                              [&](const DeviceRange &variable) { return variable.holds(to, 1); }))
@@ -68,6 +77,27 @@ public:
   }
 
 private:
+  using StoredPointer = std::pair<DevicePointer, DevicePointer>; ///< where, and to what
+
+  /// Through such a pointer, the host's code would reach the device's copy of mapped data. Large
+  /// variables are taken for arrays of numbers, since searching them would slow every region.
+  std::vector<StoredPointer> pointers_to_device() {
+    constexpr std::size_t largest_searched = 4 << 10;
+    std::vector<StoredPointer> pointers;
+    const std::scoped_lock lock(mutex_);
+    for (const DeviceRange &variable : shared_variables_) {
+      DevicePointer word{};
+      for (DevicePointer place = variable.start;
+           variable.size <= largest_searched && variable.holds(place, sizeof word);
+           place = place + sizeof word) {
+        std::memcpy(&word, reinterpret_cast<const void *>(address_of(place)), sizeof word);
+        if (device_.holds(word))
+          pointers.emplace_back(place, word);
+      }
+    }
+    return pointers;
+  }
+
   std::unexpected<Failure> refuse(Step step, std::string_view reason) const {
     Failure failure = Failure::found(
         Cause::other, fmt::format("the host can't stand in for the failed device: {}", reason),
@@ -76,14 +106,16 @@ private:
     return std::unexpected(std::move(failure));
   }
 
+  Device &device_;
   const Process &process_;
+  std::mutex mutex_;
   std::vector<DeviceRange> shared_variables_;
 };
 
 } // namespace
 
-std::unique_ptr<Convention> host_convention(const Process &process) {
-  return std::make_unique<Host>(process);
+std::unique_ptr<Convention> host_convention(Device &device, const Process &process) {
+  return std::make_unique<Host>(device, process);
 }
 
 std::string obstacle_to_host(const Process &process) {

@@ -1,36 +1,41 @@
 #include "plugin/gcc/late_libraries.hpp"
 
+#include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
-#include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/suitability.hpp"
+#include "plugin/image/loaded_objects.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace gangway::gcc {
 
-Result<> LateLibraries::check(const DeviceFacts &device, const Judge &judge) {
+Result<> LateLibraries::check(const DeviceFacts &device, const Process &process) {
   const std::uint64_t loaded = image::objects_loaded_so_far();
   const std::scoped_lock lock(mutex_);
-  std::vector<image::OffloadingObject> known;
-  const bool rescan = std::exchange(objects_seen_, loaded) != loaded;
-  if (rescan) {
-    known = std::exchange(without_image_, image::find_offloading_objects());
-    std::erase_if(without_image_, [](const auto &object) {
-      return object.functions.empty() || object.images.ptx_target != 0;
-    });
+  if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
+    missing_image_.reset();
+    for (const image::OffloadingObject &object : image::find_offloading_objects())
+      if (!object.functions.empty() && object.images.ptx_target == 0)
+        missing_image_ = check_images(device, object.path, object.images).error();
   }
-  for (const image::OffloadingObject &object : without_image_) {
-    Failure failure = check_images(device, object.path, object.images).error();
-    if (has_frame_within(object.start, object.end)) {
-      failure.detail = "its regions run on the host, so they would not see the data that it maps";
-      judge.rule(failure, {.step = Step::load, .host_can_take_over = false});
-      return std::unexpected(std::move(failure));
-    }
-    if (rescan && std::ranges::count(known, object.path, &image::OffloadingObject::path) == 0)
-      log(LogLevel::warn,
-          explain("a library's regions run on the host, and can't see data on the device",
-                  failure));
+  if (!missing_image_) [[likely]]
+    return {};
+
+  Failure failure = *missing_image_;
+  const std::string_view obstacle =
+      has_lasting_data_ ? "they would not see the data on the device" : process.host_forbidden_by();
+  const Circumstances at{
+      .step = Step::load, .host_can_take_over = obstacle.empty(), .retried = true};
+  if (process.judge.rule(failure, at) == Verdict::fatal) {
+    if (!obstacle.empty())
+      failure.detail = "its regions can't run on the host: " + std::string(obstacle);
+    failure.cure += "; or load the library first, with LD_PRELOAD, to run everything on the host";
+    return std::unexpected(std::move(failure));
+  }
+  if (!std::exchange(has_warned_, true)) {
+    const std::string report = explain("a library's regions run on the host", failure);
+    remember_fallback(report);
+    log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
   }
   return {};
 }

@@ -1,26 +1,31 @@
 #pragma once
 
 #include "plugin/core/backend.hpp"
-#include "plugin/core/judge.hpp"
-#include "plugin/image/loaded_objects.hpp"
+#include "plugin/gcc/process.hpp"
 
+#include <atomic>
 #include <mutex>
 
 namespace gangway::gcc {
 
 /// Watches for libraries that are opened after the count and have regions but no image. libgomp
-/// runs their regions on the host without a word to the plugin, while their data constructs use the
+/// runs their regions on the host without a word to the plugin, while data constructs use the
 /// device and copy stale data over the results. Thread-safe.
 class LateLibraries {
 public:
-  /// Call when a data construct allocates. Fails if such a library made the call, and otherwise
-  /// warns of it once.
-  Result<> check(const DeviceFacts &device, const Judge &judge);
+  /// The program keeps data on a device between regions.
+  void note_lasting_data() { has_lasting_data_ = true; }
+
+  /// Fails if there is such a library, and the program keeps data on a device or forbids the host.
+  /// Otherwise it warns of the library once.
+  Result<> check(const DeviceFacts &device, const Process &process);
 
 private:
+  std::atomic<bool> has_lasting_data_{false};
   std::mutex mutex_;
   std::uint64_t objects_seen_ = 0;
-  std::vector<image::OffloadingObject> without_image_;
+  std::optional<Failure> missing_image_;
+  bool has_warned_ = false;
 };
 
 } // namespace gangway::gcc

@@ -103,7 +103,7 @@ public:
   Nvptx(Device &device, int number, const Process &process)
       : device_(device), number_(number), process_(process),
         initial_(process.libgomp.release >= 13 ? ControlVariables::initial(number)
-                                               : ControlVariables{}) {}
+                                               : ControlVariables{number}) {}
 
   Result<> load(LoadedImage &image, bool host_can_take_over) override {
     const auto step = [&](auto operation) {
@@ -227,10 +227,9 @@ private:
       const double seconds = 1e-3 / device_.facts().clock_kilohertz;
       GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
     }
-    // A later libgomp would write more than GCC 12's variable holds: it is only the device's
-    // number.
-    const bool is_left_to_libgomp = process_.libgomp.release == 12 ||
-                                    (layout_of(image) >= 2 && is_in_executable(image.descriptor));
+    // GCC 12's variable is only the device's number. A later libgomp would write more than it
+    // holds, and libgomp 12 hangs if its write fails during a dlopen.
+    const bool is_left_to_libgomp = layout_of(image) >= 2 && is_in_executable(image.descriptor);
     if (!is_left_to_libgomp) {
       const DeviceRange variables = std::exchange(image.control_variables, {});
       GANGWAY_TRY(

@@ -14,6 +14,9 @@
 namespace gangway::gcc {
 namespace {
 
+std::atomic<int> slots_opened;
+std::atomic<bool> host_stands_in;
+
 /// GCC names a region's kernel after the function that holds it, as in `_Z4stepv$_omp_fn$0`.
 std::string describe_kernel(const std::string &name) {
   const std::size_t suffix = name.find("$_omp_fn$");
@@ -77,13 +80,16 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
   remember_fallback(report);
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
 
-  convention_ = host_convention(process_);
+  host_stands_in = true;
   device_ = std::make_unique<Device>(host::open_device(), facts_, Settings{.plain = true},
                                      process_.judge);
+  convention_ = host_convention(*device_, process_);
   return {};
 }
 
 Result<> Slot::open() {
+  if (device_ == nullptr)
+    ++slots_opened;
   const std::string obstacle = obstacle_to_fallback();
   auto backend =
       process_.judge.attempt({.step = Step::open, .host_can_take_over = obstacle.empty()},
@@ -105,6 +111,16 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor)
     images_.pop_back();
     image = &images_.emplace_back(version, descriptor);
     GANGWAY_TRY(convention_->load(*image, false));
+  }
+  // Setting such a variable for one device would change it for the one that the host stands in for.
+  if (host_stands_in && slots_opened > 1 && !image->variables.empty()) {
+    Failure failure = Failure::found(
+        Cause::other,
+        "the host can't stand in for one of several devices: each needs its own copy of the "
+        "`declare target` variables",
+        "mend the device, or hide it with CUDA_VISIBLE_DEVICES");
+    process_.judge.rule(failure, {.step = Step::load, .host_can_take_over = false});
+    return std::unexpected(std::move(failure));
   }
   for (Region &region : image->regions)
     region.slot = this;
