@@ -51,8 +51,11 @@ public:
 std::unique_ptr<Convention> nvptx_convention(Device &device, int number, const Process &process);
 
 /// Runs the host versions of regions on the memory of a host device.
-std::unique_ptr<Convention> host_convention(const Process &process);
+std::unique_ptr<Convention> host_convention(Device &device, const Process &process);
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
+
+/// From the GOMP_NVPTX_* variables; fails if any of them can't be read.
+Result<LoadOptions> nvptx_load_options();
 
 } // namespace gangway::gcc
