@@ -34,6 +34,7 @@ struct Symbol {
   std::uint32_t group_bytes = 0;
   std::uint32_t private_bytes = 0;
   std::uint32_t argument_bytes = 0;
+  bool uses_dynamic_stack = false;
 };
 
 class CodeCache;

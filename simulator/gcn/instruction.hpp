@@ -1,0 +1,75 @@
+/// Instructions as the interpreter runs them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace gangway::simulator::gcn {
+
+struct Definition;
+struct Instruction;
+class Wave;
+
+inline constexpr unsigned wave_size = 64;
+using LaneMask = std::uint64_t;
+inline constexpr LaneMask all_lanes = ~LaneMask{0};
+
+/// A wave's registers are one array of 32-bit words, and a slot is an index into it. Scalar
+/// registers have their hardware numbers. A vector register is a row of 64 words.
+using Slot = std::uint16_t;
+namespace slot {
+inline constexpr Slot general_scalars = 102;
+inline constexpr Slot flat_scratch = 102;
+inline constexpr Slot vcc = 106;
+inline constexpr Slot m0 = 124;
+inline constexpr Slot exec = 126;
+/// Each of these four is followed by a word of zero, so that it can be read as 64 bits.
+inline constexpr Slot zero = 128;
+inline constexpr Slot scc = 130;
+inline constexpr Slot vcc_is_zero = 132;
+inline constexpr Slot exec_is_zero = 134;
+inline constexpr Slot vectors = 192;
+inline constexpr Slot accumulators = vectors + 256 * wave_size;
+inline constexpr Slot end = accumulators + 256 * wave_size;
+} // namespace slot
+
+/// A source, in a form that is read without a branch: a register's bits, of which some are flipped.
+/// A constant is the zero register with its own bits flipped, and a negation flips the sign.
+struct Operand {
+  std::array<std::uint32_t, 2> flipped{};
+  Slot slot = slot::zero;
+  std::uint16_t lane_bits = 0; ///< 63 for a vector register, 0 for what all lanes share
+
+  bool is_vector() const { return lane_bits != 0; }
+  bool is_constant() const { return slot == slot::zero; }
+};
+
+/// How many registers of each kind.
+struct RegisterCounts {
+  std::uint16_t scalars = 0;
+  std::uint16_t vectors = 0;
+  std::uint16_t accumulators = 0;
+
+  bool fit_in(const RegisterCounts &limit) const {
+    return scalars <= limit.scalars && vectors <= limit.vectors &&
+           accumulators <= limit.accumulators;
+  }
+};
+
+using Handler = void (*)(Wave &, const Instruction &);
+
+struct Instruction {
+  Handler run = nullptr;
+  Slot result = 0;
+  Slot flag_result = 0; ///< a carry or a comparison
+  /// A memory offset, a branch's distance, or the number of a vector instruction's Modifiers.
+  std::int32_t immediate = 0;
+  std::array<Operand, 4> sources;
+  const Definition *definition = nullptr;
+  std::uint32_t position = 0; ///< from the start of the code
+  /// The MemoryView's site that last served this access.
+  mutable std::uint16_t site = 0;
+  std::uint16_t options = 0; ///< bits whose meaning is the handler's
+};
+
+} // namespace gangway::simulator::gcn
