@@ -1,8 +1,8 @@
 find_package(Threads REQUIRED)
 
 add_library(gangway_simulator_engine STATIC
-  engine/address_space.cpp engine/fault_plan.cpp engine/memory_view.cpp engine/note.cpp
-  engine/scheduler.cpp engine/settings.cpp)
+  engine/address_space.cpp engine/amd_card.cpp engine/call_counts.cpp engine/fault_plan.cpp
+  engine/memory_view.cpp engine/note.cpp engine/scheduler.cpp engine/settings.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
 
 add_library(gangway_simulator_ptx STATIC

@@ -1,14 +1,12 @@
 #include "simulator/cuda/call.hpp"
 
+#include "simulator/engine/call_counts.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/note.hpp"
 
-#include <fmt/format.h>
 #include <pthread.h>
 
-#include <cerrno>
 #include <cstdio>
-#include <cstring>
 
 namespace gangway::simulator::cuda {
 namespace {
@@ -17,13 +15,12 @@ namespace {
 constexpr std::array entry_names{GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_NAME)};
 #undef GANGWAY_NAME
 
-std::array<std::atomic<std::uint64_t>, entry_names.size()> call_counts;
-std::atomic<std::uint64_t> wait_count;
 std::atomic<bool> forked;
 std::atomic<bool> exiting;
 
 struct Process {
   Driver driver;
+  CallCounts counts{entry_names, driver.settings.call_counts_path};
   FaultPlan faults;
   std::string complaint;
 };
@@ -49,21 +46,8 @@ Process &process() {
 
 [[gnu::destructor]] void write_call_counts() {
   const Process *state = started_process;
-  if (state == nullptr || forked || state->driver.settings.call_counts_path.empty())
-    return;
-  const std::string &path = state->driver.settings.call_counts_path;
-  std::FILE *file = std::fopen(path.c_str(), "we");
-  if (file == nullptr) {
-    note(fmt::format("GANGWAY_SIM_CALL_COUNTS: can't write {}: {}", path, std::strerror(errno)));
-    return;
-  }
-  std::string text;
-  for (std::size_t index = 0; index < entry_names.size(); ++index)
-    if (call_counts[index] != 0)
-      text += fmt::format("{} {}\n", entry_names[index], call_counts[index].load());
-  text += fmt::format("waits {}\n", wait_count.load());
-  std::fputs(text.c_str(), file);
-  std::fclose(file);
+  if (state != nullptr && !forked)
+    state->counts.write();
 }
 
 bool needs_no_start(Entry entry) {
@@ -89,8 +73,8 @@ void watch_process() {
 CUresult serve_erased(Entry entry, void (*run)(const void *, Call &), const void *body) noexcept
     try {
   const auto index = static_cast<std::size_t>(entry);
-  const std::uint64_t occurrence = ++call_counts[index];
   Process &state = process();
+  const std::uint64_t occurrence = state.counts.count(index);
   if (forked) {
     // The lock may belong to a thread that the child does not have.
     if (!needs_no_start(entry))
@@ -163,7 +147,7 @@ Stream Call::stream(CUstream handle) {
 
 void Call::count_as_wait() {
   if (!std::exchange(counted_, true))
-    ++wait_count;
+    process().counts.count_wait();
 }
 
 void Call::wait_quietly(Context &context, const std::vector<Ticket> &work) {

@@ -100,7 +100,7 @@ CUresult cuInit(unsigned flags) {
       return list[std::min(index, list.size() - 1)];
     };
     for (const int index : visible_devices(driver.settings.devices))
-      driver.devices.push_back({index, entry_for(driver.settings.cuda_architectures, index),
+      driver.devices.push_back({index, entry_for(driver.settings.architectures.cuda, index),
                                 entry_for(driver.settings.prohibited, index)});
     require(!driver.devices.empty(), CUDA_ERROR_NO_DEVICE);
     watch_process();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "simulator/cuda/context.hpp"
+#include "simulator/engine/handles.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/ptx/program.hpp"
 
@@ -20,45 +21,13 @@ inline constexpr ptx::Triple max_block{1024, 1024, 64};
 inline constexpr ptx::Triple max_grid{0x7fffffff, 65535, 65535};
 inline constexpr int max_shared_bytes = 48 << 10;
 
-/// Thrown inside a call, which then returns the code.
-struct Refusal {
-  CUresult code;
-};
-
 inline void require(bool condition, CUresult code = CUDA_ERROR_INVALID_VALUE) {
   if (!condition)
     throw Refusal{code};
 }
 
-inline std::uintptr_t next_handle_number() {
-  static std::uintptr_t last = 0x1000;
-  return last += 16;
-}
-
-/// The live objects of one kind. A handle is a number that is never used again, not a pointer, so
-/// a stale or made-up one is refused and not followed.
 template <class Handle, class Object>
-class Handles {
-public:
-  Handle add(Object object) {
-    return objects_.emplace(reinterpret_cast<Handle>(next_handle_number()), std::move(object))
-        .first->first;
-  }
-  Object &at(Handle handle, CUresult refusal = CUDA_ERROR_INVALID_HANDLE) {
-    const auto found = objects_.find(handle);
-    require(found != objects_.end(), refusal);
-    return found->second;
-  }
-  void remove(Handle handle) { objects_.erase(handle); }
-  void remove_if(auto condition) {
-    std::erase_if(objects_, [&](const auto &entry) { return condition(entry.second); });
-  }
-  auto begin() const { return objects_.begin(); }
-  auto end() const { return objects_.end(); }
-
-private:
-  std::unordered_map<Handle, Object> objects_;
-};
+using Handles = simulator::Handles<Handle, Object, CUDA_ERROR_INVALID_HANDLE>;
 
 struct Device {
   int physical_index = 0;

@@ -31,7 +31,7 @@ int resident_blocks(std::uint64_t threads) {
 }
 
 MemoryView::Rights rights_of(const Context &context) {
-  return [&context](const Range &range) {
+  return [&context](const Range &range, bool) {
     return range.owner == &context || range.on_host()
                ? nullptr
                : "in the memory of another device or context";

@@ -23,7 +23,12 @@ constexpr std::uint64_t large_tile = 16 * tile;
 constexpr std::uint64_t most_small_tiles = 256;
 constexpr std::uint64_t largest_allocation = 16384 * large_tile;
 
+constexpr std::uint64_t page = 4096;
+
 std::uint64_t capacity_for(std::uint64_t size) { return std::bit_ceil(size + gap); }
+
+/// An alias takes whole pages, with one to spare for overruns to land in.
+std::uint64_t alias_capacity_for(std::uint64_t size) { return std::bit_ceil(size + 2 * page); }
 
 const char *noun_for(MemoryKind kind) {
   switch (kind) {
@@ -33,7 +38,8 @@ const char *noun_for(MemoryKind kind) {
   case MemoryKind::heap: return "a block from the device's malloc";
   case MemoryKind::managed: return "managed memory";
   case MemoryKind::pinned:
-  case MemoryKind::registered: break;
+  case MemoryKind::registered:
+  case MemoryKind::aliased: break;
   }
   return "pinned host memory";
 }
@@ -136,10 +142,28 @@ bool AddressSpace::register_host_memory(const void *owner, std::uint64_t start,
   return true;
 }
 
+std::optional<Range> AddressSpace::alias_host_memory(const void *owner, std::uint64_t start,
+                                                     std::uint64_t size) {
+  if (size > largest_allocation)
+    return std::nullopt;
+  const std::scoped_lock lock(mutex_);
+  const std::optional<Cell> cell = take_cell(false, alias_capacity_for(size));
+  if (!cell)
+    return std::nullopt;
+  const std::uint64_t alias = cell->start + start % page;
+  alias_cells_[alias] = *cell;
+  return live_[alias] = {alias, size, start - alias, MemoryKind::aliased, owner};
+}
+
 void AddressSpace::release_locked(const Range &range) {
   generation_.fetch_add(1, std::memory_order_release);
   if (range.kind == MemoryKind::registered)
     return;
+  if (range.kind == MemoryKind::aliased) {
+    shelves_[{false, alias_capacity_for(range.size)}].resting.push_back(
+        alias_cells_.extract(range.start).mapped());
+    return;
+  }
   const std::uint64_t capacity = capacity_for(range.size);
   const Cell cell{range.start - gap, range.to_backing};
   if (capacity >= tile)

@@ -25,6 +25,7 @@ enum class MemoryKind {
   pinned,
   managed,
   registered, ///< the program's own memory, pinned in place
+  aliased,    ///< the program's own memory, pinned at an address that only devices can use
 };
 
 struct Range {
@@ -54,6 +55,9 @@ public:
   std::optional<Range> allocate(MemoryKind kind, const void *owner, std::uint64_t size);
   /// False if the memory overlaps a known range.
   bool register_host_memory(const void *owner, std::uint64_t start, std::uint64_t size);
+  /// The new address has the old one's place within its page. Empty if the host has no room.
+  std::optional<Range> alias_host_memory(const void *owner, std::uint64_t start,
+                                         std::uint64_t size);
   void release(std::uint64_t start);
   void release_all(const void *owner);
 
@@ -83,6 +87,7 @@ private:
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Range> live_;
   std::map<std::uint64_t, std::uint64_t> device_pages_; ///< start to size
+  std::map<std::uint64_t, Cell> alias_cells_;
   std::map<std::pair<bool, std::uint64_t>, Shelf> shelves_;
   std::array<int, 2> junk_files_{-1, -1}; ///< for small and for large tiles
   std::atomic<std::uint64_t> generation_{0};

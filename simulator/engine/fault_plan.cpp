@@ -12,13 +12,13 @@ text::Parsed<std::size_t> parse_call(std::string_view word,
                                      std::span<const std::string_view> calls) {
   const std::string wanted = text::lower_case(word);
   const auto found = std::ranges::find_if(calls, [&](std::string_view call) {
-    return wanted == text::lower_case(call) ||
-           wanted == text::lower_case(call.substr(0, call.rfind("_v")));
+    const std::string name = text::lower_case(call);
+    return name == wanted || name == wanted + "_v2";
   });
   if (found != calls.end())
     return static_cast<std::size_t>(found - calls.begin());
   const std::string_view guess = text::closest(word, calls);
-  return std::unexpected(fmt::format("the software driver has no call '{}'{}", word,
+  return std::unexpected(fmt::format("the software driver has no call '{}' that can fail{}", word,
                                      guess.empty() ? "" : fmt::format("; is it {}?", guess)));
 }
 
@@ -38,6 +38,8 @@ text::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor,
                                          std::span<const std::string_view> calls) {
   FaultPlan plan;
   for (const std::string_view item : text::split(list, ',')) {
+    if (vendor_of(item) != vendor)
+      continue;
     const auto parts = text::split(item, ':');
     if (parts.size() < 2 || parts.size() > 3)
       return std::unexpected(fmt::format("expected CALL:CODE[:NTH], not '{}'", item));
@@ -57,6 +59,10 @@ text::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor,
     plan.rules_.push_back(rule);
   }
   return plan;
+}
+
+Vendor FaultPlan::vendor_of(std::string_view rule) {
+  return text::lower_case(text::trim(rule)).starts_with("hsa") ? Vendor::hsa : Vendor::cuda;
 }
 
 std::optional<int> FaultPlan::code_for(std::size_t call, std::uint64_t occurrence) const {

@@ -15,8 +15,12 @@ namespace gangway::simulator {
 class FaultPlan {
 public:
   /// `calls` are the driver's exported names; a version suffix such as `_v2` may be left out.
+  /// Rules for the other vendor's calls are skipped.
   static text::Parsed<FaultPlan> parse(std::string_view list, Vendor vendor,
                                        std::span<const std::string_view> calls);
+
+  /// Whose call a rule names: HSA's if it starts with `hsa`, and otherwise CUDA's.
+  static Vendor vendor_of(std::string_view rule);
 
   /// The code for this occurrence, counted from 1, of the call with this index in `calls`.
   std::optional<int> code_for(std::size_t call, std::uint64_t occurrence) const;

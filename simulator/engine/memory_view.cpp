@@ -6,7 +6,7 @@ namespace gangway::simulator {
 
 std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool writing) {
   if (const std::optional<Range> range = memory_.find(address)) {
-    if (rights_(*range) != nullptr || (writing && range->kind == MemoryKind::constant))
+    if (rights_(*range, writing) != nullptr || (writing && range->kind == MemoryKind::constant))
       return std::nullopt;
     return Window{range->start, range->size, range->backing(range->start)};
   }
@@ -36,7 +36,7 @@ std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigne
 
 std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {
   const std::optional<Range> range = memory_.find(address);
-  if (const char *reason = range ? rights_(*range) : nullptr)
+  if (const char *reason = range ? rights_(*range, site >= load_sites) : nullptr)
     return reason;
   if (!range && reaches_all_host_memory_ && site >= load_sites && find_host_mapping(address))
     return "in host memory that is read-only";

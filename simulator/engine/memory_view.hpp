@@ -15,7 +15,7 @@ public:
   static constexpr std::uint32_t load_sites = 512;
 
   /// Null if the kernel's device may touch the range, or else a clause that says why not.
-  using Rights = std::function<const char *(const Range &)>;
+  using Rights = std::function<const char *(const Range &, bool writing)>;
 
   MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory)
       : memory_(memory), rights_(std::move(rights)),

@@ -4,6 +4,7 @@
 #include <cfenv>
 #include <csignal>
 #include <thread>
+#include <utility>
 
 namespace gangway::simulator {
 
@@ -17,6 +18,8 @@ struct Operation {
   bool callback = false;
   bool demanded = false;
   bool awaited = false;
+  bool suspended = false;
+  bool set_aside = false; ///< suspended, and its step has returned
   bool finished = false;
 };
 
@@ -112,6 +115,18 @@ void Scheduler::demand(const Ticket &ticket) {
   }
 }
 
+void Scheduler::suspend(const Ticket &ticket) {
+  const std::scoped_lock lock(mutex_);
+  ticket->suspended = true;
+}
+
+void Scheduler::resume(const Ticket &ticket) {
+  const std::scoped_lock lock(mutex_);
+  ticket->suspended = false;
+  if (std::exchange(ticket->set_aside, false))
+    make_ready(ticket);
+}
+
 bool Scheduler::query(const Ticket &ticket) {
   const std::scoped_lock lock(mutex_);
   if (!ticket || ticket->finished)
@@ -188,6 +203,8 @@ void Scheduler::work(Worker &worker) {
     lock.lock();
     if (complete)
       finish(*ticket);
+    else if (ticket->suspended)
+      ticket->set_aside = true;
     else
       worker.ready.push_back(ticket);
   }

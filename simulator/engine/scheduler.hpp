@@ -33,6 +33,10 @@ public:
   /// A host function, which may block. It and the work before it start at once.
   Ticket submit_callback(const std::vector<Ticket> &after, Step step);
 
+  /// Called from a step that then returns false: no further step is taken until `resume`.
+  void suspend(const Ticket &ticket);
+  void resume(const Ticket &ticket);
+
   /// Starts the work if it has not finished, and does not wait.
   bool query(const Ticket &ticket);
   void wait(const Ticket &ticket);

@@ -8,17 +8,31 @@
 namespace gangway::simulator {
 namespace {
 
-text::Parsed<std::vector<int>> parse_architectures(std::string_view list) {
+text::Parsed<Architectures> parse_architectures(std::string_view list) {
   std::vector<int> capabilities;
+  std::vector<AmdCard> cards;
   for (const std::string_view item : text::split(list, ',')) {
     const std::string name = text::lower_case(item);
+    if (name.starts_with("gfx")) {
+      const auto card = AmdCard::parse(name);
+      if (!card)
+        return std::unexpected(card.error());
+      for (const AmdCard &earlier : cards)
+        if (earlier.xnack && card->xnack && earlier.xnack != card->xnack)
+          return std::unexpected("a process has one XNACK mode for all of its GPUs");
+      cards.push_back(*card);
+      continue;
+    }
     const auto capability =
         text::parse_number(name.starts_with("sm_") ? name.substr(3) : "", 30, 129);
     if (!capability)
-      return std::unexpected("expected architectures from sm_30 to sm_129, separated by commas");
+      return std::unexpected(
+          "expected architectures from sm_30 to sm_129 or such as gfx90a, separated by commas");
     capabilities.push_back(static_cast<int>(*capability));
   }
-  return capabilities;
+  const Architectures defaults;
+  return Architectures{capabilities.empty() ? defaults.cuda : capabilities,
+                       cards.empty() ? defaults.amd : cards};
 }
 
 text::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
@@ -64,7 +78,7 @@ text::Parsed<Settings> Settings::from_environment() {
   const auto verbatim = [](const char *value) { return text::Parsed<std::string>(value); };
 
   read("GANGWAY_SIM_DEVICES", settings.devices, number(0, 64));
-  read("GANGWAY_SIM_ARCH", settings.cuda_architectures, parse_architectures);
+  read("GANGWAY_SIM_ARCH", settings.architectures, parse_architectures);
   read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
   read("GANGWAY_SIM_MEMORY", settings.memory, text::parse_size);
   read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, text::parse_switch);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "text/values.hpp"
+#include "simulator/engine/amd_card.hpp"
 
 #include <chrono>
 #include <cstdint>
@@ -10,12 +10,17 @@
 
 namespace gangway::simulator {
 
+/// What GANGWAY_SIM_ARCH says of each vendor's devices. Device n has entry n, or else the last one.
+struct Architectures {
+  std::vector<int> cuda{80}; ///< compute capabilities
+  std::vector<AmdCard> amd{AmdCard{}};
+};
+
 /// The GANGWAY_SIM_* variables. An empty variable counts as unset.
 struct Settings {
   int devices = 1;
-  /// Compute capabilities, such as 80. Device n has entry n, or else the last one.
-  std::vector<int> cuda_architectures{80};
-  /// Likewise: true for a device whose compute mode is "prohibited".
+  Architectures architectures;
+  /// Listed likewise: true for a CUDA device whose compute mode is "prohibited".
   std::vector<bool> prohibited{false};
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool shared_memory = false;
