@@ -41,13 +41,8 @@ std::vector<Binding> bindings_of(const Options &options) {
           {"--fault", "GANGWAY_SIM_FAULT", faults, true}};
 }
 
-void check_simulated_vendors(std::string_view list) {
-  const std::string lowered = text::lower_case(list);
-  const auto vendors = text::split(lowered, ',');
-  if (std::ranges::count(vendors, "hsa") != 0)
-    throw Refusal("--simulate hsa: this Gangway has only the software CUDA device");
-  if (vendors.empty() || std::ranges::count(vendors, "cuda") != std::ssize(vendors))
-    throw Refusal(fmt::format("--simulate is '{}': expected cuda", list));
+Vendors simulated(const Options &options) {
+  return options.simulate ? Vendors::parse("--simulate", *options.simulate) : Vendors{};
 }
 
 std::string checked_folder(const std::filesystem::path &library) {
@@ -74,8 +69,10 @@ std::string library_path(const Options &options) {
   std::vector<std::string> folders;
   if (!options.stock)
     folders.push_back(checked_folder(installation.plugins / "libgomp-plugin-nvptx.so.1"));
-  if (options.simulate)
-    folders.push_back(checked_folder(installation.cuda_simulator / "libcuda.so.1"));
+  if (simulated(options).cuda)
+    folders.push_back(checked_folder(installation.cuda_simulator));
+  if (simulated(options).hsa)
+    folders.push_back(checked_folder(installation.hsa_simulator));
 
   const char *inherited = std::getenv("LD_LIBRARY_PATH");
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
@@ -105,9 +102,17 @@ std::string complaint_about_environment(const Options &options) {
 
 } // namespace
 
+Vendors Vendors::parse(std::string_view subject, std::string_view list) {
+  const std::string lowered = text::lower_case(list);
+  const auto names = text::split(lowered, ',');
+  const auto cuda = std::ranges::count(names, "cuda");
+  const auto hsa = std::ranges::count(names, "hsa");
+  if (names.empty() || cuda + hsa != std::ssize(names))
+    throw Refusal(fmt::format("{} is '{}': expected cuda, hsa or cuda,hsa", subject, list));
+  return {cuda != 0, hsa != 0};
+}
+
 std::vector<Variable> apply(const Options &options) {
-  if (options.simulate)
-    check_simulated_vendors(*options.simulate);
   if (options.stock && (options.plain || options.require_device || options.policy))
     throw Refusal("--stock uses the compiler's own runtime, which knows nothing of --plain, "
                   "--policy or --require-device");
@@ -119,7 +124,7 @@ std::vector<Variable> apply(const Options &options) {
       continue;
     if (binding.needs_simulation && !options.simulate)
       throw Refusal(
-          fmt::format("{} describes a software device, and needs --simulate cuda", binding.option));
+          fmt::format("{} describes a software device, and needs --simulate", binding.option));
     if (text::trim(*binding.value).empty())
       throw Refusal(fmt::format("{} needs a value", binding.option));
     variables.push_back({binding.variable, *binding.value});

@@ -21,6 +21,14 @@ struct Options {
   std::vector<std::string> faults;
 };
 
+struct Vendors {
+  bool cuda = false;
+  bool hsa = false;
+
+  /// From `cuda`, `hsa` or both. Throws a Refusal that speaks of `subject`.
+  static Vendors parse(std::string_view subject, std::string_view list);
+};
+
 struct Variable {
   std::string name;
   std::string value;

@@ -1,19 +1,29 @@
 #include "cli/flags.hpp"
 
+#include "cli/environment.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
+#include "plugin/hsa/machine.hpp"
+#include "plugin/image/amd_code.hpp"
+#include "plugin/status/codes.hpp"
 #include "text/values.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <set>
 
 namespace gangway::cli {
 namespace {
 
 struct Gcc {
+  std::string command;
   int major_version = 0;
   bool is_fortran = false;
+  std::string offload_targets;
 };
 
 std::string_view after(std::string_view text, std::string_view start) {
@@ -36,47 +46,137 @@ Gcc identify(const std::string &compiler) {
     throw Refusal(fmt::format("{} is not GCC: `{} -v` shows no version of it", compiler, compiler));
   if (*major < 12)
     throw Refusal(fmt::format("{} is GCC {}, and Gangway needs 12 or later", compiler, *major));
-
-  // Debian's compilers list every target, and skip in silence those that are not installed.
-  const std::string found = output_of({compiler, "-print-prog-name=accel/nvptx-none/mkoffload"});
-  if (!after(report, "OFFLOAD_TARGET_NAMES=").contains("nvptx-none") || !found.starts_with('/'))
-    throw Refusal(
-        fmt::format("{} has no offload compiler for NVIDIA GPUs: install gcc-{}-offload-nvptx",
-                    compiler, *major));
   const std::string_view driver = after(report, "COLLECT_GCC=");
-  return {static_cast<int>(*major), driver.substr(driver.rfind('/') + 1).contains("fortran")};
+  return {compiler, static_cast<int>(*major),
+          driver.substr(driver.rfind('/') + 1).contains("fortran"),
+          std::string(after(report, "OFFLOAD_TARGET_NAMES="))};
+}
+
+/// Debian's compilers list every target, and skip in silence those that are not installed.
+void check_installed(const Gcc &gcc, Vendor vendor, std::string_view target) {
+  const std::string found =
+      output_of({gcc.command, fmt::format("-print-prog-name=accel/{}/mkoffload", target)});
+  if (!gcc.offload_targets.contains(target) || !found.starts_with('/'))
+    throw Refusal(fmt::format("{} has no offload compiler for {} GPUs: install gcc-{}-offload-{}",
+                              gcc.command, maker_of(vendor), gcc.major_version,
+                              target.substr(0, target.find('-'))));
+}
+
+/// What `--arch` says for each vendor.
+struct Architectures {
+  std::optional<std::uint64_t> capability;
+  std::optional<image::AmdTarget> amd;
+};
+
+Architectures read_architectures(const std::string &list, const Vendors &vendors) {
+  Architectures chosen;
+  const std::string lowered = text::lower_case(list);
+  const auto items = text::split(lowered, ',');
+  for (const std::string_view item : items) {
+    if (const auto number =
+            text::parse_number(item.starts_with("sm_") ? item.substr(3) : "", 30, 129);
+        number && vendors.cuda)
+      chosen.capability = *number;
+    // Its modes may come in either order, so only the length shows a misspelt one.
+    if (const auto target = image::AmdTarget::parse(item);
+        vendors.hsa && item.starts_with("gfx") && target.name().size() == item.size())
+      chosen.amd = target;
+  }
+  if (items.empty() || std::ssize(items) != chosen.capability.has_value() + chosen.amd.has_value())
+    throw Refusal(
+        fmt::format("--arch is '{}': expected {}{}{}", list,
+                    vendors.cuda ? "an architecture from sm_30 to sm_129" : "",
+                    vendors.cuda && vendors.hsa ? " or " : "",
+                    vendors.hsa ? "an AMD processor, such as gfx90a or gfx90a:xnack+" : ""));
+  return chosen;
+}
+
+std::string nvptx_flags(std::optional<std::uint64_t> capability) {
+  // GCC checks its PTX with any ptxas on the PATH, and a recent one refuses the old architectures
+  // that GCC's libraries are built for.
+  std::string flags =
+      " -foffload-options=nvptx-none=-latomic -foffload-options=nvptx-none=-Wa,--no-verify";
+  if (!capability)
+    return flags;
+  // The driver compiles PTX for any later GPU, and this is the newest that all releases know.
+  std::uint64_t chosen = 30;
+  for (const std::uint64_t known : {35, 53, 70, 75, 80})
+    chosen = known <= *capability ? known : chosen;
+  return flags + fmt::format(" -foffload-options=nvptx-none=-march=sm_{}", chosen);
+}
+
+/// A compiler knows more processors than it has libraries for, and can link only for these.
+std::set<std::string> linkable_processors(const Gcc &gcc) {
+  const std::string found =
+      output_of({gcc.command, "-print-file-name=accel/amdgcn-amdhsa/libgomp.a"});
+  const std::filesystem::path base = std::filesystem::path(text::trim(found)).parent_path();
+  std::set<std::string> processors;
+  std::error_code unreadable;
+  for (const auto &entry : std::filesystem::directory_iterator(base, unreadable))
+    if (std::filesystem::exists(entry.path() / "libgomp.a", unreadable))
+      processors.insert(entry.path().filename());
+  // The default processor's libraries have no folder to name it.
+  std::string header(64, '\0');
+  std::ifstream(base / "crt0.o").read(header.data(), std::ssize(header));
+  if (const auto target = image::AmdTarget::of_file(header))
+    processors.insert(target->processor);
+  return processors;
+}
+
+/// AMD's machine code runs on one processor only, so there is no default that suits every GPU.
+image::AmdTarget default_amd_target(const Gcc &gcc, const std::set<std::string> &linkable) {
+  if (std::string processor = hsa::first_processor_in_machine(); !processor.empty())
+    return {std::move(processor)};
+  if (linkable.contains("gfx90a"))
+    return {"gfx90a"};
+  fmt::print(stderr,
+             "gangway: note: {} can't build for gfx90a, so these flags are for gfx906; give the "
+             "software device `--arch gfx906`\n",
+             gcc.command);
+  return {"gfx906"};
+}
+
+std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wanted) {
+  const std::set<std::string> linkable = linkable_processors(gcc);
+  const image::AmdTarget target = wanted ? *wanted : default_amd_target(gcc, linkable);
+  if (!linkable.contains(target.processor))
+    throw Refusal(fmt::format("{} has no device libraries for {}, only for {}: use another GCC, or "
+                              "name one of those with --arch",
+                              gcc.command, target.processor, fmt::join(linkable, ", ")));
+  constexpr std::string_view option = " -foffload-options=amdgcn-amdhsa=";
+  std::string flags =
+      fmt::format("{}-march={}", option, target.processor == "gfx803" ? "fiji" : target.processor);
+  // Unless told otherwise, GCC builds for a GPU in any mode, or else with XNACK off.
+  if (target.xnack == image::AmdTarget::Mode::on) {
+    if (gcc.major_version < 14)
+      throw Refusal(fmt::format("{} can't build for XNACK: that takes GCC 14", gcc.command));
+    flags += fmt::format("{}-mxnack=on", option);
+  }
+  return flags;
 }
 
 } // namespace
 
-std::string compile_flags(const std::string &compiler, const std::string &vendor,
-                          const std::optional<std::string> &architecture) {
-  const std::string wanted = text::lower_case(text::trim(vendor));
-  if (wanted == "hsa")
-    throw Refusal("this Gangway has no back end for hsa");
-  if (wanted != "cuda")
-    throw Refusal(fmt::format("the kind of device is '{}': expected cuda", vendor));
-  const std::string target = text::lower_case(text::trim(architecture.value_or("")));
-  if (architecture &&
-      (!target.starts_with("sm_") || !text::parse_number(target.substr(3), 30, 129)))
-    throw Refusal(fmt::format("--arch is '{}': expected an architecture from sm_30 to sm_129",
-                              *architecture));
-
+std::string compile_flags(const std::string &compiler, const std::string &kinds,
+                          const std::optional<std::string> &architectures) {
+  const Vendors vendors = Vendors::parse("the kind of device", kinds);
+  const Architectures chosen =
+      architectures ? read_architectures(*architectures, vendors) : Architectures{};
   const Gcc gcc = identify(compiler);
-  // The device's libraries are not linked unless they are named. GCC checks its PTX with any ptxas
-  // on the PATH, and a recent one refuses the old architectures that GCC's libraries are built for.
-  std::string flags = fmt::format(
-      "-fopenmp -foffload=nvptx-none -foffload-options=-lm -foffload-options=-latomic{} "
-      "-foffload-options=nvptx-none=-Wa,--no-verify",
-      gcc.is_fortran ? " -foffload-options=-lgfortran" : "");
-  if (architecture) {
-    // The driver compiles PTX for any later GPU, and this is the newest that all releases know.
-    const auto capability = text::parse_number(target.substr(3), 30, 129).value_or(0);
-    std::uint64_t chosen = 30;
-    for (const std::uint64_t known : {35, 53, 70, 75, 80})
-      chosen = known <= capability ? known : chosen;
-    flags += fmt::format(" -foffload-options=nvptx-none=-march=sm_{}", chosen);
-  }
+  std::vector<std::string_view> targets;
+  if (vendors.cuda)
+    check_installed(gcc, Vendor::cuda, targets.emplace_back("nvptx-none"));
+  if (vendors.hsa)
+    check_installed(gcc, Vendor::hsa, targets.emplace_back("amdgcn-amdhsa"));
+
+  // The device's libraries are not linked unless they are named.
+  std::string flags =
+      fmt::format("-fopenmp -foffload={} -foffload-options=-lm{}", fmt::join(targets, ","),
+                  gcc.is_fortran ? " -foffload-options=-lgfortran" : "");
+  if (vendors.cuda)
+    flags += nvptx_flags(chosen.capability);
+  if (vendors.hsa)
+    flags += gcn_flags(gcc, chosen.amd);
   // GCC 12's table of offload functions needs text relocations, of which the linker would warn.
   return flags + (gcc.major_version == 12 ? " -Wl,-z,notext" : "") + " -lm";
 }

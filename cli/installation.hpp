@@ -7,7 +7,9 @@ namespace gangway::cli {
 /// Gangway's folders, found from the command's own file so that the tree can be moved.
 struct Installation {
   std::filesystem::path plugins;
+  /// The software drivers' files.
   std::filesystem::path cuda_simulator;
+  std::filesystem::path hsa_simulator;
 
   static Installation find();
 };

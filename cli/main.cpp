@@ -27,12 +27,13 @@ void add_options(CLI::App &command, Options &options) {
       ->type_name("LEVEL");
   command.add_flag("--plain", options.plain, "No pool, staging or read-ahead");
   command.add_flag("--stock", options.stock, "Use the compiler's own plugin in place of Gangway's");
-  command.add_option("--simulate", options.simulate, "Use the software driver")->type_name("cuda");
+  command.add_option("--simulate", options.simulate, "Use the software drivers")
+      ->type_name("cuda|hsa|cuda,hsa");
   const std::string group = "With --simulate";
   command.add_option("--devices", options.devices, "How many devices (1)")
       ->type_name("N")
       ->group(group);
-  command.add_option("--arch", options.architectures, "Their architectures (sm_80)")
+  command.add_option("--arch", options.architectures, "Their architectures (sm_80, gfx90a)")
       ->type_name("A[,A]")
       ->group(group);
   command.add_option("--memory", options.memory, "Each one's memory (4 GiB)")
@@ -121,9 +122,11 @@ int dispatch(std::vector<std::string> words) {
   CLI::App &flags =
       *app.add_subcommand("flags", "Print compile flags, to go after the source files");
   flags.add_option("COMPILER", compiler, "Such as gcc, g++, gfortran or mpicc")->required();
-  flags.add_option("KIND", vendor, "The kind of device: cuda")->required();
-  flags.add_option("--arch", architecture, "The oldest GPU to run on, such as sm_80")
-      ->type_name("A");
+  flags.add_option("KIND", vendor, "The kind of device: cuda, hsa or cuda,hsa")->required();
+  flags
+      .add_option("--arch", architecture,
+                  "The oldest NVIDIA GPU to run on, or the AMD one: sm_80, gfx90a")
+      ->type_name("A[,A]");
   flags.callback([&] { fmt::print("{}\n", compile_flags(compiler, vendor, architecture)); });
 
   bool json = false;

@@ -35,7 +35,7 @@ Problem about_device(const Failure &failure, int ordinal) {
 
 /// The driver gives one code for most of these, so the machine's files tell them apart.
 Problem about_driver(Failure failure, const Survey &survey) {
-  const cuda::Machine &machine = survey.machine;
+  const Machine &machine = survey.machine;
   if (failure.cause == Cause::stub_library)
     return {"stub-library", "the toolkit's stub is loaded in place of the driver", failure};
   const bool versions_differ = !survey.library_version.empty() && !machine.module_version.empty() &&
@@ -76,7 +76,7 @@ Problem about_driver(Failure failure, const Survey &survey) {
 /// This process's loader read LD_LIBRARY_PATH before the options changed it. Once a file is loaded,
 /// it answers to its name.
 void load_software_driver() {
-  const std::string path = Installation::find().cuda_simulator / "libcuda.so.1";
+  const std::string path = Installation::find().cuda_simulator;
   if (dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr)
     throw Refusal(dlerror());
 }
@@ -94,7 +94,7 @@ Survey Survey::take(const Options &options, const Suitability &suits) {
   if (options.simulate)
     load_software_driver();
 
-  Survey survey{*settings, cuda::Machine::inspect(), std::make_unique<cuda::CudaDriver>()};
+  Survey survey{*settings, cuda::inspect_machine(), std::make_unique<cuda::CudaDriver>()};
   Census census = take_census(*survey.driver, Judge(settings->policy), [&](const auto &device) {
     if (std::ranges::count(survey.devices, device.ordinal, &DeviceFacts::ordinal) == 0)
       survey.devices.push_back(device);

@@ -24,7 +24,7 @@ struct Survey {
   static Survey take(const Options &options, const Suitability &suits);
 
   Settings settings;
-  cuda::Machine machine;
+  Machine machine;
   std::unique_ptr<cuda::CudaDriver> driver;
   /// The driver library; empty if there is none. Its version is known if its file's name has it.
   std::string library;

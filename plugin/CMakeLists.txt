@@ -5,12 +5,15 @@ find_package(Threads REQUIRED)
 add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
 
-add_library(gangway_image STATIC image/elf_file.cpp image/images.cpp image/loaded_objects.cpp)
+add_library(gangway_image STATIC
+  image/amd_code.cpp image/elf_file.cpp image/images.cpp image/loaded_objects.cpp)
+target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/open_devices.cpp core/report.cpp core/settings.cpp
+  core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
+  hsa/machine.cpp
   host/device.cpp)
 target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
 

@@ -11,7 +11,7 @@ namespace gangway::cuda {
 
 /// The codes of a failed start are vague, so this adds what the machine's files say.
 Failure CudaDriver::with_findings(Failure failure) const {
-  const Machine machine = Machine::inspect();
+  const Machine machine = inspect_machine();
   if (failure.code && !library_.path.empty())
     failure.detail += fmt::format("the driver library is {}\n", library_.path);
   if (failure.cause == Cause::broken_installation && !machine.module_version.empty())
@@ -83,7 +83,7 @@ Result<std::unique_ptr<Backend>> CudaDriver::open(int ordinal) {
 }
 
 bool CudaDriver::gpu_in_machine() const {
-  const Machine machine = Machine::inspect();
+  const Machine machine = inspect_machine();
   return machine.has_gpu && machine.hidden_by.empty();
 }
 

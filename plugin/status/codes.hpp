@@ -61,4 +61,9 @@ const Code *find_code(Vendor vendor, std::string_view name);
 /// `cuda`, `hsa`, `nvrtc` or `nccl`.
 const char *vendor_name(Vendor vendor);
 
+/// Who makes the GPUs behind a driver.
+constexpr std::string_view maker_of(Vendor vendor) {
+  return vendor == Vendor::hsa ? "AMD" : "NVIDIA";
+}
+
 } // namespace gangway

@@ -1,0 +1,141 @@
+#include "plugin/image/amd_code.hpp"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace gangway::image {
+namespace {
+
+using Mode = AmdTarget::Mode;
+
+/// Empty where the bytes run out.
+std::string_view part(std::string_view bytes, std::uint64_t offset, std::uint64_t size = -1) {
+  return offset < bytes.size() ? bytes.substr(offset, size) : "";
+}
+
+/// Zero where the bytes run out.
+template <class T>
+T read(std::string_view bytes, std::uint64_t offset) {
+  T value{};
+  part(bytes, offset).copy(reinterpret_cast<char *>(&value), sizeof value);
+  return value;
+}
+
+std::string_view string_at(std::string_view table, std::uint64_t offset) {
+  const std::string_view rest = part(table, offset);
+  return rest.substr(0, rest.find('\0'));
+}
+
+/// By the low byte of the ELF header's flags.
+std::string processor_name(unsigned machine) {
+  // clang-format off
+  constexpr std::pair<unsigned, const char *> names[] = {
+      {0x2a, "803"}, {0x2c, "900"}, {0x2d, "902"}, {0x2e, "904"}, {0x2f, "906"}, {0x30, "908"},
+      {0x31, "909"}, {0x32, "90c"}, {0x3f, "90a"}, {0x40, "940"}, {0x4b, "941"}, {0x4c, "942"},
+      {0x4f, "950"}, {0x33, "1010"}, {0x34, "1011"}, {0x35, "1012"}, {0x42, "1013"}, {0x36, "1030"},
+      {0x37, "1031"}, {0x38, "1032"}, {0x39, "1033"}, {0x3e, "1034"}, {0x3d, "1035"},
+      {0x45, "1036"}, {0x41, "1100"}, {0x46, "1101"}, {0x47, "1102"}, {0x44, "1103"},
+      {0x43, "1150"}, {0x4a, "1151"}, {0x55, "1152"}, {0x58, "1153"}, {0x48, "1200"},
+      {0x4e, "1201"}, {0x51, "9-generic"}, {0x5f, "9-4-generic"}, {0x52, "10-1-generic"},
+      {0x53, "10-3-generic"}, {0x54, "11-generic"}, {0x59, "12-generic"}};
+  // clang-format on
+  for (const auto &[number, name] : names)
+    if (number == machine)
+      return fmt::format("gfx{}", name);
+  return fmt::format("the unknown processor {:#x}", machine);
+}
+
+Mode mode_in(std::string_view name, std::string_view feature) {
+  if (name.contains(fmt::format(":{}+", feature)))
+    return Mode::on;
+  return name.contains(fmt::format(":{}-", feature)) ? Mode::off : Mode::any;
+}
+
+/// Version 3 of the format can't tell "off" from "the processor has no such thing".
+bool suits(Mode code, Mode gpu) {
+  return code == Mode::any || (code == Mode::on) == (gpu == Mode::on);
+}
+
+} // namespace
+
+AmdTarget AmdTarget::parse(std::string_view name) {
+  name = part(name, name.find("gfx"));
+  return {std::string(name.substr(0, name.find(':'))), mode_in(name, "xnack"),
+          mode_in(name, "sramecc")};
+}
+
+std::optional<AmdTarget> AmdTarget::of_file(std::string_view bytes) {
+  const auto header = read<Elf64_Ehdr>(bytes, 0);
+  if (!bytes.starts_with(ELFMAG) || header.e_machine != EM_AMDGPU)
+    return std::nullopt;
+  const unsigned flags = header.e_flags;
+  // Version 3 has a bit for each feature, and later ones have two: absent, any, off and on.
+  const bool is_version_3 = header.e_ident[EI_ABIVERSION] <= 1;
+  constexpr Mode modes[] = {Mode::any, Mode::any, Mode::off, Mode::on};
+  return AmdTarget{processor_name(flags & 0xff),
+                   modes[is_version_3 ? 2 + (flags >> 8 & 1) : flags >> 8 & 3],
+                   modes[is_version_3 ? 2 + (flags >> 9 & 1) : flags >> 10 & 3]};
+}
+
+std::string AmdTarget::name() const {
+  std::string text = processor;
+  for (const auto &[feature, mode] : {std::pair("sramecc", sram_ecc), std::pair("xnack", xnack)})
+    if (mode != Mode::any)
+      text += fmt::format(":{}{}", feature, mode == Mode::on ? '+' : '-');
+  return text;
+}
+
+bool AmdTarget::runs_on(std::span<const std::string> instruction_sets) const {
+  return std::ranges::any_of(instruction_sets, [&](const std::string &set) {
+    const AmdTarget gpu = parse(set);
+    return gpu.processor == processor && suits(xnack, gpu.xnack) && suits(sram_ecc, gpu.sram_ecc);
+  });
+}
+
+std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
+  const std::optional<AmdTarget> target = AmdTarget::of_file(bytes);
+  if (!target)
+    return std::nullopt;
+  const auto header = read<Elf64_Ehdr>(bytes, 0);
+  const auto section = [&](std::uint64_t index) {
+    return read<Elf64_Shdr>(part(bytes, header.e_shoff), index * sizeof(Elf64_Shdr));
+  };
+  const auto contents = [&](const Elf64_Shdr &entry) {
+    return part(bytes, entry.sh_offset, entry.sh_size);
+  };
+  AmdCodeObject object;
+  object.target_ = *target;
+  for (unsigned index = 0; index < header.e_shnum; ++index) {
+    const Elf64_Shdr entry = section(index);
+    if (entry.sh_type == SHT_DYNSYM) {
+      object.symbols_ = contents(entry);
+      object.symbol_names_ = contents(section(entry.sh_link));
+    } else if (string_at(contents(section(header.e_shstrndx)), entry.sh_name) == ".comment") {
+      object.comment_ = contents(entry);
+    }
+  }
+  return object;
+}
+
+bool AmdCodeObject::defines(std::string_view name) const {
+  for (std::size_t offset = 0; offset < symbols_.size(); offset += sizeof(Elf64_Sym)) {
+    const auto symbol = read<Elf64_Sym>(symbols_, offset);
+    if (symbol.st_shndx != SHN_UNDEF && string_at(symbol_names_, symbol.st_name) == name)
+      return true;
+  }
+  return false;
+}
+
+int AmdCodeObject::gcc_release() const {
+  // As in "GCC: (GNU) 14.2.0".
+  const std::string_view line = string_at(comment_, comment_.find("GCC: ("));
+  const std::string_view version = part(part(line, line.find(") ")), 2);
+  int release = 0;
+  std::from_chars(version.begin(), version.end(), release);
+  return release;
+}
+
+} // namespace gangway::image

@@ -1,0 +1,50 @@
+/// AMD code objects: which GPUs one fits, and what it defines.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+
+namespace gangway::image {
+
+/// A processor and its two modes, for which code is built or in which a GPU runs.
+struct AmdTarget {
+  /// `any` is code that suits both settings, or a GPU that lacks the feature.
+  enum class Mode { any, off, on };
+
+  std::string processor; ///< such as `gfx90a` or `gfx9-generic`
+  Mode xnack = Mode::any;
+  Mode sram_ecc = Mode::any;
+
+  /// From an ISA's name, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.
+  static AmdTarget parse(std::string_view name);
+  /// From the start of an ELF file; empty if it is not AMD's.
+  static std::optional<AmdTarget> of_file(std::string_view bytes);
+
+  /// Such as `gfx90a:sramecc+:xnack-`.
+  std::string name() const;
+  /// Whether code for this target runs on a GPU with one of these ISAs.
+  bool runs_on(std::span<const std::string> instruction_sets) const;
+};
+
+/// A linked code object in memory. Every read is checked against the bytes, which may go on beyond
+/// the file's end, and must outlive this.
+class AmdCodeObject {
+public:
+  /// Empty if the bytes don't start with one.
+  static std::optional<AmdCodeObject> at(std::string_view bytes);
+
+  const AmdTarget &target() const { return target_; }
+  /// Whether the loader will find this symbol.
+  bool defines(std::string_view name) const;
+  /// The major version of the GCC that made it; 0 if it does not say.
+  int gcc_release() const;
+
+private:
+  AmdTarget target_;
+  std::string_view symbols_;
+  std::string_view symbol_names_;
+  std::string_view comment_;
+};
+
+} // namespace gangway::image
