@@ -32,8 +32,10 @@ config.test_format = MatrixFormat(settings)
 # What a lit.local.cfg may change.
 config.every_mode = False
 config.every_compiler = True
+config.vendors = ["cuda"]
 
 config.environment["PATH"] = f"/usr/lib/llvm-19/bin:{config.environment['PATH']}"
-for name in ("HOME", "XDG_CACHE_HOME", "GANGWAY_TOOLCHAINS", "CUDA_VISIBLE_DEVICES", "CI"):
+visibility = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
+for name in ("HOME", "XDG_CACHE_HOME", "GANGWAY_TOOLCHAINS", "CI", *visibility):
     if name in os.environ:
         config.environment[name] = os.environ[name]

@@ -1,11 +1,10 @@
-"""A lit test format that runs each file over compilers and modes, on one kind of device."""
+"""A lit test format that runs each file over compilers, devices and modes."""
 
 import copy
-import functools
+import itertools
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,14 +13,13 @@ from typing import Any
 import lit.formats  # type: ignore[import]
 import lit.Test  # type: ignore[import]
 import lit.TestRunner  # type: ignore[import]
+from columns import DEVICES, MODE_OPTIONS, Column
 from compilers import DRIVERS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
 
-SIMULATOR = "cuda-simulator"
-DEVICE_OPTIONS = {SIMULATOR: " --simulate cuda", "cuda": ""}
-MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
 PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export"]
 RUN = re.compile(r"%run\b")
+VENDORS = re.compile(r"\bVENDORS:(.*)")
 
 Substitutions = list[tuple[str, str]]
 
@@ -32,7 +30,7 @@ class Settings:
     build: Path
     output: Path
     compilers: list[Compiler]
-    device: str
+    devices: list[str]
     modes: list[str]
     sweep: str
     export: bool
@@ -40,11 +38,6 @@ class Settings:
     @property
     def gangway(self) -> Path:
         return self.build / "bin/gangway"
-
-    def run_command(self, mode: str) -> str:
-        # GCC's own gcn plugin ends the program where an HSA runtime finds no AMD GPU.
-        prefix = "env HSA_RUNTIME_LIB=/nonexistent " if mode == "stock" else ""
-        return f"{prefix}{self.gangway} run{DEVICE_OPTIONS[self.device]}{MODE_OPTIONS[mode]}"
 
 
 def read_settings(parameters: dict[str, str], source: Path) -> Settings:
@@ -56,8 +49,10 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     check("parameter", list(parameters), PARAMETERS)
     sweep = parameters.get("sweep", "sample")
     check("sweep", [sweep], ["sample", "whole"])
-    device = parameters.get("device", SIMULATOR)
-    check("device", [device], list(DEVICE_OPTIONS))
+    devices = parameters.get("device", "cuda-simulator,hsa-simulator").split(",")
+    check("device", devices, DEVICES)
+    if len({device.removesuffix("-simulator") for device in devices}) < len(devices):
+        raise ValueError("one run takes at most one device of each vendor")
     modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
     check("mode", modes, list(MODE_OPTIONS))
     build = Path(parameters.get("build", source / "build")).resolve()
@@ -66,7 +61,7 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         build=build,
         output=Path(parameters.get("export", build / "lit-tests")).resolve(),
         compilers=[find_compiler(n) for n in parameters.get("compilers", "gcc12,gcc14").split(",")],
-        device=device,
+        devices=devices,
         modes=modes,
         sweep=sweep,
         export="export" in parameters,
@@ -76,18 +71,21 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     return settings
 
 
-@functools.cache
-def offload_flags(gangway: Path, command: str) -> str:
-    arguments = [str(gangway), "flags", command, "cuda"]
-    return subprocess.run(arguments, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+def vendors_of(file: Path, usual: list[str]) -> list[str]:
+    """Those that a VENDORS line names, or else those of the file's folder."""
+    line = VENDORS.search(file.read_text(errors="replace"))
+    vendors = re.findall(r"[\w-]+", line[1]) if line else usual
+    if not vendors or not set(vendors) <= {"cuda", "hsa"}:
+        raise ValueError(f"{file}: VENDORS takes cuda, hsa or both")
+    return vendors
 
 
 class MatrixTest(lit.Test.Test):  # type: ignore[misc]
-    """One file with one compiler, whose name leads the test's name and its output folder."""
+    """One file in one column, whose name leads the test's name and its output folder."""
 
-    def __init__(self, suite: Any, path: tuple[str, ...], config: Any, compiler: Compiler):
-        super().__init__(suite, (compiler.name, *path), config)
-        self.compiler = compiler
+    def __init__(self, suite: Any, path: tuple[str, ...], config: Any, column: Column):
+        super().__init__(suite, (column.name, *path), config)
+        self.column = column
 
     def getSourcePath(self) -> str:
         return str(self.suite.getSourcePath(self.path_in_suite[1:]))
@@ -106,19 +104,21 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
     ) -> Iterator[MatrixTest]:
         if not list(super().getTestsForPath(suite, path, lit_config, local_config)):
             return
-        compilers = self.settings.compilers
-        for compiler in compilers if local_config.every_compiler else [find_compiler("gcc12")]:
-            config = copy.copy(local_config)
-            config.available_features = (
-                local_config.available_features | compiler.features | {self.settings.device}
-            )
-            yield MatrixTest(suite, path, config, compiler)
+        settings = self.settings
+        compilers = settings.compilers if local_config.every_compiler else [find_compiler("gcc12")]
+        vendors = vendors_of(Path(suite.getSourcePath(path)), local_config.vendors)
+        for compiler, device in itertools.product(compilers, settings.devices):
+            column = Column(compiler, device, settings.gangway)
+            if column.vendor in vendors:
+                config = copy.copy(local_config)
+                config.available_features = local_config.available_features | column.features
+                yield MatrixTest(suite, path, config, column)
 
     def execute(self, test: MatrixTest, lit_config: Any) -> Any:
-        if test.compiler.missing:
+        if missing := test.column.compiler.missing:
             code = lit.Test.FAIL if os.environ.get("CI") == "true" else lit.Test.UNSUPPORTED
-            return lit.Test.Result(code, test.compiler.missing)
-        if not test.config.every_mode and self.settings.device != SIMULATOR:
+            return lit.Test.Result(code, missing)
+        if not test.config.every_mode and not test.column.is_simulated:
             return lit.Test.Result(lit.Test.UNSUPPORTED, "this test needs the software device")
         if test.config.unsupported:
             return lit.Test.Result(lit.Test.UNSUPPORTED, "switched off by its lit.local.cfg")
@@ -132,7 +132,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         test.directory.mkdir(parents=True)
         if test.config.every_mode:
             return self.execute_portable(test, script)
-        lines = self.expand(test, script, [(RUN.pattern, self.settings.run_command("gangway"))])
+        lines = self.expand(test, script, [(RUN.pattern, test.column.run_command("gangway"))])
         outcome = run_lines(lines, test.directory, test.config.environment, SCRIPT_SECONDS)
         return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
 
@@ -150,13 +150,19 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return self.export(test, run_script)
 
         def lines_for(mode: str) -> list[str]:
-            return self.expand(test, run_script, [(RUN.pattern, self.settings.run_command(mode))])
+            return self.expand(test, run_script, [(RUN.pattern, test.column.run_command(mode))])
 
         failures = []
         for mode in self.settings.modes:
             outcome = run_lines(lines_for(mode), test.directory, environment)
             if not outcome.passed:
                 failures.append(f"--- failed in mode {mode}\n{outcome.log}")
+        if test.isExpectedToFail():
+            # Only the compiler may be excused, and its faults show under its own runtime too.
+            if 0 < len(failures) < len(self.settings.modes):
+                reason = "--- an expected failure must fail in every mode\n"
+                return lit.Test.Result(lit.Test.UNRESOLVED, reason + "".join(failures))
+            return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
         # Host fallback gives right answers too, so a test must notice it.
         no_offload = environment | {"OMP_TARGET_OFFLOAD": "disabled"}
         if run_lines(lines_for("gangway"), test.directory, no_offload).passed:
@@ -191,18 +197,20 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         return [re.sub(lit.TestRunner.kPdbgRegex, r"\2", line).strip() for line in lines]
 
     def substitutions(self, test: MatrixTest) -> Substitutions:
-        settings, compiler = self.settings, test.compiler
+        settings, column, compiler = self.settings, test.column, test.column.compiler
         own = compiler.command(DRIVERS.get(Path(test.getSourcePath()).suffix, "gcc"))
         headers = settings.source / "lit-tests/openmp/Inputs"
         return [
             ("%compile", f"{own} -O2 -I {headers} %s -o %t %{{flags}}"),
-            ("%{flags}", offload_flags(settings.gangway, own)),
-            ("%{fortran-flags}", offload_flags(settings.gangway, compiler.command("gfortran"))),
+            ("%{flags}", column.flags(own)),
+            ("%{fortran-flags}", column.flags(compiler.command("gfortran"))),
             ("%{cc}", compiler.command("gcc")),
             ("%{cxx}", compiler.command("g++")),
             ("%{fc}", compiler.command("gfortran")),
-            ("%{run-stock}", settings.run_command("stock")),
-            ("%{several-devices}", "--devices 3" if settings.device == SIMULATOR else ""),
+            ("%{run-stock}", column.run_command("stock")),
+            ("%{several-devices}", "--devices 3" if column.is_simulated else ""),
+            ("%{vendor}", column.vendor),
+            ("%{amd-processor}", column.amd_processor),
             ("%{sweep}", settings.sweep),
             ("%gangway", str(settings.gangway)),
             ("%{build}", str(settings.build)),

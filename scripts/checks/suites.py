@@ -15,7 +15,7 @@ from running import BUILD, JOBS, in_parallel, run
 LIT = Path("/usr/lib/llvm-19/build/utils/lit/lit.py")
 HANG_SECONDS = 900
 # A test that asks only for these is meant for another column of the matrix; nothing is missing.
-MATRIX_FEATURE = re.compile(r"gcc\d+(-or-later)?|cuda|cuda-simulator")
+MATRIX_FEATURE = re.compile(r"gcc\d+(-or-later)?|(cuda|hsa)(-simulator)?")
 
 
 def read_report(path: Path) -> Any:
