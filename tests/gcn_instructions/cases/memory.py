@@ -1,0 +1,259 @@
+"""Loads, stores and atomic operations."""
+
+import itertools
+import struct
+from collections.abc import Sequence
+
+from cases.scalar import Cases, Rule
+from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SCRATCH, SHARED, Space
+from harness.assembler import ONLY_GFX90A
+from harness.operands import U32, U64, Type, rows_for, signed, unsigned
+from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, Trial, Values, background
+from harness.vector_form import SOME_LANES, in_lanes
+
+WORDS = struct.Struct(f"<{MEMORY_WORDS}I")
+BYTES = WORDS.pack(*background("memory"))
+MASKS = (ALL_LANES, SOME_LANES, 1, 0)
+# An inactive lane's address is never used.
+NOWHERE = [0x7FFF0000] * len(LANES)
+
+# The bytes that each moves, and its endings as a flat load, a flat store, an LDS read and a write.
+SIZES = [
+    (1, "ubyte", "byte", "u8", "b8"),
+    (1, "sbyte", "", "i8", ""),
+    (2, "ushort", "short", "u16", "b16"),
+    (2, "sshort", "", "i16", ""),
+    (4, "dword", "dword", "b32", "b32"),
+    (8, "dwordx2", "dwordx2", "b64", "b64"),
+    (12, "dwordx3", "dwordx3", "b96", "b96"),
+    (16, "dwordx4", "dwordx4", "b128", "b128"),
+]
+
+
+def registers(first: int, size: int, letter: str = "v") -> str:
+    return f"{letter}{first}" if size <= 4 else f"{letter}[{first}:{first + size // 4 - 1}]"
+
+
+def offsets_for(space: Space, size: int, is_aligned: bool = True) -> list[int]:
+    step = 1 << (size - 1).bit_length() if is_aligned else 1
+    cells = [lane if space.is_private else lane * 37 % 64 for lane in LANES]
+    starts = range(0, CELL_BYTES - size + 1, step)
+    return [CELL_BYTES * cells[lane] + starts[(lane + 1) % len(starts)] for lane in LANES]
+
+
+def loaded(
+    offsets: Sequence[int], size: int, active: int, extends: bool = False
+) -> dict[str, Values]:
+    """What v8 and those after it hold after a load."""
+    numbers = [int.from_bytes(BYTES[at : at + size], "little", signed=extends) for at in offsets]
+    return {
+        f"v{8 + n}": in_lanes(
+            active, [unsigned(x >> 32 * n, 32) for x in numbers], background(f"v{8 + n}")
+        )
+        for n in range((size + 3) // 4)
+    }
+
+
+def stored(
+    offsets: Sequence[int], size: int, active: int, first: int = 4, old: bytes = BYTES
+) -> bytes:
+    """The memory after a store from the given register and those after it."""
+    memory, columns = bytearray(old), [background(f"v{first + n}") for n in range(4)]
+    for lane, at in enumerate(offsets):
+        if active >> lane & 1:
+            memory[at : at + size] = struct.pack("<4I", *(own[lane] for own in columns))[:size]
+    return bytes(memory)
+
+
+def loads_and_stores() -> Cases:
+    spaces = [*FLAT, FLAT_PRIVATE, SCRATCH, BUFFER, SHARED]
+    for space, (size, *endings), active in itertools.product(spaces, SIZES, MASKS):
+        load, store = endings[2:] if space is SHARED else endings[:2]
+        verbs = ("read", "write") if space is SHARED else ("load", "store")
+        # ROCm sets the device up for global accesses at any address.
+        is_aligned = active != SOME_LANES or space.copies[0] != ""
+        offsets = offsets_for(space, size, is_aligned)
+        given = {"exec": active, "v2": in_lanes(active, offsets, NOWHERE)}
+        name = f"{space.prefix}_{verbs[0]}_{load}"
+        code = space.around(f"{name} {registers(8, size)}, {space.address}{space.tail}")
+        yield name, Trial(code, given, loaded(offsets, size, active, extends=not store))
+        if store:
+            name = f"{space.prefix}_{verbs[1]}_{store}"
+            operands = [space.address, registers(4, size)][:: -1 if space is BUFFER else 1]
+            code = space.around(f"{name} {', '.join(operands)}{space.tail}")
+            yield name, Trial(code, given, {"memory": WORDS.unpack(stored(offsets, size, active))})
+
+
+def unusual_operands() -> Cases:
+    space, offsets = FLAT[0], offsets_for(FLAT[0], 8)
+    given = {"v2": offsets}
+    code = space.around("flat_load_dwordx2 v[16:17], v[16:17]; s_waitcnt 0")
+    code += "; v_mov_b32 v8, v16; v_mov_b32 v9, v17"
+    yield "load_over_the_address", Trial(code, given, loaded(offsets, 8, ALL_LANES))
+    code = space.around("flat_load_dwordx2 a[8:9], v[16:17] glc slc; s_waitcnt 0")
+    code += "; v_accvgpr_read_b32 v8, a8; v_accvgpr_read_b32 v9, a9"
+    yield "load_to_accumulators", Trial(code, given, loaded(offsets, 8, ALL_LANES), ONLY_GFX90A)
+    code = "v_accvgpr_write_b32 a8, v4; v_accvgpr_write_b32 a9, v5;"
+    code += space.around("flat_store_dwordx2 v[16:17], a[8:9]")
+    expected = {"memory": WORDS.unpack(stored(offsets, 8, ALL_LANES))}
+    yield "store_from_accumulators", Trial(code, given, expected, ONLY_GFX90A)
+
+    # Odd lanes go to LDS, which holds their numbers, and even lanes to global memory.
+    mixed = """v_lshlrev_b32 v20, 2, v12; ds_write_b32 v20, v12; s_waitcnt 0
+        s_mov_b64 s[48:49], src_shared_base; s_mov_b64 exec, s[20:21]
+        v_mov_b32 v16, v20; v_mov_b32 v17, s49; s_mov_b64 exec, -1; flat_load_dword v8, v[16:17]"""
+    odd = ALL_LANES // 3 * 2
+    words = [int.from_bytes(BYTES[at : at + 4], "little") for at in offsets]
+    expected = {"v8": in_lanes(odd, LANES, words)}
+    yield "lanes_in_two_spaces", Trial(space.around(mixed), {**given, "s[20:21]": odd}, expected)
+
+    # The scalar offset of a swizzled buffer counts bytes of the whole wave.
+    code = BUFFER.around("s_movk_i32 s48, 512; buffer_load_dword v8, off, s[0:3], s48 offset:4")
+    expected = loaded([CELL_BYTES * lane + 12 for lane in LANES], 4, ALL_LANES)
+    yield "buffer_scalar_offset", Trial(code, {}, expected)
+    code = SCRATCH.around("s_movk_i32 s48, 16; scratch_load_dword v8, off, s48 offset:-4")
+    yield "scratch_scalar_address", Trial(code, {}, expected)
+    code = SHARED.around("ds_read_b32 v8, v2 offset:1028")
+    given = {"v2": [4 * lane for lane in LANES]}
+    yield "ds_offset", Trial(code, given, loaded([4 * n + 1028 for n in LANES], 4, ALL_LANES))
+
+
+def pairs_in_group_memory() -> Cases:
+    for size, (ending, unit), active in itertools.product((4, 8), (("2", 1), ("2st64", 64)), MASKS):
+        steps = (2, 0) if unit == 64 else (130, 1)
+        places = [[size * (lane + step * unit) for lane in LANES] for step in steps]
+        given = {"exec": active, "v2": [size * lane for lane in LANES]}
+        suffix = f"offset0:{steps[0]} offset1:{steps[1]}"
+        name = f"ds_read{ending}_b{8 * size}"
+        expected = loaded(places[0], size, active)
+        for n in range(size // 4):
+            place = f"v{8 + size // 4 + n}"
+            words = [background("memory")[at // 4 + n] for at in places[1]]
+            expected[place] = in_lanes(active, words, background(place))
+        code = SHARED.around(f"{name} {registers(8, 2 * size)}, v2 {suffix}")
+        yield name, Trial(code, given, expected)
+        name = f"ds_write{ending}_b{8 * size}"
+        memory = stored(places[1], size, active, 6, stored(places[0], size, active))
+        code = SHARED.around(f"{name} v2, {registers(4, size)}, {registers(6, size)} {suffix}")
+        yield name, Trial(code, given, {"memory": WORDS.unpack(memory)})
+
+
+def scalar_loads() -> Cases:
+    words = background("memory")
+    for count in (1, 2, 4, 8, 16):
+        name = f"s_load_dwordx{count}".removesuffix("x1")
+        target = registers(32, 4 * count, "s")
+        # The two low bits of an address do not count.
+        for offset, first in (("0", 0), ("0x7c0 glc", 496), ("s20", 9), ("m0", 3), ("s21", 9)):
+            expected = {f"s{32 + n}": words[first + n] for n in range(count)}
+            given = {"s20": 36, "s21": 39, "m0": 12, "exec": 0}
+            yield name, Trial(f"{name} {target}, s[8:9], {offset}", given, expected)
+    code = "s_add_u32 s48, s8, 64; s_addc_u32 s49, s9, 0; s_load_dword s20, s[48:49], -8"
+    yield "s_load_dword", Trial(code, {}, {"s20": words[14]})
+    code = "s_load_dword s20, s[8:9], s20 offset:8"
+    yield "s_load_dword", Trial(code, {"s20": 16}, {"s20": words[6]})
+    code = "s_mov_b64 s[20:21], s[8:9]; s_load_dwordx4 s[20:23], s[20:21], 0"
+    yield "s_load_dwordx4", Trial(code, {}, {f"s{20 + n}": words[n] for n in range(4)})
+
+
+# The names in the flat and the LDS instructions, and what memory becomes from `old`.
+ATOMICS: list[tuple[str, str, Rule]] = [
+    ("swap", "wrxchg_b", lambda old, value, width: value),
+    ("add", "add_u", lambda old, value, width: old + value),
+    ("sub", "sub_u", lambda old, value, width: old - value),
+    ("and", "and_b", lambda old, value, width: old & value),
+    ("or", "or_b", lambda old, value, width: old | value),
+    ("xor", "xor_b", lambda old, value, width: old ^ value),
+    ("umin", "min_u", lambda old, value, width: min(old, value)),
+    ("umax", "max_u", lambda old, value, width: max(old, value)),
+    ("smin", "min_i", lambda old, value, width: min(signed(old, width), signed(value, width))),
+    ("smax", "max_i", lambda old, value, width: max(signed(old, width), signed(value, width))),
+    ("inc", "inc_u", lambda old, value, width: 0 if old >= value else old + 1),
+    ("dec", "dec_u", lambda old, value, width: value if old == 0 or old > value else old - 1),
+    # Here the value is the one to compare with, and the other operand is its complement.
+    ("cmpswap", "cmpst_b", lambda old, value, width: ~value if old == value else old),
+]
+
+
+def atomic_spellings(flat: str, shared: str, own: Type) -> list[tuple[str, str, bool]]:
+    """Each mnemonic with its code, and whether it returns the old value."""
+    size, spellings = own.width // 8, []
+    value, other, target = registers(4 + size // 4, size), registers(4, size), registers(8, size)
+    for returns in (False, True):
+        result = f"{target}, " if returns else ""
+        for space in FLAT:
+            name = f"{space.prefix}_atomic_{flat}{'_x2' * (size == 8)}"
+            data = registers(4, 2 * size) if flat == "cmpswap" else value
+            statement = f"{name} {result}{space.address}, {data}{space.tail}{' glc' * returns}"
+            spellings.append((name, space.around(statement), returns))
+        if returns or flat != "swap":
+            name = f"ds_{shared.replace('_', '_rtn_' if returns else '_')}{own.width}"
+            data = f"{value}, {other}" if flat == "cmpswap" else value
+            spellings.append((name, SHARED.around(f"{name} {result}v2, {data}"), returns))
+    return spellings
+
+
+def atomic_trials(flat: str, shared: str, rule: Rule, own: Type) -> Cases:
+    size, rows = own.width // 8, rows_for([own, own], flat)
+    spellings = atomic_spellings(flat, shared, own)
+
+    def with_numbers(numbers: dict[int, int]) -> tuple[int, ...]:
+        memory = bytearray(BYTES)
+        for at, number in numbers.items():
+            memory[at : at + size] = unsigned(number, own.width).to_bytes(size, "little")
+        return WORDS.unpack(memory)
+
+    def operands(values: Sequence[int]) -> dict[str, Values]:
+        others = [unsigned(~value, own.width) for value in values]
+        return {registers(4, size): others, registers(4 + size // 4, size): values}
+
+    offsets, target = offsets_for(FLAT[0], size), registers(8, size)
+    for start, active in (
+        (0, ALL_LANES),
+        (64, ALL_LANES),
+        (len(rows) - 64, ALL_LANES),
+        (9, SOME_LANES),
+        (0, 1),
+    ):
+        olds, values = zip(*rows[start : start + 64], strict=True)
+        news = in_lanes(active, [rule(*row, own.width) for row in rows[start : start + 64]], olds)
+        given = {"exec": active, "v2": offsets, **operands(values)}
+        given["memory"] = with_numbers(dict(zip(offsets, olds, strict=True)))
+        changed = {"memory": with_numbers(dict(zip(offsets, news, strict=True)))}
+        returned = {**changed, target: in_lanes(active, olds, background(target))}
+        for name, code, returns in spellings:
+            yield name, Trial(code, given, returned if returns else changed)
+
+    # All lanes at one address, with one value, so that their order does not matter.
+    number = 40
+    given = {"v2": [8] * 64, "memory": with_numbers({8: number}), **operands([number] * 64)}
+    for _ in LANES:
+        number = unsigned(rule(number, 40, own.width), own.width)
+    for name, code, returns in spellings:
+        if not returns:
+            yield name, Trial(code, given, {"memory": with_numbers({8: number})})
+
+
+def tickets() -> Cases:
+    """Lanes that add at one address each get a different old value."""
+    mark = "s_waitcnt 0; v_lshlrev_b32 v21, 2, v21; global_store_dword v21, v4, s[8:9]"
+    given = {"v2": [0] * 64, "v4": [1] * 64, "memory": [1] + [0] * (MEMORY_WORDS - 1)}
+    expected = {"memory": [65] + [1] * 64 + [0] * (MEMORY_WORDS - 65)}
+    for code in (
+        FLAT[0].around("flat_atomic_add v21, v[16:17], v4 glc"),
+        SHARED.around("ds_add_rtn_u32 v21, v2, v4"),
+    ):
+        yield "atomic_tickets", Trial(f"{code}; {mark}", given, expected)
+
+
+def trials() -> Cases:
+    for family in (
+        loads_and_stores,
+        unusual_operands,
+        pairs_in_group_memory,
+        scalar_loads,
+        tickets,
+    ):
+        yield from family()
+    for (flat, shared, rule), own in itertools.product(ATOMICS, (U32, U64)):
+        yield from atomic_trials(flat, shared, rule, own)
