@@ -2,11 +2,21 @@
 
 #include "simulator/gcn/disassembler.hpp"
 #include "simulator/gcn/instruction.hpp"
+#include "simulator/gcn/modifiers.hpp"
 
+#include <deque>
 #include <map>
 #include <vector>
 
 namespace gangway::simulator::gcn {
+
+/// Instructions that run one after another; only the last can branch or make the wave wait.
+struct Block {
+  std::vector<Instruction> instructions;
+  std::uint64_t end = 0; ///< the address after them
+  RegisterCounts needs;
+  std::vector<RegisterCounts> needs_of_each;
+};
 
 /// The code of one image, decoded as it is first run. Not thread-safe.
 class CodeCache {
@@ -14,16 +24,42 @@ public:
   /// `code` is the image's executable part, which lies at `start` on the device. `functions` has
   /// names by address.
   CodeCache(std::string processor, Disassembler disassembler, std::uint64_t start,
-            std::span<const std::byte> code, std::map<std::uint64_t, std::string> functions)
-      : processor_(std::move(processor)), disassembler_(std::move(disassembler)), start_(start),
-        code_(code), functions_(std::move(functions)) {}
+            std::span<const std::byte> code, std::map<std::uint64_t, std::string> functions);
+
+  const std::string &processor() const { return processor_; }
+  bool holds(std::uint64_t address) const {
+    return address % 4 == 0 && (address - start_) / 4 < blocks_by_word_.size();
+  }
+  /// The address must be one that this holds.
+  const Block &block_at(std::uint64_t address) {
+    const Block *&block = blocks_by_word_[(address - start_) / 4];
+    if (block == nullptr)
+      block = &decode_block(address - start_);
+    return *block;
+  }
+
+  std::uint64_t address_of(const Instruction &instruction) const {
+    return start_ + instruction.position;
+  }
+  /// Such as `main+0x1c`.
+  std::string place_of(std::uint64_t address) const;
+  std::string text_at(std::uint64_t address);
+  /// What the software device lacks to run an instruction that could not be translated.
+  const std::string &lack_at(std::uint32_t position) const { return lacks_.at(position); }
 
 private:
+  const Block &decode_block(std::uint64_t position);
+  bool decode_into(Block &block, std::uint64_t &position, bool &is_indexing);
+
   std::string processor_;
   Disassembler disassembler_;
   std::uint64_t start_;
   std::span<const std::byte> code_;
   std::map<std::uint64_t, std::string> functions_;
+  std::vector<const Block *> blocks_by_word_;
+  std::deque<Block> blocks_;
+  std::deque<Modifiers> modifiers_;
+  std::map<std::uint32_t, std::string> lacks_;
 };
 
 } // namespace gangway::simulator::gcn

@@ -1,15 +1,150 @@
 #include "simulator/gcn/dispatch.hpp"
 
+#include "simulator/engine/progress_watch.hpp"
+#include "simulator/gcn/kernel_descriptor.hpp"
+#include "simulator/gcn/wave.hpp"
+
+#include <fmt/format.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <list>
+
 namespace gangway::simulator::gcn {
+namespace {
 
-class Dispatch::State {};
+/// Waves that share LDS and a barrier.
+class WorkGroup {
+public:
+  explicit WorkGroup(Surroundings surroundings) : surroundings_(std::move(surroundings)) {
+    for (unsigned index = 0; index < surroundings_.waves(); ++index)
+      waves_.emplace_back(surroundings_, index);
+  }
 
-Dispatch::Dispatch(DispatchRequest, const MemoryView &) {}
+  /// Gives each wave a turn. False if all that ran went to sleep.
+  bool run_round() {
+    bool worked = false;
+    bool all_wait = true;
+    for (Wave &wave : waves_) {
+      if (wave.state != Wave::State::ready)
+        continue;
+      wave.run_slice();
+      if (wave.state == Wave::State::asleep)
+        wave.state = Wave::State::ready;
+      else
+        worked = true;
+      all_wait &= wave.state != Wave::State::ready;
+    }
+    // A barrier waits only for the waves that have not ended.
+    waves_.remove_if([](const Wave &wave) { return wave.state == Wave::State::finished; });
+    if (all_wait)
+      for (Wave &wave : waves_)
+        wave.state = Wave::State::ready;
+    return worked;
+  }
+
+  const std::list<Wave> &waves() const { return waves_; }
+
+private:
+  Surroundings surroundings_;
+  std::list<Wave> waves_;
+};
+
+} // namespace
+
+class Dispatch::State {
+public:
+  State(DispatchRequest request, MemoryView memory)
+      : request_(std::move(request)), memory_(std::move(memory)),
+        all_started_(std::ranges::count(request_.grid, 0U) != 0) {
+    std::memcpy(&descriptor_, request_.image->range().backing(request_.kernel->address),
+                sizeof descriptor_);
+  }
+
+  bool step() {
+    memory_.refresh();
+    while (!all_started_ && resident_.size() < request_.resident_groups)
+      start_group();
+    bool worked = false;
+    for (WorkGroup &group : resident_)
+      worked |= group.run_round();
+    resident_.remove_if([](const WorkGroup &group) { return group.waves().empty(); });
+    if (resident_.empty())
+      return all_started_;
+    // Waves that all sleep may be waiting for a thread of the host.
+    if (!worked)
+      sched_yield();
+    watch_for_spinning();
+    return false;
+  }
+
+  std::string_view kernel_name() const {
+    const std::string_view name = request_.kernel->name;
+    return name.substr(0, name.rfind(".kd"));
+  }
+
+private:
+  void start_group();
+  void watch_for_spinning();
+
+  DispatchRequest request_;
+  MemoryView memory_;
+  KernelDescriptor descriptor_{};
+  Triple next_group_{};
+  bool all_started_;
+  std::list<WorkGroup> resident_;
+  ProgressWatch progress_;
+};
+
+void Dispatch::State::start_group() {
+  if (descriptor_.argument_preload != 0)
+    throw KernelFault(KernelFault::Kind::illegal_instruction,
+                      "the software device lacks the preloading of arguments into registers");
+  const Triple id = next_group_;
+  Triple size{};
+  bool carries = true;
+  for (unsigned dimension = 0; dimension < 3; ++dimension) {
+    const std::uint32_t left =
+        request_.grid[dimension] - id[dimension] * request_.workgroup[dimension];
+    size[dimension] = std::min(left, request_.workgroup[dimension]);
+    if (carries) {
+      carries = size[dimension] == left;
+      next_group_[dimension] = carries ? 0 : id[dimension] + 1;
+    }
+  }
+  all_started_ = carries;
+  resident_.emplace_back(Surroundings{&request_, &descriptor_, &request_.image->code(), &memory_,
+                                      id, size,
+                                      std::vector(request_.group_bytes, std::byte{junk_byte})});
+  progress_.note_progress();
+}
+
+void Dispatch::State::watch_for_spinning() {
+  if (!progress_.wants_sample())
+    return;
+  for (const WorkGroup &group : resident_)
+    for (const Wave &wave : group.waves())
+      if (!progress_.has_seen_new_state())
+        progress_.see(wave.fingerprint());
+  if (!progress_.ends_sample_stuck(request_.stuck_after))
+    return;
+  std::string report = fmt::format("stuck: no wave has made progress for {} s "
+                                   "(GANGWAY_SIM_STUCK_SECONDS sets the limit)",
+                                   request_.stuck_after.count());
+  for (const WorkGroup &group : resident_)
+    for (const Wave &wave : group.waves())
+      report += wave.position();
+  throw KernelFault(KernelFault::Kind::stuck, report);
+}
+
+Dispatch::Dispatch(DispatchRequest request, const MemoryView &memory)
+    : state_(std::make_unique<State>(std::move(request), memory)) {}
+
 Dispatch::~Dispatch() = default;
 
-bool Dispatch::step() {
-  throw KernelFault(KernelFault::Kind::illegal_instruction,
-                    "the software device has no interpreter for AMD machine code");
+bool Dispatch::step() try { return state_->step(); } catch (const KernelFault &fault) {
+  throw KernelFault(fault.kind(), fmt::format("kernel {}: {}", state_->kernel_name(), fault.what()),
+                    fault.address());
 }
 
 } // namespace gangway::simulator::gcn

@@ -10,8 +10,8 @@ namespace gangway::simulator::gcn {
 
 /// Where LDS and scratch memory appear among flat addresses; each window has 4 GiB. The driver puts
 /// their upper halves in every `amd_queue_t`.
-inline constexpr std::uint64_t group_aperture = 0x2002'0000'0000;
-inline constexpr std::uint64_t private_aperture = 0x2003'0000'0000;
+inline constexpr std::uint64_t group_aperture = std::uint64_t{1} << 48;
+inline constexpr std::uint64_t private_aperture = std::uint64_t{2} << 48;
 
 /// A dispatch packet whose fields the driver has checked, and where the kernel finds things.
 struct DispatchRequest {

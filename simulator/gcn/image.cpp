@@ -113,10 +113,11 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner) {
     return malformed(contents.error());
   constexpr std::string_view processors[] = {"gfx900", "gfx906", "gfx908", "gfx90a"};
   if (std::ranges::count(processors, object.processor) == 0)
-    return malformed(
-        fmt::format("it is for {}, and the software device runs {}",
-                    object.processor.empty() ? "an unknown processor" : object.processor,
-                    fmt::join(processors, ", ")));
+    return std::unexpected(
+        Refusal{Refusal::Kind::no_decoder,
+                fmt::format("it is for {}, and the software device runs {}",
+                            object.processor.empty() ? "an unknown processor" : object.processor,
+                            fmt::join(processors, ", "))});
   auto disassembler = Disassembler::open(object.processor);
   if (!disassembler)
     return std::unexpected(Refusal{Refusal::Kind::no_decoder, disassembler.error()});

@@ -2,17 +2,25 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 
 namespace gangway::simulator::gcn {
 
 struct Definition;
 struct Instruction;
+struct Modifiers;
 class Wave;
 
 inline constexpr unsigned wave_size = 64;
 using LaneMask = std::uint64_t;
 inline constexpr LaneMask all_lanes = ~LaneMask{0};
+
+template <typename Action>
+[[gnu::always_inline]] inline void for_each_lane(LaneMask lanes, Action action) {
+  for (; lanes != 0; lanes &= lanes - 1)
+    action(static_cast<unsigned>(std::countr_zero(lanes)));
+}
 
 /// A wave's registers are one array of 32-bit words, and a slot is an index into it. Scalar
 /// registers have their hardware numbers. A vector register is a row of 64 words.
@@ -40,6 +48,12 @@ struct Operand {
   Slot slot = slot::zero;
   std::uint16_t lane_bits = 0; ///< 63 for a vector register, 0 for what all lanes share
 
+  static Operand constant(std::uint64_t bits) {
+    return {{static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)}};
+  }
+  static Operand of(Slot place) {
+    return {{}, place, static_cast<std::uint16_t>(place >= slot::vectors ? wave_size - 1 : 0)};
+  }
   bool is_vector() const { return lane_bits != 0; }
   bool is_constant() const { return slot == slot::zero; }
 };
@@ -61,15 +75,16 @@ using Handler = void (*)(Wave &, const Instruction &);
 struct Instruction {
   Handler run = nullptr;
   Slot result = 0;
-  Slot flag_result = 0; ///< a carry or a comparison
-  /// A memory offset, a branch's distance, or the number of a vector instruction's Modifiers.
-  std::int32_t immediate = 0;
+  Slot flag_result = 0;       ///< a carry or a comparison
+  std::int32_t immediate = 0; ///< such as a memory offset, or a branch's distance
   std::array<Operand, 4> sources;
   const Definition *definition = nullptr;
+  const Modifiers *modifiers = nullptr;
   std::uint32_t position = 0; ///< from the start of the code
   /// The MemoryView's site that last served this access.
   mutable std::uint16_t site = 0;
-  std::uint16_t options = 0; ///< bits whose meaning is the handler's
+  bool writes_exec = false;
+  bool has_result = false; ///< false for an atomic operation that returns nothing
 };
 
 } // namespace gangway::simulator::gcn

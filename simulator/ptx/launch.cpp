@@ -16,7 +16,7 @@ bool Launch::run_round() {
                                         coordinates(next_block_++, request_.grid),
                                         std::vector(shared_bytes, std::byte{junk_byte})},
                            program.code_of(*request_.kernel), request_.parameters);
-    last_progress_ = Clock::now();
+    progress_.note_progress();
   }
   for (auto block = resident_.begin(); block != resident_.end();) {
     const Block::State state = block->run_round();
@@ -28,27 +28,14 @@ bool Launch::run_round() {
   return resident_.empty() && next_block_ == volume(request_.grid);
 }
 
-/// A kernel that computes keeps coming to new register values; one that spins does not. It may be
-/// waiting for the host or for another stream, so it is given time before it counts as stuck.
 void Launch::watch_for_spinning() {
-  constexpr std::chrono::milliseconds between_samples{20};
-  constexpr std::uint64_t repeats_needed = 8;
-  constexpr std::size_t most_states = 1 << 16;
-  if (Clock::now() - std::max(last_sample_, last_progress_) < between_samples)
+  if (!progress_.wants_sample())
     return;
-  bool is_new = false;
-  if (states_seen_.size() > most_states)
-    states_seen_.clear();
   for (const Block &block : resident_)
     for (const Warp &warp : block.warps())
-      if (warp.state() == Warp::State::ready && !is_new)
-        is_new = states_seen_.insert(warp.fingerprint()).second;
-  last_sample_ = Clock::now();
-  if (is_new) {
-    last_progress_ = last_sample_;
-    repeats_ = 0;
-  }
-  if (++repeats_ < repeats_needed || Clock::now() - last_progress_ < request_.stuck_after)
+      if (warp.state() == Warp::State::ready && !progress_.has_seen_new_state())
+        progress_.see(warp.fingerprint());
+  if (!progress_.ends_sample_stuck(request_.stuck_after))
     return;
   std::string report = fmt::format("stuck: no warp has made progress for {} s "
                                    "(GANGWAY_SIM_STUCK_SECONDS sets the limit)",

@@ -1,11 +1,11 @@
 #pragma once
 
+#include "simulator/engine/progress_watch.hpp"
 #include "simulator/ptx/block.hpp"
 #include "simulator/ptx/program.hpp"
 
 #include <chrono>
 #include <list>
-#include <unordered_set>
 
 namespace gangway::simulator::ptx {
 
@@ -31,8 +31,6 @@ public:
   bool step();
 
 private:
-  using Clock = std::chrono::steady_clock;
-
   bool run_round();
   void watch_for_spinning();
 
@@ -41,10 +39,7 @@ private:
   MemoryView memory_;
   std::uint64_t next_block_ = 0;
   std::list<Block> resident_;
-  Clock::time_point last_progress_;
-  std::unordered_set<std::uint64_t> states_seen_;
-  Clock::time_point last_sample_;
-  std::uint64_t repeats_ = 0;
+  ProgressWatch progress_;
 };
 
 } // namespace gangway::simulator::ptx

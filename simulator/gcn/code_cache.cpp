@@ -1,0 +1,116 @@
+#include "simulator/gcn/code_cache.hpp"
+
+#include "simulator/gcn/instruction_set.hpp"
+#include "simulator/gcn/instructions/indexing.hpp"
+#include "simulator/gcn/translation.hpp"
+#include "simulator/gcn/wave.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gangway::simulator::gcn {
+namespace {
+
+void report_lack(Wave &wave, const Instruction &instruction) {
+  wave.fail(instruction, KernelFault::Kind::illegal_instruction,
+            wave.code().lack_at(instruction.position));
+}
+
+/// VCCZ and EXECZ are rare as sources, so they are worked out only before those who read them.
+void update_zero_flags(Wave &wave, const Instruction &) {
+  wave.words[slot::vcc_is_zero] = wave.pair(slot::vcc) == 0;
+  wave.words[slot::exec_is_zero] = wave.exec() == 0;
+}
+
+bool is_zero_flag(const Operand &source) {
+  return source.slot == slot::vcc_is_zero || source.slot == slot::exec_is_zero;
+}
+
+void append(Block &block, const Instruction &instruction, const RegisterCounts &needs) {
+  block.instructions.push_back(instruction);
+  block.needs_of_each.push_back(needs);
+  block.needs = {std::max(block.needs.scalars, needs.scalars),
+                 std::max(block.needs.vectors, needs.vectors),
+                 std::max(block.needs.accumulators, needs.accumulators)};
+}
+
+void translate(Translation &translation) {
+  const std::string mnemonic(translation.mnemonic());
+  const InstructionSet &set = InstructionSet::get();
+  const Definition *definition = set.find(mnemonic);
+  if (definition == nullptr)
+    throw Lack("the instruction " + mnemonic);
+  if (const Definition *saturating = set.find(mnemonic + " clamp");
+      saturating != nullptr && translation.take_modifier("clamp"))
+    definition = saturating;
+  translation.instruction.definition = definition;
+  translation.instruction.run = definition->run;
+  definition->translate(translation);
+  translation.require_all_taken();
+}
+
+} // namespace
+
+CodeCache::CodeCache(std::string processor, Disassembler disassembler, std::uint64_t start,
+                     std::span<const std::byte> code,
+                     std::map<std::uint64_t, std::string> functions)
+    : processor_(std::move(processor)), disassembler_(std::move(disassembler)), start_(start),
+      code_(code), functions_(std::move(functions)), blocks_by_word_(code.size() / 4) {}
+
+/// Moves `position` past one instruction, and returns false if that ends the block. One that can't
+/// be translated faults only if it is reached.
+bool CodeCache::decode_into(Block &block, std::uint64_t &position, bool &is_indexing) {
+  const auto here = static_cast<std::uint32_t>(position);
+  const auto refuse = [&](std::string reason) {
+    lacks_[here] = std::move(reason);
+    append(block, {.run = report_lack, .position = here}, {});
+    return false;
+  };
+  std::uint32_t first_word = 0;
+  std::memcpy(&first_word, &code_[here], sizeof first_word);
+  const Disassembler::Line line = disassembler_.read(code_.subspan(here));
+  if (line.bytes == 0)
+    return refuse(fmt::format("{:#010x} is not an instruction of {}", first_word, processor_));
+  position += line.bytes;
+
+  Translation translation(line.text, first_word, start_ + position);
+  try {
+    translate(translation);
+    follow_indexing(translation, is_indexing);
+  } catch (const Lack &lack) {
+    return refuse(fmt::format("the software device lacks {}", lack.what()));
+  }
+  Instruction &instruction = translation.instruction;
+  instruction.position = here;
+  if (translation.modifiers)
+    instruction.modifiers = &modifiers_.emplace_back(*translation.modifiers);
+  if (std::ranges::any_of(instruction.sources, is_zero_flag))
+    append(block, {.run = update_zero_flags, .position = here}, {});
+  if (instruction.run != nullptr)
+    append(block, instruction, translation.needs);
+  return !translation.definition().is(ends_block);
+}
+
+const Block &CodeCache::decode_block(std::uint64_t position) {
+  Block &block = blocks_.emplace_back();
+  bool is_indexing = false;
+  for (bool goes_on = true; goes_on && holds(start_ + position);)
+    goes_on = decode_into(block, position, is_indexing);
+  block.end = start_ + position;
+  block.instructions.shrink_to_fit();
+  return block;
+}
+
+std::string CodeCache::place_of(std::uint64_t address) const {
+  const auto after = functions_.upper_bound(address);
+  if (after == functions_.begin() || address - start_ > code_.size())
+    return fmt::format("the code at {:#x}", address);
+  return fmt::format("{}+{:#x}", std::prev(after)->second, address - std::prev(after)->first);
+}
+
+std::string CodeCache::text_at(std::uint64_t address) {
+  return holds(address) ? disassembler_.read(code_.subspan(address - start_)).text : "";
+}
+
+} // namespace gangway::simulator::gcn

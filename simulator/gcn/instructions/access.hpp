@@ -1,0 +1,64 @@
+/// From an instruction's address to the host's bytes, or to a fault.
+///
+/// A memory instruction's first source is a 64-bit base and its second a 32-bit offset; either may
+/// be zero. Its data are the third and the fourth.
+#pragma once
+
+#include "simulator/gcn/instructions/signature.hpp"
+#include "simulator/gcn/wave.hpp"
+
+namespace gangway::simulator::gcn {
+
+enum class Space {
+  global,
+  flat, ///< global memory, and the apertures of LDS and scratch
+  lds,
+  buffer, ///< scratch, through a buffer descriptor
+};
+
+struct Access {
+  Wave &wave;
+  const Instruction &instruction;
+  unsigned lane;
+  U64 address;
+  unsigned bytes;
+
+  bool writes() const { return instruction.site >= MemoryView::load_sites; }
+  [[noreturn]] void fail(KernelFault::Kind kind, std::string_view where) const;
+};
+
+/// Takes the operands that make up an address, and leaves those between them to `take_data`.
+void take_address(Translation &translation, Space space, bool writes,
+                  void (*take_data)(Translation &));
+void take_scalar_address(Translation &translation, bool writes);
+
+[[gnu::always_inline]] inline U64 address_of(const Wave &wave, const Instruction &instruction,
+                                             Space space, unsigned lane) {
+  const U32 offset = wave.read32(instruction.sources[1], lane);
+  if (space == Space::lds || space == Space::buffer)
+    return offset + static_cast<U32>(instruction.immediate);
+  return wave.read64(instruction.sources[0], lane) + offset + instruction.immediate;
+}
+
+/// Null unless the bytes are in LDS, in the wave's scratch memory, or where the instruction last
+/// found its own.
+[[gnu::always_inline]] inline std::byte *locate_quickly(const Wave &wave,
+                                                        const Instruction &instruction, Space space,
+                                                        U64 address, unsigned bytes) {
+  if (space == Space::buffer)
+    return nullptr;
+  if (space == Space::lds)
+    return address + bytes <= wave.lds().size() ? &wave.lds()[address] : nullptr;
+  if (std::byte *known = wave.memory().remembered(instruction.site, address, bytes))
+    return known;
+  // GCC 12 keeps its stack there, and reaches it by global addresses.
+  return wave.scratch().holds(address, bytes) ? wave.scratch().backing(address) : nullptr;
+}
+
+/// Faults if the access is not allowed, or if it is to a lane's private memory, whose bytes do not
+/// lie side by side.
+std::byte *locate(const Access &access, Space space);
+/// Copies to or from `data`, in any kind of memory.
+void transfer(const Access &access, Space space, void *data);
+
+} // namespace gangway::simulator::gcn

@@ -1,0 +1,216 @@
+// Loads and stores.
+#include "simulator/gcn/instruction_set.hpp"
+#include "simulator/gcn/instructions/access.hpp"
+#include "simulator/gcn/instructions/vector.hpp"
+#include "simulator/gcn/translation.hpp"
+
+namespace gangway::simulator::gcn {
+namespace {
+
+/// What a lane moves: a part of one register, or several whole ones.
+template <typename Part, unsigned count = 1, unsigned shift = 0>
+struct Shape {
+  using Data = std::array<Part, count>;
+  static constexpr unsigned words = count;
+
+  static void put(Wave &wave, unsigned place, const Data &data) {
+    for (unsigned word = 0; word < count; ++word)
+      wave.words[place + word * wave_size] = static_cast<U32>(I64{data[word]});
+  }
+  static Data get(const Wave &wave, unsigned place) {
+    Data data;
+    for (unsigned word = 0; word < count; ++word)
+      data[word] = static_cast<Part>(wave.words[place + word * wave_size] >> shift);
+    return data;
+  }
+};
+
+/// True if each lane's address follows the one before it.
+bool is_consecutive(const Wave &wave, const Instruction &instruction, unsigned bytes) {
+  const auto &[base, offset, data, more_data] = instruction.sources;
+  const U32 *low = &wave.words[base.is_vector() ? base.slot : offset.slot];
+  U32 differences = 0;
+  for (unsigned lane = 0; lane < wave_size; ++lane)
+    differences |= low[lane] ^ (low[0] + lane * bytes);
+  if (base.is_vector())
+    for (unsigned lane = 0; lane < wave_size; ++lane)
+      differences |= low[wave_size + lane] ^ low[wave_size];
+  return differences == 0 && low[0] < low[wave_size - 1];
+}
+
+template <typename Moved, bool writes>
+[[gnu::always_inline]] inline void move_lane(Wave &wave, unsigned place, std::byte *bytes) {
+  typename Moved::Data data;
+  if constexpr (writes) {
+    data = Moved::get(wave, place);
+    std::memcpy(bytes, &data, sizeof data);
+  } else {
+    std::memcpy(&data, bytes, sizeof data);
+    Moved::put(wave, place, data);
+  }
+}
+
+template <typename Moved, bool writes>
+[[gnu::noinline]] void move_slowly(const Access &access, Space space, unsigned place) {
+  typename Moved::Data data{};
+  if constexpr (writes)
+    data = Moved::get(access.wave, place);
+  transfer(access, space, &data);
+  if constexpr (!writes)
+    Moved::put(access.wave, place, data);
+}
+
+/// The register that is loaded or stored is the instruction's `result`.
+template <typename Moved, bool writes>
+[[gnu::noinline]] void move_lanes(Wave &wave, const Instruction &instruction) {
+  constexpr unsigned size = sizeof(typename Moved::Data);
+  const auto space = static_cast<Space>(instruction.definition->constant);
+  const Slot row = instruction.result;
+  if (wave.exec() == all_lanes && space != Space::buffer && is_consecutive(wave, instruction, size))
+    if (std::byte *bytes = locate_quickly(
+            wave, instruction, space, address_of(wave, instruction, space, 0), size * wave_size)) {
+      if constexpr (size == sizeof(U32) && writes)
+        std::memcpy(bytes, &wave.words[row], sizeof(Row));
+      else if constexpr (size == sizeof(U32))
+        std::memcpy(&wave.words[row], bytes, sizeof(Row));
+      else
+        for (unsigned lane = 0; lane < wave_size; ++lane, bytes += size)
+          move_lane<Moved, writes>(wave, row + lane, bytes);
+      return;
+    }
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    const U64 address = address_of(wave, instruction, space, lane);
+    if (std::byte *bytes = locate_quickly(wave, instruction, space, address, size))
+      move_lane<Moved, writes>(wave, row + lane, bytes);
+    else
+      move_slowly<Moved, writes>({wave, instruction, lane, address, size}, space, row + lane);
+  });
+}
+
+/// For flat and global addresses, with a short path for the one lane of most of GCC's code.
+template <typename Moved, bool writes>
+void move_global(Wave &wave, const Instruction &instruction) {
+  if (wave.exec() == 1)
+    if (std::byte *bytes = locate_quickly(wave, instruction, Space::global,
+                                          address_of(wave, instruction, Space::global, 0),
+                                          sizeof(typename Moved::Data)))
+      return move_lane<Moved, writes>(wave, instruction.result, bytes);
+  move_lanes<Moved, writes>(wave, instruction);
+}
+
+template <unsigned words>
+void take_moved(Translation &translation) {
+  translation.instruction.result = translation.take_register(words);
+}
+
+template <unsigned words, bool writes>
+void translate_move(Translation &translation) {
+  const auto space = static_cast<Space>(translation.definition().constant);
+  if (writes || space == Space::buffer)
+    return take_address(translation, space, writes, take_moved<words>);
+  take_moved<words>(translation);
+  take_address(translation, space, writes, [](Translation &) {});
+}
+
+template <typename Moved, bool writes>
+void define_move(InstructionSet &set, const std::string &name, const std::string &lds_name) {
+  const auto add = [&](const std::string &mnemonic, Space space, Handler handler) {
+    set.add(mnemonic, {translate_move<Moved::words, writes>, handler}, 0, static_cast<U32>(space));
+  };
+  const std::string rest = (writes ? "_store_" : "_load_") + name;
+  add("flat" + rest, Space::flat, move_global<Moved, writes>);
+  add("global" + rest, Space::global, move_global<Moved, writes>);
+  add("buffer" + rest, Space::buffer, move_lanes<Moved, writes>);
+  add((writes ? "ds_write_" : "ds_read_") + lds_name, Space::lds, move_lanes<Moved, writes>);
+}
+
+template <unsigned words>
+void define_words(InstructionSet &set, const std::string &name) {
+  const std::string lds_name = "b" + std::to_string(32 * words);
+  define_move<Shape<U32, words>, false>(set, name, lds_name);
+  define_move<Shape<U32, words>, true>(set, name, lds_name);
+}
+
+/// Two places in LDS, whose offsets are the two words of the first source. Their registers are the
+/// third and the fourth source.
+template <unsigned words, bool writes>
+void move_two(Wave &wave, const Instruction &instruction) {
+  for_each_lane(wave.exec(), [&](unsigned lane) {
+    const U32 base = wave.read32(instruction.sources[1], lane);
+    for (unsigned which = 0; which < 2; ++which) {
+      const U32 address = base + instruction.sources[0].flipped[which];
+      move_lane<Shape<U32, words>, writes>(
+          wave, instruction.sources[2 + which].slot + lane,
+          locate({wave, instruction, lane, address, 4 * words}, Space::lds));
+    }
+  });
+}
+
+/// The definition's constant is the offsets' unit.
+template <unsigned words, bool writes>
+void translate_two(Translation &translation) {
+  auto &[offsets, base, first, second] = translation.instruction.sources;
+  if constexpr (!writes) {
+    first = Operand::of(translation.take_register(2 * words));
+    second = Operand::of(first.slot + words * wave_size);
+  }
+  take_address(translation, Space::lds, writes, [](Translation &) {});
+  if constexpr (writes) {
+    first = Operand::of(translation.take_register(words));
+    second = Operand::of(translation.take_register(words));
+  }
+  const U32 unit = translation.definition().constant;
+  offsets.flipped = {unit * static_cast<U32>(translation.take_number("offset0").value_or(0)),
+                     unit * static_cast<U32>(translation.take_number("offset1").value_or(0))};
+}
+
+template <unsigned words, bool writes>
+void define_two(InstructionSet &set) {
+  const std::string stem = writes ? "ds_write2" : "ds_read2";
+  const std::string type = "_b" + std::to_string(32 * words);
+  const Definition definition{translate_two<words, writes>, move_two<words, writes>};
+  set.add(stem + type, definition, 0, 4 * words);
+  set.add(stem + "st64" + type, definition, 0, 4 * words * 64);
+}
+
+/// The definition's constant is the number of words. The low two bits of the address are ignored.
+void move_scalars(Wave &wave, const Instruction &instruction) {
+  const U64 address = address_of(wave, instruction, Space::global, 0) & ~U64{3};
+  transfer({wave, instruction, Wave::no_lane, address, 4 * instruction.definition->constant},
+           Space::global, &wave.words[instruction.result]);
+}
+
+template <bool writes>
+void translate_scalar_move(Translation &translation) {
+  translation.instruction.result = translation.take_register(translation.definition().constant);
+  take_scalar_address(translation, writes);
+}
+
+} // namespace
+
+void define_memory(InstructionSet &set) {
+  define_move<Shape<std::uint8_t>, false>(set, "ubyte", "u8");
+  define_move<Shape<std::int8_t>, false>(set, "sbyte", "i8");
+  define_move<Shape<U16>, false>(set, "ushort", "u16");
+  define_move<Shape<I16>, false>(set, "sshort", "i16");
+  define_move<Shape<std::uint8_t>, true>(set, "byte", "b8");
+  define_move<Shape<U16>, true>(set, "short", "b16");
+  define_move<Shape<std::uint8_t, 1, 16>, true>(set, "byte_d16_hi", "b8_d16_hi");
+  define_move<Shape<U16, 1, 16>, true>(set, "short_d16_hi", "b16_d16_hi");
+  define_words<1>(set, "dword");
+  define_words<2>(set, "dwordx2");
+  define_words<3>(set, "dwordx3");
+  define_words<4>(set, "dwordx4");
+  define_two<1, false>(set);
+  define_two<1, true>(set);
+  define_two<2, false>(set);
+  define_two<2, true>(set);
+  for (const U32 words : {1, 2, 4, 8, 16}) {
+    const std::string size = words == 1 ? "dword" : "dwordx" + std::to_string(words);
+    set.add("s_load_" + size, {translate_scalar_move<false>, move_scalars}, 0, words);
+    if (words <= 4)
+      set.add("s_store_" + size, {translate_scalar_move<true>, move_scalars}, 0, words);
+  }
+}
+
+} // namespace gangway::simulator::gcn
