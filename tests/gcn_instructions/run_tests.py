@@ -3,8 +3,8 @@
 import gc
 import sys
 
-from cases import comparison, control, division, floating, integer, lanes, memory, scalar
-from harness import suite
+from cases import (census, code_objects, comparison, control, division, faults, floating, integer, lanes, launches, memory, scalar)
+from harness import kernel, suite
 from harness.trial import tests_of
 from harness.vector_form import named_trials
 
@@ -21,7 +21,11 @@ def main() -> int:
         *tests_of("Lanes", lanes.trials()),
         *tests_of("Control", control.trials()),
         *tests_of("Memory", memory.trials()),
+        *kernel.tests_of("Launch", launches.kernels()),
+        *kernel.tests_of("Fault", faults.kernels()),
+        *code_objects.tests(),
     ]
+    tests += census.tests({name.partition(".")[2] for name, _ in tests})
     return suite.run(tests, sys.argv[2:])
 
 
