@@ -2,7 +2,6 @@
 # this library.
 add_library(gangway_gcn_probe MODULE harness/probe.cpp)
 target_link_libraries(gangway_gcn_probe PRIVATE gangway_simulator_gcn)
-target_compile_options(gangway_gcn_probe PRIVATE -O0)
 
 set(program ${PROJECT_BINARY_DIR}/tests/gcn_instruction_tests)
 file(GENERATE OUTPUT ${program} CONTENT "#!/bin/sh

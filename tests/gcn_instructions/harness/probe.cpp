@@ -141,7 +141,7 @@ PROBE const char *probe_run(const std::shared_ptr<gcn::Image> *image, const char
                             .resident_groups = launch->resident_groups,
                             .stuck_after = std::chrono::seconds(launch->stuck_seconds),
                             .memory = &memory},
-                           MemoryView(memory, [](const Range &) { return nullptr; }, false));
+                           MemoryView(memory, [](const Range &, bool) { return nullptr; }, false));
     const auto deadline = std::chrono::steady_clock::now() + longest_run;
     while (!dispatch.step())
       if (std::chrono::steady_clock::now() > deadline)
