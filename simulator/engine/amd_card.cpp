@@ -5,13 +5,13 @@
 namespace gangway::simulator {
 namespace {
 
-constexpr AmdProcessor processors[] = {{"gfx900", "gfx9-generic", true, false, 64, 256},
-                                       {"gfx906", "gfx9-generic", true, true, 64, 256},
-                                       {"gfx908", "", true, true, 64, 256},
-                                       {"gfx90a", "", true, true, 64, 512},
-                                       {"gfx942", "gfx9-4-generic", true, true, 64, 512},
-                                       {"gfx1030", "gfx10-3-generic", false, false, 32, 1024},
-                                       {"gfx1100", "gfx11-generic", false, false, 32, 1536}};
+constexpr AmdProcessor processors[] = {{"gfx900", "gfx9-generic", true, false, 64},
+                                       {"gfx906", "gfx9-generic", true, true, 64},
+                                       {"gfx908", "", true, true, 64},
+                                       {"gfx90a", "", true, true, 64},
+                                       {"gfx942", "gfx9-4-generic", true, true, 64},
+                                       {"gfx1030", "gfx10-3-generic", false, false, 32},
+                                       {"gfx1100", "gfx11-generic", false, false, 32}};
 
 } // namespace
 

@@ -14,8 +14,6 @@ struct AmdProcessor {
   bool has_xnack;
   bool has_sram_ecc;
   std::uint32_t wave_size;
-  /// For each lane of a SIMD, shared by its waves.
-  std::uint32_t vector_registers;
 };
 
 /// Null for a generic or unknown name.

@@ -1,0 +1,10 @@
+find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/rocm
+  PATH_SUFFIXES include REQUIRED)
+
+add_library(gangway_hsa_simulator SHARED
+  agent_calls.cpp call.cpp copy_calls.cpp driver.cpp executable_calls.cpp fences.cpp kernel_run.cpp
+  memory_calls.cpp pool_calls.cpp queue.cpp signal_calls.cpp work.cpp)
+target_include_directories(gangway_hsa_simulator SYSTEM PRIVATE ${GANGWAY_HSA_INCLUDE_DIR})
+target_link_libraries(gangway_hsa_simulator PRIVATE gangway_simulator_gcn)
+set_target_properties(gangway_hsa_simulator PROPERTIES OUTPUT_NAME hsa-runtime64 SOVERSION 1)
+gangway_loadable(gangway_hsa_simulator lib/gangway/simulator/hsa exports.map)

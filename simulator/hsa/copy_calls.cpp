@@ -1,0 +1,230 @@
+// Copies and fills. None of them has any order with packets or other copies, but through signals.
+#include "simulator/engine/note.hpp"
+#include "simulator/hsa/call.hpp"
+#include "simulator/hsa/fences.hpp"
+#include "simulator/hsa/work.hpp"
+
+#include <algorithm>
+
+namespace gangway::simulator::hsa {
+namespace {
+
+/// One end of a copy: where it starts, and the distances between its rows and its planes.
+struct Side {
+  std::uint64_t address;
+  std::uint64_t pitch = 0;
+  std::uint64_t slice = 0;
+};
+
+struct Box {
+  Side to;
+  Side from;
+  std::uint64_t width;
+  std::uint64_t height = 1;
+  std::uint64_t depth = 1;
+  /// Those named for an asynchronous copy. A blocking one pins and maps whatever it needs.
+  std::vector<const Agent *> agents;
+
+  std::uint64_t extent(const Side &side) const {
+    return (depth - 1) * side.slice + (height - 1) * side.pitch + width;
+  }
+};
+
+struct End {
+  std::byte *bytes;
+  Block *block; ///< null for memory that the driver does not know
+};
+
+[[noreturn]] void complain(const char *role, std::uint64_t bytes, const std::string &clause,
+                           int code = HSA_STATUS_ERROR_INVALID_ARGUMENT) {
+  throw Complaint{code,
+                  std::string("the ") + role + " of " + text::format_size(bytes) + " is " + clause};
+}
+
+End locate(Driver &driver, const Box &box, const Side &side, const char *role) {
+  const std::uint64_t bytes = box.extent(side);
+  const bool by_gpu = std::ranges::any_of(box.agents, &Agent::is_gpu);
+  Block *block = driver.block_at(side.address);
+  if (block != nullptr && !block->range.holds(side.address, bytes)) {
+    if (block->origin != Block::Origin::shared_virtual)
+      complain(role, bytes, driver.memory.describe(side.address) + ", and overruns it");
+    block = nullptr;
+  }
+  if (block == nullptr) {
+    if (driver.memory.is_device_address(side.address))
+      complain(role, bytes, driver.memory.describe(side.address));
+    if (by_gpu && !driver.xnack)
+      complain(role, bytes, "neither from a live pool nor at an address that a lock returned");
+    return {reinterpret_cast<std::byte *>(side.address), nullptr};
+  }
+  // The header asks this of the CPU too, but every program names it beside a GPU's memory.
+  for (const Agent *agent : box.agents)
+    if ((agent->is_gpu() || !by_gpu) && !block->is_open_to(*agent))
+      complain(role, bytes, "in memory to which an agent of the copy has not been allowed access");
+  return {block->range.backing(side.address), block};
+}
+
+void require_running(const End &end) {
+  require(end.block == nullptr || !end.block->owner->halted, HSA_STATUS_ERROR,
+          "the GPU has faulted, and ROCr might wait for ever for it");
+}
+
+std::pair<End, End> locate(Driver &driver, const Box &box) {
+  const End to = locate(driver, box, box.to, "destination");
+  const End from = locate(driver, box, box.from, "source");
+  require(box.height * box.depth > 1 || to.bytes + box.width <= from.bytes ||
+              from.bytes + box.width <= to.bytes,
+          HSA_STATUS_ERROR_INVALID_ARGUMENT, "the source and the destination overlap");
+  return {to, from};
+}
+
+void transfer(Driver &driver, const Box &box) {
+  const auto [to, from] = locate(driver, box);
+  require_running(to);
+  require_running(from);
+  if (from.block != nullptr)
+    if (const std::string clause = fence_missing_for_copy(*from.block); !clause.empty())
+      complain("source", box.extent(box.from), clause, HSA_STATUS_ERROR);
+  for (std::uint64_t plane = 0; plane < box.depth; ++plane)
+    for (std::uint64_t row = 0; row < box.height; ++row)
+      std::memmove(to.bytes + plane * box.to.slice + row * box.to.pitch,
+                   from.bytes + plane * box.from.slice + row * box.from.pitch, box.width);
+  if (to.block != nullptr)
+    to.block->written_by_copy = ++driver.now;
+}
+
+class Copy final : public Work {
+public:
+  Copy(Driver &state, Box box, Signals dependencies, std::shared_ptr<Signal> completion)
+      : Work(state, std::move(dependencies), true, std::move(completion)), box_(std::move(box)) {}
+
+  void fail(std::string_view reason) override {
+    note("an asynchronous copy: " + std::string(reason));
+    end_in_failure();
+  }
+
+private:
+  bool is_dropped() const override {
+    return failed_ || std::ranges::any_of(box_.agents, &Agent::halted);
+  }
+
+  bool run(Lock &) override {
+    if (driver.count(Entry::hsa_queued_copy)) {
+      end_in_failure();
+      return true;
+    }
+    try {
+      // The memory may have been freed or closed since the call.
+      transfer(driver, box_);
+      completion()->set(driver, completion()->value - 1);
+    } catch (const Complaint &complaint) {
+      fail(complaint.reason);
+    }
+    return true;
+  }
+
+  void end_in_failure() {
+    failed_ = true;
+    completion()->set(driver, -1);
+    resume();
+  }
+
+  const Box box_;
+  bool failed_ = false;
+};
+
+void submit(Driver &driver, const Box &box, std::uint32_t count, const hsa_signal_t *dependencies,
+            hsa_signal_t completion) {
+  require((count == 0) == (dependencies == nullptr));
+  Work::Signals signals;
+  for (const hsa_signal_t signal : std::span(dependencies, count))
+    signals.push_back(driver.signals.at(signal.handle));
+  const auto copy =
+      std::make_shared<Copy>(driver, box, std::move(signals), driver.signals.at(completion.handle));
+  // A copy of nothing never touches its signal.
+  if (box.width == 0 || box.height == 0 || box.depth == 0)
+    return;
+  locate(driver, box);
+  copy->submit({});
+}
+
+Side side_of(const hsa_pitched_ptr_t &buffer, const hsa_dim3_t &offset, const hsa_dim3_t &range) {
+  require(address_of(buffer.base) % 4 == 0 && buffer.pitch % 4 == 0 && buffer.slice % 4 == 0 &&
+          std::uint64_t{offset.x} + range.x <= buffer.pitch);
+  require(buffer.slice == 0 ? range.z <= 1
+                            : (std::uint64_t{offset.y} + range.y) * buffer.pitch <= buffer.slice);
+  return {address_of(buffer.base) + offset.z * buffer.slice + offset.y * buffer.pitch + offset.x,
+          buffer.pitch, buffer.slice};
+}
+
+} // namespace
+
+extern "C" {
+
+hsa_status_t hsa_memory_copy(void *dst, const void *src, std::size_t size) {
+  return serve(Entry::hsa_memory_copy, [&](Call &call) {
+    require(dst != nullptr && src != nullptr);
+    if (size == 0)
+      return;
+    call.driver.counts.count_wait();
+    transfer(call.driver, {{address_of(dst)}, {address_of(src)}, size});
+  });
+}
+
+hsa_status_t hsa_amd_memory_fill(void *ptr, std::uint32_t value, std::size_t count) {
+  return serve(Entry::hsa_amd_memory_fill, [&](Call &call) {
+    require(ptr != nullptr && address_of(ptr) % sizeof value == 0);
+    if (count == 0)
+      return;
+    Block *block = call.driver.block_at(address_of(ptr));
+    require(block != nullptr && block->origin != Block::Origin::shared_virtual &&
+                count <= block->range.size &&
+                block->range.holds(address_of(ptr), count * sizeof value),
+            HSA_STATUS_ERROR_INVALID_ALLOCATION);
+    const End to{block->range.backing(address_of(ptr)), block};
+    require_running(to);
+    call.driver.counts.count_wait();
+    // ROCr fills what no GPU can reach with `memset`, which takes only the lowest byte.
+    if (!block->owner->is_gpu() && block->guests.empty())
+      value = (value & 0xff) * 0x01010101;
+    std::fill_n(reinterpret_cast<std::uint32_t *>(to.bytes), count, value);
+    block->written_by_copy = ++call.driver.now;
+  });
+}
+
+hsa_status_t hsa_amd_memory_async_copy(void *dst, hsa_agent_t dst_agent, const void *src,
+                                       hsa_agent_t src_agent, std::size_t size,
+                                       std::uint32_t num_dep_signals,
+                                       const hsa_signal_t *dep_signals,
+                                       hsa_signal_t completion_signal) {
+  return serve(Entry::hsa_amd_memory_async_copy, [&](Call &call) {
+    require(dst != nullptr && src != nullptr);
+    Box box{{address_of(dst)}, {address_of(src)}, size};
+    box.agents = {&call.agent(dst_agent), &call.agent(src_agent)};
+    submit(call.driver, box, num_dep_signals, dep_signals, completion_signal);
+  });
+}
+
+hsa_status_t
+hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *dst, const hsa_dim3_t *dst_offset,
+                               const hsa_pitched_ptr_t *src, const hsa_dim3_t *src_offset,
+                               const hsa_dim3_t *range, hsa_agent_t copy_agent,
+                               hsa_amd_copy_direction_t dir, std::uint32_t num_dep_signals,
+                               const hsa_signal_t *dep_signals, hsa_signal_t completion_signal) {
+  return serve(Entry::hsa_amd_memory_async_copy_rect, [&](Call &call) {
+    require(range != nullptr && dir != hsaHostToHost);
+    const Agent &gpu = call.agent(copy_agent);
+    require(gpu.is_gpu(), HSA_STATUS_ERROR_INVALID_AGENT);
+    submit(call.driver,
+           {side_of(out(dst), out(dst_offset), *range),
+            side_of(out(src), out(src_offset), *range),
+            range->x,
+            range->y,
+            range->z,
+            {&gpu}},
+           num_dep_signals, dep_signals, completion_signal);
+  });
+}
+
+} // extern "C"
+} // namespace gangway::simulator::hsa

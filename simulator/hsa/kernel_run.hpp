@@ -1,0 +1,47 @@
+#pragma once
+
+#include "simulator/gcn/dispatch.hpp"
+#include "simulator/hsa/fences.hpp"
+
+#include <set>
+
+namespace gangway::simulator::hsa {
+
+/// The kernel of one dispatch packet: the checks of the packet's fields, and the kernel's rights to
+/// memory. Used by the thread that runs queued work, with the driver's lock unless stated.
+class KernelRun {
+public:
+  /// Throws Complaint, with the code that the queue's callback is to get.
+  KernelRun(Driver &driver, const Reader &reader, const hsa_kernel_dispatch_packet_t &packet,
+            const hsa_queue_t &queue, std::uint64_t index);
+  KernelRun(const KernelRun &) = delete;
+  KernelRun &operator=(const KernelRun &) = delete;
+  ~KernelRun();
+
+  std::string name() const;
+  bool is_loaded() const;
+  /// Without the lock. True once the kernel has ended. Throws KernelFault.
+  bool step();
+  /// Whether the fault was a read that lacked a fence.
+  bool lacked_fence() const { return lacked_fence_; }
+  /// Marks the memory that the kernel wrote. True if any of it is the host's.
+  bool record_writes();
+
+private:
+  const char *refusal_of(const Range &range, bool writing);
+
+  Driver &driver_;
+  Reader reader_;
+  bool xnack_;
+  std::shared_ptr<const ExecutableSymbol> kernel_;
+  gcn::DispatchRequest request_;
+  std::unique_ptr<gcn::Dispatch> dispatch_;
+  /// The starts of the ranges that it may read and write, as of this generation of memory.
+  std::array<std::set<std::uint64_t>, 2> granted_;
+  std::uint64_t generation_ = 0;
+  std::set<std::uint64_t> written_;
+  std::string refusal_;
+  bool lacked_fence_ = false;
+};
+
+} // namespace gangway::simulator::hsa

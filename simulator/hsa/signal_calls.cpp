@@ -1,0 +1,309 @@
+// Signals, and the queues that a store to a doorbell signal starts.
+#include "simulator/engine/note.hpp"
+#include "simulator/hsa/call.hpp"
+#include "simulator/hsa/queue.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace gangway::simulator::hsa {
+namespace {
+
+using Value = hsa_signal_value_t;
+using Clock = Scheduler::Clock;
+
+hsa_status_t create_signal(Entry entry, Value value, std::uint32_t count,
+                           const hsa_agent_t *consumers, std::uint64_t attributes,
+                           hsa_signal_t *handle) {
+  return serve(entry, [&](Call &call) {
+    require(handle != nullptr && (count == 0 || consumers != nullptr));
+    require((attributes & ~std::uint64_t{HSA_AMD_SIGNAL_AMD_GPU_ONLY}) == 0,
+            HSA_STATUS_ERROR_INVALID_ARGUMENT,
+            "the software device has only the attribute HSA_AMD_SIGNAL_AMD_GPU_ONLY");
+    const std::span list(consumers, count);
+    bool host_consumes = list.empty();
+    for (const hsa_agent_t consumer : list) {
+      require(std::ranges::count(list, consumer.handle, &hsa_agent_t::handle) == 1);
+      host_consumes = !call.agent(consumer).is_gpu() || host_consumes;
+    }
+    const auto signal = std::make_shared<Signal>();
+    signal->value = value;
+    signal->takes_handlers = host_consumes && attributes == 0;
+    *handle = {call.driver.signals.add(signal)};
+  });
+}
+
+Value load(Entry entry, hsa_signal_t handle) {
+  Value value = 0;
+  serve_atomic(entry, [&](Call &call) {
+    call.driver.count(entry);
+    const Signal &signal = *call.driver.signals.at(handle.handle);
+    signal.ask(call.driver);
+    value = signal.value;
+  });
+  return value;
+}
+
+enum class Change { store, silent_store, compare_and_swap, add, subtract, keep, include, flip };
+
+Value apply(Change change, Value old, Value operand, Value expected) {
+  switch (change) {
+  case Change::compare_and_swap: return old == expected ? operand : old;
+  case Change::add: return static_cast<Value>(static_cast<std::uint64_t>(old) + operand);
+  case Change::subtract: return static_cast<Value>(static_cast<std::uint64_t>(old) - operand);
+  case Change::keep: return old & operand;
+  case Change::include: return old | operand;
+  case Change::flip: return old ^ operand;
+  case Change::store:
+  case Change::silent_store: break;
+  }
+  return operand;
+}
+
+/// Returns the old value.
+Value modify(Entry entry, hsa_signal_t handle, Change change, Value operand, Value expected = 0) {
+  Value old = 0;
+  serve_atomic(entry, [&](Call &call) {
+    Driver &driver = call.driver;
+    driver.count(entry);
+    Signal &signal = *driver.signals.at(handle.handle);
+    old = signal.value;
+    const Value changed = apply(change, old, operand, expected);
+    for (Work *work : signal.users)
+      if (old == 0 && changed != 0 && work->awaits(signal) && !driver.forked)
+        work->fail("a signal that it depends on was raised again before it had seen the 0");
+    signal.awaited_since.reset();
+    signal.set(driver, changed, change == Change::silent_store);
+    if (signal.doorbell_of != nullptr && change == Change::store && !driver.forked)
+      signal.doorbell_of->ring(changed);
+  });
+  return old;
+}
+
+/// A GPU would just hang. This says why, where the driver can tell.
+void explain_delay(const Driver &driver) {
+  const std::string start = "the host has waited for a signal for " +
+                            std::to_string(driver.settings.stuck_after.count()) + " s, and ";
+  for (const auto &[address, queue] : driver.queues)
+    if (const std::string stall = queue->describe_stall(); !stall.empty())
+      note(start + stall);
+  for (const auto &[handle, signal] : driver.signals) {
+    bool awaited = false;
+    bool will_change = false;
+    for (const Work *work : signal->users) {
+      awaited = awaited || (work->is_suspended() && work->awaits(*signal));
+      will_change = will_change || work->completes(*signal);
+    }
+    if (awaited && !will_change)
+      note(start + "queued work depends on a signal that is " + std::to_string(signal->value) +
+           ", which no queued work will bring to 0");
+  }
+}
+
+void sleep_until_met(Call &call, Signal &signal, const std::function<bool()> &is_met,
+                     Clock::time_point since, std::uint64_t ticks) {
+  Driver &driver = call.driver;
+  constexpr std::uint64_t a_year = ticks_per_second * 3600 * 24 * 365;
+  const auto deadline = Clock::now() + std::chrono::nanoseconds(std::min(ticks, a_year));
+  const auto overdue = since + driver.settings.stuck_after;
+  signal.ask(driver);
+  ++signal.waiting_threads;
+  if (!signal.delay_explained && overdue < deadline &&
+      !driver.signal_changed.wait_until(call.lock, overdue, is_met)) {
+    signal.delay_explained = true;
+    explain_delay(driver);
+  }
+  driver.signal_changed.wait_until(call.lock, deadline, is_met);
+  --signal.waiting_threads;
+}
+
+Value wait(Entry entry, hsa_signal_t handle, hsa_signal_condition_t condition, Value operand,
+           std::uint64_t ticks, hsa_wait_state_t state) {
+  Value value = 0;
+  serve_atomic(entry, [&](Call &call) {
+    const std::shared_ptr<Signal> signal = call.driver.signals.at(handle.handle);
+    const auto is_met = [&] { return holds(condition, signal->value, operand); };
+    const bool repeated = signal->awaited_since.has_value();
+    const Clock::time_point since = signal->awaited_since.value_or(Clock::now());
+    // How often a wait has to be repeated depends on the host's speed, so it counts once.
+    if (!repeated) {
+      call.driver.count(entry);
+      call.driver.counts.count_wait();
+      signal->delay_explained = false;
+    }
+    // A wait may return early, so the first one does. GCC's plugin relies on ROCr to keep an active
+    // wait without a timeout to its end, for its rectangular copies.
+    if (!is_met() && (repeated || (state == HSA_WAIT_STATE_ACTIVE && ticks == UINT64_MAX)))
+      sleep_until_met(call, *signal, is_met, since, ticks);
+    signal->awaited_since = is_met() ? std::nullopt : std::optional(since);
+    value = signal->value;
+  });
+  return value;
+}
+
+Queue &queue_at(Driver &driver, const hsa_queue_t *address) {
+  const auto found = driver.queues.find(address);
+  require(found != driver.queues.end(), HSA_STATUS_ERROR_INVALID_QUEUE);
+  return *found->second;
+}
+
+std::uint64_t load_read_index(Entry entry, const hsa_queue_t *queue) {
+  std::uint64_t index = 0;
+  serve_atomic(entry, [&](Call &call) {
+    call.driver.count(entry);
+    index = queue_at(call.driver, queue).poll_read_index();
+  });
+  return index;
+}
+
+/// Returns the old index.
+std::uint64_t modify_write_index(Entry entry, const hsa_queue_t *address, Change change,
+                                 std::uint64_t operand, std::uint64_t expected = 0) {
+  std::uint64_t old = 0;
+  serve_atomic(entry, [&](Call &call) {
+    call.driver.count(entry);
+    amd_queue_t &queue = queue_at(call.driver, address).descriptor();
+    old = queue.write_dispatch_id;
+    queue.write_dispatch_id = apply(change, static_cast<Value>(old), static_cast<Value>(operand),
+                                    static_cast<Value>(expected));
+  });
+  return old;
+}
+
+} // namespace
+
+extern "C" {
+
+hsa_status_t hsa_signal_create(Value initial_value, std::uint32_t num_consumers,
+                               const hsa_agent_t *consumers, hsa_signal_t *signal) {
+  return create_signal(Entry::hsa_signal_create, initial_value, num_consumers, consumers, 0,
+                       signal);
+}
+
+hsa_status_t hsa_amd_signal_create(Value initial_value, std::uint32_t num_consumers,
+                                   const hsa_agent_t *consumers, std::uint64_t attributes,
+                                   hsa_signal_t *signal) {
+  return create_signal(Entry::hsa_amd_signal_create, initial_value, num_consumers, consumers,
+                       attributes, signal);
+}
+
+hsa_status_t hsa_signal_destroy(hsa_signal_t signal) {
+  return serve(Entry::hsa_signal_destroy, [&](Call &call) {
+    require(signal.handle != 0);
+    const Signal &doomed = *call.driver.signals.at(signal.handle);
+    require(doomed.doorbell_of == nullptr, HSA_STATUS_ERROR_INVALID_SIGNAL);
+    for (const Work *work : doomed.users)
+      require(!work->completes(doomed) && !work->awaits(doomed), HSA_STATUS_ERROR_RESOURCE_FREE,
+              "queued work still needs this signal");
+    call.driver.signals.remove(signal.handle);
+  });
+}
+
+hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condition_t cond,
+                                          Value value, hsa_amd_signal_handler handler, void *arg) {
+  return serve(Entry::hsa_amd_signal_async_handler, [&](Call &call) {
+    require(handler != nullptr);
+    Signal &watched = *call.driver.signals.at(signal.handle);
+    require(watched.takes_handlers, HSA_STATUS_ERROR_INVALID_SIGNAL);
+    watched.add_handler(call.driver, {cond, value, handler, arg});
+  });
+}
+
+hsa_status_t hsa_queue_create(hsa_agent_t agent, std::uint32_t size, hsa_queue_type32_t type,
+                              Queue::Callback callback, void *data,
+                              std::uint32_t private_segment_size,
+                              std::uint32_t /*group_segment_size*/, hsa_queue_t **queue) {
+  return serve(Entry::hsa_queue_create, [&](Call &call) {
+    require(queue != nullptr && std::has_single_bit(size) && type <= HSA_QUEUE_TYPE_COOPERATIVE);
+    Agent &gpu = call.agent(agent);
+    require(gpu.is_gpu() && type != HSA_QUEUE_TYPE_COOPERATIVE,
+            HSA_STATUS_ERROR_INVALID_QUEUE_CREATION);
+    // The header says that a small size is raised, but ROCr 6 refuses it.
+    require(size >= min_queue_size);
+    require(size <= max_queue_size &&
+                (private_segment_size == UINT32_MAX || private_segment_size <= max_private_bytes),
+            HSA_STATUS_ERROR_OUT_OF_RESOURCES);
+    const auto created = std::make_shared<Queue>(call.driver, gpu, size, type, callback, data);
+    *queue = &created->descriptor().hsa_queue;
+    call.driver.queues.emplace(*queue, created);
+  });
+}
+
+hsa_status_t hsa_queue_destroy(hsa_queue_t *queue) {
+  return serve(Entry::hsa_queue_destroy, [&](Call &call) {
+    require(queue != nullptr);
+    const std::shared_ptr<Queue> doomed = queue_at(call.driver, queue).shared_from_this();
+    doomed->abort_unless_closable("hsa_queue_destroy");
+    call.wait(doomed->error_report());
+    doomed->close();
+    call.driver.queues.erase(queue);
+  });
+}
+
+// Every operation takes the driver's lock, so the memory orders all come to the same.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names of functions
+#define GANGWAY_LOAD(name)                                                                         \
+  Value name(hsa_signal_t signal) { return load(Entry::name, signal); }
+#define GANGWAY_WAIT(name)                                                                         \
+  Value name(hsa_signal_t signal, hsa_signal_condition_t condition, Value compare_value,           \
+             std::uint64_t timeout_hint, hsa_wait_state_t wait_state_hint) {                       \
+    return wait(Entry::name, signal, condition, compare_value, timeout_hint, wait_state_hint);     \
+  }
+#define GANGWAY_MODIFY(name, change)                                                               \
+  void name(hsa_signal_t signal, Value value) {                                                    \
+    modify(Entry::name, signal, Change::change, value);                                            \
+  }
+#define GANGWAY_STORE(name) GANGWAY_MODIFY(name, store)
+#define GANGWAY_ADD(name) GANGWAY_MODIFY(name, add)
+#define GANGWAY_SUBTRACT(name) GANGWAY_MODIFY(name, subtract)
+#define GANGWAY_AND(name) GANGWAY_MODIFY(name, keep)
+#define GANGWAY_OR(name) GANGWAY_MODIFY(name, include)
+#define GANGWAY_XOR(name) GANGWAY_MODIFY(name, flip)
+#define GANGWAY_EXCHANGE(name)                                                                     \
+  Value name(hsa_signal_t signal, Value value) {                                                   \
+    return modify(Entry::name, signal, Change::store, value);                                      \
+  }
+#define GANGWAY_SWAP(name)                                                                         \
+  Value name(hsa_signal_t signal, Value expected, Value value) {                                   \
+    return modify(Entry::name, signal, Change::compare_and_swap, value, expected);                 \
+  }
+#define GANGWAY_READ_INDEX(name)                                                                   \
+  std::uint64_t name(const hsa_queue_t *queue) { return load_read_index(Entry::name, queue); }
+#define GANGWAY_WRITE_INDEX(name)                                                                  \
+  std::uint64_t name(const hsa_queue_t *queue) {                                                   \
+    return modify_write_index(Entry::name, queue, Change::add, 0);                                 \
+  }
+#define GANGWAY_STORE_INDEX(name)                                                                  \
+  void name(const hsa_queue_t *queue, std::uint64_t value) {                                       \
+    modify_write_index(Entry::name, queue, Change::store, value);                                  \
+  }
+#define GANGWAY_ADD_INDEX(name)                                                                    \
+  std::uint64_t name(const hsa_queue_t *queue, std::uint64_t value) {                              \
+    return modify_write_index(Entry::name, queue, Change::add, value);                             \
+  }
+#define GANGWAY_SWAP_INDEX(name)                                                                   \
+  std::uint64_t name(const hsa_queue_t *queue, std::uint64_t expected, std::uint64_t value) {      \
+    return modify_write_index(Entry::name, queue, Change::compare_and_swap, value, expected);      \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+GANGWAY_HSA_LOAD_ORDERS(GANGWAY_LOAD, hsa_signal_load)
+GANGWAY_HSA_LOAD_ORDERS(GANGWAY_WAIT, hsa_signal_wait)
+GANGWAY_HSA_STORE_ORDERS(GANGWAY_STORE, hsa_signal_store)
+GANGWAY_MODIFY(hsa_signal_silent_store_relaxed, silent_store)
+GANGWAY_MODIFY(hsa_signal_silent_store_screlease, silent_store)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_EXCHANGE, hsa_signal_exchange)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_SWAP, hsa_signal_cas)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_ADD, hsa_signal_add)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_SUBTRACT, hsa_signal_subtract)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_AND, hsa_signal_and)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_OR, hsa_signal_or)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_XOR, hsa_signal_xor)
+GANGWAY_HSA_LOAD_ORDERS(GANGWAY_READ_INDEX, hsa_queue_load_read_index)
+GANGWAY_HSA_LOAD_ORDERS(GANGWAY_WRITE_INDEX, hsa_queue_load_write_index)
+GANGWAY_HSA_STORE_ORDERS(GANGWAY_STORE_INDEX, hsa_queue_store_write_index)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_ADD_INDEX, hsa_queue_add_write_index)
+GANGWAY_HSA_ALL_ORDERS(GANGWAY_SWAP_INDEX, hsa_queue_cas_write_index)
+
+} // extern "C"
+} // namespace gangway::simulator::hsa
