@@ -111,7 +111,8 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner) {
   const auto contents = ElfContents::read(object.bytes);
   if (!contents)
     return malformed(contents.error());
-  constexpr std::string_view processors[] = {"gfx900", "gfx906", "gfx908", "gfx90a", "gfx9-generic"};
+  constexpr std::string_view processors[] = {"gfx900", "gfx906", "gfx908", "gfx90a",
+                                             "gfx9-generic"};
   if (std::ranges::count(processors, object.processor) == 0)
     return std::unexpected(
         Refusal{Refusal::Kind::no_decoder,

@@ -115,7 +115,8 @@ void transfer(const Access &access, Space space, void *data) {
   const auto offset = static_cast<U32>(access.address);
   if (space == Space::buffer)
     transfer_private(access, buffer_base(access), offset, bytes);
-  else if (space == Space::flat && is_in(private_aperture, access.address))
+  else if (space == Space::scratch ||
+           (space == Space::flat && is_in(private_aperture, access.address)))
     transfer_private(access, access.wave.pair(slot::flat_scratch), offset, bytes);
   else if (access.writes())
     std::memcpy(locate(access, space), data, access.bytes);
@@ -148,6 +149,20 @@ void take_address(Translation &translation, Space space, bool writes,
       translation.take_operand();
     base = Operand::of(translation.take_register(4));
     scalar_offset = translation.take_source(Type::b32);
+    return;
+  }
+  if (space == Space::scratch) {
+    // One of the two operands is the offset, and the other is `off`.
+    const bool is_scalar = translation.last_operand() != "off";
+    const auto take_offset_if = [&](bool is_this) {
+      if (is_this)
+        translation.instruction.sources[1] = translation.take_source(Type::b32);
+      else
+        translation.take_operand();
+    };
+    take_offset_if(!is_scalar);
+    take_data(translation);
+    take_offset_if(is_scalar);
     return;
   }
   const bool has_scalar_base = space == Space::global && translation.last_operand() != "off";

@@ -13,8 +13,11 @@ enum class Space {
   global,
   flat, ///< global memory, and the apertures of LDS and scratch
   lds,
+  scratch,
   buffer, ///< scratch, through a buffer descriptor
 };
+
+constexpr bool is_private(Space space) { return space >= Space::scratch; }
 
 struct Access {
   Wave &wave;
@@ -35,7 +38,7 @@ void take_scalar_address(Translation &translation, bool writes);
 [[gnu::always_inline]] inline U64 address_of(const Wave &wave, const Instruction &instruction,
                                              Space space, unsigned lane) {
   const U32 offset = wave.read32(instruction.sources[1], lane);
-  if (space == Space::lds || space == Space::buffer)
+  if (space == Space::lds || is_private(space))
     return offset + static_cast<U32>(instruction.immediate);
   return wave.read64(instruction.sources[0], lane) + offset + instruction.immediate;
 }
@@ -45,7 +48,7 @@ void take_scalar_address(Translation &translation, bool writes);
 [[gnu::always_inline]] inline std::byte *locate_quickly(const Wave &wave,
                                                         const Instruction &instruction, Space space,
                                                         U64 address, unsigned bytes) {
-  if (space == Space::buffer)
+  if (is_private(space))
     return nullptr;
   if (space == Space::lds)
     return address + bytes <= wave.lds().size() ? &wave.lds()[address] : nullptr;
@@ -55,7 +58,7 @@ void take_scalar_address(Translation &translation, bool writes);
   return wave.scratch().holds(address, bytes) ? wave.scratch().backing(address) : nullptr;
 }
 
-/// Faults if the access is not allowed, or if it is to a lane's private memory, whose bytes do not
+/// Faults if the access is not allowed. It can't reach a lane's private memory, whose bytes do not
 /// lie side by side.
 std::byte *locate(const Access &access, Space space);
 /// Copies to or from `data`, in any kind of memory.

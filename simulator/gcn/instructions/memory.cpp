@@ -66,7 +66,7 @@ template <typename Moved, bool writes>
   constexpr unsigned size = sizeof(typename Moved::Data);
   const auto space = static_cast<Space>(instruction.definition->constant);
   const Slot row = instruction.result;
-  if (wave.exec() == all_lanes && space != Space::buffer && is_consecutive(wave, instruction, size))
+  if (wave.exec() == all_lanes && !is_private(space) && is_consecutive(wave, instruction, size))
     if (std::byte *bytes = locate_quickly(
             wave, instruction, space, address_of(wave, instruction, space, 0), size * wave_size)) {
       if constexpr (size == sizeof(U32) && writes)
@@ -120,6 +120,7 @@ void define_move(InstructionSet &set, const std::string &name, const std::string
   const std::string rest = (writes ? "_store_" : "_load_") + name;
   add("flat" + rest, Space::flat, move_global<Moved, writes>);
   add("global" + rest, Space::global, move_global<Moved, writes>);
+  add("scratch" + rest, Space::scratch, move_lanes<Moved, writes>);
   add("buffer" + rest, Space::buffer, move_lanes<Moved, writes>);
   add((writes ? "ds_write_" : "ds_read_") + lds_name, Space::lds, move_lanes<Moved, writes>);
 }
