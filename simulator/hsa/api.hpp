@@ -3,13 +3,10 @@
 
 #include "simulator/hsa/functions.hpp"
 
-#include <cstddef>
-#include <cstdint>
-
-#pragma GCC visibility push(default)
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
-#pragma GCC visibility pop
+
+#include <cstdint>
 
 namespace gangway::simulator::hsa {
 
