@@ -170,6 +170,8 @@ void define_single_precision(InstructionSet &set) {
   set.add("v_min3_f32", plain([](float a, float b, float c) { return extreme<false>(a, b, c); }));
   set.add("v_max3_f32", plain([](float a, float b, float c) { return extreme<true>(a, b, c); }));
   set.add("v_med3_f32", plain([](float a, float b, float c) { return median(a, b, c); }));
+  set.add("v_cvt_flr_i32_f32", plain([](float a) { return to_integer<I32>(std::floor(a)); }));
+  set.add("v_cvt_rpi_i32_f32", plain([](float a) { return to_integer<I32>(std::floor(a + 0.5)); }));
   const Definition from_byte =
       plain([](U32 a, U32 byte) { return static_cast<float>(a >> 8 * byte & 0xff); });
   for (U32 byte = 0; byte < 4; ++byte)

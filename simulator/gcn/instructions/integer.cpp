@@ -45,6 +45,23 @@ U32 count_below(U64 mask, LaneNumber lane) {
   return std::popcount(mask & ((U64{1} << static_cast<unsigned>(lane)) - 1));
 }
 
+/// Adds the products of the parts of two registers.
+template <typename Part>
+U32 dot_product(U32 left, U32 right, U32 sum) {
+  for (unsigned first = 0; first < 32; first += bits_in<Part>)
+    sum +=
+        static_cast<U32>(I64{static_cast<Part>(left >> first)} * static_cast<Part>(right >> first));
+  return sum;
+}
+
+template <typename Integer>
+Integer median(Integer first, Integer second, Integer third) {
+  return std::clamp(third, std::min(first, second), std::max(first, second));
+}
+
+/// The 16-bit instructions that came with gfx9 keep the upper half of their result's register.
+U32 in_low_half(int value, U32 old) { return (old & ~0xffffU) | static_cast<U16>(value); }
+
 void define_sums(InstructionSet &set) {
   const Definition add = fast([](U32 a, U32 b) { return a + b; });
   const Definition subtract = fast([](U32 a, U32 b) { return a - b; });
@@ -81,6 +98,16 @@ void define_products(InstructionSet &set) {
   set.add("v_mul_hi_i32", fast([](I32 a, I32 b) { return high_product(a, b); }));
   set.add("v_mad_u64_u32", fast([](U32 a, U32 b, U64 c) { return multiply_add<U64>(a, b, c); }));
   set.add("v_mad_i64_i32", plain([](I32 a, I32 b, I64 c) { return multiply_add<I64>(a, b, c); }));
+  const Definition of_bytes =
+      plain([](U32 a, U32 b, U32 c) { return dot_product<std::int8_t>(a, b, c); });
+  const Definition of_halves = plain([](U32 a, U32 b, U32 c) { return dot_product<I16>(a, b, c); });
+  set.add("v_dot4_i32_i8", of_bytes);
+  set.add("v_dot4c_i32_i8", of_bytes, accumulates);
+  set.add("v_dot2_i32_i16", of_halves);
+  set.add("v_dot2c_i32_i16", of_halves, accumulates);
+  set.add("v_dot4_u32_u8",
+          plain([](U32 a, U32 b, U32 c) { return dot_product<std::uint8_t>(a, b, c); }));
+  set.add("v_dot2_u32_u16", plain([](U32 a, U32 b, U32 c) { return dot_product<U16>(a, b, c); }));
 }
 
 template <typename Integer>
@@ -99,9 +126,7 @@ void define_for_sign(InstructionSet &set, const std::string &letter) {
           plain([](Integer a, Integer b, Integer c) { return std::min({a, b, c}); }));
   set.add("v_max3_" + type,
           plain([](Integer a, Integer b, Integer c) { return std::max({a, b, c}); }));
-  set.add("v_med3_" + type, plain([](Integer a, Integer b, Integer c) -> Integer {
-            return std::clamp(c, std::min(a, b), std::max(a, b));
-          }));
+  set.add("v_med3_" + type, plain([](Integer a, Integer b, Integer c) { return median(a, b, c); }));
   set.add("v_bfe_" + type,
           plain([](Integer a, U32 first, U32 width) { return extract(a, first, width % 32); }));
 }
@@ -150,6 +175,21 @@ void define_bits(InstructionSet &set) {
           plain([](U32 a, U32 b, LaneNumber lane) { return count_below(U64{a} << 32, lane) + b; }));
 }
 
+template <typename Half>
+void define_choices_of_three(InstructionSet &set, const std::string &type) {
+  set.add("v_min3_" + type, plain([](Half a, Half b, Half c, U32 old) {
+            return in_low_half(std::min({a, b, c}), old);
+          }),
+          accumulates);
+  set.add("v_max3_" + type, plain([](Half a, Half b, Half c, U32 old) {
+            return in_low_half(std::max({a, b, c}), old);
+          }),
+          accumulates);
+  set.add("v_med3_" + type,
+          plain([](Half a, Half b, Half c, U32 old) { return in_low_half(median(a, b, c), old); }),
+          accumulates);
+}
+
 /// Most 16-bit operations have a packed form too.
 void define_halves(InstructionSet &set) {
   const auto add = [&](const std::string &name, auto operation) {
@@ -171,7 +211,22 @@ void define_halves(InstructionSet &set) {
   add("min_i16", [](I16 a, I16 b) { return std::min(a, b); });
   add("max_i16", [](I16 a, I16 b) { return std::max(a, b); });
   set.add("v_subrev_u16", plain([](U16 a, U16 b) { return static_cast<U16>(b - a); }));
+  set.add("v_pk_add_i16", packed(sum));
   set.add("v_pk_sub_i16", packed(difference));
+  set.add("v_pk_add_i16 clamp", packed([](I16 a, I16 b) { return saturated<I16>(a + b); }));
+  set.add("v_pk_sub_i16 clamp", packed([](I16 a, I16 b) { return saturated<I16>(a - b); }));
+  set.add("v_add_i16", plain([](I16 a, I16 b, U32 old) { return in_low_half(a + b, old); }),
+          accumulates);
+  set.add("v_sub_i16", plain([](I16 a, I16 b, U32 old) { return in_low_half(a - b, old); }),
+          accumulates);
+  set.add("v_add_i16 clamp",
+          plain([](I16 a, I16 b, U32 old) { return in_low_half(saturated<I16>(a + b), old); }),
+          accumulates);
+  set.add("v_sub_i16 clamp",
+          plain([](I16 a, I16 b, U32 old) { return in_low_half(saturated<I16>(a - b), old); }),
+          accumulates);
+  define_choices_of_three<U16>(set, "u16");
+  define_choices_of_three<I16>(set, "i16");
   const auto multiply_and_add = [](U16 a, U16 b, U16 c) {
     return static_cast<U16>(U32{a} * b + c);
   };
