@@ -1,5 +1,9 @@
-add_library(gangway_cuda_harness STATIC driver.cpp new_process.cpp)
-target_link_libraries(gangway_cuda_harness PUBLIC GTest::gtest ${CMAKE_DL_LIBS})
+add_library(gangway_process_harness STATIC new_process.cpp)
+target_link_libraries(gangway_process_harness PUBLIC GTest::gtest)
+target_compile_options(gangway_process_harness PRIVATE -O0)
+
+add_library(gangway_cuda_harness STATIC driver.cpp)
+target_link_libraries(gangway_cuda_harness PUBLIC gangway_process_harness ${CMAKE_DL_LIBS})
 target_compile_options(gangway_cuda_harness PRIVATE -O0)
 
 # A test program that opens whichever libcuda.so.1 is on the library path. Under ctest, that is the

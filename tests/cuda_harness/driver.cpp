@@ -1,5 +1,7 @@
 #include "tests/cuda_harness/driver.hpp"
 
+#include "tests/cuda_harness/new_process.hpp"
+
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -10,6 +12,8 @@ namespace {
 
 constexpr std::size_t pinned_word_count = 16;
 constexpr unsigned host_allocation_mapped = 2; // CU_MEMHOSTALLOC_DEVICEMAP
+
+const OpenedInNewProcesses opened(open_driver);
 
 void *symbol(void *library, const char *name) {
   void *address = dlsym(library, name);

@@ -1,13 +1,13 @@
 #include "tests/cuda_harness/new_process.hpp"
 
-#include "tests/cuda_harness/driver.hpp"
-
 #include <gtest/gtest.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <fstream>
 #include <sstream>
@@ -16,15 +16,23 @@ namespace gangway::harness {
 namespace {
 
 /// Tells the copy which of the test's calls is the one to run.
-constexpr const char *call_variable = "CUDA_HARNESS_CALL";
+constexpr const char *call_variable = "TEST_HARNESS_CALL";
 constexpr unsigned hang_seconds = 120;
 /// Not 0, which a copy that never reached its call would give too.
 constexpr int passed_status = 42;
 
+std::vector<void (*)()> &openers() {
+  static std::vector<void (*)()> list;
+  return list;
+}
+
 [[noreturn]] void run_body(const std::function<void()> &body) {
   alarm(hang_seconds);
+  const rlimit no_core{};
+  setrlimit(RLIMIT_CORE, &no_core);
   try {
-    open_driver();
+    for (const auto open : openers())
+      open();
     body();
   } catch (const std::exception &error) {
     ADD_FAILURE() << error.what();
@@ -77,6 +85,8 @@ std::string take_contents(int file) {
 
 } // namespace
 
+OpenedInNewProcesses::OpenedInNewProcesses(void (*open)()) { openers().push_back(open); }
+
 void in_new_process(const Process &process, const std::function<void()> &body) {
   const testing::TestInfo &test = *testing::UnitTest::GetInstance()->current_test_info();
   const std::string call = std::to_string(next_call(test));
@@ -109,9 +119,10 @@ void in_new_process(const Process &process, const std::function<void()> &body) {
   ASSERT_EQ(refusal, 0) << "the test program could not be started again";
 
   SCOPED_TRACE("process " + call + " with " + testing::PrintToString(process.environment));
-  ASSERT_TRUE(WIFEXITED(status)) << "ended by signal " << WTERMSIG(status) << "\n"
-                                 << output << errors;
-  ASSERT_EQ(WEXITSTATUS(status), passed_status) << output << errors;
+  ASSERT_EQ(WIFSIGNALED(status) ? WTERMSIG(status) : 0, process.aborts ? SIGABRT : 0)
+      << "the signal that ended it\n"
+      << output << errors;
+  ASSERT_TRUE(process.aborts || WEXITSTATUS(status) == passed_status) << output << errors;
   for (const std::string &report : process.reports)
     EXPECT_TRUE(errors.contains(report)) << "no \"" << report << "\" in:\n" << errors;
 }

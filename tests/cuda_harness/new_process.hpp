@@ -12,6 +12,13 @@ struct Process {
   std::vector<std::string> environment;
   /// Texts that the process must write to standard error.
   std::vector<std::string> reports;
+  /// The process must end with SIGABRT before `body` returns.
+  bool aborts = false;
+};
+
+/// A harness defines one of these, to have its driver opened before each `body`.
+struct OpenedInNewProcesses {
+  explicit OpenedInNewProcesses(void (*open)());
 };
 
 /// Runs `body` in a new copy of this program, with the driver opened but not started. The current
