@@ -67,7 +67,8 @@ Loaded<std::vector<Symbol>> list_symbols(const ElfContents &contents, const Plac
       continue;
     Symbol symbol{std::string(found.name), place.address + entry.st_value, entry.st_size,
                   found.name.ends_with(".kd")};
-    if (!place.holds(entry.st_value, symbol.is_kernel ? sizeof(KernelDescriptor) : entry.st_size))
+    if (!place.holds(entry.st_value, entry.st_size) ||
+        (symbol.is_kernel && !place.holds(entry.st_value, sizeof(KernelDescriptor))))
       return malformed(fmt::format("its symbol {} lies outside its segments", found.name));
     if (symbol.is_kernel) {
       KernelDescriptor descriptor{};

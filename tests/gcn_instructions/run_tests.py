@@ -3,7 +3,7 @@
 import gc
 import sys
 
-from cases import (census, code_objects, comparison, control, division, faults, floating, integer, lanes, launches, memory, scalar)
+from cases import (atomics, modes, packed, census, code_objects, comparison, control, division, faults, floating, integer, lanes, launches, memory, scalar)
 from harness import kernel, suite
 from harness.trial import tests_of
 from harness.vector_form import named_trials
@@ -20,7 +20,10 @@ def main() -> int:
         *tests_of("Division", [*named_trials(division.forms()), *division.sequences()]),
         *tests_of("Lanes", lanes.trials()),
         *tests_of("Control", control.trials()),
+        *tests_of("Modes", modes.trials()),
+        *tests_of("Packed", packed.trials()),
         *tests_of("Memory", memory.trials()),
+        *tests_of("Atomic", atomics.trials()),
         *kernel.tests_of("Launch", launches.kernels()),
         *kernel.tests_of("Fault", faults.kernels()),
         *code_objects.tests(),

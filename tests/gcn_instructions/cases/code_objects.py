@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator
 
 from harness.assembler import assemble, kernel_source
-from harness.device import Image, Refused, read
+from harness.device import Image, Launch, Refused, read, write
 from harness.suite import Test
 
 SIZES = {"group_segment_fixed_size": 1536, "private_segment_fixed_size": 48, "kernarg_size": 24}
@@ -106,8 +106,6 @@ def damages() -> dict[str, tuple[str, int, int]]:
     """For each field: its format, its offset and a wrong value."""
     load, relocation_table = entry("segment", 1), entry("section", 4)
     relocation = struct.unpack_from("Q", sound(), relocation_table + 24)[0]
-    with Image(sound()) as image:
-        descriptor = sound().index(read(image.symbols["work.kd"].address, 64))
     return {
         "magic": ("B", 1, 0),
         "class": ("B", 4, 1),
@@ -126,7 +124,6 @@ def damages() -> dict[str, tuple[str, int, int]]:
         "place of a relocation, wrapping round": ("Q", relocation, 2**64 - 4),
         "type of a relocation": ("I", relocation + 8, 99),
         "symbol of a relocation": ("I", relocation + 24 + 12, 9999),
-        "entry of a kernel": ("Q", descriptor + 16, 1 << 30),
     }
 
 
@@ -138,6 +135,14 @@ def wrong_fields() -> None:
         outcomes[name] = refusal_of(bytes(file))
     missed = {name: text for name, text in outcomes.items() if not text.startswith("malformed: ")}
     assert not missed, str(missed)
+
+
+def entry_outside_the_code() -> None:
+    """As on a GPU, this shows only when the kernel runs."""
+    with Image(sound()) as image:
+        write(image.symbols["work.kd"].address + 16, struct.pack("Q", 1 << 30))
+        fault = image.run("work", Launch((1, 1, 1), (1, 1, 1), 1536, 48, resident_groups=1))
+    assert fault and fault.kind == "bad_function_pointer", str(fault)
 
 
 def random_damage() -> None:
@@ -167,5 +172,6 @@ def tests() -> Iterator[Test]:
     }.items():
         yield f"CodeObject.{name}", functools.partial(header, *arguments)
     sound_ones = (symbols, relocations, each_load_is_a_copy, undefined_symbol, another_family)
-    for test in (*sound_ones, not_linked, cut_short, wrong_fields, random_damage):
+    damaged_ones = (not_linked, cut_short, wrong_fields, entry_outside_the_code, random_damage)
+    for test in (*sound_ones, *damaged_ones):
         yield f"CodeObject.{test.__name__}", test

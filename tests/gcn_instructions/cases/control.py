@@ -1,11 +1,11 @@
-"""Branches, calls, special operands and output modifiers: chapters 4 to 6 of the MI200 manual."""
+"""Branches, calls and special operands: chapters 4 to 6 of the MI200 manual."""
 
 import itertools
 
 from cases.scalar import Cases
 from harness.assembler import ONLY_GFX90A
 from harness.device import group_aperture, private_aperture
-from harness.operands import DOUBLE, SINGLE, U32, U64, unsigned
+from harness.operands import unsigned
 from harness.real import F32, F64
 from harness.trial import ALL_LANES, LANES, Trial, background
 
@@ -129,37 +129,6 @@ def special_registers() -> Cases:
         yield "apertures", Trial(code, {}, {"s[20:21]": base})
 
 
-def output_modifiers() -> Cases:
-    inputs = [-2.0, -0.25, 0.125, 0.5, 0.75, float("inf"), -float("inf"), 1e30] * 8
-    for name, own, kind in (("f32", SINGLE, F32), ("f64", DOUBLE, F64)):
-        source, target = own.place("v", 2), own.place("v", 8)
-        given = {source: [kind.of(x) for x in inputs]}
-        code = f"v_add_{name} {target}, {source}, {source}"
-        clamped = [kind.of(min(max(2 * x, 0), 1)) for x in inputs]
-        yield "clamp", Trial(f"{code} clamp", given, {target: clamped})
-        # In DX10's mode, which is the default, a NaN becomes 0.
-        yield "clamp", Trial(f"{code} clamp", {source: [kind.nan] * 64}, {target: [0] * 64})
-        # In IEEE mode, or with subnormal results, these do nothing.
-        for modifier in ("mul:2", "mul:4", "div:2"):
-            yield (
-                "omod",
-                Trial(f"{code} {modifier}", given, {target: [kind.of(2 * x) for x in inputs]}),
-            )
-    a, b = (U32.edges * 6)[:64], (U64.edges[:3] * 22)[:64]
-    for name, sign in (("add", 1), ("sub", -1)):
-        saturated = [min(max(x + sign * y, 0), 2**32 - 1) for x, y in zip(a, b, strict=True)]
-        code = f"v_{name}_u32_e64 v8, v2, v4 clamp"
-        yield "clamp_integer", Trial(code, {"v2": a, "v4": b}, {"v8": saturated})
-    # A selection has sign modifiers, although it has no type.
-    flipped = [
-        background("v2")[n] ^ 1 << 31 if n else background("v4")[0] & ~(1 << 31) for n in LANES
-    ]
-    code = "v_cndmask_b32_e64 v8, -v2, |v4|, vcc"
-    yield "signs_of_a_selection", Trial(code, {"vcc": 1}, {"v8": flipped})
-
-
 def trials() -> Cases:
-    for family in (branches, calls, without_effect, clocks):
-        yield from family()
-    for family in (constants, special_registers, output_modifiers):
+    for family in (branches, calls, without_effect, clocks, constants, special_registers):
         yield from family()

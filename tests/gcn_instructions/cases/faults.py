@@ -57,9 +57,9 @@ def bad_addresses() -> Iterator[Kernel]:
     code = f"{flat('src_shared_base', 0)}; global_load_dword v1, v[2:3], off"
     yield faulty("global_load_from_group_memory", code, "wrong_address_space", group_bytes=256)
     code = "s_add_u32 s0, s0, s7; s_addc_u32 s1, s1, 0; buffer_store_dword v1, off, s[0:3], 0 offset:4000"
-    yield faulty("store_past_scratch", code, bad, descriptor=WITH_SCRATCH, private_bytes=16)
+    yield faulty("store_past_scratch", code, "stack_overflow", descriptor=WITH_SCRATCH, private_bytes=16)
     code = f"{flat('src_private_base', 0)}; flat_load_dword v1, v[2:3]"
-    yield faulty("scratch_that_was_not_asked_for", code, bad)
+    yield faulty("scratch_that_was_not_asked_for", code, "stack_overflow")
 
 
 def bad_code() -> Iterator[Kernel]:
@@ -72,10 +72,13 @@ def bad_code() -> Iterator[Kernel]:
     yield faulty("jump_between_words", code, bad)
 
     bad = "illegal_instruction"
+    for name, code, more in (("vector", "v_mov_b32 v200, 0", "v200"), ("accumulator", "v_accvgpr_write_b32 a200, 0", "a200")):
+        yield faulty(f"undeclared_{name}_register", code, bad, more, processors=["gfx90a"])
     yield faulty("no_instruction", ".long 0xffffffff", bad, "ffffffff")
     for code in (
         "v_cubeid_f32 v1, v2, v3, v4",
         "image_load v[4:7], v[2:3], s[8:15] dmask:0xf unorm",
+        "scratch_load_dword v1, v2, off",
         "s_sendmsg sendmsg(MSG_INTERRUPT)",
         "ds_add_u32 v2, v3 offset:4 gds",
     ):

@@ -10,6 +10,7 @@ from cases.scalar import Rule
 from harness.assembler import ONLY_GFX90A
 from harness.operands import DOUBLE, I32, SINGLE, U32, Row, Type, unsigned, with_edges
 from harness.real import F32, F64, Format, Real, add, divide, fused, multiply, power, real, root
+from harness.trial import Loose
 from harness.vector_form import Form
 
 HALVES = [0.25, 0.75, 1.5, 3.5, 100.5, 2**23 - 0.5, 2**31 - 1, 2**31, 2**31 + 256, 2**32 - 1, 2**32]
@@ -137,6 +138,21 @@ def logarithm(a: Real) -> int:
     return F32.round(Fraction(as_decimal(a.value).ln() / decimal.Decimal(2).ln()))
 
 
+def sine(a: Real, quarters: int) -> int | None:
+    """Of an angle in turns, and so many quarters more. The manual gives no accuracy, so this asks
+    for six decimal places, within the 256 turns that older processors allow."""
+    if not a.is_finite:
+        return F32.nan
+    if a.is_zero and quarters == 0:
+        return a.bits
+    if abs(a.value) > 256:
+        return None
+    x = 2 * Fraction(math.pi) * ((a.value + Fraction(quarters, 4) + Fraction(1, 2)) % 1 - Fraction(1, 2))
+    x = Fraction(round(x * 2**40), 2**40)
+    exact = sum((-1) ** n * x ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(10))
+    return Loose(F32.round(exact), lambda bits: abs(real(F32, bits).value - exact) < 1e-6)
+
+
 def approximate(exact: Rule) -> Rule:
     """The accuracy that the manual promises. Single precision flushes subnormal numbers."""
 
@@ -209,6 +225,9 @@ def single_precision() -> Iterator[Form]:
     yield Form("v_min3_f32", SINGLE, three, lambda a, b, c: extreme_of_three(a, b, c, min), False)
     yield Form("v_max3_f32", SINGLE, three, lambda a, b, c: extreme_of_three(a, b, c, max), False)
     yield Form("v_med3_f32", SINGLE, three, median, False)
+    angles = ordinary_rows(F32, 1)
+    yield Form("v_sin_f32", SINGLE, [SINGLE], lambda a: sine(a, 0), rows=angles)
+    yield Form("v_cos_f32", SINGLE, [SINGLE], lambda a: sine(a, 1), rows=angles)
     for n in range(4):
         yield Form(f"v_cvt_f32_ubyte{n}", SINGLE, [U32], lambda a, n=n: F32.of(a >> 8 * n & 0xFF))
 

@@ -42,6 +42,7 @@ def sums() -> Iterator[Form]:
     yield long_form("v_add_i32", I32, [I32, I32], operator.add)
     yield long_form("v_sub_i32", I32, [I32, I32], operator.sub)
     yield long_form("v_add3_u32", U32, [U32] * 3, lambda a, b, c: a + b + c)
+    yield long_form("v_sad_u32", U32, [U32] * 3, lambda a, b, c: abs(a - b) + c)
     yield long_form("v_xad_u32", U32, [U32] * 3, lambda a, b, c: (a ^ b) + c)
     yield long_form("v_lshl_add_u32", U32, [U32, COUNT, U32], lambda a, b, c: (a << b % 32) + c)
     yield long_form("v_add_lshl_u32", U32, [U32, U32, COUNT], lambda a, b, c: a + b << c % 32)
@@ -132,6 +133,7 @@ def forms() -> Iterator[Form]:
     yield from products("i", signed)
     yield long_form("v_mul_lo_u32", U32, [U32, U32], operator.mul)
     yield Form("v_mul_lo_u16", U16, [U16, U16], operator.mul)
+    yield long_form("v_mad_legacy_u16", U16, [U16] * 3, lambda a, b, c: a * b + c)
     yield from extremes()
     for plain, with_sign in ((U16, I16), (U32, I32), (U64, I64)):
         yield from shifts(plain, with_sign)

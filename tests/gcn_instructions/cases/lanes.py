@@ -1,13 +1,12 @@
-"""Moves between lanes and parts of registers: DPP, SDWA, packed operands and the accumulators."""
+"""Moves between lanes and parts of registers: DPP, SDWA, indexing and the accumulators."""
 
 import itertools
 from collections.abc import Callable
 
-from cases.floating import ordinary_rows
-from cases.scalar import Cases, Rule
+from cases.scalar import Cases
 from harness.assembler import ONLY_GFX90A
-from harness.operands import signed, unsigned
-from harness.real import F32, add, fused, multiply, real
+from harness.operands import U32, U64, signed, unsigned
+from harness.real import F32
 from harness.trial import ALL_LANES, LANES, Trial, background
 from harness.vector_form import SOME_LANES, in_lanes, mask_of
 
@@ -170,6 +169,41 @@ def permutations() -> Cases:
         yield "ds_permute_b32", Trial(f"ds_permute_b32 v8, v4, v2 offset:{offset}", given, expected)
 
 
+def swizzles() -> Cases:
+    # In a quad, or else by masks for and, or and xor within 32 lanes.
+    patterns: dict[int, Callable[[int], int]] = {
+        0x8000 | 0b10_00_11_11: lambda n: n // 4 * 4 + (3, 3, 0, 2)[n % 4],
+        0x1F | 16 << 10: lambda n: n ^ 16,
+        0x18 | 2 << 5: lambda n: n // 8 * 8 + 2,
+        0x0D | 3 << 5 | 6 << 10: lambda n: (n & 0x2D | 3) ^ 6,
+    }
+    for (pattern, source), active in itertools.product(patterns.items(), (ALL_LANES, SOME_LANES)):
+        fetched = [FIRST[source(n)] if active >> source(n) & 1 else 0 for n in LANES]
+        expected = {"v2": in_lanes(active, fetched, FIRST)}
+        yield "ds_swizzle_b32", Trial(f"ds_swizzle_b32 v2, v2 offset:{pattern}", {"exec": active}, expected)
+
+
+def indexed_registers() -> Cases:
+    for active in (ALL_LANES, SOME_LANES, 1):
+        given = {"exec": active, "s20": 0x102, "m0": 0x12345678}
+        swapped = {"v2": in_lanes(active, SECOND, FIRST), "v4": in_lanes(active, FIRST, SECOND)}
+        yield "v_swap_b32", Trial("v_swap_b32 v2, v4", given, swapped)
+        # M0 gets the index in its low byte, and the choice of operands in bits 12 to 15.
+        for operand, bits, move in (("SRC0", 1, "v8, v2"), ("DST", 8, "v6, v4"), ("SRC0,DST", 9, "v6, v2")):
+            code = f"s_set_gpr_idx_on s20, gpr_idx({operand}); v_mov_b32 {move}; s_set_gpr_idx_off"
+            expected = {"m0": 0x12340602 | bits << 12, "v8": in_lanes(active, SECOND, OLD)}
+            yield "s_set_gpr_idx_on", Trial(code, given, expected)
+            expected["v0"] = in_lanes(active, FIRST, background("v0"))
+            yield "s_set_gpr_idx_off", Trial(f"{code}; v_mov_b32 v0, v2", given, expected)
+    for own, index in itertools.product((U32, U64), (0, 6)):
+        low, high = own.place("s", 20), own.place("s", 30)
+        far = own.place("s", 30 + index)
+        name = f"s_movrels_b{own.width}"
+        yield name, Trial(f"{name} {low}, {high}", {"m0": index}, {low: background(far)})
+        name = f"s_movreld_b{own.width}"
+        yield name, Trial(f"{name} {high}, {low}", {"m0": index}, {far: background(low)})
+
+
 def accumulators() -> Cases:
     # a2 and v2 are different registers, and so are a16 and v16.
     fill = """s_mov_b64 s[48:49], exec; s_mov_b64 exec, -1; v_accvgpr_write_b32 a2, v4
@@ -186,51 +220,8 @@ def accumulators() -> Cases:
             yield code.split()[0], Trial(f"{fill}; {code}", {"exec": active}, expected, ONLY_GFX90A)
 
 
-def packed() -> Cases:
-    rules: dict[str, tuple[int, Rule]] = {"add": (2, add), "mul": (2, multiply), "fma": (3, fused)}
-    rows = ordinary_rows(F32, 6)
-    given = {f"v{2 + index}": [row[index] for row in rows] for index in range(6)}
-    for operation, (count, rule) in rules.items():
-        name = f"v_pk_{operation}_f32"
-        sources = ", ".join(["v[2:3]", "v[4:5]", "v[6:7]"][:count])
-        # Each of these has a bit for each source.
-        for fields in ((0, 7, 0, 0), (7, 0, 0, 0), (1, 6, 2, 1), (2, 5, 5, 0), (4, 3, 0, 6)):
-            bits = [[field >> n & 1 for n in range(count)] for field in fields]
-            names = ("op_sel", "op_sel_hi", "neg_lo", "neg_hi")
-            suffix = " ".join(f"{n}:{own}" for n, own in zip(names, bits, strict=True))
-            low, high = (
-                [
-                    rule(
-                        *(real(F32, row[2 * n + halves[n]] ^ signs[n] << 31) for n in range(count))
-                    )
-                    for row in rows
-                ]
-                for halves, signs in ((bits[0], bits[2]), (bits[1], bits[3]))
-            )
-            code = f"{name} v[8:9], {sources} {suffix}"
-            yield name, Trial(code, given, {"v8": low, "v9": high}, ONLY_GFX90A)
-            expected = {"v2": in_lanes(1, low, given["v2"]), "v3": in_lanes(1, high, given["v3"])}
-            code = f"{name} v[2:3], {sources} {suffix}"
-            yield name, Trial(code, {**given, "exec": 1}, expected, ONLY_GFX90A)
-    scalars = {"s20": F32.of(3), "s21": F32.of(5)}
-    doubled = {"v8": [F32.of(6)] * 64, "v9": [F32.of(10)] * 64}
-    code = "v_pk_mul_f32 v[8:9], s[20:21], 2.0 op_sel_hi:[1,0]"
-    yield "v_pk_mul_f32", Trial(code, scalars, doubled, ONLY_GFX90A)
-
-    # The low half comes from the first source, and the high half from the second.
-    for a, b in itertools.product((0, 1), repeat=2):
-        code = f"v_pk_mov_b32 v[2:3], v[4:5], v[2:3] op_sel:[{a},{b}]"
-        expected = {"v2": background(f"v{4 + a}"), "v3": background(f"v{2 + b}")}
-        yield "v_pk_mov_b32", Trial(code, {}, expected, ONLY_GFX90A)
-    for sources, low_word, high_word in (
-        ("s[20:21], s[20:21] op_sel:[0,1]", 3, 5),
-        ("-1, 2", 2**32 - 1, 2),
-    ):
-        expected = {"v8": [low_word] * 64, "v9": [high_word] * 64}
-        code = f"v_pk_mov_b32 v[8:9], {sources}"
-        yield "v_pk_mov_b32", Trial(code, {"s20": 3, "s21": 5}, expected, ONLY_GFX90A)
-
-
 def trials() -> Cases:
-    for family in (data_parallel, sub_word, single_lanes, permutations, accumulators, packed):
+    for family in (data_parallel, sub_word, single_lanes, permutations, swizzles):
         yield from family()
+    yield from indexed_registers()
+    yield from accumulators()

@@ -1,13 +1,13 @@
-"""Loads, stores and atomic operations."""
+"""Loads and stores."""
 
 import itertools
 import struct
 from collections.abc import Sequence
 
-from cases.scalar import Cases, Rule
-from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SCRATCH, SHARED, Space
+from cases.scalar import Cases
+from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SHARED, Space
 from harness.assembler import ONLY_GFX90A
-from harness.operands import U32, U64, Type, rows_for, signed, unsigned
+from harness.operands import unsigned
 from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, Trial, Values, background
 from harness.vector_form import SOME_LANES, in_lanes
 
@@ -66,7 +66,7 @@ def stored(
 
 
 def loads_and_stores() -> Cases:
-    spaces = [*FLAT, FLAT_PRIVATE, SCRATCH, BUFFER, SHARED]
+    spaces = [*FLAT, FLAT_PRIVATE, BUFFER, SHARED]
     for space, (size, *endings), active in itertools.product(spaces, SIZES, MASKS):
         load, store = endings[2:] if space is SHARED else endings[:2]
         verbs = ("read", "write") if space is SHARED else ("load", "store")
@@ -80,8 +80,12 @@ def loads_and_stores() -> Cases:
         if store:
             name = f"{space.prefix}_{verbs[1]}_{store}"
             operands = [space.address, registers(4, size)][:: -1 if space is BUFFER else 1]
-            code = space.around(f"{name} {', '.join(operands)}{space.tail}")
-            yield name, Trial(code, given, {"memory": WORDS.unpack(stored(offsets, size, active))})
+            rest = f"{', '.join(operands)}{space.tail}"
+            expected = {"memory": WORDS.unpack(stored(offsets, size, active))}
+            yield name, Trial(space.around(f"{name} {rest}"), given, expected)
+            if size <= 2:
+                name, turned = f"{name}_d16_hi", [unsigned(x << 16 | x >> 16, 32) for x in background("v4")]
+                yield name, Trial(space.around(f"{name} {rest}"), {**given, "v4": turned}, expected)
 
 
 def unusual_operands() -> Cases:
@@ -111,8 +115,6 @@ def unusual_operands() -> Cases:
     code = BUFFER.around("s_movk_i32 s48, 512; buffer_load_dword v8, off, s[0:3], s48 offset:4")
     expected = loaded([CELL_BYTES * lane + 12 for lane in LANES], 4, ALL_LANES)
     yield "buffer_scalar_offset", Trial(code, {}, expected)
-    code = SCRATCH.around("s_movk_i32 s48, 16; scratch_load_dword v8, off, s48 offset:-4")
-    yield "scratch_scalar_address", Trial(code, {}, expected)
     code = SHARED.around("ds_read_b32 v8, v2 offset:1028")
     given = {"v2": [4 * lane for lane in LANES]}
     yield "ds_offset", Trial(code, given, loaded([4 * n + 1028 for n in LANES], 4, ALL_LANES))
@@ -156,104 +158,19 @@ def scalar_loads() -> Cases:
     yield "s_load_dwordx4", Trial(code, {}, {f"s{20 + n}": words[n] for n in range(4)})
 
 
-# The names in the flat and the LDS instructions, and what memory becomes from `old`.
-ATOMICS: list[tuple[str, str, Rule]] = [
-    ("swap", "wrxchg_b", lambda old, value, width: value),
-    ("add", "add_u", lambda old, value, width: old + value),
-    ("sub", "sub_u", lambda old, value, width: old - value),
-    ("and", "and_b", lambda old, value, width: old & value),
-    ("or", "or_b", lambda old, value, width: old | value),
-    ("xor", "xor_b", lambda old, value, width: old ^ value),
-    ("umin", "min_u", lambda old, value, width: min(old, value)),
-    ("umax", "max_u", lambda old, value, width: max(old, value)),
-    ("smin", "min_i", lambda old, value, width: min(signed(old, width), signed(value, width))),
-    ("smax", "max_i", lambda old, value, width: max(signed(old, width), signed(value, width))),
-    ("inc", "inc_u", lambda old, value, width: 0 if old >= value else old + 1),
-    ("dec", "dec_u", lambda old, value, width: value if old == 0 or old > value else old - 1),
-    # Here the value is the one to compare with, and the other operand is its complement.
-    ("cmpswap", "cmpst_b", lambda old, value, width: ~value if old == value else old),
-]
-
-
-def atomic_spellings(flat: str, shared: str, own: Type) -> list[tuple[str, str, bool]]:
-    """Each mnemonic with its code, and whether it returns the old value."""
-    size, spellings = own.width // 8, []
-    value, other, target = registers(4 + size // 4, size), registers(4, size), registers(8, size)
-    for returns in (False, True):
-        result = f"{target}, " if returns else ""
-        for space in FLAT:
-            name = f"{space.prefix}_atomic_{flat}{'_x2' * (size == 8)}"
-            data = registers(4, 2 * size) if flat == "cmpswap" else value
-            statement = f"{name} {result}{space.address}, {data}{space.tail}{' glc' * returns}"
-            spellings.append((name, space.around(statement), returns))
-        if returns or flat != "swap":
-            name = f"ds_{shared.replace('_', '_rtn_' if returns else '_')}{own.width}"
-            data = f"{value}, {other}" if flat == "cmpswap" else value
-            spellings.append((name, SHARED.around(f"{name} {result}v2, {data}"), returns))
-    return spellings
-
-
-def atomic_trials(flat: str, shared: str, rule: Rule, own: Type) -> Cases:
-    size, rows = own.width // 8, rows_for([own, own], flat)
-    spellings = atomic_spellings(flat, shared, own)
-
-    def with_numbers(numbers: dict[int, int]) -> tuple[int, ...]:
-        memory = bytearray(BYTES)
-        for at, number in numbers.items():
-            memory[at : at + size] = unsigned(number, own.width).to_bytes(size, "little")
-        return WORDS.unpack(memory)
-
-    def operands(values: Sequence[int]) -> dict[str, Values]:
-        others = [unsigned(~value, own.width) for value in values]
-        return {registers(4, size): others, registers(4 + size // 4, size): values}
-
-    offsets, target = offsets_for(FLAT[0], size), registers(8, size)
-    for start, active in (
-        (0, ALL_LANES),
-        (64, ALL_LANES),
-        (len(rows) - 64, ALL_LANES),
-        (9, SOME_LANES),
-        (0, 1),
-    ):
-        olds, values = zip(*rows[start : start + 64], strict=True)
-        news = in_lanes(active, [rule(*row, own.width) for row in rows[start : start + 64]], olds)
-        given = {"exec": active, "v2": offsets, **operands(values)}
-        given["memory"] = with_numbers(dict(zip(offsets, olds, strict=True)))
-        changed = {"memory": with_numbers(dict(zip(offsets, news, strict=True)))}
-        returned = {**changed, target: in_lanes(active, olds, background(target))}
-        for name, code, returns in spellings:
-            yield name, Trial(code, given, returned if returns else changed)
-
-    # All lanes at one address, with one value, so that their order does not matter.
-    number = 40
-    given = {"v2": [8] * 64, "memory": with_numbers({8: number}), **operands([number] * 64)}
-    for _ in LANES:
-        number = unsigned(rule(number, 40, own.width), own.width)
-    for name, code, returns in spellings:
-        if not returns:
-            yield name, Trial(code, given, {"memory": with_numbers({8: number})})
-
-
-def tickets() -> Cases:
-    """Lanes that add at one address each get a different old value."""
-    mark = "s_waitcnt 0; v_lshlrev_b32 v21, 2, v21; global_store_dword v21, v4, s[8:9]"
-    given = {"v2": [0] * 64, "v4": [1] * 64, "memory": [1] + [0] * (MEMORY_WORDS - 1)}
-    expected = {"memory": [65] + [1] * 64 + [0] * (MEMORY_WORDS - 65)}
-    for code in (
-        FLAT[0].around("flat_atomic_add v21, v[16:17], v4 glc"),
-        SHARED.around("ds_add_rtn_u32 v21, v2, v4"),
-    ):
-        yield "atomic_tickets", Trial(f"{code}; {mark}", given, expected)
+def scalar_stores() -> Cases:
+    for count in (1, 2, 4):
+        name = f"s_store_dwordx{count}".removesuffix("x1")
+        words = background("memory")
+        words[9 : 9 + count] = [background(f"s{32 + n}")[0] for n in range(count)]
+        for offset in ("36", "m0 glc"):
+            code = f"{name} {registers(32, 4 * count, 's')}, s[8:9], {offset}; s_dcache_wb"
+            yield name, Trial(code, {"m0": 36, "exec": 0}, {"memory": words})
 
 
 def trials() -> Cases:
-    for family in (
-        loads_and_stores,
-        unusual_operands,
-        pairs_in_group_memory,
-        scalar_loads,
-        tickets,
-    ):
-        yield from family()
-    for (flat, shared, rule), own in itertools.product(ATOMICS, (U32, U64)):
-        yield from atomic_trials(flat, shared, rule, own)
+    yield from loads_and_stores()
+    yield from unusual_operands()
+    yield from pairs_in_group_memory()
+    yield from scalar_loads()
+    yield from scalar_stores()

@@ -1,6 +1,5 @@
 """Makes code objects with LLVM's assembler and linker."""
 
-import re
 import shutil
 import subprocess
 import tempfile
@@ -26,12 +25,11 @@ DESCRIPTOR = {
 
 def run_tool(
     tool: str, arguments: Sequence[str], text: str = ""
-) -> subprocess.CompletedProcess[str]:
+) -> None:
     if not shutil.which(tool):
         raise MissingTool(f"{tool} is missing; install {PACKAGES[tool]}")
     done = subprocess.run([tool, *arguments], input=text, capture_output=True, text=True)
     assert done.returncode == 0, f"{tool} failed:\n{done.stderr[:6000]}"
-    return done
 
 
 def assemble(source: str, processor: str, *options: str, link: bool = True) -> bytes:
@@ -47,10 +45,6 @@ def assemble(source: str, processor: str, *options: str, link: bool = True) -> b
 def lines_of(code: str) -> str:
     """The cases separate statements with semicolons, which to the assembler start comments."""
     return code.replace(";", "\n")
-
-
-def mnemonic_of(statement: str) -> str:
-    return re.sub(r"_(e32|e64|dpp|sdwa)$", "", statement.split()[0])
 
 
 def kernel_source(name: str, code: str, processor: str, descriptor: Mapping[str, int]) -> str:

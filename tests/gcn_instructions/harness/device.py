@@ -9,6 +9,7 @@ from typing import Any, Self
 
 SIGNATURES: dict[str, tuple[Any, ...]] = {
     "mnemonics": (c_char_p,),
+    "decode": (c_char_p, c_char_p, c_char_p, c_uint64),
     "group_aperture": (c_uint64,),
     "private_aperture": (c_uint64,),
     "allocate": (c_uint64, c_uint64),
@@ -32,6 +33,12 @@ def probe() -> ctypes.CDLL:
 
 def implemented_mnemonics() -> set[str]:
     return set(probe().probe_mnemonics().decode().split())
+
+
+def decode(processor: str, code: bytes) -> tuple[int, list[str]]:
+    """The bytes of distinct instructions in the code, and why any of them could not be run."""
+    size, *lacks = probe().probe_decode(processor.encode(), code, len(code)).decode().split("\n")
+    return int(size), lacks
 
 
 def group_aperture() -> int:

@@ -1,11 +1,15 @@
 /// The interpreter's interface as C functions, which device.py calls. For one thread.
+#include "simulator/gcn/code_cache.hpp"
 #include "simulator/gcn/dispatch.hpp"
 #include "simulator/gcn/instruction_set.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 #include <list>
+#include <unordered_map>
+#include <unordered_set>
 
 #define PROBE extern "C" [[gnu::visibility("default")]]
 
@@ -71,7 +75,51 @@ const char *name_of(gcn::Feature feature) {
   return feature == gcn::Feature::on ? "on" : "off";
 }
 
+/// The code without repeats. The first word of an instruction fixes its length, which spares most
+/// of the disassembler's work. What is no instruction counts as one word.
+std::vector<std::byte> distinct_instructions(gcn::Disassembler &disassembler,
+                                             std::span<const std::byte> code) {
+  std::unordered_map<std::uint32_t, std::size_t> lengths;
+  std::unordered_set<std::uint64_t> seen;
+  std::vector<std::byte> distinct;
+  while (code.size() >= sizeof(std::uint32_t)) {
+    std::uint64_t words = 0;
+    std::memcpy(&words, code.data(), sizeof(std::uint32_t));
+    std::size_t &known = lengths[static_cast<std::uint32_t>(words)];
+    if (known == 0)
+      known = std::max(disassembler.read(code).bytes, sizeof(std::uint32_t));
+    const auto instruction = code.first(std::min({known, code.size(), sizeof words}));
+    std::memcpy(&words, instruction.data(), instruction.size());
+    if (seen.insert(words).second)
+      distinct.insert(distinct.end(), instruction.begin(), instruction.end());
+    code = code.subspan(instruction.size());
+  }
+  return distinct;
+}
+
 } // namespace
+
+/// Decodes machine code without running it. Replies with the bytes of distinct instructions, and
+/// a line for each that the software device would refuse.
+PROBE const char *probe_decode(const char *processor, const std::byte *code,
+                               std::uint64_t bytes) noexcept {
+  auto disassembler = gcn::Disassembler::open(processor);
+  if (!disassembler)
+    return reply("0\n" + disassembler.error());
+  const std::vector<std::byte> distinct = distinct_instructions(*disassembler, {code, bytes});
+  gcn::CodeCache cache(processor, std::move(*disassembler), 0, distinct, {});
+  std::string lines = std::to_string(distinct.size());
+  for (std::uint64_t address = 0; cache.holds(address);) {
+    // A refused instruction ends its block.
+    const gcn::Block &block = cache.block_at(address);
+    address = std::max(block.end, address + sizeof(std::uint32_t));
+    if (!block.instructions.empty() && block.instructions.back().definition == nullptr) {
+      const std::uint32_t position = block.instructions.back().position;
+      lines += fmt::format("\n{}: {}", cache.lack_at(position), cache.text_at(position));
+    }
+  }
+  return reply(lines);
+}
 
 PROBE const char *probe_mnemonics() noexcept {
   std::string lines;

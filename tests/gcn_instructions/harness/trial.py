@@ -29,6 +29,8 @@ VECTORS_AT = 64
 VECTOR_REGISTERS = 12
 MEMORY_AT = VECTORS_AT + VECTOR_REGISTERS * len(LANES)
 FRAME_WORDS = MEMORY_AT + MEMORY_WORDS
+# Few enough to fit a small allocation, which is much quicker to get.
+FRAMES_AT_ONCE = 20
 
 Values = int | Sequence[int]
 State = Mapping[str, Values]
@@ -179,8 +181,9 @@ class Runner:
             put(after, trial.expected)
             frames.append((trial, before, after))
         for processor in PROCESSORS:
-            if own := [frame for frame in frames if processor in frame[0].processors]:
-                self.check_frames(own, processor)
+            own = [frame for frame in frames if processor in frame[0].processors]
+            for start in range(0, len(own), FRAMES_AT_ONCE):
+                self.check_frames(own[start : start + FRAMES_AT_ONCE], processor)
 
     def check_frames(
         self, frames: Sequence[tuple[Trial, "array[int]", "array[int]"]], processor: str
@@ -192,10 +195,7 @@ class Runner:
             launch.resident_groups, launch.stuck_seconds = 1, 10
             fault = self.image(processor).run("trials", launch)
             results = state.read()
-        if fault and len(frames) > 1:
-            for frame in frames:
-                self.check_frames([frame], processor)
-        assert not fault, f"{processor}: {frames[0][0].code}\n  {fault.kind}: {fault.report}"
+        assert not fault, f"{processor}: {fault.kind}: {fault.report}"
         for index, (trial, _, after) in enumerate(frames):
             actual = results[4 * FRAME_WORDS * index : 4 * FRAME_WORDS * (index + 1)]
             if actual != after.tobytes():
