@@ -108,7 +108,7 @@ Image::Image(AddressSpace &memory, const Range &range) : memory_(memory), range_
 Image::~Image() { memory_.release(range_.start); }
 
 std::expected<std::shared_ptr<Image>, Refusal>
-Image::load(const CodeObject &object, AddressSpace &memory, const void *owner) {
+Image::load(const CodeObject &object, AddressSpace &memory, const void *owner, std::uint64_t room) {
   const auto contents = ElfContents::read(object.bytes);
   if (!contents)
     return malformed(contents.error());
@@ -125,7 +125,8 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner) {
     return std::unexpected(Refusal{Refusal::Kind::no_decoder, disassembler.error()});
 
   const std::uint64_t size = contents->loaded_bytes;
-  const std::optional<Range> range = memory.allocate(MemoryKind::global, owner, size + page);
+  const std::optional<Range> range =
+      size <= room ? memory.allocate(MemoryKind::global, owner, size + page) : std::nullopt;
   if (!range)
     return std::unexpected(
         Refusal{Refusal::Kind::no_memory, fmt::format("there is no room for its {} bytes", size)});

@@ -47,8 +47,9 @@ public:
     enum class Kind { malformed, undefined_symbol, no_memory, no_decoder } kind;
     std::string reason;
   };
+  /// An image of more than `room` bytes is refused before any memory is touched.
   static std::expected<std::shared_ptr<Image>, Refusal>
-  load(const CodeObject &object, AddressSpace &memory, const void *owner);
+  load(const CodeObject &object, AddressSpace &memory, const void *owner, std::uint64_t room);
 
   Image(const Image &) = delete;
   Image &operator=(const Image &) = delete;

@@ -70,7 +70,7 @@ std::uint64_t load(Driver &driver, hsa_executable_t handle, Agent &gpu, Bytes fi
     throw Complaint{HSA_STATUS_ERROR_INVALID_CODE_OBJECT, "bad code object: " + object.error()};
   require_match(driver, *object, gpu);
   object->processor = gpu.processor->name;
-  const auto loaded = gcn::Image::load(*object, driver.memory, &gpu);
+  const auto loaded = gcn::Image::load(*object, driver.memory, &gpu, driver.bytes_free(gpu));
   if (!loaded)
     throw Complaint{code_for(loaded.error().kind),
                     "can't load the code object: " + loaded.error().reason};

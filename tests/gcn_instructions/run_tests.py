@@ -3,7 +3,23 @@
 import gc
 import sys
 
-from cases import (atomics, modes, packed, census, code_objects, comparison, control, division, faults, floating, integer, lanes, launches, memory, scalar)
+from cases import (
+    atomics,
+    modes,
+    packed,
+    census,
+    code_objects,
+    comparison,
+    control,
+    division,
+    faults,
+    floating,
+    integer,
+    lanes,
+    launches,
+    memory,
+    scalar,
+)
 from harness import kernel, suite
 from harness.trial import tests_of
 from harness.vector_form import named_trials

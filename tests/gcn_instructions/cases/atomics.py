@@ -89,7 +89,10 @@ def vector_trials(spellings: list[Spelling], rule: Rule, own: Type, rows: list[R
         changed = {"memory": memory_with(dict(zip(offsets, news, strict=True)), own)}
         returned = {**changed, target: in_lanes(active, olds, background(target))}
         for each in spellings:
-            yield each.name, Trial(each.code, given, returned if each.returns else changed, each.processors)
+            yield (
+                each.name,
+                Trial(each.code, given, returned if each.returns else changed, each.processors),
+            )
 
     # All lanes at one address, with one value, so that their order does not matter.
     number = value = own.kind.of(0.1) if own.kind else 40
@@ -110,7 +113,9 @@ def scalar_trials(operation: str, rule: Rule, own: Type, rows: list[Row]) -> Cas
     for turn, (old, value) in enumerate([*rows[:23], (7, 7), (7, 7)]):
         given = {"memory": memory_with({40: old}, own), "exec": turn % 3}
         given |= {first: unsigned(~value, own.width), place: value}
-        expected: dict[str, Values] = {"memory": memory_with({40: rule(old, value, own.width)}, own)}
+        expected: dict[str, Values] = {
+            "memory": memory_with({40: rule(old, value, own.width)}, own)
+        }
         if turn % 2:
             expected[first if swaps else place] = old
         yield name, Trial(f"{name} {data}, s[8:9], 40{' glc' * (turn % 2)}", given, expected)
@@ -137,7 +142,9 @@ def floating_atomics() -> Cases:
         "min": lambda a, b: extreme(a, b, min),
         "max": lambda a, b: extreme(a, b, max),
     }
-    for (operation, rule), (own, kind) in itertools.product(rules.items(), ((SINGLE, F32), (DOUBLE, F64))):
+    for (operation, rule), (own, kind) in itertools.product(
+        rules.items(), ((SINGLE, F32), (DOUBLE, F64))
+    ):
         # The manual does not say which NaN comes out, or which of two zeros.
         numbers = [bits for bits in own.edges if real(kind, bits).is_finite and bits != kind.sign]
         rows = [*rows_for([Type(own.width, numbers)] * 2, operation), *ordinary_rows(kind, 2)]

@@ -23,7 +23,7 @@ def code_in_object(file: bytes) -> Iterator[bytes]:
 
 
 def code_in_archive(path: Path) -> Iterator[bytes]:
-    """After 8 bytes of magic, each member has a header of 60 with its size at 48, and even padding."""
+    """After 8 bytes of magic, each member has a header of 60, and is padded to an even size."""
     with path.open("rb") as archive:
         archive.read(8)
         while header := archive.read(60):
@@ -54,7 +54,13 @@ def device_libraries(version: int, processor: str) -> None:
 
 
 def lacks_are_found() -> None:
-    lines = ["s_nop 0", "v_cubeid_f32 v1, v2, v3, v4", "s_nop 0", "ds_add_u32 v2, v3 gds", ".long -1"]
+    lines = [
+        "s_nop 0",
+        "v_cubeid_f32 v1, v2, v3, v4",
+        "s_nop 0",
+        "ds_add_u32 v2, v3 gds",
+        ".long -1",
+    ]
     file = assemble("\n".join([*lines, "s_endpgm"]), "gfx906", link=False)
     size, lacks = decode("gfx906", b"".join(code_in_object(file)))
     assert size == 28 and len(lacks) == 3, str((size, lacks))
@@ -76,4 +82,7 @@ def tests(tested: set[str]) -> Iterator[Test]:
     if libraries_of(16, "gfx90a").exists():
         compilers[16] = "gfx90a"
     for version, processor in compilers.items():
-        yield f"Census.libraries_of_gcc{version}", functools.partial(device_libraries, version, processor)
+        yield (
+            f"Census.libraries_of_gcc{version}",
+            functools.partial(device_libraries, version, processor),
+        )

@@ -79,6 +79,12 @@ def undefined_symbol() -> None:
     assert refusal.startswith("undefined_symbol: ") and "elsewhere" in refusal, refusal
 
 
+def too_large() -> None:
+    """Clearing 64 GiB would get the process killed."""
+    refusal = refusal_of(assemble(f"{source()}\n.comm huge, {1 << 36}, 8\n", "gfx90a"))
+    assert refusal.startswith("no_memory: "), refusal
+
+
 def not_linked() -> None:
     refusal = refusal_of(assemble(source(), "gfx90a", link=False))
     assert refusal.startswith("malformed: "), refusal
@@ -171,7 +177,14 @@ def tests() -> Iterator[Test]:
         "modes_off_and_on": ("gfx906", 4, "-xnack,+sramecc", "xnack off, sramecc on"),
     }.items():
         yield f"CodeObject.{name}", functools.partial(header, *arguments)
-    sound_ones = (symbols, relocations, each_load_is_a_copy, undefined_symbol, another_family)
+    sound_ones = (
+        symbols,
+        relocations,
+        each_load_is_a_copy,
+        undefined_symbol,
+        too_large,
+        another_family,
+    )
     damaged_ones = (not_linked, cut_short, wrong_fields, entry_outside_the_code, random_damage)
     for test in (*sound_ones, *damaged_ones):
         yield f"CodeObject.{test.__name__}", test

@@ -57,7 +57,8 @@ def calls() -> Cases:
         ("s_swappc_b64", f"{aim('1f')}; s_swappc_b64 s[48:49], s[48:49]", "s[48:49]"),
         ("s_call_b64", "s_call_b64 s[50:51], 1f", "s[50:51]"),
     ):
-        code = f"{call}; s_mul_i32 s20, s20, 3; s_branch 2f; 1: s_mov_b32 s20, 5; s_setpc_b64 {link}; 2:"
+        code = f"{call}; s_mul_i32 s20, s20, 3; s_branch 2f"
+        code += f"; 1: s_mov_b32 s20, 5; s_setpc_b64 {link}; 2:"
         yield name, Trial(code, {}, {"s20": 15})
 
 

@@ -34,7 +34,9 @@ def bad_addresses() -> Iterator[Kernel]:
         ("scalar_load", f"s_load_dwordx2 s[22:23], s[20:21], {END}", "read of"),
     ):
         where = f"at offset {END} of a device allocation"
-        yield faulty(f"{name}_past_the_end", f"{past}; {code}", bad, report, where, fault_offset=END)
+        yield faulty(
+            f"{name}_past_the_end", f"{past}; {code}", bad, report, where, fault_offset=END
+        )
     code = "global_load_dword v1, v20, s[20:21] offset:-4"
     yield faulty("load_before_the_start", code, bad, "4 bytes before", fault_offset=-4)
     code = f"v_mov_b32 v2, {END - 2}; global_store_dword v2, v1, s[20:21]"
@@ -56,8 +58,11 @@ def bad_addresses() -> Iterator[Kernel]:
         yield faulty(f"{name}_past_group_memory", code, bad, "256", group_bytes=256)
     code = f"{flat('src_shared_base', 0)}; global_load_dword v1, v[2:3], off"
     yield faulty("global_load_from_group_memory", code, "wrong_address_space", group_bytes=256)
-    code = "s_add_u32 s0, s0, s7; s_addc_u32 s1, s1, 0; buffer_store_dword v1, off, s[0:3], 0 offset:4000"
-    yield faulty("store_past_scratch", code, "stack_overflow", descriptor=WITH_SCRATCH, private_bytes=16)
+    code = "s_add_u32 s0, s0, s7; s_addc_u32 s1, s1, 0"
+    code += "; buffer_store_dword v1, off, s[0:3], 0 offset:4000"
+    yield faulty(
+        "store_past_scratch", code, "stack_overflow", descriptor=WITH_SCRATCH, private_bytes=16
+    )
     code = f"{flat('src_private_base', 0)}; flat_load_dword v1, v[2:3]"
     yield faulty("scratch_that_was_not_asked_for", code, "stack_overflow")
 
@@ -72,13 +77,23 @@ def bad_code() -> Iterator[Kernel]:
     yield faulty("jump_between_words", code, bad)
 
     bad = "illegal_instruction"
-    for name, code, more in (("vector", "v_mov_b32 v200, 0", "v200"), ("accumulator", "v_accvgpr_write_b32 a200, 0", "a200")):
-        yield faulty(f"undeclared_{name}_register", code, bad, more, processors=["gfx90a"])
+    for name, code in (
+        ("vector", "v_mov_b32 v200, 0"),
+        ("accumulator", "v_accvgpr_write_b32 a200, 0"),
+    ):
+        register = code.split()[1]
+        yield Kernel(
+            f"undeclared_{name}_register",
+            f"{code}; s_endpgm",
+            fault=bad,
+            report=[register],
+            processors=["gfx90a"],
+        )
     yield faulty("no_instruction", ".long 0xffffffff", bad, "ffffffff")
     for code in (
         "v_cubeid_f32 v1, v2, v3, v4",
         "image_load v[4:7], v[2:3], s[8:15] dmask:0xf unorm",
-        "scratch_load_dword v1, v2, off",
+        "v_add_i16 v1, v2, v3 op_sel:[1,0,1]",
         "s_sendmsg sendmsg(MSG_INTERRUPT)",
         "ds_add_u32 v2, v3 offset:4 gds",
     ):
@@ -101,7 +116,9 @@ def stuck_kernels() -> Iterator[Kernel]:
     yield faulty("spinning_for_ever", wait.format("s_nop 0"), "stuck")
     yield faulty("sleeping_for_ever", wait.format("s_sleep 1"), "stuck")
     code = f"v_cmp_eq_u32 vcc, 0, v0; s_cbranch_vccz 2f; {wait.format('s_nop 0')}; 2: s_barrier"
-    yield faulty("barrier_behind_a_spin", code, "stuck", "barrier", grid=(128, 1, 1), workgroup=(128, 1, 1))
+    yield faulty(
+        "barrier_behind_a_spin", code, "stuck", "barrier", grid=(128, 1, 1), workgroup=(128, 1, 1)
+    )
 
 
 def kernels() -> Iterator[Kernel]:

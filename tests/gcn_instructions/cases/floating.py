@@ -147,7 +147,11 @@ def sine(a: Real, quarters: int) -> int | None:
         return a.bits
     if abs(a.value) > 256:
         return None
-    x = 2 * Fraction(math.pi) * ((a.value + Fraction(quarters, 4) + Fraction(1, 2)) % 1 - Fraction(1, 2))
+    x = (
+        2
+        * Fraction(math.pi)
+        * ((a.value + Fraction(quarters, 4) + Fraction(1, 2)) % 1 - Fraction(1, 2))
+    )
     x = Fraction(round(x * 2**40), 2**40)
     exact = sum((-1) ** n * x ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(10))
     return Loose(F32.round(exact), lambda bits: abs(real(F32, bits).value - exact) < 1e-6)
@@ -228,6 +232,13 @@ def single_precision() -> Iterator[Form]:
     angles = ordinary_rows(F32, 1)
     yield Form("v_sin_f32", SINGLE, [SINGLE], lambda a: sine(a, 0), rows=angles)
     yield Form("v_cos_f32", SINGLE, [SINGLE], lambda a: sine(a, 1), rows=angles)
+    for name, bias in (("flr", 0), ("rpi", Fraction(1, 2))):
+        yield Form(
+            f"v_cvt_{name}_i32_f32",
+            I32,
+            [with_halves(SINGLE)],
+            lambda a, bias=bias: math.floor(a.value + bias) if abs(a.value) < 2**31 else None,
+        )
     for n in range(4):
         yield Form(f"v_cvt_f32_ubyte{n}", SINGLE, [U32], lambda a, n=n: F32.of(a >> 8 * n & 0xFF))
 

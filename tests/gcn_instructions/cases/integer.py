@@ -4,6 +4,7 @@ import operator
 from collections.abc import Iterator
 
 from cases.scalar import Rule, carried, extracted, first_from_bottom, first_from_top, reversed_bits
+from harness.assembler import ONLY_GFX90A
 from harness.operands import BIT, COUNT, I16, I32, I64, TYPES, U16, U32, U64, Type, signed, unsigned
 from harness.vector_form import Form
 
@@ -71,6 +72,30 @@ def products(letter: str, narrow: Rule) -> Iterator[Form]:
     )
 
 
+def dot_products(letter: str, narrow: Rule, count: int) -> Iterator[Form]:
+    own, width = TYPES[f"{letter}32"], 32 // count
+
+    def rule(a: int, b: int, c: int) -> int:
+        parts = range(0, 32, width)
+        return c + int(sum(narrow(a >> at, width) * narrow(b >> at, width) for at in parts))
+
+    # These sources have 16 bits in each half, which changes what an inline constant means.
+    source, ending = (
+        own if count == 4 else Type(32, own.edges, has_constants=False),
+        f"{letter}32_{letter}{width}",
+    )
+    yield long_form(f"v_dot{count}_{ending}", own, [source, source, own], rule)
+    if letter == "i":
+        yield Form(
+            f"v_dot{count}c_{ending}",
+            own,
+            [source, source, own],
+            rule,
+            accumulates=True,
+            processors=ONLY_GFX90A,
+        )
+
+
 def extremes() -> Iterator[Form]:
     for name in ("i32", "u32", "i16", "u16"):
         own = TYPES[name]
@@ -134,6 +159,9 @@ def forms() -> Iterator[Form]:
     yield long_form("v_mul_lo_u32", U32, [U32, U32], operator.mul)
     yield Form("v_mul_lo_u16", U16, [U16, U16], operator.mul)
     yield long_form("v_mad_legacy_u16", U16, [U16] * 3, lambda a, b, c: a * b + c)
+    for count in (2, 4):
+        yield from dot_products("u", unsigned, count)
+        yield from dot_products("i", signed, count)
     yield from extremes()
     for plain, with_sign in ((U16, I16), (U32, I32), (U64, I64)):
         yield from shifts(plain, with_sign)

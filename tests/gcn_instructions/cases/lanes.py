@@ -180,7 +180,10 @@ def swizzles() -> Cases:
     for (pattern, source), active in itertools.product(patterns.items(), (ALL_LANES, SOME_LANES)):
         fetched = [FIRST[source(n)] if active >> source(n) & 1 else 0 for n in LANES]
         expected = {"v2": in_lanes(active, fetched, FIRST)}
-        yield "ds_swizzle_b32", Trial(f"ds_swizzle_b32 v2, v2 offset:{pattern}", {"exec": active}, expected)
+        yield (
+            "ds_swizzle_b32",
+            Trial(f"ds_swizzle_b32 v2, v2 offset:{pattern}", {"exec": active}, expected),
+        )
 
 
 def indexed_registers() -> Cases:
@@ -189,11 +192,15 @@ def indexed_registers() -> Cases:
         swapped = {"v2": in_lanes(active, SECOND, FIRST), "v4": in_lanes(active, FIRST, SECOND)}
         yield "v_swap_b32", Trial("v_swap_b32 v2, v4", given, swapped)
         # M0 gets the index in its low byte, and the choice of operands in bits 12 to 15.
-        for operand, bits, move in (("SRC0", 1, "v8, v2"), ("DST", 8, "v6, v4"), ("SRC0,DST", 9, "v6, v2")):
+        for operand, bits, move in (
+            ("SRC0", 1, "v8, v2"),
+            ("DST", 8, "v6, v4"),
+            ("SRC0,DST", 9, "v6, v2"),
+        ):
             code = f"s_set_gpr_idx_on s20, gpr_idx({operand}); v_mov_b32 {move}; s_set_gpr_idx_off"
             expected = {"m0": 0x12340602 | bits << 12, "v8": in_lanes(active, SECOND, OLD)}
             yield "s_set_gpr_idx_on", Trial(code, given, expected)
-            expected["v0"] = in_lanes(active, FIRST, background("v0"))
+            expected = {**expected, "v0": in_lanes(active, FIRST, background("v0"))}
             yield "s_set_gpr_idx_off", Trial(f"{code}; v_mov_b32 v0, v2", given, expected)
     for own, index in itertools.product((U32, U64), (0, 6)):
         low, high = own.place("s", 20), own.place("s", 30)

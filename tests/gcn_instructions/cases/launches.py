@@ -27,7 +27,9 @@ def scalar_registers() -> Iterator[Kernel]:
         {store("s22", "s23", "s10", "s11", "s14", "s15")}; s_endpgm"""
     record = [PACKET_WORD, QUEUE_WORD, DISPATCH_ID % 2**32, DISPATCH_ID >> 32, 48]
     expected = [*record, 0, *record, 1]
-    yield Kernel("user_registers", code, expected, (128, 1, 1), descriptor=descriptor, private_bytes=48)
+    yield Kernel(
+        "user_registers", code, expected, (128, 1, 1), descriptor=descriptor, private_bytes=48
+    )
 
     # As GCC 14 has them. Those that are not asked for take no room.
     descriptor = {"user_sgpr_dispatch_ptr": 1, "user_sgpr_queue_ptr": 1}
@@ -38,16 +40,20 @@ def scalar_registers() -> Iterator[Kernel]:
     yield Kernel("registers_close_up", code, expected, (64, 1, 3), descriptor=descriptor)
 
 
-def numbering(name: str, grid: tuple[int, int, int], size: tuple[int, int, int]) -> Iterator[Kernel]:
+def numbering(
+    name: str, grid: tuple[int, int, int], size: tuple[int, int, int]
+) -> Iterator[Kernel]:
     """Each work-item adds its lane's number and 1 to its own word. Lanes run along x first."""
     expected = [0] * math.prod(grid)
     for place in itertools.product(*map(range, grid)):
         x, y, z = (at % length for at, length in zip(place, size, strict=True))
         # A group at the end of the grid may be smaller.
         wide, high = (min(size[n], grid[n] - place[n] // size[n] * size[n]) for n in (0, 1))
-        expected[(place[2] * grid[1] + place[1]) * grid[0] + place[0]] = ((z * high + y) * wide + x) % 64 + 1
-    code = f"""{FIND_BLOCK}
-        {";".join(f"s_mul_i32 s22, s{2 + n}, {size[n]}; v_add_u32 v{n}, s22, v{n}" for n in range(3))}
+        expected[(place[2] * grid[1] + place[1]) * grid[0] + place[0]] = (
+            (z * high + y) * wide + x
+        ) % 64 + 1
+    in_grid = (f"s_mul_i32 s22, s{2 + n}, {size[n]}; v_add_u32 v{n}, s22, v{n}" for n in range(3))
+    code = f"""{FIND_BLOCK}; {";".join(in_grid)}
         v_mul_u32_u24 v2, {grid[1]}, v2; v_add_u32 v2, v2, v1
         v_mul_u32_u24 v2, {grid[0]}, v2; v_add_u32 v2, v2, v0; v_lshlrev_b32 v2, 2, v2
         v_mbcnt_lo_u32_b32 v3, -1, 1; v_mbcnt_hi_u32_b32 v3, -1, v3
@@ -56,13 +62,17 @@ def numbering(name: str, grid: tuple[int, int, int], size: tuple[int, int, int])
     unpack = "v_bfe_u32 v1, v0, 10, 10; v_lshrrev_b32 v2, 20, v0; v_and_b32 v0, 1023, v0;"
     for processor in PROCESSORS:
         own = unpack + code if processor in ONLY_GFX90A else code
-        yield Kernel(f"{name}_{processor}", own, expected, grid, size, descriptor, processors=[processor])
+        yield Kernel(
+            f"{name}_{processor}", own, expected, grid, size, descriptor, processors=[processor]
+        )
 
 
 def cooperation() -> Iterator[Kernel]:
     wave = f"{FIND_BLOCK}; v_readfirstlane_b32 s22, v0; s_lshr_b32 s22, s22, 6"
     # Early waves take longest, so that they come last however the waves take turns.
-    delay = "s_sub_u32 s23, 16, s22; s_mulk_i32 s23, 2000; 1: s_sub_u32 s23, s23, 1; s_cbranch_scc0 1b"
+    delay = (
+        "s_sub_u32 s23, 16, s22; s_mulk_i32 s23, 2000; 1: s_sub_u32 s23, s23, 1; s_cbranch_scc0 1b"
+    )
     swap = """v_lshlrev_b32 v20, 2, v0; v_xor_b32 v22, 0xffc, v20; v_add_u32 v1, 1, v1
         ds_write_b32 v20, v1; s_waitcnt 0; s_barrier; ds_read_b32 v1, v22; s_waitcnt 0; s_barrier"""
     code = f"""{wave}; v_lshl_add_u32 v1, s2, 10, v0; {delay}; {swap}; {swap}; {delay}; {swap}
@@ -115,7 +125,9 @@ def own_memory() -> Iterator[Kernel]:
         global_load_dword v2, v3, s[0:1] offset:12"""
     for name, middle in (("scratch_of_each_item", swizzled), ("scratch_of_each_wave", linear)):
         code = f"{start}; {middle}; {end}"
-        yield Kernel(name, code, range(1280), (1280, 1, 1), (256, 1, 1), descriptor, private_bytes=16)
+        yield Kernel(
+            name, code, range(1280), (1280, 1, 1), (256, 1, 1), descriptor, private_bytes=16
+        )
 
 
 def modes() -> Iterator[Kernel]:
@@ -130,7 +142,9 @@ def modes() -> Iterator[Kernel]:
     code = f"""{start}; v_mov_b32 v1, 1; v_add_f32 v2, 1.0, v1; v_add_f64 v[4:5], 1.0, 1
         {store("v2", "v4", "v5")}; s_endpgm"""
     upwards = {"float_round_mode_32": 1}
-    yield Kernel("single_precision_rounds_up", code, [F32.of(1) + 1, 0, F64.of(1) >> 32], descriptor=upwards)
+    yield Kernel(
+        "single_precision_rounds_up", code, [F32.of(1) + 1, 0, F64.of(1) >> 32], descriptor=upwards
+    )
 
 
 def kernels() -> Iterator[Kernel]:

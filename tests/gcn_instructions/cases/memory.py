@@ -5,7 +5,7 @@ import struct
 from collections.abc import Sequence
 
 from cases.scalar import Cases
-from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SHARED, Space
+from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SCRATCH, SHARED, Space
 from harness.assembler import ONLY_GFX90A
 from harness.operands import unsigned
 from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, Trial, Values, background
@@ -66,7 +66,7 @@ def stored(
 
 
 def loads_and_stores() -> Cases:
-    spaces = [*FLAT, FLAT_PRIVATE, BUFFER, SHARED]
+    spaces = [*FLAT, FLAT_PRIVATE, SCRATCH, BUFFER, SHARED]
     for space, (size, *endings), active in itertools.product(spaces, SIZES, MASKS):
         load, store = endings[2:] if space is SHARED else endings[:2]
         verbs = ("read", "write") if space is SHARED else ("load", "store")
@@ -84,7 +84,10 @@ def loads_and_stores() -> Cases:
             expected = {"memory": WORDS.unpack(stored(offsets, size, active))}
             yield name, Trial(space.around(f"{name} {rest}"), given, expected)
             if size <= 2:
-                name, turned = f"{name}_d16_hi", [unsigned(x << 16 | x >> 16, 32) for x in background("v4")]
+                name, turned = (
+                    f"{name}_d16_hi",
+                    [unsigned(x << 16 | x >> 16, 32) for x in background("v4")],
+                )
                 yield name, Trial(space.around(f"{name} {rest}"), {**given, "v4": turned}, expected)
 
 
@@ -115,6 +118,8 @@ def unusual_operands() -> Cases:
     code = BUFFER.around("s_movk_i32 s48, 512; buffer_load_dword v8, off, s[0:3], s48 offset:4")
     expected = loaded([CELL_BYTES * lane + 12 for lane in LANES], 4, ALL_LANES)
     yield "buffer_scalar_offset", Trial(code, {}, expected)
+    code = SCRATCH.around("s_movk_i32 s48, 16; scratch_load_dword v8, off, s48 offset:-4")
+    yield "scratch_scalar_address", Trial(code, {}, expected)
     code = SHARED.around("ds_read_b32 v8, v2 offset:1028")
     given = {"v2": [4 * lane for lane in LANES]}
     yield "ds_offset", Trial(code, given, loaded([4 * n + 1028 for n in LANES], 4, ALL_LANES))

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from cases.floating import ordinary_rows, unfused
 from cases.scalar import Cases, Rule
-from harness.operands import DOUBLE, SINGLE, U32, U64, unsigned
+from harness.operands import DOUBLE, SINGLE, U32, U64
 from harness.real import F32, F64, Format, real
 from harness.trial import LANES, Trial, background
 
@@ -48,7 +48,10 @@ def rounding_modes() -> Cases:
             given = {own.place("v", 2 + 2 * n): [row[n] for row in rows] for n in range(count)}
             exact = [rule(*(real(kind, bits).value for bits in row)) for row in rows]
             code = in_mode(mode, f"v_{operation}_{name} {target}, {', '.join(given)}")
-            yield "rounding", Trial(code, given, {target: [directed(kind, x, rounding) for x in exact]})
+            yield (
+                "rounding",
+                Trial(code, given, {target: [directed(kind, x, rounding) for x in exact]}),
+            )
         if kind is F32:
             converted = [directed(F32, Fraction(x), rounding) for x in background("v2")]
             yield "rounding", Trial(in_mode(mode, "v_cvt_f32_u32 v8, v2"), {}, {"v8": converted})
@@ -59,7 +62,10 @@ def subnormal_modes() -> Cases:
     for (name, own, kind, shift), field in itertools.product(WIDTHS, range(4)):
         mode = USUAL_MODE & ~(3 << 4 + shift) | field << 4 + shift
         small, first, second = kind.smallest_normal, own.place("v", 2), own.place("v", 4)
-        given = {first: [small // 2, small | kind.sign] * 32, second: [kind.of(4), kind.of(0.5)] * 32}
+        given = {
+            first: [small // 2, small | kind.sign] * 32,
+            second: [kind.of(4), kind.of(0.5)] * 32,
+        }
         results = [2 * small * (field & 1), kind.sign | small // 2 * (field >> 1)] * 32
         code = in_mode(mode, f"v_mul_{name} {first}, {first}, {second}")
         yield "subnormal_numbers", Trial(code, given, {first: results})

@@ -13,6 +13,7 @@ from harness.vector_form import SOME_LANES, in_lanes
 
 HALF_WORDS: dict[str, Rule] = {
     "add_u16": operator.add,
+    "add_i16": operator.add,
     "sub_u16": operator.sub,
     "sub_i16": operator.sub,
     "mul_lo_u16": operator.mul,
@@ -40,16 +41,41 @@ def half_words() -> Cases:
         for fields, active in (((0, 7), ALL_LANES), ((5, 1), SOME_LANES), ((2, 4), 1)):
             choices = [[field >> n & 1 for n in range(count)] for field in fields]
             low, high = (
-                [rule(*(own.decode(row[n] >> 16 * choice[n]) for n in range(count))) for row in rows]
+                [
+                    rule(*(own.decode(row[n] >> 16 * choice[n]) for n in range(count)))
+                    for row in rows
+                ]
                 for choice in choices
             )
-            words = [unsigned(a, 16) | unsigned(b, 16) << 16 for a, b in zip(low, high, strict=True)]
+            words = [
+                unsigned(a, 16) | unsigned(b, 16) << 16 for a, b in zip(low, high, strict=True)
+            ]
             code = f"{name} v8, {', '.join(given)} op_sel:{choices[0]} op_sel_hi:{choices[1]}"
             expected = {"v8": in_lanes(active, words, background("v8"))}
             yield name, Trial(code, {**given, "exec": active}, expected)
     # Clang adds a constant to both halves like this.
-    sums = [unsigned(word + 3, 16) | unsigned((word >> 16) + 3, 16) << 16 for word in background("v2")]
+    sums = [
+        unsigned(word + 3, 16) | unsigned((word >> 16) + 3, 16) << 16 for word in background("v2")
+    ]
     yield "v_pk_add_u16", Trial("v_pk_add_u16 v8, v2, 3 op_sel_hi:[1,0]", {}, {"v8": sums})
+
+
+def low_halves() -> Cases:
+    """Unlike the older instructions of 16 bits, these keep the result's high half."""
+    rules: dict[str, Rule] = {"add_i16": operator.add, "sub_i16": operator.sub}
+    for ending in ("i16", "u16"):
+        rules |= {f"min3_{ending}": min, f"max3_{ending}": max}
+        rules[f"med3_{ending}"] = lambda *three: sorted(three)[1]
+    for operation, rule in rules.items():
+        own, count = I16 if operation.endswith("i16") else U16, 3 if "3" in operation else 2
+        rows = rows_for([own] * count, operation)[:64]
+        given = {f"v{2 + n}": [row[n] for row in rows] for n in range(count)}
+        words = [
+            unsigned(rule(*map(own.decode, row)), 16) | old & 0xFFFF0000
+            for row, old in zip(rows, background("v8"), strict=True)
+        ]
+        code = f"v_{operation} v8, {', '.join(given)}"
+        yield f"v_{operation}", Trial(code, given, {"v8": words})
 
 
 def words() -> Cases:
@@ -99,4 +125,5 @@ def words() -> Cases:
 
 def trials() -> Cases:
     yield from half_words()
+    yield from low_halves()
     yield from words()

@@ -68,5 +68,6 @@ FLAT = [
     Space("global", GLOBAL, "v_add_u32 v16, 8, v2", "v16", ", s[8:9] offset:-8"),
 ]
 FLAT_PRIVATE = Space("flat", PRIVATE, aperture("private", IN_CELL), "v[16:17]")
+SCRATCH = Space("scratch", PRIVATE, IN_CELL, "v16", ", off")
 BUFFER = Space("buffer", PRIVATE, IN_CELL, "v16", ", s[0:3], 0 offen")
 SHARED = Space("ds", GROUP, "", "v2")

@@ -23,9 +23,7 @@ DESCRIPTOR = {
 }
 
 
-def run_tool(
-    tool: str, arguments: Sequence[str], text: str = ""
-) -> None:
+def run_tool(tool: str, arguments: Sequence[str], text: str = "") -> None:
     if not shutil.which(tool):
         raise MissingTool(f"{tool} is missing; install {PACKAGES[tool]}")
     done = subprocess.run([tool, *arguments], input=text, capture_output=True, text=True)

@@ -19,6 +19,7 @@ class Type:
     edges: Sequence[int]
     is_signed: bool = False
     kind: Format | None = None
+    has_constants: bool = True
 
     def decode(self, bits: int) -> int | Real:
         """What a rule gets for a register's bits."""

@@ -33,6 +33,7 @@ struct Launch {
 
 /// Turns a hang into a failure.
 constexpr std::chrono::seconds longest_run{60};
+constexpr std::uint64_t largest_image = std::uint64_t{16} << 20;
 
 AddressSpace memory;
 std::list<std::shared_ptr<gcn::Image>> images;
@@ -112,10 +113,11 @@ PROBE const char *probe_decode(const char *processor, const std::byte *code,
   for (std::uint64_t address = 0; cache.holds(address);) {
     // A refused instruction ends its block.
     const gcn::Block &block = cache.block_at(address);
-    address = std::max(block.end, address + sizeof(std::uint32_t));
+    address = block.end;
     if (!block.instructions.empty() && block.instructions.back().definition == nullptr) {
       const std::uint32_t position = block.instructions.back().position;
       lines += fmt::format("\n{}: {}", cache.lack_at(position), cache.text_at(position));
+      address = std::max(address, position + sizeof position);
     }
   }
   return reply(lines);
@@ -150,16 +152,16 @@ PROBE const char *probe_load(const std::byte *file, std::uint64_t bytes, void **
   const auto object = gcn::CodeObject::parse({file, bytes});
   if (!object)
     return reply("malformed: " + object.error());
-  auto loaded = gcn::Image::load(*object, memory, nullptr);
+  auto loaded = gcn::Image::load(*object, memory, nullptr, largest_image);
   if (!loaded)
     return reply(fmt::format("{}: {}", name_of(loaded.error().kind), loaded.error().reason));
-  std::string lines = fmt::format("version {}, {}, xnack {}, sramecc {}", object->version,
-                                  object->processor, name_of(object->xnack),
-                                  name_of(object->sram_ecc));
+  std::string lines =
+      fmt::format("version {}, {}, xnack {}, sramecc {}", object->version, object->processor,
+                  name_of(object->xnack), name_of(object->sram_ecc));
   for (const gcn::Symbol &symbol : (*loaded)->symbols())
-    lines += fmt::format("\n{} {} {:d} {} {} {} {}", symbol.address, symbol.size, symbol.is_kernel,
-                         symbol.group_bytes, symbol.private_bytes, symbol.argument_bytes,
-                         symbol.name);
+    lines +=
+        fmt::format("\n{} {} {:d} {} {} {} {}", symbol.address, symbol.size, symbol.is_kernel,
+                    symbol.group_bytes, symbol.private_bytes, symbol.argument_bytes, symbol.name);
   *image = &images.emplace_back(std::move(*loaded));
   return reply(lines);
 }

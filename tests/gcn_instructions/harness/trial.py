@@ -2,7 +2,8 @@
 
 A place is `v0` to `v11`, `s16` to `s47`, a pair such as `v[2:3]`, `vcc`, `exec`, `scc`, `m0` or
 `memory`. A vector place holds 64 values, and `memory` holds 512 words. The code finds the address
-of that memory in s[8:9] and its lane's number in v12, and may change s[48:63], v[16:31] and a[0:31].
+of that memory in s[8:9] and its lane's number in v12. It may change s[48:63], v[16:31] and
+a[0:31].
 """
 
 import functools

@@ -133,6 +133,8 @@ def uniform_operands(form: Form, encoding: str, index: int, rows: Sequence[Row])
             negated = Spelling(encoding, index, "-{}", is_scalar=True, flip=operand.kind.sign)
             choices.append((negated, rows[-1][index]))
     for spelling, value in choices:
+        if not (operand.has_constants or spelling.is_scalar):
+            continue
         changed = ((*row[:index], value, *row[index + 1 :]) for row in rows[:16])
         if own := [row for row in changed if form.outcome(row)]:
             yield trial_of(form, spelling, own)

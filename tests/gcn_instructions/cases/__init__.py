@@ -1,0 +1,1 @@
+"""What is tested, and the values that are expected."""

@@ -1,0 +1,1 @@
+"""How the cases are assembled, run and compared."""
