@@ -41,10 +41,6 @@ std::vector<Binding> bindings_of(const Options &options) {
           {"--fault", "GANGWAY_SIM_FAULT", faults, true}};
 }
 
-Vendors simulated(const Options &options) {
-  return options.simulate ? Vendors::parse("--simulate", *options.simulate) : Vendors{};
-}
-
 std::string checked_folder(const std::filesystem::path &library) {
   const std::string folder = library.parent_path();
   if (!std::filesystem::exists(library))
@@ -69,9 +65,9 @@ std::string library_path(const Options &options) {
   std::vector<std::string> folders;
   if (!options.stock)
     folders.push_back(checked_folder(installation.plugins / "libgomp-plugin-nvptx.so.1"));
-  if (simulated(options).cuda)
+  if (options.simulated().cuda)
     folders.push_back(checked_folder(installation.cuda_simulator));
-  if (simulated(options).hsa)
+  if (options.simulated().hsa)
     folders.push_back(checked_folder(installation.hsa_simulator));
 
   const char *inherited = std::getenv("LD_LIBRARY_PATH");

@@ -7,6 +7,14 @@
 
 namespace gangway::cli {
 
+struct Vendors {
+  bool cuda = false;
+  bool hsa = false;
+
+  /// From `cuda`, `hsa` or both. Throws a Refusal that speaks of `subject`.
+  static Vendors parse(std::string_view subject, std::string_view list);
+};
+
 struct Options {
   bool require_device = false;
   std::optional<std::string> policy;
@@ -19,14 +27,10 @@ struct Options {
   std::optional<std::string> memory;
   bool shared_memory = false;
   std::vector<std::string> faults;
-};
 
-struct Vendors {
-  bool cuda = false;
-  bool hsa = false;
-
-  /// From `cuda`, `hsa` or both. Throws a Refusal that speaks of `subject`.
-  static Vendors parse(std::string_view subject, std::string_view list);
+  Vendors simulated() const {
+    return simulate ? Vendors::parse("--simulate", *simulate) : Vendors{};
+  }
 };
 
 struct Variable {

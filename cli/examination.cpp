@@ -1,6 +1,7 @@
 #include "cli/examination.hpp"
 
 #include "cli/refusal.hpp"
+#include "plugin/core/drivers.hpp"
 #include "plugin/gcc/libgomp.hpp"
 #include "plugin/gcc/suitability.hpp"
 
@@ -14,8 +15,6 @@
 namespace gangway::cli {
 namespace {
 
-constexpr const char *use_our_flags =
-    "build it with the flags that `gangway flags gcc cuda` prints";
 constexpr const char *use_stock = "use GCC's own plugin: `gangway run --stock`";
 
 ProgramFile read_program(const std::string &name) {
@@ -35,13 +34,17 @@ ProgramFile read_program(const std::string &name) {
   return std::move(*file);
 }
 
+bool is_ours(const Loader::Object &plugin) {
+  return std::ranges::count(plugin.file.needed, "libgangway.so") != 0;
+}
+
 std::string images_in_words(const OffloadContents &contents) {
   std::vector<std::string> images;
   if (const image::Images &found = contents.images; found.ptx_target != 0)
     images.push_back(fmt::format("nvptx sm_{} (PTX {}.{})", found.ptx_target,
                                  found.ptx_version / 10, found.ptx_version % 10));
-  if (contents.images.has_amd_code)
-    images.push_back("amdgcn " + contents.amd_architecture);
+  if (contents.images.amd_target)
+    images.push_back("amdgcn " + contents.images.amd_target->name());
   return images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "));
 }
 
@@ -102,21 +105,40 @@ void Examination::find_runtime(bool wants_stock) {
     ++libgomp_release_;
   }
 
-  const auto plugin = loader_.open("libgomp-plugin-nvptx.so.1", libgomp_);
-  if (!plugin)
-    return add_problem("plugin", "the plugin can't be loaded", plugin.error(),
-                       wants_stock ? "install libgomp-plugin-nvptx1" : "mend or remove that file");
-  plugin_ = *plugin;
-  plugin_is_ours_ = std::ranges::count(plugin_->file.needed, "libgangway.so") != 0;
+  for (const Vendor vendor : gpu_vendors)
+    if (may_use(vendor) && problems.empty())
+      find_plugin(vendor, wants_stock);
+}
+
+void Examination::find_plugin(Vendor vendor, bool wants_stock) {
+  const bool is_hsa = vendor == Vendor::hsa;
+  const auto opened =
+      loader_.open(is_hsa ? "libgomp-plugin-gcn.so.1" : "libgomp-plugin-nvptx.so.1", libgomp_);
+  if (!opened)
+    return add_problem("plugin", "the plugin can't be loaded", opened.error(),
+                       wants_stock
+                           ? fmt::format("install libgomp-plugin-{}1", is_hsa ? "amdgcn" : "nvptx")
+                           : "mend or remove that file");
+  const Loader::Object &plugin = *plugins_.emplace_back(*opened);
   // It is the core that opens the driver, and the plugin's own run path has no say in that.
-  const Loader::Object *core = plugin_is_ours_ ? loader_.loaded("libgangway.so") : nullptr;
-  driver = loader_.open("libcuda.so.1", core != nullptr ? core : plugin_).value_or(nullptr);
-  if (!plugin_is_ours_)
+  const Loader::Object *core = is_ours(plugin) ? loader_.loaded("libgangway.so") : nullptr;
+  const char *chosen = is_hsa ? std::getenv("HSA_RUNTIME_LIB") : nullptr;
+  if (chosen == nullptr || *chosen == '\0')
+    if (const auto driver = loader_.open(is_hsa ? "libhsa-runtime64.so.1" : "libcuda.so.1",
+                                         core != nullptr ? core : &plugin))
+      drivers[vendor] = *driver;
+  if (!is_ours(plugin))
     add_problem("plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
-                fmt::format("{} leads to {}", plugin_->found_through, plugin_->file.path),
+                fmt::format("{} leads to {}", plugin.found_through, plugin.file.path),
                 wants_stock ? "leave out --stock"
                             : "a DT_RPATH comes before the LD_LIBRARY_PATH that `gangway run` "
                               "sets: link with -Wl,--enable-new-dtags, or without that folder");
+}
+
+bool Examination::may_use(Vendor vendor) const {
+  return std::ranges::none_of(parts, [](const Part &part) { return part.contents.has_image(); }) ||
+         std::ranges::any_of(
+             parts, [&](const Part &part) { return part.contents.images.has_code_for(vendor); });
 }
 
 void Examination::check_part(const Part &part) {
@@ -125,15 +147,17 @@ void Examination::check_part(const Part &part) {
     add_problem("unsupported", "the program needs what this Gangway lacks",
                 fmt::format("{} {}", part.path, what), use_stock);
   };
-  if (contents.has_regions && contents.images.ptx_target == 0)
+  if (contents.has_regions && !contents.has_image())
     add_problem(
-        "no-image", "the program has no image for NVIDIA GPUs",
-        fmt::format("{} has target regions, but {}", part.path,
-                    contents.images.has_amd_code ? "code only for AMD GPUs" : "no device code"),
-        use_our_flags);
-  if (contents.images.ptx_target != 0 && contents.texts.empty())
-    add_problem("image", "the program's image can't be read",
-                part.path + " has PTX, but no sound table of it", "copy or build it again");
+        "no-image", "the program has no image for any GPU",
+        part.path + " has target regions, but no device code",
+        "build it with the flags that `gangway flags gcc cuda` or `gangway flags gcc hsa` prints");
+  for (const Vendor vendor : gpu_vendors)
+    if (contents.images.has_code_for(vendor) && contents.code_for(vendor).empty())
+      add_problem("image", "the program's image can't be read",
+                  fmt::format("{} has code for {} GPUs, but no sound table of it", part.path,
+                              maker_of(vendor)),
+                  "copy or build it again");
   if (contents.kernel_count != 0 && !contents.has_regions)
     add_problem("image", "the linker dropped the program's table of target regions",
                 part.path + " has kernels, but no section .gnu.offload_funcs",
@@ -170,7 +194,7 @@ Result<> Examination::check_device(const DeviceFacts &device) const {
   GANGWAY_TRY(gcc::check_requirements(device, requirements_));
   // A part with no image at all is among the problems already, GPU or not.
   for (const Part &part : parts)
-    if (part.contents.has_regions && part.contents.images.ptx_target != 0)
+    if (part.contents.has_regions && part.contents.has_image())
       GANGWAY_TRY(gcc::check_images(device, part.path, part.contents.images));
   return {};
 }
@@ -189,9 +213,9 @@ std::string Examination::as_text() const {
     lines += fmt::format("  runtime:  {} ({}through {})\n", libgomp_->file.path,
                          libgomp_release_ != 0 ? fmt::format("GCC {}, ", libgomp_release_) : "",
                          libgomp_->found_through);
-  if (plugin_ != nullptr)
-    lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin_->file.path,
-                         plugin_is_ours_ ? "" : "not ", plugin_->found_through);
+  for (const Loader::Object *plugin : plugins_)
+    lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin->file.path,
+                         is_ours(*plugin) ? "" : "not ", plugin->found_through);
   return lines;
 }
 

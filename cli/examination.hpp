@@ -6,6 +6,8 @@
 #include "cli/offload_contents.hpp"
 #include "cli/survey.hpp"
 
+#include <map>
+
 namespace gangway::cli {
 
 class Examination {
@@ -22,16 +24,19 @@ public:
   std::vector<Part> parts;
   /// What stands in the way on any machine.
   std::vector<Problem> problems;
-  /// The libcuda.so.1 that the plugin will get; null if there is none.
-  const Loader::Object *driver = nullptr;
+  /// The driver libraries that the plugins will get.
+  std::map<Vendor, const Loader::Object *> drivers;
 
   const std::string &path() const { return loader_.objects().front().file.path; }
+  /// False if it has images, and none for this vendor.
+  bool may_use(Vendor vendor) const;
   /// As the plugin decides it while counting.
   Result<> check_device(const DeviceFacts &device) const;
   std::string as_text() const;
 
 private:
   void find_runtime(bool wants_stock);
+  void find_plugin(Vendor vendor, bool wants_stock);
   void check_part(const Part &part);
   void add_problem(std::string_view kind, std::string summary, std::string cause, std::string cure);
 
@@ -39,8 +44,7 @@ private:
   unsigned requirements_ = 0;
   const Loader::Object *libgomp_ = nullptr;
   int libgomp_release_ = 0;
-  const Loader::Object *plugin_ = nullptr;
-  bool plugin_is_ours_ = false;
+  std::vector<const Loader::Object *> plugins_;
 };
 
 } // namespace gangway::cli

@@ -24,6 +24,37 @@ std::string printed(const Json &value) {
   return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
+Json described(const DriverSurvey &survey) {
+  Json devices = Json::array();
+  for (const DeviceFacts &device : survey.usable)
+    devices.push_back({{"ordinal", device.ordinal},
+                       {"name", device.name},
+                       {"architecture", device.architecture},
+                       {"memory_bytes", device.memory_bytes},
+                       {"multiprocessors", device.multiprocessors},
+                       {"reaches_host_memory", device.reaches_host_memory}});
+  Json problems = Json::array();
+  for (const Problem &problem : survey.problems) {
+    const Failure &failure = problem.failure;
+    problems.push_back({{"kind", problem.kind},
+                        {"summary", problem.summary},
+                        {"ordinal", problem.ordinal ? Json(*problem.ordinal) : Json()},
+                        {"step", name_of(failure.step)},
+                        {"verdict", name_of(failure.verdict)},
+                        {"code", failure.code ? Json(*failure.code) : Json()},
+                        {"cause", cause_of(failure)},
+                        {"detail", text::trim(failure.detail)},
+                        {"cure", cure_for(failure)}});
+  }
+  return {{"supported", true},
+          {"library", or_null(survey.driver->library_path())},
+          {"library_version", or_null(survey.library_version)},
+          {"module_version", or_null(survey.machine.module_version)},
+          {"reached", name_of(survey.reached)},
+          {"devices", devices},
+          {"problems", problems}};
+}
+
 } // namespace
 
 std::string as_json(const std::vector<Explanation> &explanations) {
@@ -48,37 +79,10 @@ std::string as_json(const std::vector<Explanation> &explanations) {
 }
 
 std::string as_json(const Survey &survey) {
-  Json devices = Json::array();
-  for (const DeviceFacts &device : survey.usable)
-    devices.push_back({{"ordinal", device.ordinal},
-                       {"name", device.name},
-                       {"architecture", device.architecture},
-                       {"memory_bytes", device.memory_bytes},
-                       {"multiprocessors", device.multiprocessors},
-                       {"reaches_host_memory", device.reaches_host_memory}});
-  Json problems = Json::array();
-  for (const Problem &problem : survey.problems) {
-    const Failure &failure = problem.failure;
-    problems.push_back({{"kind", problem.kind},
-                        {"summary", problem.summary},
-                        {"ordinal", problem.ordinal ? Json(*problem.ordinal) : Json()},
-                        {"step", name_of(failure.step)},
-                        {"verdict", name_of(failure.verdict)},
-                        {"code", failure.code ? Json(*failure.code) : Json()},
-                        {"cause", cause_of(failure)},
-                        {"detail", text::trim(failure.detail)},
-                        {"cure", cure_for(failure)}});
-  }
-  return printed({{"version", GANGWAY_VERSION},
-                  {"cuda",
-                   {{"supported", true},
-                    {"library", or_null(survey.library)},
-                    {"library_version", or_null(survey.library_version)},
-                    {"module_version", or_null(survey.machine.module_version)},
-                    {"reached", name_of(survey.reached)},
-                    {"devices", devices},
-                    {"problems", problems}}},
-                  {"hsa", {{"supported", false}, {"library", or_null(survey.hsa_runtime)}}}});
+  Json all{{"version", GANGWAY_VERSION}};
+  for (const DriverSurvey &each : survey.drivers)
+    all[vendor_name(each.vendor())] = described(each);
+  return printed(all);
 }
 
 } // namespace gangway::cli

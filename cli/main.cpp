@@ -66,9 +66,16 @@ std::vector<std::string> take_program(const CLI::App &run, std::vector<std::stri
 void print_info(const Options &options, bool json) {
   const Survey survey = Survey::take(options, [](const DeviceFacts &) { return Result<>{}; });
   fmt::print("{}", json ? as_json(survey) : as_text(survey));
-  if (!json)
-    for (const Problem &problem : survey.problems)
-      fmt::print("\n{}", as_text("problem", problem));
+  if (json)
+    return;
+  // A machine with one vendor's GPUs is not amiss for lacking the other's.
+  const bool has_gpu = std::ranges::any_of(survey.drivers, [](const DriverSurvey &each) {
+    return each.problems.empty() || each.problems.front().kind != "no-gpu";
+  });
+  for (const DriverSurvey &each : survey.drivers)
+    for (const Problem &problem : each.problems)
+      if (!has_gpu || problem.kind != "no-gpu")
+        fmt::print("\n{}", as_text("problem", problem));
 }
 
 void print_explanation(const std::vector<std::string> &words, bool json) {

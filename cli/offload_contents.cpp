@@ -3,7 +3,6 @@
 #include "plugin/gcc/suitability.hpp"
 
 #include <elf.h>
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,7 +11,6 @@
 namespace gangway::cli {
 namespace {
 
-using namespace std::string_view_literals;
 using Addresses = std::set<std::uint64_t>;
 
 /// Zero where the bytes run out.
@@ -75,11 +73,12 @@ unsigned requirements_before(const Words &words, std::uint64_t descriptor) {
 }
 
 /// The version is only an argument of the constructor's call to libgomp. On x86-64 that is
-/// `mov $5,%edx` for the target, and soon after `mov $0x000L0001,%edi` for the layout L.
-unsigned find_layout(const ProgramFile &file) {
-  for (const std::uint64_t place : places_of(file, "\xba\x05\0\0\0"sv)) {
+/// `mov $T,%edx` for the target, and soon after `mov $0x000L000V,%edi` for the layout L.
+unsigned find_layout(const ProgramFile &file, char target, char device_version) {
+  for (const std::uint64_t place : places_of(file, std::string{'\xba', target, 0, 0, 0})) {
     const std::string_view code = file.at(place).substr(0, 24);
-    if (const std::size_t move = code.find("\xbf\x01\0"sv); move != std::string_view::npos) {
+    if (const std::size_t move = code.find(std::string{'\xbf', device_version, 0});
+        move != std::string_view::npos) {
       const unsigned layout = read_from<std::uint16_t>(code.substr(move + 3));
       if (layout != 0 && layout < 16)
         return layout;
@@ -108,39 +107,28 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
     contents.texts = std::move(texts);
     contents.kernel_count = count_at(descriptor + 40);
     contents.requirements = requirements_before(words, descriptor);
-    contents.layout = find_layout(file);
+    contents.layout = find_layout(file, 5, 1);
     contents.has_indirect_functions = contents.layout >= 3 && count_at(descriptor + 44) != 0;
     return;
   }
 }
 
-/// The GPUs that GCC 12 to 16 compile for, by the low byte of the ELF header's flags.
-std::string amd_architecture(unsigned machine) {
-  constexpr std::pair<unsigned, const char *> names[] = {
-      {0x2a, "803"},        {0x2c, "900"},        {0x2d, "902"},          {0x2e, "904"},
-      {0x2f, "906"},        {0x30, "908"},        {0x31, "909"},          {0x32, "90c"},
-      {0x36, "1030"},       {0x37, "1031"},       {0x38, "1032"},         {0x39, "1033"},
-      {0x3d, "1035"},       {0x3e, "1034"},       {0x3f, "90a"},          {0x41, "1100"},
-      {0x43, "1150"},       {0x44, "1103"},       {0x45, "1036"},         {0x46, "1101"},
-      {0x47, "1102"},       {0x4a, "1151"},       {0x4c, "942"},          {0x4f, "950"},
-      {0x51, "9-generic"},  {0x55, "1152"},       {0x53, "10-3-generic"}, {0x58, "1153"},
-      {0x54, "11-generic"}, {0x5f, "9-4-generic"}};
-  for (const auto &[number, name] : names)
-    if (number == machine)
-      return fmt::format("gfx{}", name);
-  return fmt::format("machine {:#x}", machine);
-}
-
 void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
   for (const std::uint64_t place : places_of(file, ELFMAG)) {
-    const auto header = read_from<Elf64_Ehdr>(file.at(place));
-    if (header.e_machine != EM_AMDGPU)
+    if (const auto code = image::AmdCodeObject::at(file.at(place)); !code || !code->is_libgomps())
       continue;
-    contents.amd_architecture = amd_architecture(header.e_flags & 0xff);
-    // The descriptor points to the code object's size, which is followed by its address.
+    // The offsets are those of Descriptor in plugin/gcc/gcn.cpp, which points to the code object's
+    // size and address.
     for (const std::uint64_t pointer : words.pointers_to({place}))
-      for (const std::uint64_t descriptor : words.pointers_to({pointer - 8}))
+      for (const std::uint64_t descriptor : words.pointers_to({pointer - 8})) {
+        contents.amd_files = {file.at(place).substr(0, words.at(pointer - 8))};
+        // Two of the kernels run constructors and destructors.
+        contents.kernel_count = std::max(read_from<unsigned>(file.at(descriptor + 8)), 2U) - 2;
         contents.requirements |= requirements_before(words, descriptor);
+        contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
+        contents.has_indirect_functions =
+            contents.layout >= 3 && read_from<unsigned>(file.at(descriptor + 24)) != 0;
+      }
   }
 }
 
@@ -162,7 +150,7 @@ OffloadContents OffloadContents::of(const ProgramFile &file) {
   const Words words(file);
   if (contents.images.ptx_target != 0)
     read_nvptx_image(file, words, contents);
-  if (contents.images.has_amd_code)
+  if (contents.images.amd_target)
     read_amd_image(file, words, contents);
   if (file.sections.empty())
     contents.has_regions = contents.kernel_count != 0;

@@ -12,10 +12,10 @@ struct OffloadContents {
   bool has_variables = false;
   /// What the plugin finds while it counts devices.
   image::Images images;
-  /// Such as `gfx90a`; empty without code for AMD GPUs.
-  std::string amd_architecture;
   /// The PTX texts, which are linked into one module.
   std::vector<std::string_view> texts;
+  /// The code object for AMD GPUs: one, or none.
+  std::vector<std::string_view> amd_files;
   unsigned kernel_count = 0;
   bool has_indirect_functions = false;
   /// libgomp's mask of `omp requires` clauses. Only an image records it, from GCC 13 on.
@@ -24,7 +24,10 @@ struct OffloadContents {
   /// 0 if it can't be told.
   unsigned layout = 0;
 
-  bool has_image() const { return images.ptx_target != 0 || images.has_amd_code; }
+  bool has_image() const { return images.ptx_target != 0 || images.amd_target; }
+  const std::vector<std::string_view> &code_for(Vendor vendor) const {
+    return vendor == Vendor::hsa ? amd_files : texts;
+  }
 
   /// The views last as long as the file.
   static OffloadContents of(const ProgramFile &file);

@@ -5,8 +5,6 @@
 #include "cli/environment.hpp"
 #include "plugin/core/census.hpp"
 #include "plugin/core/settings.hpp"
-#include "plugin/cuda/driver.hpp"
-#include "plugin/cuda/machine.hpp"
 
 namespace gangway::cli {
 
@@ -19,15 +17,10 @@ struct Problem {
   std::optional<int> ordinal;
 };
 
-struct Survey {
-  /// Sets the options' variables, starts the driver and counts, but opens no device.
-  static Survey take(const Options &options, const Suitability &suits);
-
-  Settings settings;
+struct DriverSurvey {
+  std::unique_ptr<Driver> driver;
   Machine machine;
-  std::unique_ptr<cuda::CudaDriver> driver;
-  /// The driver library; empty if there is none. Its version is known if its file's name has it.
-  std::string library;
+  /// Known if the name of the library's file has it.
   std::string library_version;
   /// The last step that succeeded, if any.
   std::optional<Step> reached;
@@ -35,8 +28,17 @@ struct Survey {
   std::vector<DeviceFacts> devices;
   std::vector<DeviceFacts> usable;
   std::vector<Problem> problems;
-  /// Empty if it is not installed. It is never loaded.
-  std::string hsa_runtime;
+
+  Vendor vendor() const { return driver->vendor(); }
+};
+
+struct Survey {
+  /// Sets the options' variables, starts the drivers and counts, but opens no device.
+  static Survey take(const Options &options, const Suitability &suits);
+
+  Settings settings;
+  /// In the order in which their devices are numbered.
+  std::vector<DriverSurvey> drivers;
 };
 
 /// The drivers and devices, without the problems.

@@ -1,6 +1,8 @@
 add_subdirectory(status)
 
 find_package(Threads REQUIRED)
+# Only the headers: the runtime is opened with dlopen.
+find_path(GANGWAY_HSA_HEADERS hsa/hsa.h HINTS $ENV{ROCM_PATH}/include /opt/rocm/include REQUIRED)
 
 add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
@@ -11,16 +13,18 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp
+  core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
-  hsa/machine.cpp
+  hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
+  hsa/system_events.cpp
   host/device.cpp)
+target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_HEADERS})
 target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(gangway_gcc STATIC
-  gcc/bystanders.cpp
-  gcc/call_stack.cpp gcc/control_variables.cpp gcc/counting.cpp gcc/host.cpp gcc/late_libraries.cpp
-  gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp)
+  gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
+  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
+  gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)

@@ -3,14 +3,13 @@
 #include <gangway/gangway.h>
 #pragma GCC visibility pop
 
+#include "plugin/core/drivers.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/open_devices.hpp"
 #include "plugin/core/report.hpp"
-#include "plugin/cuda/driver.hpp"
 #include "plugin/policy/policy.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <mutex>
 #include <set>
@@ -79,8 +78,8 @@ const Settings &settings() {
 }
 
 bool gpu_in_machine(Vendor vendor) {
-  return vendor == Vendor::cuda ? cuda::CudaDriver().gpu_in_machine()
-                                : vendor == Vendor::hsa && access("/dev/kfd", F_OK) == 0;
+  return (vendor == Vendor::cuda || vendor == Vendor::hsa) &&
+         make_driver(vendor)->machine().has_visible_gpu();
 }
 
 int check(Vendor vendor, int code, std::string_view what) {

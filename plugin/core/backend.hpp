@@ -2,6 +2,7 @@
 /// knows no compiler.
 #pragma once
 
+#include "plugin/core/machine.hpp"
 #include "plugin/status/failure.hpp"
 
 #include <memory>
@@ -35,10 +36,13 @@ enum class KernelHandle : std::uintptr_t {};
 
 /// What can be learnt of a device without opening it.
 struct DeviceFacts {
+  Vendor vendor = Vendor::cuda;
   int ordinal = 0; ///< the driver's number for it
   std::string name;
-  std::string architecture; ///< such as `sm_80`
-  int capability = 0;       ///< such as 80
+  std::string architecture; ///< such as `sm_80` or `gfx90a:sramecc+:xnack-`
+  int capability = 0;       ///< NVIDIA's, such as 80
+  /// AMD's: the architecture, and the generic ones that it also runs.
+  std::vector<std::string> instruction_sets;
   std::uint64_t memory_bytes = 0;
   int multiprocessors = 0;
   int registers_per_multiprocessor = 0;
@@ -52,13 +56,26 @@ struct KernelFacts {
   KernelHandle handle{};
   int registers = 0;
   int max_threads = 0;
+  /// AMD's: the shared memory that a block has in any case.
+  std::uint32_t shared_bytes = 0;
 };
 
 struct LaunchShape {
   std::uint32_t blocks = 1;
-  std::uint32_t lanes = 1; ///< a block's extent in x
-  std::uint32_t rows = 1;  ///< and in y
-  std::uint32_t shared_bytes = 0;
+  std::array<std::uint32_t, 3> extent{1, 1, 1}; ///< of a block, in threads
+  std::uint32_t shared_bytes = 0;               ///< besides the kernel's own
+};
+
+/// Serves a kernel that talks to the host through pinned memory while it runs. A failure is the
+/// kernel's own word that it has failed. It must outlive the device's use.
+class Attendant {
+public:
+  virtual void before_launch() = 0;
+  /// From any thread that waits for the device, now and then. True if there was something to do.
+  virtual Result<bool> poll() = 0;
+
+protected:
+  ~Attendant() = default;
 };
 
 struct LoadOptions {
@@ -67,8 +84,8 @@ struct LoadOptions {
 };
 
 /// One open device, with one queue. Queued work runs in order, and keeps its order with what
-/// foreign libraries do on the vendor's default stream. Thread-safe; every function but `attach`
-/// and `close` needs the calling thread attached.
+/// foreign libraries do on the vendor's default stream, if it has one. Thread-safe; every function
+/// but `attach` and `close` needs the calling thread attached.
 class Backend {
 public:
   virtual ~Backend() = default;
@@ -76,31 +93,32 @@ public:
   /// True if `detach` must follow, to give the thread back what it had.
   virtual Result<bool> attach() = 0;
   virtual Result<> detach() = 0;
-  /// Gives up the device, and all that was made on it.
+  /// Gives up the device. Memory and modules that are left may stay until the process ends.
   virtual Result<> close() = 0;
 
-  /// Links the texts into one module.
+  /// Makes one module of PTX texts, or of code objects, which must outlive it.
   virtual Result<ModuleHandle> load(std::span<const std::string_view> texts,
                                     const LoadOptions &options) = 0;
   virtual Result<> unload(ModuleHandle module) = 0;
   virtual Result<KernelFacts> find_kernel(ModuleHandle module, const char *name) = 0;
+  /// The size is 0 on HSA, whose query for it is deprecated: the code object has it.
   virtual Result<DeviceRange> find_variable(ModuleHandle module, const char *name) = 0;
 
   /// Aligned to 256 bytes.
   virtual Result<DevicePointer> allocate(std::size_t bytes) = 0;
   /// It need not wait for queued work that uses the memory.
   virtual Result<> release(DevicePointer pointer) = 0;
-  /// Host memory for queued copies. It lives until `close`.
+  /// Host memory that the device reaches at the same address. It lives until `close`.
   virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
   virtual Result<std::size_t> free_bytes() = 0;
 
-  /// These only queue the work: the host's memory is in use until a wait has returned.
+  /// These may only queue the work: the host's memory is in use until a wait has returned.
   virtual Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) = 0;
   virtual Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) = 0;
   virtual Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) = 0;
   virtual Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) = 0;
   virtual Result<> queue_launch(KernelHandle kernel, const LaunchShape &shape,
-                                std::span<const std::byte> arguments) = 0;
+                                std::span<const std::byte> arguments, Attendant *attendant) = 0;
   virtual Result<> wait() = 0;
   /// Follows all queued work, and is finished on return.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
@@ -117,8 +135,10 @@ public:
   virtual Result<int> count() = 0;
   virtual Result<DeviceFacts> describe(int ordinal) = 0;
   virtual Result<std::unique_ptr<Backend>> open(int ordinal) = 0;
-  /// Whether the machine has a GPU of this vendor that the user has not hidden. It may be slow.
-  virtual bool gpu_in_machine() const = 0;
+  /// It reads many files.
+  virtual Machine machine() const = 0;
+  /// Empty unless `start` has found the library.
+  virtual const std::string &library_path() const = 0;
 };
 
 } // namespace gangway

@@ -11,6 +11,7 @@ namespace gangway {
 
 struct Census {
   struct Obstacle {
+    Vendor vendor;
     /// Empty where the driver as a whole can't be used.
     std::optional<int> ordinal;
     Failure failure; ///< with its verdict
@@ -21,6 +22,10 @@ struct Census {
 
 /// Fails for a device that does not suit the program.
 using Suitability = std::function<Result<>(const DeviceFacts &)>;
+
+/// Whether a failed start could come from a kernel module or a device node that is missing or
+/// closed.
+bool may_be_a_device_node(const Failure &failure);
 
 /// Opens no device, and prints nothing but retries.
 Census take_census(Driver &driver, const Judge &judge, const Suitability &suits);

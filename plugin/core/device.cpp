@@ -21,7 +21,7 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
       (failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large))
     return;
   // So it is after a request that never reached the driver.
-  if (!failure.code)
+  if (!failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event)
     return;
   const std::scoped_lock lock(loss_mutex_);
   if (!is_lost_) {
@@ -262,8 +262,11 @@ Result<> Device::fill(DevicePointer to, unsigned char value, std::size_t bytes) 
   });
 }
 
-Result<> Device::unload(ModuleHandle module) {
-  return unless_excused(attached({.step = Step::close}, [&] { return backend_->unload(module); }));
+Result<> Device::unload(ModuleHandle module, DevicePointer memory) {
+  return unless_excused(attached({.step = Step::close}, [&]() -> Result<> {
+    GANGWAY_TRY(backend_->unload(module));
+    return memory != DevicePointer::null ? backend_->release(memory) : Result<>{};
+  }));
 }
 
 Result<> Device::close(Circumstances circumstances) {

@@ -23,11 +23,13 @@ struct Launch {
   LaunchShape shape;
   /// A smaller shape would do, so `retry` is a possible verdict.
   bool can_shrink = false;
-  std::array<std::uint64_t, 4> arguments{};
+  std::array<std::uint64_t, 7> arguments{};
   std::size_t argument_count = 0;
-  /// Device memory that only this launch uses. Its address is added to one of the arguments.
+  /// Device memory that only this launch uses. Its address is added to each argument whose bit is
+  /// set.
   std::size_t scratch_bytes = 0;
-  std::size_t scratch_argument = 0;
+  unsigned scratch_arguments = 0;
+  Attendant *attendant = nullptr;
 };
 
 /// An open device and the fast path over it: pooled memory, scratch memory that is kept between
@@ -75,7 +77,8 @@ public:
     });
   }
 
-  Result<> unload(ModuleHandle module);
+  /// `memory` is what was allocated for the module at the step `load`, if anything.
+  Result<> unload(ModuleHandle module, DevicePointer memory = DevicePointer::null);
 
   /// Gives all idle memory back to the driver. It waits for a running kernel.
   Result<> trim();

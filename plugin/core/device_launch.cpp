@@ -1,6 +1,7 @@
 // A Device's regions and launches.
 #include "plugin/core/device.hpp"
 
+#include <bit>
 #include <utility>
 
 namespace gangway {
@@ -36,8 +37,10 @@ Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
         allocate_from_driver(launch.scratch_bytes, launch.scratch_bytes,
                              {.step = Step::launch, .can_shrink = launch.can_shrink}, true));
   }
-  if (launch.scratch_bytes != 0)
-    launch.arguments.at(launch.scratch_argument) += address_of(scratch_.start);
+  for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
+    launch.arguments.at(std::countr_zero(bits)) += address_of(scratch_.start);
+  if (launch.attendant != nullptr)
+    launch.attendant->before_launch();
 
   Region &region = this_threads_region();
   const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
@@ -51,7 +54,8 @@ Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
   running_ = &kernel;
   if (Result<> queued = backend_->queue_launch(
           kernel.facts.handle, launch.shape,
-          std::as_bytes(std::span(launch.arguments).first(launch.argument_count)));
+          std::as_bytes(std::span(launch.arguments).first(launch.argument_count)),
+          launch.attendant);
       !queued) {
     running_ = nullptr;
     return queued;
@@ -66,8 +70,13 @@ Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
     if (queued)
       copy_follows = ticket;
   }
-  GANGWAY_TRY(wait(lock));
+  Result<> ended = wait(lock);
   lock.unlock();
+  // Even after a fault, since what the kernel said last may explain it.
+  if (launch.attendant != nullptr)
+    if (Result<bool> polled = launch.attendant->poll(); !polled)
+      return std::unexpected(std::move(polled.error()));
+  GANGWAY_TRY(std::move(ended));
   region = block.size != 0 ? Region{this, block, &kernel, copy_follows} : Region{};
   if (Result<> released = plain_ ? release_scratch() : Result<>{}; !released)
     return without_retry(std::move(released.error()), {.step = Step::launch});

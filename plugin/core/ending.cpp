@@ -15,6 +15,7 @@ namespace gangway {
 namespace {
 
 std::atomic<bool> doomed;
+std::atomic<int> final_status{1};
 std::atomic<bool> exit_is_claimed;
 thread_local bool this_thread_exits = false;
 std::atomic<const std::string *> first_fallback;
@@ -40,14 +41,14 @@ void flush_if_free(std::FILE *stream) {
   funlockfile(stream);
 }
 
-} // namespace
-
-void doom(std::string_view report) {
+void doom_once(std::optional<std::string_view> report, int status) {
   static std::once_flag reported;
   std::call_once(reported, [&] {
+    final_status = status;
     doomed = true;
     flush_if_free(stdout);
-    log_error(report);
+    if (report)
+      log_error(*report);
     std::atexit([] {
       if (!this_thread_exits)
         end_process();
@@ -56,6 +57,14 @@ void doom(std::string_view report) {
   thread_local const ExitGate gate;
 }
 
+} // namespace
+
+void doom(std::string_view report) { doom_once(report, 1); }
+
+void doom_with_status(int status) { doom_once(std::nullopt, status); }
+
+int exit_status() { return final_status; }
+
 bool is_doomed() { return doomed.load(std::memory_order_relaxed); }
 
 void end_process() {
@@ -63,11 +72,11 @@ void end_process() {
     this_thread_exits = true;
     // Not _exit: Fortran's units and the program's own files are flushed by exit handlers. From
     // inside a handler, glibc goes on with the remaining ones and uses the new status.
-    std::exit(1);
+    std::exit(final_status);
   }
   // The exiting thread may need something that this one holds, such as the dynamic loader's lock.
   std::this_thread::sleep_for(std::chrono::seconds(20));
-  _exit(1);
+  _exit(final_status);
 }
 
 void remember_fallback(std::string_view report) {

@@ -9,7 +9,10 @@ namespace gangway {
 /// Prints the report unless there has been one, and returns, so it is safe under any lock. The
 /// caller then returns failure to the runtime, or calls `end_process`.
 void doom(std::string_view report);
+/// Likewise, for device code that has called `exit`: no report, and its status in place of 1.
+void doom_with_status(int status);
 bool is_doomed();
+int exit_status();
 
 /// Call it with no lock held, ours or the runtime's: exit handlers need them.
 [[noreturn]] void end_process();

@@ -16,6 +16,9 @@ bool Judge::in_forked_child() const { return getpid() != process_; }
 Verdict Judge::rule(Failure &failure, Circumstances circumstances) const {
   if (failure.verdict)
     return *failure.verdict;
+  // A callback's news comes out of whichever call is next.
+  if (failure.step == Step::event)
+    circumstances.step = Step::event;
   circumstances.forked = in_forked_child();
   if (circumstances.forked && failure.cause == Cause::not_initialized)
     failure.cure = "a forked child can't use its parent's driver: fork before the first device "

@@ -54,10 +54,11 @@ std::string cause_of(const Failure &failure) {
   const Code *code = find_code(failure.vendor, *failure.code);
   const std::string number = failure.vendor == Vendor::hsa ? fmt::format("{:#x}", *failure.code)
                                                            : std::to_string(*failure.code);
+  const std::string_view verb = failure.step == Step::event ? "got" : "returned";
   if (code == nullptr)
-    return fmt::format("{} returned {}, a code that this Gangway does not know", failure.what,
+    return fmt::format("{} {} {}, a code that this Gangway does not know", failure.what, verb,
                        number);
-  return fmt::format("{} returned {} ({}): {}", failure.what, code->name, number, code->meaning);
+  return fmt::format("{} {} {} ({}): {}", failure.what, verb, code->name, number, code->meaning);
 }
 
 std::string cure_for(const Failure &failure) {

@@ -119,14 +119,18 @@ public:
   }
 
   Result<> queue_launch(KernelHandle kernel, const LaunchShape &shape,
-                        std::span<const std::byte> arguments) override {
+                        std::span<const std::byte> arguments, Attendant *attendant) override {
+    if (attendant != nullptr) [[unlikely]]
+      return std::unexpected(Failure::found(Cause::defect,
+                                            "the CUDA back end can't attend a kernel",
+                                            "report this to Gangway's developers"));
     std::size_t size = arguments.size();
     void *extra[] = {
         reinterpret_cast<void *>(launch_buffer_pointer), const_cast<std::byte *>(arguments.data()),
         reinterpret_cast<void *>(launch_buffer_size), &size, reinterpret_cast<void *>(launch_end)};
-    return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1,
-                                   shape.lanes, shape.rows, 1, shape.shared_bytes, stream_, nullptr,
-                                   size != 0 ? extra : nullptr);
+    return library_.cuLaunchKernel(
+        reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1, shape.extent[0], shape.extent[1],
+        shape.extent[2], shape.shared_bytes, stream_, nullptr, size != 0 ? extra : nullptr);
   }
 
   Result<> wait() override { return library_.cuStreamSynchronize(stream_); }

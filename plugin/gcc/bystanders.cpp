@@ -1,5 +1,7 @@
 #include "plugin/gcc/bystanders.hpp"
 
+#include "plugin/core/ending.hpp"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -45,7 +47,7 @@ void end_now_if_others_run() {
   }
   // This is what `exit` ends with, and it waits for no stream's lock.
   fcloseall();
-  _exit(1);
+  _exit(exit_status());
 }
 
 } // namespace gangway::gcc

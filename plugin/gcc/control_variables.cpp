@@ -21,7 +21,9 @@ std::int32_t initial_value(const std::string &name, int device_number, std::uint
 
 } // namespace
 
-ControlVariables ControlVariables::initial(int device_number) {
+ControlVariables ControlVariables::initial(int device_number, int libgomp_release) {
+  if (libgomp_release < 13)
+    return {device_number};
   return {device_number, initial_value("OMP_DEFAULT_DEVICE", device_number, 0),
           initial_value("OMP_NUM_TEAMS", device_number, 1),
           initial_value("OMP_TEAMS_THREAD_LIMIT", device_number, 1)};

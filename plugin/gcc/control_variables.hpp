@@ -16,8 +16,8 @@ struct ControlVariables {
   std::int32_t teams_thread_limit = 0;
 
   /// From OMP_DEFAULT_DEVICE, OMP_NUM_TEAMS and OMP_TEAMS_THREAD_LIMIT, with the suffixes _DEV_n,
-  /// _DEV and _ALL in that order of precedence.
-  static ControlVariables initial(int device_number);
+  /// _DEV and _ALL in that order of precedence. libgomp 12 knows none of them.
+  static ControlVariables initial(int device_number, int libgomp_release);
 };
 
 bool is_in_executable(const void *address);

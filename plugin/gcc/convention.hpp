@@ -3,17 +3,21 @@
 #pragma once
 
 #include "plugin/core/device.hpp"
+#include "plugin/gcc/control_variables.hpp"
 #include "plugin/gcc/process.hpp"
+#include "plugin/gcc/tuning.hpp"
 
 #include <deque>
 
 namespace gangway::gcc {
 
 class Slot;
+struct LoadedImage;
 
 /// libgomp's handle for a region is the address of one of these.
 struct Region {
   Slot *slot = nullptr;
+  const LoadedImage *image = nullptr;
   Kernel kernel;
   std::uint32_t shared_bytes = 0;
   void *host_version = nullptr;
@@ -30,6 +34,16 @@ struct LoadedImage {
   DeviceRange control_variables;
   /// Until it has run.
   std::unique_ptr<Kernel> destructors;
+  /// These three are for AMD GPUs.
+  GcnTuning gcn;
+  DevicePointer heap = DevicePointer::null;
+  bool loops_over_teams = false;
+
+  /// 1 for GCC 12, 2 for GCC 13, and 3 for GCC 14 to 16.
+  unsigned layout() const { return version >> 16; }
+  const char *control_variables_name() const {
+    return layout() >= 2 ? "__gomp_additional_icvs" : "__gomp_device_num";
+  }
 };
 
 /// One for each open device. Every failure has its verdict. `run` is thread-safe; the other calls
@@ -38,7 +52,7 @@ class Convention {
 public:
   virtual ~Convention() = default;
 
-  /// Fills in all but the image's version and descriptor, and its regions' slot.
+  /// Fills in all but the image's version and descriptor, and its regions' slot and image.
   virtual Result<> load(LoadedImage &image, bool host_can_take_over) = 0;
   virtual Result<> run_destructors(LoadedImage &image) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
@@ -49,13 +63,27 @@ public:
 
 /// `number` is the device's number in OpenMP.
 std::unique_ptr<Convention> nvptx_convention(Device &device, int number, const Process &process);
+std::unique_ptr<Convention> gcn_convention(Device &device, int number, const Process &process);
 
 /// Runs the host versions of regions on the memory of a host device.
 std::unique_ptr<Convention> host_convention(Device &device, const Process &process);
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
 
-/// From the GOMP_NVPTX_* variables; fails if any of them can't be read.
-Result<LoadOptions> nvptx_load_options();
+/// The teams and the thread limit that a region asks for: 0 or less where it leaves them open.
+struct Request {
+  std::intptr_t teams = 0;
+  std::intptr_t threads = 0;
+
+  static Request read(void *const *words, const ControlVariables &initial);
+};
+
+/// Refuses an image that needs what this Gangway or the device lacks. The count is read only where
+/// the image's layout has it.
+Result<> check_features(const LoadedImage &image, bool knows_device_layout,
+                        const unsigned *indirect_function_count, const DeviceFacts &device);
+
+/// Fills them in, and hides them from libgomp, unless it can be trusted with them.
+Result<> set_control_variables(Device &device, LoadedImage &image, const ControlVariables &initial);
 
 } // namespace gangway::gcc

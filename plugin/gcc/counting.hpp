@@ -9,13 +9,16 @@
 
 namespace gangway::gcc {
 
+/// One vendor's part.
 struct Count {
+  std::unique_ptr<Driver> driver;
   std::vector<DeviceFacts> devices;
   /// There are devices, but none meets the program's requirements.
   bool unmet = false;
 };
 
-/// Ends the process where the verdict is fatal, so no lock may be held.
-Count count_devices(Driver &driver, const Process &process);
+/// In the order of `gpu_vendors`. Both are counted at once, because what the user is told of one
+/// depends on the other. Ends the process where the verdict is fatal, so no lock may be held.
+std::array<Count, 2> count_devices(const Process &process);
 
 } // namespace gangway::gcc

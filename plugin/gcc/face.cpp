@@ -3,13 +3,13 @@
 
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
-#include "plugin/cuda/driver.hpp"
 #include "plugin/gcc/bystanders.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
 #include "plugin/gcc/late_libraries.hpp"
 #include "plugin/gcc/slot.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -40,9 +40,18 @@ Settings read_settings() {
   return *settings;
 }
 
+/// What the two faces share.
+struct Runtime {
+  std::once_flag counted;
+  std::unique_ptr<const Process> process;
+  std::array<Count, 2> counts;
+  /// libgomp numbers devices in the order in which its plugins count them.
+  std::atomic<int> devices_so_far{0};
+};
+
 class GccFace final : public Face {
 public:
-  explicit GccFace(std::unique_ptr<Driver> driver) : driver_(std::move(driver)) {}
+  GccFace(Runtime &runtime, Count &count) : runtime_(runtime), count_(count) {}
 
   unsigned version(Caller caller) noexcept override {
     libgomp_ = Libgomp::holding(caller.return_address);
@@ -50,20 +59,25 @@ public:
   }
 
   int count_devices(unsigned requirements) noexcept override try {
-    // libgomp indexes its devices by the answer, so it must never change.
-    std::call_once(counted_, [&] {
-      if (driver_ == nullptr)
-        return;
+    std::call_once(runtime_.counted, [&] {
       const Settings settings = read_settings();
       // libgomp 12 passes no argument.
-      process_ = std::make_unique<Process>(libgomp_, settings, Judge(settings.policy),
-                                           libgomp_.release >= 13 ? requirements : 0);
-      Count count = gcc::count_devices(*driver_, *process_);
-      for (DeviceFacts &facts : count.devices)
-        slots_.emplace_back(static_cast<int>(slots_.size()), std::move(facts), *driver_, *process_);
-      count_ = count.unmet ? -1 : static_cast<int>(slots_.size());
+      runtime_.process = std::make_unique<Process>(libgomp_, settings, Judge(settings.policy),
+                                                   libgomp_.release >= 13 ? requirements : 0);
+      runtime_.counts = gcc::count_devices(*runtime_.process);
     });
-    return count_;
+    // libgomp indexes its devices by the answer, so it must never change.
+    std::call_once(counted_, [&] {
+      for (const DeviceFacts &device : count_.devices) {
+        const int number = runtime_.devices_so_far++;
+        slots_.emplace_back(number, device, *count_.driver, *runtime_.process);
+        log(LogLevel::info,
+            fmt::format("device {} is {} GPU {}: {}, {}, {}", number, maker_of(device.vendor),
+                        device.ordinal, device.name, device.architecture,
+                        text::format_size(device.memory_bytes)));
+      }
+    });
+    return count_.unmet ? -1 : static_cast<int>(slots_.size());
   } catch (const std::bad_alloc &) {
     doom(out_of_host_memory);
     end_process();
@@ -117,7 +131,7 @@ public:
     perform(slots_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
         late_libraries_.note_lasting_data();
-        GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
+        GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
       }
       const Result<DevicePointer> start = slot.device_for_data().allocate(bytes);
       if (start) [[likely]] {
@@ -152,7 +166,7 @@ public:
       if (slot.device().is_finishing_region() && !is_within_same_construct(last_run, caller))
         Device::end_region();
       if (!slot.device().is_finishing_region())
-        GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
+        GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
       return slot.device_for_data().download(to, on_device(from), bytes);
     });
   }
@@ -179,7 +193,7 @@ public:
     Region &region = *static_cast<Region *>(handle);
     last_run = caller;
     const bool ran = perform(*region.slot, [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(late_libraries_.check(slot.facts(), *process_));
+      GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
       Result<> result = slot.convention().run(region, variables, arguments);
       // Another thread is ending the process, and this one must not go on without its results.
       while (!result && slot.device().is_closed())
@@ -206,18 +220,20 @@ private:
       return true;
     if (libgomp_.in_parallel != nullptr && libgomp_.in_parallel() != 0)
       note_other_threads();
-    doom(slot.explain_fatal(result.error()));
+    if (const std::optional<int> status = result.error().exit_status)
+      doom_with_status(*status);
+    else
+      doom(slot.explain_fatal(result.error()));
     return false;
   } catch (const std::bad_alloc &) {
     doom(out_of_host_memory);
     return false;
   }
 
-  const std::unique_ptr<Driver> driver_;
+  Runtime &runtime_;
+  Count &count_;
   Libgomp libgomp_;
   std::once_flag counted_;
-  int count_ = 0;
-  std::unique_ptr<const Process> process_;
   std::deque<Slot> slots_;
   LateLibraries late_libraries_;
 };
@@ -225,11 +241,9 @@ private:
 } // namespace
 
 Face *gangway_private_gcc_face(Target target) noexcept {
-  // AMD GPUs have no back end. Their plugin's name is taken all the same, because GCC's own ends
-  // the program where an HSA runtime is installed without such a GPU.
-  static const std::array faces{
-      std::make_unique<GccFace>(std::make_unique<cuda::CudaDriver>()).release(),
-      std::make_unique<GccFace>(nullptr).release()};
+  static Runtime &runtime = *std::make_unique<Runtime>().release();
+  static const std::array faces{std::make_unique<GccFace>(runtime, runtime.counts[0]).release(),
+                                std::make_unique<GccFace>(runtime, runtime.counts[1]).release()};
   return faces[target == Target::nvptx ? 0 : 1];
 }
 

@@ -15,7 +15,7 @@ Result<> LateLibraries::check(const DeviceFacts &device, const Process &process)
   if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
     missing_image_.reset();
     for (const image::OffloadingObject &object : image::find_offloading_objects())
-      if (!object.functions.empty() && object.images.ptx_target == 0)
+      if (!object.functions.empty() && !object.images.has_code_for(device.vendor))
         missing_image_ = check_images(device, object.path, object.images).error();
   }
   if (!missing_image_) [[likely]]

@@ -17,9 +17,10 @@ namespace {
 std::atomic<int> slots_opened;
 std::atomic<bool> host_stands_in;
 
-/// GCC names a region's kernel after the function that holds it, as in `_Z4stepv$_omp_fn$0`.
+/// GCC names a region's kernel after the function that holds it, as in `_Z4stepv$_omp_fn$0`,
+/// or `_Z4stepv._omp_fn.0` for AMD.
 std::string describe_kernel(const std::string &name) {
-  const std::size_t suffix = name.find("$_omp_fn$");
+  const std::size_t suffix = std::min(name.find("$_omp_fn$"), name.find("._omp_fn."));
   if (suffix == std::string::npos)
     return "the kernel " + name;
   char *function = name.starts_with("_Z") ? abi::__cxa_demangle(name.substr(0, suffix).c_str(),
@@ -99,7 +100,8 @@ Result<> Slot::open() {
   device_ =
       std::make_unique<Device>(std::move(*backend), facts_, process_.settings, process_.judge);
   list_open_device(*device_, driver_.vendor());
-  convention_ = nvptx_convention(*device_, number_, process_);
+  convention_ = (facts_.vendor == Vendor::hsa ? gcn_convention
+                                              : nvptx_convention)(*device_, number_, process_);
   return {};
 }
 
@@ -118,12 +120,14 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor)
         Cause::other,
         "the host can't stand in for one of several devices: each needs its own copy of the "
         "`declare target` variables",
-        "mend the device, or hide it with CUDA_VISIBLE_DEVICES");
+        fmt::format("mend the device, or hide it with {}", visibility_variable(facts_.vendor)));
     process_.judge.rule(failure, {.step = Step::load, .host_can_take_over = false});
     return std::unexpected(std::move(failure));
   }
-  for (Region &region : image->regions)
+  for (Region &region : image->regions) {
     region.slot = this;
+    region.image = image;
+  }
   return image;
 }
 

@@ -30,7 +30,8 @@ public:
   Result<DeviceRange> find_variable(ModuleHandle, const char *) override {
     return no_device_code();
   }
-  Result<> queue_launch(KernelHandle, const LaunchShape &, std::span<const std::byte>) override {
+  Result<> queue_launch(KernelHandle, const LaunchShape &, std::span<const std::byte>,
+                        Attendant *) override {
     return no_device_code();
   }
 

@@ -120,13 +120,13 @@ std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
   return object;
 }
 
-bool AmdCodeObject::defines(std::string_view name) const {
+std::optional<std::uint64_t> AmdCodeObject::size_of(std::string_view name) const {
   for (std::size_t offset = 0; offset < symbols_.size(); offset += sizeof(Elf64_Sym)) {
     const auto symbol = read<Elf64_Sym>(symbols_, offset);
     if (symbol.st_shndx != SHN_UNDEF && string_at(symbol_names_, symbol.st_name) == name)
-      return true;
+      return symbol.st_size;
   }
-  return false;
+  return std::nullopt;
 }
 
 int AmdCodeObject::gcc_release() const {

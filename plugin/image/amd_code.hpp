@@ -1,6 +1,7 @@
 /// AMD code objects: which GPUs one fits, and what it defines.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -35,8 +36,10 @@ public:
   static std::optional<AmdCodeObject> at(std::string_view bytes);
 
   const AmdTarget &target() const { return target_; }
-  /// Whether the loader will find this symbol.
-  bool defines(std::string_view name) const;
+  /// Empty unless the loader will find this symbol.
+  std::optional<std::uint64_t> size_of(std::string_view name) const;
+  /// As opposed to one of HIP's, of which a program may hold any number.
+  bool is_libgomps() const { return size_of("_init_array.kd").has_value(); }
   /// The major version of the GCC that made it; 0 if it does not say.
   int gcc_release() const;
 

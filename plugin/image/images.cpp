@@ -41,9 +41,8 @@ void Images::search(std::string_view bytes) {
     ptx_version = std::max(ptx_version, number_after(preamble, ".version", ""));
   });
   for_each_occurrence(bytes, ELFMAG, [&](std::string_view file) {
-    Elf64_Ehdr header{};
-    file.copy(reinterpret_cast<char *>(&header), sizeof header);
-    has_amd_code = has_amd_code || header.e_machine == EM_AMDGPU;
+    if (const auto code = AmdCodeObject::at(file); code && code->is_libgomps())
+      amd_target = code->target();
   });
   for_each_occurrence(bytes, "GOACC_parallel", [&](std::string_view) { launches_openacc = true; });
 }

@@ -2,7 +2,8 @@
 /// devices have been counted, which is too late to leave out one that they don't fit.
 #pragma once
 
-#include <string_view>
+#include "plugin/image/amd_code.hpp"
+#include "plugin/status/codes.hpp"
 
 namespace gangway::image {
 
@@ -10,9 +11,12 @@ struct Images {
   /// The newest `.target` (80 for sm_80) and `.version` (60 for 6.0) of any PTX; 0 without PTX.
   int ptx_target = 0;
   int ptx_version = 0;
-  bool has_amd_code = false;
+  std::optional<AmdTarget> amd_target;
   bool launches_openacc = false;
 
+  bool has_code_for(Vendor vendor) const {
+    return vendor == Vendor::hsa ? amd_target.has_value() : ptx_target != 0;
+  }
   /// Adds what these bytes hold.
   void search(std::string_view bytes);
 };

@@ -66,4 +66,9 @@ constexpr std::string_view maker_of(Vendor vendor) {
   return vendor == Vendor::hsa ? "AMD" : "NVIDIA";
 }
 
+/// The variable that chooses which GPUs a driver shows.
+constexpr const char *visibility_variable(Vendor vendor) {
+  return vendor == Vendor::hsa ? "ROCR_VISIBLE_DEVICES" : "CUDA_VISIBLE_DEVICES";
+}
+
 } // namespace gangway

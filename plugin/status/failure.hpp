@@ -32,6 +32,8 @@ struct Failure {
   std::string detail;
   /// The kernel that was running, if any.
   std::string kernel;
+  /// Set if the kernel called `exit`, which ends the process with no report.
+  std::optional<int> exit_status;
   Step step = Step::start;
   /// Empty until the policy has been asked.
   std::optional<Verdict> verdict;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "plugin/status/failure.hpp"
+
+namespace gangway {
+
+/// A vendor's library, opened with dlopen and never closed, while its functions are being bound.
+class VendorLibrary {
+public:
+  /// A failure's cause is `no_device` if there is no such file.
+  static Result<VendorLibrary> open(const char *name, std::string cure);
+
+  /// The file that the loader chose.
+  std::string path() const;
+
+  template <class Function>
+  void bind(Function &function) {
+    function.bind(find(function.name()));
+  }
+  /// Fails if any function was missing.
+  Result<> check_complete(std::string cure) const;
+
+private:
+  explicit VendorLibrary(void *handle) : handle_(handle) {}
+  void *find(const char *name);
+
+  void *handle_;
+  const char *missing_ = nullptr;
+};
+
+} // namespace gangway

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "plugin/core/backend.hpp"
+
+#include <mutex>
+
+namespace gangway::gcc {
+
+/// The block through which GCC's code on an AMD GPU prints, exits and aborts. The kernel stalls
+/// while its ring of messages is full. One for each device; thread-safe.
+class Console final : public Attendant {
+public:
+  static const std::size_t bytes;
+
+  /// The memory must be pinned and have that size.
+  explicit Console(std::byte *memory);
+  Console(const Console &) = delete;
+  Console &operator=(const Console &) = delete;
+  ~Console() = default;
+
+  std::uint64_t address() const { return reinterpret_cast<std::uint64_t>(&block_); }
+
+  void before_launch() override;
+  Result<bool> poll() override;
+
+private:
+  struct Block;
+
+  Block &block_;
+  std::mutex mutex_;
+};
+
+} // namespace gangway::gcc

@@ -1,0 +1,59 @@
+// What GCC's conventions for NVIDIA and AMD have in common.
+#include "plugin/gcc/convention.hpp"
+
+#include "plugin/gcc/suitability.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace gangway::gcc {
+
+Request Request::read(void *const *words, const ControlVariables &initial) {
+  constexpr std::intptr_t device_type_mask = 0x7f;
+  constexpr std::intptr_t value_follows = 0x80;
+  Request request;
+  while (words != nullptr && *words != nullptr) {
+    const auto word = reinterpret_cast<std::intptr_t>(*words++);
+    const std::intptr_t value =
+        (word & value_follows) != 0 ? reinterpret_cast<std::intptr_t>(*words++) : word >> 16;
+    const std::intptr_t name = word >> 8 & 0xff;
+    if ((word & device_type_mask) == 0 && (name == 1 || name == 2))
+      (name == 1 ? request.teams : request.threads) = value;
+  }
+  // libgomp applies these only once an image has reported its control variables.
+  if (request.threads == 0 && request.teams != 1)
+    request.threads = initial.teams_thread_limit;
+  if (request.teams == 0)
+    request.teams = initial.teams;
+  return request;
+}
+
+Result<> check_features(const LoadedImage &image, bool knows_device_layout,
+                        const unsigned *indirect_function_count, const DeviceFacts &device) {
+  const auto refuse = [](std::string what) {
+    return std::unexpected(Failure::found(Cause::wrong_image, std::move(what),
+                                          "use GCC's own plugin: `gangway run --stock`"));
+  };
+  if (!knows_device_layout || image.layout() > 3)
+    return refuse(fmt::format("the image has version {:#x}, which this Gangway does not know",
+                              image.version));
+  if (image.layout() >= 3 && *indirect_function_count != 0)
+    return refuse("the image has `declare target indirect` functions, which this Gangway lacks");
+  // The count was told of no requirement if the image came later, or if OMP_DISPLAY_ENV is set.
+  if (image.layout() >= 2)
+    return check_requirements(device, static_cast<const std::uintptr_t *>(image.descriptor)[-1]);
+  return {};
+}
+
+Result<> set_control_variables(Device &device, LoadedImage &image,
+                               const ControlVariables &initial) {
+  // GCC 12's variable is only the device's number. A later libgomp would write more than it holds,
+  // and libgomp 12 hangs if its write fails during a dlopen.
+  if (image.layout() >= 2 && is_in_executable(image.descriptor))
+    return {};
+  const DeviceRange variables = std::exchange(image.control_variables, {});
+  return device.upload(variables.start, &initial, std::min(variables.size, sizeof initial));
+}
+
+} // namespace gangway::gcc

@@ -1,0 +1,247 @@
+// GCC's images and launches for AMD GPUs. An OpenMP thread is a wave, and a team is a work-group.
+#include "plugin/core/report.hpp"
+#include "plugin/gcc/console.hpp"
+#include "plugin/gcc/convention.hpp"
+#include "plugin/gcc/suitability.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gangway::gcc {
+namespace {
+
+constexpr std::uint32_t wave_size = 64;
+constexpr std::intptr_t most_threads = 16;
+constexpr std::uint32_t most_group_bytes = 64 << 10;
+
+/// What mkoffload writes.
+struct Descriptor {
+  struct File {
+    std::size_t size;
+    const char *bytes;
+  };
+  struct Function {
+    const char *name;
+    int dimensions[3];
+    int scalar_registers;
+    int vector_registers;
+  };
+  const File *file;
+  unsigned function_count;
+  const Function *functions;
+  /// The variables; from layout 3 on, the indirect functions and then the variables.
+  unsigned counts[2];
+};
+
+/// 2 for GCC 12, whose stacks are in the private segment and whose arenas have one size; then 3.
+unsigned launch_version(const LoadedImage &image) { return image.version & 0xffff; }
+
+/// A work-group must fit in the four SIMD units of one compute unit.
+std::intptr_t threads_that_fit(std::string_view processor, int vector_registers) {
+  const bool is_before_cdna2 = processor.starts_with("gfx8") || processor == "gfx9-generic" ||
+                               (processor.starts_with("gfx90") && processor != "gfx90a");
+  const int budget = is_before_cdna2 ? 256 : 512;
+  const int granule = is_before_cdna2 ? 4 : 8;
+  const int taken = (std::max(vector_registers, 1) + granule - 1) / granule * granule;
+  return std::clamp<std::intptr_t>(std::intptr_t{4} * (budget / taken), 1, most_threads);
+}
+
+class Gcn final : public Convention {
+public:
+  Gcn(Device &device, int number, const Process &process)
+      : device_(device), number_(number),
+        initial_(ControlVariables::initial(number, process.libgomp.release)) {}
+
+  Result<> load(LoadedImage &image, bool host_can_take_over) override {
+    const auto step = [&](auto operation) {
+      return device_.load_step(host_can_take_over, operation);
+    };
+    const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+    const image::AmdCodeObject code = GANGWAY_TRY(step([&](Backend &) { return check(image); }));
+    // Not before now: with -mstack-size, a constructor of the program's sets a variable.
+    image.gcn = GANGWAY_TRY(step([](Backend &) { return GcnTuning::read(); }));
+    image.loops_over_teams = code.gcc_release() >= 15;
+    if (launch_version(image) == 2)
+      image.gcn = {.heap_bytes = image.gcn.heap_bytes, .stack_bytes = 0};
+
+    image.module = GANGWAY_TRY(step([&](Backend &backend) {
+      const std::string_view file(descriptor.file->bytes, descriptor.file->size);
+      Result<ModuleHandle> module = backend.load({&file, 1}, {});
+      if (!module && module.error().cause == Cause::wrong_image)
+        module.error().cure = rebuild_for(device_.facts()) + "; or update ROCm";
+      return module;
+    }));
+
+    std::unique_ptr<Kernel> constructors;
+    for (const Descriptor::Function &function :
+         std::span(descriptor.functions, descriptor.function_count)) {
+      const std::string_view name = function.name;
+      Kernel &kernel = name == "_init_array"   ? *(constructors = std::make_unique<Kernel>())
+                       : name == "_fini_array" ? *(image.destructors = std::make_unique<Kernel>())
+                                               : image.regions.emplace_back().kernel;
+      kernel.name = name;
+      kernel.facts = GANGWAY_TRY(
+          step([&](Backend &backend) { return backend.find_kernel(image.module, function.name); }));
+      kernel.facts.max_threads = static_cast<int>(
+          wave_size * threads_that_fit(code.target().processor, function.vector_registers));
+    }
+
+    const auto find_variable = [&](const char *name) {
+      return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
+    };
+    image.variables.resize(descriptor.counts[image.layout() >= 3 ? 1 : 0]);
+    if (!image.variables.empty()) {
+      const DevicePointer table = GANGWAY_TRY(find_variable(".offload_var_table")).start;
+      GANGWAY_TRY(step([&](Backend &backend) {
+        static_assert(sizeof(DeviceRange) == 16, "the table holds addresses and sizes");
+        return backend.download(image.variables.data(), table,
+                                std::span(image.variables).size_bytes());
+      }));
+    }
+    if (const auto size = code.size_of(image.control_variables_name()))
+      image.control_variables = {GANGWAY_TRY(find_variable(image.control_variables_name())).start,
+                                 *size};
+
+    if (console_ == nullptr)
+      console_ = std::make_unique<Console>(GANGWAY_TRY(
+          step([](Backend &backend) { return backend.allocate_pinned(Console::bytes); })));
+    // Each image has its own C library, and so its own heap, which starts with its size.
+    const std::uint64_t heap_bytes = image.gcn.heap_bytes.value_or(
+        std::min<std::uint64_t>(100 << 20, device_.facts().memory_bytes / 8));
+    image.heap = GANGWAY_TRY(step([&](Backend &backend) {
+      Result<DevicePointer> heap = backend.allocate(heap_bytes);
+      if (!heap)
+        heap.error().detail =
+            fmt::format("that was for the device code's heap of {} (GCN_HEAP_SIZE)",
+                        text::format_size(heap_bytes));
+      return heap;
+    }));
+    GANGWAY_TRY(device_.upload(image.heap, &heap_bytes, sizeof heap_bytes));
+    GANGWAY_TRY(set_control_variables(device_, image, initial_));
+    return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
+  }
+
+  Result<> run_destructors(LoadedImage &image) override {
+    if (image.destructors == nullptr)
+      return {};
+    GANGWAY_TRY(run_alone(image, *image.destructors));
+    image.destructors.reset();
+    return {};
+  }
+
+  Result<> unload(LoadedImage &image) override { return device_.unload(image.module, image.heap); }
+
+  Result<> run(Region &region, void *variables, void **arguments) override {
+    const LoadedImage &image = *region.image;
+    const Request request = Request::read(arguments, initial_);
+    const std::intptr_t most = region.kernel.facts.max_threads / wave_size;
+    auto threads =
+        static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);
+    std::uint32_t teams = choose_teams(image, request.teams, threads);
+    for (;;) {
+      if (logs(LogLevel::debug)) [[unlikely]]
+        log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
+                                         region.kernel.name, number_, teams, threads));
+      Result<> result = launch(image, region.kernel, variables, teams, threads);
+      if (result || result.error().verdict != Verdict::retry) [[likely]] {
+        if (result && teams < request.teams && !image.loops_over_teams) [[unlikely]]
+          warn_of_fewer_teams(region, request.teams, teams);
+        return result;
+      }
+      // A thread limit is only a limit, but a number of teams may be relied on.
+      log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
+      const bool keeps_teams = request.teams > 0 && !image.loops_over_teams;
+      (threads == 1 || (teams > 1 && !keeps_teams) ? teams : threads) /= 2;
+    }
+  }
+
+  Result<> check_write(DevicePointer, const void *) override { return {}; }
+
+private:
+  /// A library that is opened after the count has not been matched with the device yet.
+  Result<image::AmdCodeObject> check(const LoadedImage &image) const {
+    const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+    GANGWAY_TRY(check_features(image, launch_version(image) == 2 || launch_version(image) == 3,
+                               descriptor.counts, device_.facts()));
+    const auto code = image::AmdCodeObject::at({descriptor.file->bytes, descriptor.file->size});
+    if (!code)
+      return std::unexpected(Failure::found(Cause::wrong_image, "the image is no AMD code object",
+                                            "copy or build the program again"));
+    GANGWAY_TRY(check_images(device_.facts(), "the image", {.amd_target = code->target()}));
+    return *code;
+  }
+
+  /// Before GCC 15 there are only as many teams as work-groups, and each costs an arena and stacks.
+  std::uint32_t choose_teams(const LoadedImage &image, std::intptr_t asked,
+                             std::uint32_t threads) const {
+    const DeviceFacts &device = device_.facts();
+    std::uint64_t most = 2 * std::uint64_t(std::max(device.multiprocessors, 1));
+    if (asked <= 0)
+      return most / 2;
+    if (!image.loops_over_teams)
+      most = std::max(most,
+                      device.memory_bytes / 16 /
+                          (image.gcn.arena_bytes + std::uint64_t{threads} * image.gcn.stack_bytes));
+    return std::min<std::uint64_t>({static_cast<std::uint64_t>(asked), most, INT32_MAX});
+  }
+
+  void warn_of_fewer_teams(const Region &region, std::intptr_t asked, std::uint32_t teams) {
+    if (!has_warned_.exchange(true))
+      log(LogLevel::warn,
+          explain(
+              fmt::format("{} asks for {} teams, and gets {}", region.kernel.name, asked, teams),
+              Failure::found(Cause::too_large,
+                             "code from before GCC 15 needs memory for all its teams at once",
+                             "if the program relies on that number, lower thread_limit or "
+                             "GCN_STACK_SIZE, or build it with GCC 15")));
+  }
+
+  /// What libgomp does not need of a team's LDS is its low-latency memory.
+  std::uint32_t extra_group_bytes(const LoadedImage &image, const Kernel &kernel,
+                                  std::uint32_t teams) const {
+    if (image.layout() < 3)
+      return 0;
+    const std::uint32_t sharing =
+        std::max(teams / std::max(device_.facts().multiprocessors, 1), 1U);
+    const std::uint32_t wanted =
+        image.gcn.low_latency_bytes.value_or(most_group_bytes / std::min(sharing, 2U));
+    return wanted - std::min(wanted, kernel.facts.shared_bytes);
+  }
+
+  Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
+                  std::uint32_t threads) {
+    const GcnTuning &sizes = image.gcn;
+    const std::uint64_t arenas = std::uint64_t{teams} * sizes.arena_bytes;
+    const std::uint64_t stacks = std::uint64_t{teams} * threads * sizes.stack_bytes;
+    return device_.run(
+        kernel, {.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)},
+                 .can_shrink = teams > 1 || threads > 1,
+                 .arguments = {reinterpret_cast<std::uint64_t>(variables), 0, console_->address(),
+                               address_of(image.heap), 0, arenas,
+                               sizes.arena_bytes | std::uint64_t{sizes.stack_bytes} << 32},
+                 .argument_count = 7,
+                 .scratch_bytes = arenas + stacks,
+                 .scratch_arguments = 1 << 4 | 1 << 5,
+                 .attendant = console_.get()});
+  }
+
+  Result<> run_alone(const LoadedImage &image, Kernel &kernel) {
+    Device::end_region();
+    return launch(image, kernel, nullptr, 1, 1);
+  }
+
+  Device &device_;
+  const int number_;
+  const ControlVariables initial_;
+  std::unique_ptr<Console> console_;
+  std::atomic<bool> has_warned_{false};
+};
+
+} // namespace
+
+std::unique_ptr<Convention> gcn_convention(Device &device, int number, const Process &process) {
+  return std::make_unique<Gcn>(device, number, process);
+}
+
+} // namespace gangway::gcc

@@ -1,0 +1,66 @@
+#include "plugin/gcc/tuning.hpp"
+
+#include "text/values.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+namespace gangway::gcc {
+namespace {
+
+template <class Field, class Parse>
+Result<> read_variable(const char *name, Field &field, Parse parse) {
+  const char *value = std::getenv(name);
+  if (value == nullptr || text::trim(value).empty())
+    return {};
+  const auto parsed = parse(value);
+  if (!parsed)
+    return std::unexpected(
+        Failure::found(Cause::defect, fmt::format("{} is '{}': {}", name, value, parsed.error()),
+                       "correct the variable, or unset it"));
+  field = *parsed;
+  return {};
+}
+
+auto size_between(std::uint64_t least, std::uint64_t most) {
+  return [=](const char *value) -> text::Parsed<std::uint64_t> {
+    const auto size = text::parse_size(value);
+    if (!size || (*size >= least && *size <= most))
+      return size;
+    return std::unexpected(*size < least ? "expected at least " + text::format_size(least)
+                                         : "expected at most " + text::format_size(most));
+  };
+}
+
+} // namespace
+
+Result<NvptxTuning> NvptxTuning::read() {
+  NvptxTuning tuning;
+  GANGWAY_TRY(
+      read_variable("GOMP_NVPTX_JIT", tuning.load.optimisation_level, [](const char *value) {
+        constexpr std::string_view levels[] = {"-o0", "-o1", "-o2", "-o3", "-o4"};
+        const auto level = text::parse_choice(value, levels);
+        return level ? level : std::unexpected("expected -O0 to -O4");
+      }));
+  GANGWAY_TRY(read_variable("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE",
+                            tuning.load.thread_stack_bytes, text::parse_size));
+  GANGWAY_TRY(
+      read_variable("GOMP_NVPTX_LOWLAT_POOL", tuning.low_latency_bytes, size_between(0, 48 << 10)));
+  return tuning;
+}
+
+Result<GcnTuning> GcnTuning::read() {
+  GcnTuning tuning;
+  GANGWAY_TRY(read_variable("GCN_HEAP_SIZE", tuning.heap_bytes, size_between(4096, INT64_MAX)));
+  GANGWAY_TRY(read_variable("GCN_TEAM_ARENA_SIZE", tuning.arena_bytes, size_between(1, 1 << 30)));
+  GANGWAY_TRY(read_variable("GCN_STACK_SIZE", tuning.stack_bytes, size_between(1, 1 << 30)));
+  GANGWAY_TRY(
+      read_variable("GOMP_GCN_LOWLAT_POOL", tuning.low_latency_bytes, size_between(0, 64 << 10)));
+  // They are laid end to end, and each must start aligned.
+  for (std::uint32_t *bytes : {&tuning.arena_bytes, &tuning.stack_bytes})
+    *bytes = (*bytes + 255) / 256 * 256;
+  return tuning;
+}
+
+} // namespace gangway::gcc

@@ -1,0 +1,266 @@
+#include "plugin/hsa/device.hpp"
+
+#include "plugin/hsa/pools.hpp"
+#include "plugin/hsa/system_events.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace gangway::hsa {
+namespace {
+
+/// On every GPU that ROCm supports.
+constexpr int most_work_items = 1024;
+
+std::atomic<bool> is_forked_child;
+
+Result<> check_process() {
+  if (is_forked_child.load(std::memory_order_relaxed)) [[unlikely]]
+    return std::unexpected(Failure::found(
+        Cause::not_initialized, "the HSA runtime was started by the parent of this process", {}));
+  return {};
+}
+
+void *on_device(DevicePointer pointer) { return reinterpret_cast<void *>(address_of(pointer)); }
+
+class HsaDevice final : public Backend {
+public:
+  HsaDevice(const Library &library, hsa_agent_t agent, GpuMemory memory,
+            hsa_amd_memory_pool_t host_pool)
+      : library_(library), agent_(agent), memory_(memory), host_pool_(host_pool),
+        queue_(library, agent) {}
+  HsaDevice(const HsaDevice &) = delete;
+  HsaDevice &operator=(const HsaDevice &) = delete;
+  ~HsaDevice() override { forget(queue_); }
+
+  Result<> create_queue() {
+    std::byte *const arguments = GANGWAY_TRY(allocate_pinned(Queue::argument_capacity));
+    GANGWAY_TRY(queue_.create(arguments));
+    return watch_for_system_events(library_, queue_);
+  }
+
+  Result<bool> attach() override {
+    GANGWAY_TRY(check_process());
+    return false;
+  }
+
+  Result<> detach() override { return {}; }
+
+  /// The runtime stays up, because HIP or MPI may be using it.
+  Result<> close() override {
+    GANGWAY_TRY(queue_.destroy());
+    const std::scoped_lock lock(mutex_);
+    for (; !pinned_.empty(); pinned_.pop_back())
+      GANGWAY_TRY(library_.hsa_amd_memory_pool_free(pinned_.back().data()));
+    return {};
+  }
+
+  Result<ModuleHandle> load(std::span<const std::string_view> texts, const LoadOptions &) override {
+    Module *module = nullptr;
+    {
+      const std::scoped_lock lock(mutex_);
+      module = &modules_.emplace_back();
+    }
+    const ModuleHandle handle{reinterpret_cast<std::uintptr_t>(module)};
+    if (Result<> loaded = load_into(*module, texts); !loaded) {
+      // The first failure is the one to report.
+      [[maybe_unused]] const Result<> unloaded = unload(handle);
+      return std::unexpected(std::move(loaded.error()));
+    }
+    return handle;
+  }
+
+  Result<> unload(ModuleHandle handle) override {
+    const Module &module = native(handle);
+    if (module.executable.handle != 0)
+      GANGWAY_TRY(library_.hsa_executable_destroy(module.executable));
+    for (const hsa_code_object_reader_t reader : module.readers)
+      GANGWAY_TRY(library_.hsa_code_object_reader_destroy(reader));
+    const std::scoped_lock lock(mutex_);
+    modules_.remove_if([&](const Module &each) { return &each == &module; });
+    return {};
+  }
+
+  Result<KernelFacts> find_kernel(ModuleHandle module, const char *name) override {
+    const hsa_executable_symbol_t symbol = GANGWAY_TRY(find(module, name + std::string(".kd")));
+    const auto &get_info = library_.hsa_executable_symbol_get_info;
+    KernelCode &code = native(module).kernels.emplace_back();
+    GANGWAY_TRY(get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &code.object));
+    GANGWAY_TRY(
+        get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE, &code.group_bytes));
+    GANGWAY_TRY(get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE,
+                         &code.private_bytes));
+    return KernelFacts{.handle = KernelHandle{reinterpret_cast<std::uintptr_t>(&code)},
+                       .max_threads = most_work_items,
+                       .shared_bytes = code.group_bytes};
+  }
+
+  Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
+    const hsa_executable_symbol_t symbol = GANGWAY_TRY(find(module, name));
+    return DeviceRange{
+        GANGWAY_TRY(ask<DevicePointer>(library_.hsa_executable_symbol_get_info, symbol,
+                                       HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS))};
+  }
+
+  Result<DevicePointer> allocate(std::size_t bytes) override {
+    void *memory = nullptr;
+    GANGWAY_TRY(library_.hsa_amd_memory_pool_allocate(memory_.pool, bytes, 0, &memory));
+    return DevicePointer{reinterpret_cast<std::uint64_t>(memory)};
+  }
+
+  Result<> release(DevicePointer pointer) override {
+    return library_.hsa_amd_memory_pool_free(on_device(pointer));
+  }
+
+  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
+    void *memory = nullptr;
+    GANGWAY_TRY(library_.hsa_amd_memory_pool_allocate(host_pool_, bytes, 0, &memory));
+    // A discrete GPU can't reach the host's pools by default.
+    if (Result<> allowed = library_.hsa_amd_agents_allow_access(1, &agent_, nullptr, memory);
+        !allowed) {
+      [[maybe_unused]] const Result<> freed = library_.hsa_amd_memory_pool_free(memory);
+      return std::unexpected(std::move(allowed.error()));
+    }
+    const std::scoped_lock lock(mutex_);
+    return pinned_.emplace_back(static_cast<std::byte *>(memory), bytes).data();
+  }
+
+  Result<std::size_t> free_bytes() override {
+    return ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
+                              static_cast<hsa_agent_info_t>(agent_info_memory_available));
+  }
+
+  Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
+    return is_pinned(from) ? queue_.copy(on_device(to), from, bytes)
+                           : copy_now(on_device(to), from, bytes);
+  }
+
+  Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
+    return is_pinned(to) ? queue_.copy(to, on_device(from), bytes) : download(to, from, bytes);
+  }
+
+  Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
+    return copy_now(to, on_device(from), bytes);
+  }
+
+  Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) override {
+    return copy_now(on_device(to), on_device(from), bytes);
+  }
+
+  /// The runtime fills only whole, aligned words.
+  Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) override {
+    const std::uint32_t word = value * 0x01010101U;
+    const std::size_t head = std::min<std::size_t>(-address_of(to) % sizeof word, bytes);
+    const std::size_t words = (bytes - head) / sizeof word;
+    const std::size_t tail = (bytes - head) % sizeof word;
+    if (words != 0)
+      GANGWAY_TRY(queue_.in_order(
+          [&] { return library_.hsa_amd_memory_fill(on_device(to + head), word, words); }));
+    GANGWAY_TRY(copy_now(on_device(to), &word, head));
+    return copy_now(on_device(to + (bytes - tail)), &word, tail);
+  }
+
+  Result<> queue_launch(KernelHandle handle, const LaunchShape &shape,
+                        std::span<const std::byte> arguments, Attendant *attendant) override {
+    const auto &kernel = *reinterpret_cast<const KernelCode *>(handle);
+    // A packet that breaks a limit ruins the queue, and can't be tried again.
+    const std::uint64_t items = std::uint64_t{shape.extent[0]} * shape.extent[1] * shape.extent[2];
+    const std::size_t group_bytes = std::size_t{kernel.group_bytes} + shape.shared_bytes;
+    if (items > most_work_items || group_bytes > memory_.group_bytes ||
+        std::uint64_t{shape.blocks} * shape.extent[0] > UINT32_MAX ||
+        arguments.size() > Queue::argument_capacity) [[unlikely]]
+      return std::unexpected(Failure::found(
+          Cause::launch_too_large,
+          fmt::format("{} work-groups of {} work-items, with {} bytes of LDS and {} of arguments, "
+                      "are beyond the GPU's limits",
+                      shape.blocks, items, group_bytes, arguments.size()),
+          "ask for fewer teams or threads, or for less low-latency memory"));
+    return queue_.launch(kernel, shape, arguments, attendant);
+  }
+
+  Result<> wait() override { return queue_.wait(); }
+
+private:
+  struct Module {
+    hsa_executable_t executable{};
+    /// They must outlive the executable.
+    std::vector<hsa_code_object_reader_t> readers;
+    std::list<KernelCode> kernels;
+  };
+
+  static Module &native(ModuleHandle handle) { return *reinterpret_cast<Module *>(handle); }
+
+  Result<> load_into(Module &module, std::span<const std::string_view> files) {
+    GANGWAY_TRY(library_.hsa_executable_create_alt(
+        HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &module.executable));
+    for (const std::string_view file : files) {
+      hsa_code_object_reader_t reader{};
+      GANGWAY_TRY(
+          library_.hsa_code_object_reader_create_from_memory(file.data(), file.size(), &reader));
+      module.readers.push_back(reader);
+      GANGWAY_TRY(library_.hsa_executable_load_agent_code_object(module.executable, agent_, reader,
+                                                                 nullptr, nullptr));
+    }
+    return library_.hsa_executable_freeze(module.executable, nullptr);
+  }
+
+  Result<hsa_executable_symbol_t> find(ModuleHandle module, const std::string &name) {
+    auto symbol = ask<hsa_executable_symbol_t>(library_.hsa_executable_get_symbol_by_name,
+                                               native(module).executable, name.c_str(), &agent_);
+    if (!symbol)
+      symbol.error().detail = "the symbol is " + name;
+    return symbol;
+  }
+
+  /// An asynchronous copy would fault on the program's own memory, which the GPU can't reach.
+  bool is_pinned(const void *address) {
+    const std::scoped_lock lock(mutex_);
+    return std::ranges::any_of(pinned_, [&](std::span<const std::byte> block) {
+      return reinterpret_cast<std::uintptr_t>(address) -
+                 reinterpret_cast<std::uintptr_t>(block.data()) <
+             block.size();
+    });
+  }
+
+  Result<> copy_now(void *to, const void *from, std::size_t bytes) {
+    if (bytes == 0)
+      return {};
+    return queue_.in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
+  }
+
+  const Library &library_;
+  const hsa_agent_t agent_;
+  const GpuMemory memory_;
+  const hsa_amd_memory_pool_t host_pool_;
+  Queue queue_;
+
+  std::mutex mutex_;
+  std::vector<std::span<std::byte>> pinned_;
+  std::list<Module> modules_;
+};
+
+} // namespace
+
+void refuse_forked_children() {
+  static std::once_flag registered;
+  std::call_once(registered,
+                 [] { pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }); });
+}
+
+Result<std::unique_ptr<Backend>> open_device(const Library &library, hsa_agent_t gpu,
+                                             const std::vector<hsa_agent_t> &processors) {
+  GANGWAY_TRY(check_process());
+  const GpuMemory memory = GANGWAY_TRY(find_gpu_memory(library, gpu));
+  const hsa_amd_memory_pool_t host_pool = GANGWAY_TRY(find_host_pool(library, processors));
+  auto device = std::make_unique<HsaDevice>(library, gpu, memory, host_pool);
+  if (Result<> created = device->create_queue(); !created) {
+    // The first failure is the one to report.
+    [[maybe_unused]] const Result<> closed = device->close();
+    return std::unexpected(std::move(created.error()));
+  }
+  return device;
+}
+
+} // namespace gangway::hsa

@@ -1,0 +1,98 @@
+#include "plugin/hsa/driver.hpp"
+
+#include "plugin/hsa/device.hpp"
+#include "plugin/hsa/machine.hpp"
+#include "plugin/hsa/pools.hpp"
+
+namespace gangway::hsa {
+namespace {
+
+class HsaDriver final : public Driver {
+public:
+  Vendor vendor() const override { return Vendor::hsa; }
+  Machine machine() const override { return inspect_machine(); }
+  const std::string &library_path() const override { return library_.path; }
+
+  Result<> start() override {
+    GANGWAY_TRY(library_.open());
+    Result<> started = library_.hsa_init();
+    if (started)
+      refuse_forked_children();
+    // That is the runtime's word for every failure to reach the kernel driver.
+    else if (started.error().cause == Cause::out_of_memory)
+      started.error().cause = Cause::no_device;
+    return started;
+  }
+
+  Result<int> count() override {
+    gpus_.clear();
+    processors_.clear();
+    for (const hsa_agent_t agent : GANGWAY_TRY(list<hsa_agent_t>(library_.hsa_iterate_agents))) {
+      const auto type = GANGWAY_TRY(attribute<hsa_device_type_t>(agent, HSA_AGENT_INFO_DEVICE));
+      if (type == HSA_DEVICE_TYPE_CPU)
+        processors_.push_back(agent);
+      else if (type == HSA_DEVICE_TYPE_GPU)
+        gpus_.push_back(agent);
+    }
+    if (gpus_.empty())
+      return std::unexpected(Failure::found(
+          Cause::no_device, "hsa_iterate_agents lists no GPU",
+          "check ROCR_VISIBLE_DEVICES, that the job or container was given a GPU, and that this "
+          "ROCm is new enough to know it"));
+    return static_cast<int>(gpus_.size());
+  }
+
+  Result<DeviceFacts> describe(int ordinal) override {
+    const hsa_agent_t gpu = gpus_.at(ordinal);
+    DeviceFacts facts{.vendor = Vendor::hsa, .ordinal = ordinal, .unified_addresses = true};
+    for (const hsa_isa_t isa : GANGWAY_TRY(list<hsa_isa_t>(library_.hsa_agent_iterate_isas, gpu)))
+      facts.instruction_sets.push_back(GANGWAY_TRY(name_of(isa)));
+    // The processor's own comes first, and then the generic ones that it also runs.
+    if (!facts.instruction_sets.empty())
+      facts.architecture = facts.instruction_sets.front();
+    // It fills 64 bytes, which need not end in a zero.
+    facts.name =
+        GANGWAY_TRY(attribute<std::array<char, 65>>(gpu, HSA_AMD_AGENT_INFO_PRODUCT_NAME)).data();
+    if (facts.name.empty())
+      facts.name = "the AMD GPU";
+    facts.multiprocessors = static_cast<int>(
+        GANGWAY_TRY(attribute<std::uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)));
+    facts.memory_bytes = GANGWAY_TRY(find_gpu_memory(library_, gpu)).bytes;
+    facts.reaches_host_memory = GANGWAY_TRY(
+        ask<bool>(library_.hsa_system_get_info, HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT));
+    return facts;
+  }
+
+  Result<std::unique_ptr<Backend>> open(int ordinal) override {
+    return open_device(library_, gpus_.at(ordinal), processors_);
+  }
+
+private:
+  /// AMD's attributes have an enumeration of their own.
+  template <class Value>
+  Result<Value> attribute(hsa_agent_t agent, int which) const {
+    return ask<Value>(library_.hsa_agent_get_info, agent, static_cast<hsa_agent_info_t>(which));
+  }
+
+  /// Without the triple that it starts with, `amdgcn-amd-amdhsa--`.
+  Result<std::string> name_of(hsa_isa_t isa) const {
+    const auto length = GANGWAY_TRY(
+        ask<std::uint32_t>(library_.hsa_isa_get_info_alt, isa, HSA_ISA_INFO_NAME_LENGTH));
+    // Some releases count the final zero, and some don't.
+    std::vector<char> letters(length + 1);
+    GANGWAY_TRY(library_.hsa_isa_get_info_alt(isa, HSA_ISA_INFO_NAME, letters.data()));
+    const std::string name = letters.data();
+    const std::size_t end_of_triple = name.find("--");
+    return end_of_triple != std::string::npos ? name.substr(end_of_triple + 2) : name;
+  }
+
+  Library library_;
+  std::vector<hsa_agent_t> gpus_;
+  std::vector<hsa_agent_t> processors_;
+};
+
+} // namespace
+
+std::unique_ptr<Driver> make_driver() { return std::make_unique<HsaDriver>(); }
+
+} // namespace gangway::hsa

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "plugin/core/backend.hpp"
+
+namespace gangway::hsa {
+
+/// ROCm's runtime. It must outlive the devices that it opens.
+std::unique_ptr<Driver> make_driver();
+
+} // namespace gangway::hsa

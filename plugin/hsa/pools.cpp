@@ -1,0 +1,62 @@
+#include "plugin/hsa/pools.hpp"
+
+namespace gangway::hsa {
+namespace {
+
+struct PoolFacts {
+  hsa_amd_memory_pool_t pool{};
+  hsa_amd_segment_t segment{};
+  std::size_t bytes = 0;
+  /// 0 unless it is a global pool that can allocate.
+  std::uint32_t flags = 0;
+};
+
+Result<std::vector<PoolFacts>> pools_of(const Library &library, hsa_agent_t agent) {
+  const auto &get_info = library.hsa_amd_memory_pool_get_info;
+  std::vector<PoolFacts> pools;
+  for (const hsa_amd_memory_pool_t pool : GANGWAY_TRY(
+           list<hsa_amd_memory_pool_t>(library.hsa_amd_agent_iterate_memory_pools, agent))) {
+    PoolFacts &facts = pools.emplace_back(pool);
+    GANGWAY_TRY(get_info(pool, HSA_AMD_MEMORY_POOL_INFO_SEGMENT, &facts.segment));
+    GANGWAY_TRY(get_info(pool, HSA_AMD_MEMORY_POOL_INFO_SIZE, &facts.bytes));
+    if (facts.segment == HSA_AMD_SEGMENT_GLOBAL &&
+        GANGWAY_TRY(ask<bool>(get_info, pool, HSA_AMD_MEMORY_POOL_INFO_RUNTIME_ALLOC_ALLOWED)))
+      GANGWAY_TRY(get_info(pool, HSA_AMD_MEMORY_POOL_INFO_GLOBAL_FLAGS, &facts.flags));
+  }
+  return pools;
+}
+
+std::unexpected<Failure> no_pool(std::string what) {
+  return std::unexpected(Failure::found(Cause::broken_installation, std::move(what),
+                                        "compare with `rocminfo`, and update ROCm and amdgpu"));
+}
+
+} // namespace
+
+Result<GpuMemory> find_gpu_memory(const Library &library, hsa_agent_t gpu) {
+  GpuMemory memory;
+  for (const PoolFacts &facts : GANGWAY_TRY(pools_of(library, gpu))) {
+    if (facts.segment == HSA_AMD_SEGMENT_GROUP)
+      memory.group_bytes = facts.bytes;
+    if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED) != 0 ||
+        (facts.flags != 0 && memory.bytes == 0)) {
+      memory.pool = facts.pool;
+      memory.bytes = facts.bytes;
+    }
+  }
+  if (memory.bytes == 0)
+    return no_pool("the GPU has no memory pool that can allocate");
+  return memory;
+}
+
+Result<hsa_amd_memory_pool_t> find_host_pool(const Library &library,
+                                             const std::vector<hsa_agent_t> &processors) {
+  // A NUMA node may have cores but no memory.
+  for (const hsa_agent_t processor : processors)
+    for (const PoolFacts &facts : GANGWAY_TRY(pools_of(library, processor)))
+      if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT) != 0 && facts.bytes != 0)
+        return facts.pool;
+  return no_pool("the host has no memory pool for kernel arguments");
+}
+
+} // namespace gangway::hsa

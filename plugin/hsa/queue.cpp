@@ -1,0 +1,265 @@
+#include "plugin/hsa/queue.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+#include <thread>
+
+namespace gangway::hsa {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
+constexpr std::size_t most_in_flight = 32;
+/// A failure's callback wakes the waiter, so timeouts serve only attendants and failed copies.
+constexpr std::chrono::microseconds quiet_timeout = 100ms;
+constexpr std::chrono::microseconds busy_timeout = 200us;
+
+/// The host and the copy engines take part in every dependency, which needs system scope.
+constexpr std::uint16_t header_for(hsa_packet_type_t type) {
+  return type << HSA_PACKET_HEADER_TYPE | 1 << HSA_PACKET_HEADER_BARRIER |
+         HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCACQUIRE_FENCE_SCOPE |
+         HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
+}
+
+void on_queue_error(hsa_status_t code, hsa_queue_t *, void *queue) noexcept {
+  Failure failure = Failure::from_code(Vendor::hsa, code, "the queue's error callback");
+  // Whatever the code means elsewhere, here the kernel is lost, and the queue with it.
+  failure.cause = Cause::kernel_fault;
+  failure.step = Step::event;
+  static_cast<Queue *>(queue)->fail(std::move(failure));
+}
+
+Failure failed_copy() {
+  Failure failure = Failure::found(
+      Cause::other, "a copy by hsa_amd_memory_async_copy ended with a negative signal",
+      "look for amdgpu's errors in `dmesg`, and have the GPU checked");
+  failure.step = Step::event;
+  return failure;
+}
+
+} // namespace
+
+Result<> Queue::create(std::byte *arguments) {
+  arguments_ = arguments;
+  in_flight_.reserve(most_in_flight + 1);
+  ticks_per_second_ = GANGWAY_TRY(
+      ask<std::uint64_t>(library_.hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY));
+  const auto smallest = GANGWAY_TRY(
+      ask<std::uint32_t>(library_.hsa_agent_get_info, agent_, HSA_AGENT_INFO_QUEUE_MIN_SIZE));
+  // UINT32_MAX leaves the segments' sizes to each packet.
+  return library_.hsa_queue_create(agent_, std::max(smallest, 64U), HSA_QUEUE_TYPE_MULTI,
+                                   on_queue_error, this, UINT32_MAX, UINT32_MAX, &queue_);
+}
+
+Result<> Queue::destroy() {
+  return in_order([&]() -> Result<> {
+    fail(Failure::found(Cause::exiting, "the process is exiting, and the device is closed",
+                        "let all device constructs finish before the program ends"));
+    if (queue_ != nullptr)
+      GANGWAY_TRY(library_.hsa_queue_destroy(queue_));
+    const std::scoped_lock lock(mutex_);
+    for (const Signal &signal : signals_)
+      if (signal.users == 0)
+        GANGWAY_TRY(library_.hsa_signal_destroy(signal.handle));
+    return {};
+  });
+}
+
+Result<> Queue::outcome() const {
+  if (has_failed_) [[unlikely]]
+    return std::unexpected(failure_);
+  return {};
+}
+
+void Queue::fail(Failure failure, bool wake) {
+  const std::scoped_lock lock(mutex_);
+  if (has_failed_)
+    return;
+  failure_ = std::move(failure);
+  has_failed_ = true;
+  // A negative value ends a wait, and starts nothing that depends on the signal.
+  for (const Work &work : in_flight_)
+    if (wake)
+      library_.hsa_signal_store_screlease(work.completion->handle, -1);
+}
+
+bool Queue::is_busy() {
+  const std::scoped_lock lock(mutex_);
+  return !in_flight_.empty();
+}
+
+Result<Queue::Work> Queue::prepare() {
+  GANGWAY_TRY(outcome());
+  std::unique_lock lock(mutex_);
+  if (in_flight_.size() >= most_in_flight) [[unlikely]] {
+    lock.unlock();
+    GANGWAY_TRY(wait());
+    lock.lock();
+  }
+  auto signal = std::ranges::find(signals_, 0, &Signal::users);
+  if (signal != signals_.end()) [[likely]] {
+    library_.hsa_signal_silent_store_relaxed(signal->handle, 1);
+  } else {
+    hsa_signal_t handle{};
+    GANGWAY_TRY(library_.hsa_signal_create(1, 0, nullptr, &handle));
+    signal = signals_.insert(signals_.end(), {handle});
+  }
+  const Work work{&*signal, in_flight_.empty() ? nullptr : in_flight_.back().completion};
+  ++work.completion->users;
+  if (work.dependency != nullptr)
+    ++work.dependency->users;
+  return work;
+}
+
+void Queue::record(const Work &work) {
+  const std::scoped_lock lock(mutex_);
+  in_flight_.push_back(work);
+}
+
+void Queue::release(const Work &work) {
+  --work.completion->users;
+  if (work.dependency != nullptr)
+    --work.dependency->users;
+}
+
+Result<> Queue::copy(void *to, const void *from, std::size_t bytes) {
+  // The runtime would never touch the signal of an empty copy.
+  if (bytes == 0)
+    return {};
+  const std::scoped_lock order(order_mutex_);
+  const Work work = GANGWAY_TRY(prepare());
+  // Only the GPU reaches both sides, so it is named for both.
+  Result<> queued = library_.hsa_amd_memory_async_copy(
+      to, agent_, from, agent_, bytes, work.dependency != nullptr ? 1 : 0,
+      work.dependency != nullptr ? &work.dependency->handle : nullptr, work.completion->handle);
+  if (queued) {
+    record(work);
+  } else {
+    const std::scoped_lock lock(mutex_);
+    release(work);
+  }
+  return queued;
+}
+
+Result<> Queue::launch(const KernelCode &kernel, const LaunchShape &shape,
+                       std::span<const std::byte> arguments, Attendant *attendant) {
+  const std::scoped_lock order(order_mutex_);
+  // Nothing copies a kernel's arguments: their memory is in use until it has completed.
+  if (std::unique_lock lock(mutex_); std::ranges::any_of(in_flight_, &Work::is_kernel)) {
+    lock.unlock();
+    GANGWAY_TRY(wait());
+  }
+  Work work = GANGWAY_TRY(prepare());
+  work.is_kernel = true;
+  work.attendant = attendant;
+  std::ranges::copy(arguments, arguments_);
+
+  const hsa_barrier_and_packet_t barrier{
+      .header = header_for(HSA_PACKET_TYPE_BARRIER_AND),
+      .dep_signal = {work.dependency != nullptr ? work.dependency->handle : hsa_signal_t{}}};
+  const hsa_kernel_dispatch_packet_t packets[] = {
+      std::bit_cast<hsa_kernel_dispatch_packet_t>(barrier),
+      {.header = header_for(HSA_PACKET_TYPE_KERNEL_DISPATCH),
+       .setup = 3 << HSA_KERNEL_DISPATCH_PACKET_SETUP_DIMENSIONS,
+       .workgroup_size_x = static_cast<std::uint16_t>(shape.extent[0]),
+       .workgroup_size_y = static_cast<std::uint16_t>(shape.extent[1]),
+       .workgroup_size_z = static_cast<std::uint16_t>(shape.extent[2]),
+       .grid_size_x = shape.blocks * shape.extent[0],
+       .grid_size_y = shape.extent[1],
+       .grid_size_z = shape.extent[2],
+       .private_segment_size = kernel.private_bytes,
+       .group_segment_size = kernel.group_bytes + shape.shared_bytes,
+       .kernel_object = kernel.object,
+       .kernarg_address = arguments_,
+       .completion_signal = work.completion->handle}};
+  // On record first, so that a memory fault is known to be ours however soon it comes.
+  record(work);
+  return publish(std::span(packets).last(work.dependency != nullptr ? 2 : 1));
+}
+
+Result<> Queue::publish(std::span<const hsa_kernel_dispatch_packet_t> packets) {
+  const std::uint64_t first = library_.hsa_queue_add_write_index_relaxed(queue_, packets.size());
+  const std::uint64_t last = first + packets.size() - 1;
+  while (last - library_.hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
+    GANGWAY_TRY(outcome());
+    std::this_thread::yield();
+  }
+  std::uint64_t index = first;
+  for (const hsa_kernel_dispatch_packet_t &packet : packets) {
+    // The packet processor may read a slot as soon as its first word is valid, so that goes last.
+    const auto words = std::bit_cast<std::array<std::uint32_t, sizeof packet / 4>>(packet);
+    auto *slot =
+        static_cast<std::uint32_t *>(queue_->base_address) + index++ % queue_->size * words.size();
+    std::copy(words.begin() + 1, words.end(), slot + 1);
+    std::atomic_ref(*slot).store(words[0], std::memory_order_release);
+  }
+  library_.hsa_signal_store_screlease(queue_->doorbell_signal,
+                                      static_cast<hsa_signal_value_t>(last));
+  return {};
+}
+
+/// True if an attendant found work.
+bool Queue::look_around() {
+  Attendant *attendant = nullptr;
+  bool copy_has_failed = false;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const Work &work : in_flight_) {
+      if (work.is_kernel)
+        attendant = work.attendant;
+      // What depends on a failed copy never starts, and nothing else would tell of it.
+      else if (library_.hsa_signal_load_relaxed(work.completion->handle) < 0)
+        copy_has_failed = true;
+    }
+  }
+  if (copy_has_failed)
+    fail(failed_copy());
+  Result<bool> served = attendant != nullptr ? attendant->poll() : false;
+  if (!served)
+    fail(std::move(served.error()));
+  return served.value_or(false);
+}
+
+/// Returns when the signal is 0 or the queue has failed.
+void Queue::await(hsa_signal_t signal) {
+  using Clock = std::chrono::steady_clock;
+  std::chrono::microseconds timeout = quiet_timeout;
+  for (Clock::time_point since = Clock::now(); !has_failed_;) {
+    const hsa_signal_value_t value = library_.hsa_signal_wait_scacquire(
+        signal, HSA_SIGNAL_CONDITION_LT, 1, ticks_per_second_ * timeout.count() / 1'000'000,
+        HSA_WAIT_STATE_BLOCKED);
+    if (value == 0) [[likely]]
+      return;
+    if (value < 0)
+      return fail(failed_copy());
+    // A wait may end early for no reason.
+    if (Clock::now() - since >= timeout) {
+      timeout = look_around() ? busy_timeout : std::min(2 * timeout, quiet_timeout);
+      since = Clock::now();
+    }
+  }
+}
+
+Result<> Queue::wait() {
+  std::unique_lock lock(mutex_);
+  if (in_flight_.empty())
+    return outcome();
+  Signal *const last = in_flight_.back().completion;
+  ++last->users;
+  lock.unlock();
+  await(last->handle);
+  lock.lock();
+  --last->users;
+  GANGWAY_TRY(outcome());
+  // Another waiter may have been here first.
+  if (const auto found = std::ranges::find(in_flight_, last, &Work::completion);
+      found != in_flight_.end()) {
+    std::for_each(in_flight_.begin(), found + 1, [&](const Work &work) { release(work); });
+    in_flight_.erase(in_flight_.begin(), found + 1);
+  }
+  return {};
+}
+
+} // namespace gangway::hsa
