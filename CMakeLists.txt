@@ -6,6 +6,10 @@ option(GANGWAY_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 include(cmake/conventions.cmake)
 
+# Only the headers: the runtime is opened with dlopen.
+find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/rocm
+  PATH_SUFFIXES include REQUIRED)
+
 add_subdirectory(text)
 add_subdirectory(plugin)
 add_subdirectory(simulator)

@@ -6,6 +6,7 @@
 #include "simulator/cuda/api.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
+#include "simulator/hsa/functions.hpp"
 
 #include <fmt/format.h>
 
@@ -80,6 +81,30 @@ std::string library_path(const Options &options) {
   return fmt::format("{}", fmt::join(folders, ":"));
 }
 
+/// A software driver skips what is meant for the other, so such an option would do nothing.
+std::string complaint_about_vendors(const Options &options) {
+  const Vendors vendors = options.simulated();
+  const auto complaint = [&](const char *variable, std::string_view item, Vendor vendor) {
+    return (vendor == Vendor::hsa ? vendors.hsa : vendors.cuda)
+               ? ""
+               : fmt::format("{} has '{}', which needs --simulate {}", variable, item,
+                             vendor_name(vendor));
+  };
+  const std::string architectures = text::lower_case(options.architectures.value_or(""));
+  for (const std::string_view item : text::split(architectures, ','))
+    if (std::string found = complaint("GANGWAY_SIM_ARCH", item,
+                                      item.starts_with("gfx") ? Vendor::hsa : Vendor::cuda);
+        !found.empty())
+      return found;
+  for (const std::string &rules : options.faults)
+    for (const std::string_view rule : text::split(rules, ','))
+      if (std::string found =
+              complaint("GANGWAY_SIM_FAULT", rule, simulator::FaultPlan::vendor_of(rule));
+          !found.empty())
+        return found;
+  return {};
+}
+
 /// Empty if all is well.
 std::string complaint_about_environment(const Options &options) {
   if (const auto settings = Settings::from_environment(); !settings && !options.stock)
@@ -89,10 +114,15 @@ std::string complaint_about_environment(const Options &options) {
   const auto settings = simulator::Settings::from_environment();
   if (!settings)
     return settings.error();
-#define GANGWAY_NAME(name, parameters) #name,
-  constexpr std::string_view calls[] = {GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_NAME)};
+  if (std::string complaint = complaint_about_vendors(options); !complaint.empty())
+    return complaint;
+#define GANGWAY_NAME(name, ...) #name,
+  constexpr std::string_view cuda_calls[] = {GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_NAME)};
+  constexpr std::string_view hsa_calls[] = {GANGWAY_SIMULATOR_HSA_FALLIBLE(GANGWAY_NAME)};
 #undef GANGWAY_NAME
-  const auto faults = simulator::FaultPlan::parse(settings->faults, Vendor::cuda, calls);
+  auto faults = simulator::FaultPlan::parse(settings->faults, Vendor::cuda, cuda_calls);
+  if (faults)
+    faults = simulator::FaultPlan::parse(settings->faults, Vendor::hsa, hsa_calls);
   return faults ? "" : "GANGWAY_SIM_FAULT: " + faults.error();
 }
 

@@ -1,8 +1,6 @@
 add_subdirectory(status)
 
 find_package(Threads REQUIRED)
-# Only the headers: the runtime is opened with dlopen.
-find_path(GANGWAY_HSA_HEADERS hsa/hsa.h HINTS $ENV{ROCM_PATH}/include /opt/rocm/include REQUIRED)
 
 add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
@@ -18,7 +16,7 @@ add_library(gangway_core STATIC
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
   hsa/system_events.cpp
   host/device.cpp)
-target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_HEADERS})
+target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_INCLUDE_DIR})
 target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(gangway_gcc STATIC

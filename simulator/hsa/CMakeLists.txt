@@ -1,6 +1,3 @@
-find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/rocm
-  PATH_SUFFIXES include REQUIRED)
-
 add_library(gangway_hsa_simulator SHARED
   agent_calls.cpp call.cpp copy_calls.cpp driver.cpp executable_calls.cpp fences.cpp kernel_run.cpp
   memory_calls.cpp pool_calls.cpp queue.cpp signal_calls.cpp work.cpp)
