@@ -11,7 +11,7 @@ from cases.spaces import FLAT, SHARED
 from harness.assembler import ONLY_GFX90A, PROCESSORS
 from harness.operands import DOUBLE, SINGLE, U32, U64, Row, Type, rows_for, signed, unsigned
 from harness.real import F32, F64, Real, add, real
-from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, Trial, Values, background
+from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, State, Trial, Values, background
 from harness.vector_form import SOME_LANES, in_lanes
 
 # The names in the flat and the LDS instructions, and what memory becomes from `old`.
@@ -86,7 +86,7 @@ def vector_trials(spellings: list[Spelling], rule: Rule, own: Type, rows: list[R
         news = in_lanes(active, [rule(*row, own.width) for row in part], olds)
         given = {"exec": active, "v2": offsets, **operands(values, own)}
         given["memory"] = memory_with(dict(zip(offsets, olds, strict=True)), own)
-        changed = {"memory": memory_with(dict(zip(offsets, news, strict=True)), own)}
+        changed: State = {"memory": memory_with(dict(zip(offsets, news, strict=True)), own)}
         returned = {**changed, target: in_lanes(active, olds, background(target))}
         for each in spellings:
             yield (

@@ -15,12 +15,11 @@ FLOATING |= {"nge": "<?", "nlg": "=?", "ngt": "<=?", "nle": ">?", "neq": "<>?", 
 CLASSES = Type(32, [0, 0xFFFFFC00, 0x3FF, 0x155, *(1 << bit for bit in range(10))])
 
 
-def order(a: int, b: int) -> str:
+def order(a: int | Real, b: int | Real) -> str:
+    if isinstance(a, Real) and isinstance(b, Real):
+        return "?" if a.is_nan or b.is_nan else order(a.rank, b.rank)
+    assert isinstance(a, int) and isinstance(b, int)
     return "<" if a < b else ">" if a > b else "="
-
-
-def real_order(a: Real, b: Real) -> str:
-    return "?" if a.is_nan or b.is_nan else order(a.rank, b.rank)
 
 
 def class_of(a: Real) -> int:
@@ -38,12 +37,11 @@ def both_forms(name: str, inputs: list[Type], rule: Rule) -> Iterator[Form]:
 def forms() -> Iterator[Form]:
     for name in ("i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64"):
         own = TYPES[name]
-        compare: Rule = real_order if own.kind else order
         for relation, outcomes in (FLOATING if own.kind else INTEGER).items():
             yield from both_forms(
                 f"{relation}_{name}",
                 [own, own],
-                lambda a, b, compare=compare, outcomes=outcomes: compare(a, b) in outcomes,
+                lambda a, b, outcomes=outcomes: order(a, b) in outcomes,
             )
         if own.kind:
             yield from both_forms(

@@ -153,7 +153,9 @@ def sine(a: Real, quarters: int) -> int | None:
         * ((a.value + Fraction(quarters, 4) + Fraction(1, 2)) % 1 - Fraction(1, 2))
     )
     x = Fraction(round(x * 2**40), 2**40)
-    exact = sum((-1) ** n * x ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(10))
+    exact: Fraction = sum(
+        (-1) ** n * x ** (2 * n + 1) / math.factorial(2 * n + 1) for n in range(10)
+    )
     return Loose(F32.round(exact), lambda bits: abs(real(F32, bits).value - exact) < 1e-6)
 
 

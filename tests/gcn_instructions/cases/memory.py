@@ -8,7 +8,7 @@ from cases.scalar import Cases
 from cases.spaces import BUFFER, CELL_BYTES, FLAT, FLAT_PRIVATE, SCRATCH, SHARED, Space
 from harness.assembler import ONLY_GFX90A
 from harness.operands import unsigned
-from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, Trial, Values, background
+from harness.trial import ALL_LANES, LANES, MEMORY_WORDS, State, Trial, Values, background
 from harness.vector_form import SOME_LANES, in_lanes
 
 WORDS = struct.Struct(f"<{MEMORY_WORDS}I")
@@ -102,7 +102,7 @@ def unusual_operands() -> Cases:
     yield "load_to_accumulators", Trial(code, given, loaded(offsets, 8, ALL_LANES), ONLY_GFX90A)
     code = "v_accvgpr_write_b32 a8, v4; v_accvgpr_write_b32 a9, v5;"
     code += space.around("flat_store_dwordx2 v[16:17], a[8:9]")
-    expected = {"memory": WORDS.unpack(stored(offsets, 8, ALL_LANES))}
+    expected: State = {"memory": WORDS.unpack(stored(offsets, 8, ALL_LANES))}
     yield "store_from_accumulators", Trial(code, given, expected, ONLY_GFX90A)
 
     # Odd lanes go to LDS, which holds their numbers, and even lanes to global memory.

@@ -5,7 +5,7 @@ from fractions import Fraction
 
 from cases.floating import ordinary_rows, unfused
 from cases.scalar import Cases, Rule
-from harness.operands import DOUBLE, SINGLE, U32, U64
+from harness.operands import DOUBLE, SINGLE, U32
 from harness.real import F32, F64, Format, real
 from harness.trial import LANES, Trial, background
 
@@ -95,11 +95,9 @@ def output_modifiers() -> Cases:
         for modifier, factor in (("mul:2", 2), ("mul:4", 4), ("div:2", 0.5)):
             scaled = {target: [kind.of(2 * x * factor) for x in inputs]}
             yield "omod", Trial(in_mode(0x100, f"{code} {modifier}"), given, scaled)
-            yield (
-                "omod",
-                Trial(f"{code} {modifier}", given, {target: [kind.of(2 * x) for x in inputs]}),
-            )
-    a, b = (U32.edges * 6)[:64], (U64.edges[:3] * 22)[:64]
+            plain = {target: [kind.of(2 * x) for x in inputs]}
+            yield "omod", Trial(f"{code} {modifier}", given, plain)
+    a, b = ([*U32.edges] * 6)[:64], [lane % 5 * 0x30000001 for lane in LANES]
     for name, sign in (("add", 1), ("sub", -1)):
         saturated = [min(max(x + sign * y, 0), 2**32 - 1) for x, y in zip(a, b, strict=True)]
         code = f"v_{name}_u32_e64 v8, v2, v4 clamp"

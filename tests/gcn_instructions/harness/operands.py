@@ -61,7 +61,8 @@ def integer_edges(width: int) -> list[int]:
     half = 1 << width - 1
     values = [0, 1, 2, -1, -2, half, half - 1, half + 1, 0x0123456789ABCDEF >> 64 - width]
     values += [0xFEDCBA98_F6543210]
-    values += {16: [], 32: [0x800000, 0xFFFF80], 64: [0xFFFFFFFF, 1 << 32, 1 << 31]}[width]
+    if width > 16:
+        values += [0x800000, 0xFFFF80] if width == 32 else [0xFFFFFFFF, 1 << 32, 1 << 31]
     return [unsigned(value, width) for value in values]
 
 

@@ -12,7 +12,7 @@ import struct
 from array import array
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 from harness.assembler import PROCESSORS, assemble, kernel_source, lines_of
 from harness.device import Image, Launch, Memory
@@ -34,7 +34,8 @@ FRAME_WORDS = MEMORY_AT + MEMORY_WORDS
 FRAMES_AT_ONCE = 20
 
 Values = int | Sequence[int]
-State = Mapping[str, Values]
+# The values are Values, which `put` checks; mypy would infer `object` for a mixed table.
+State = Mapping[str, Any]
 
 
 class Loose(int):
