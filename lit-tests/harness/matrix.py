@@ -16,6 +16,7 @@ import lit.TestRunner  # type: ignore[import]
 from columns import DEVICES, MODE_OPTIONS, Column
 from compilers import DRIVERS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
+from stock import StockLines
 
 PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export"]
 RUN = re.compile(r"%run\b")
@@ -122,7 +123,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return lit.Test.Result(lit.Test.UNSUPPORTED, "this test needs the software device")
         if test.config.unsupported:
             return lit.Test.Result(lit.Test.UNSUPPORTED, "switched off by its lit.local.cfg")
-        script = lit.TestRunner.parseIntegratedTestScript(test)
+        stock = StockLines(test.config.available_features)
+        script = lit.TestRunner.parseIntegratedTestScript(test, stock.parsers)
         if isinstance(script, lit.Test.Result):
             return script
         if lit_config.noExecute:
@@ -131,12 +133,12 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         shutil.rmtree(test.directory, ignore_errors=True)
         test.directory.mkdir(parents=True)
         if test.config.every_mode:
-            return self.execute_portable(test, script)
+            return self.execute_portable(test, script, stock)
         lines = self.expand(test, script, [(RUN.pattern, test.column.run_command("gangway"))])
         outcome = run_lines(lines, test.directory, test.config.environment, SCRIPT_SECONDS)
         return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
 
-    def execute_portable(self, test: MatrixTest, script: list[Any]) -> Any:
+    def execute_portable(self, test: MatrixTest, script: list[Any], stock: StockLines) -> Any:
         """Runs the lines before the first %run once, and the rest in each mode."""
         runs = [i for i, line in enumerate(script) if RUN.search(getattr(line, "command", ""))]
         if not runs:
@@ -152,14 +154,18 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         def lines_for(mode: str) -> list[str]:
             return self.expand(test, run_script, [(RUN.pattern, test.column.run_command(mode))])
 
+        modes = [mode for mode in self.settings.modes if mode != "stock" or not stock.is_skipped]
         failures = []
-        for mode in self.settings.modes:
+        for mode in modes:
             outcome = run_lines(lines_for(mode), test.directory, environment)
-            if not outcome.passed:
+            if mode == "stock" and stock.fails:
+                if outcome.passed:
+                    failures.append("--- passed in mode stock, in spite of its STOCK-XFAIL line\n")
+            elif not outcome.passed:
                 failures.append(f"--- failed in mode {mode}\n{outcome.log}")
         if test.isExpectedToFail():
             # Only the compiler may be excused, and its faults show under its own runtime too.
-            if 0 < len(failures) < len(self.settings.modes):
+            if 0 < len(failures) < len(modes):
                 reason = "--- an expected failure must fail in every mode\n"
                 return lit.Test.Result(lit.Test.UNRESOLVED, reason + "".join(failures))
             return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))

@@ -1,4 +1,6 @@
 // One thread's `abort` ends the program with a failure status, not with a signal.
+// GCC's gcn plugin raises SIGABRT.
+// STOCK-XFAIL: hsa
 // RUN: %compile
 // RUN: not %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=survived < %t.out

@@ -1,4 +1,6 @@
 // A library's image comes and goes while the device is in use, and starts afresh each time.
+// GCC's gcn plugin keeps only the image that it loaded last.
+// STOCK-XFAIL: hsa
 // RUN: %{cc} -O2 -I %{headers} %{headers}/library.c -o libscale.so %{flags} -shared -fPIC
 // RUN: %compile
 // RUN: %run -- %t

@@ -1,6 +1,9 @@
 // The device's control variables come from the environment, and each team has low-latency memory of
 // its own.
 // REQUIRES: gcc14-or-later
+// libgomp passes the limits to a plugin only for a region with a `device` clause, and GCC's own
+// plugins rely on that.
+// STOCK-XFAIL: cuda || hsa
 // RUN: %compile
 // RUN: OMP_NUM_TEAMS=9 OMP_NUM_TEAMS_DEV=3 OMP_TEAMS_THREAD_LIMIT_ALL=2 %run -- %t
 

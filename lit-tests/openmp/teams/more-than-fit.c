@@ -1,4 +1,6 @@
 // A league larger than any device holds at once still runs every team.
+// GCC 14's gcn plugin launches at most two teams a compute unit, and its kernels run no more.
+// STOCK-XFAIL: hsa && gcc14
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,7 @@
 // The number of teams comes from a value that only the device holds.
+// Before GCC 15 a kernel for AMD has no more teams than were launched. Not knowing the number, a
+// plugin launches one a compute unit, and the software device has two.
+// XFAIL: hsa-simulator && !gcc15-or-later
 // RUN: %compile
 // RUN: %run -- %t
 
