@@ -31,7 +31,7 @@ constexpr unsigned words_in(Type type) {
 
 struct Outcome {
   std::uint64_t bits = 0;
-  bool flag = false;
+  std::uint32_t flag = 0; ///< 0 or 1
 };
 using Arguments = std::array<std::uint64_t, 4>;
 

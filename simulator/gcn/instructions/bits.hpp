@@ -55,13 +55,13 @@ I32 copies_of_sign(Integer value) {
 }
 
 /// In 32-bit steps, which the host's vector unit can take.
-inline Flagged<U32> add_with_carry(U32 left, U32 right, bool carry) {
+inline Flagged<U32> add_with_carry(U32 left, U32 right, Carry carry) {
   const U32 sum = left + right + static_cast<U32>(carry);
-  return {sum, ((left & right) | ((left | right) & ~sum)) >> 31 != 0};
+  return {sum, ((left & right) | ((left | right) & ~sum)) >> 31};
 }
-inline Flagged<U32> subtract_with_borrow(U32 left, U32 right, bool borrow) {
+inline Flagged<U32> subtract_with_borrow(U32 left, U32 right, Carry borrow) {
   const U32 difference = left - right - static_cast<U32>(borrow);
-  return {difference, ((~left & right) | ((~left | right) & difference)) >> 31 != 0};
+  return {difference, ((~left & right) | ((~left | right) & difference)) >> 31};
 }
 
 inline U32 high_product(U32 left, U32 right) { return static_cast<U32>(U64{left} * right >> 32); }
@@ -72,11 +72,13 @@ enum Relation : U32 { less = 1, equal = 2, greater = 4, unordered = 8 };
 
 template <typename Value>
 bool is_related(Value left, Value right, U32 relations) {
-  U32 relation =
-      (left < right ? less : 0U) | (left == right ? equal : 0U) | (left > right ? greater : 0U);
-  if constexpr (std::is_floating_point_v<Value>)
-    relation |= relation == 0 ? unordered : 0U;
-  return (relation & relations) != 0;
+  // Masks, so that there is no branch.
+  const U32 is_less = -static_cast<U32>(left < right);
+  const U32 is_equal = -static_cast<U32>(left == right);
+  const U32 is_greater =
+      std::is_integral_v<Value> ? ~(is_less | is_equal) : -static_cast<U32>(left > right);
+  return (relations & ((is_less & less) | (is_equal & equal) | (is_greater & greater) |
+                       (~(is_less | is_equal | is_greater) & unordered))) != 0;
 }
 
 } // namespace gangway::simulator::gcn

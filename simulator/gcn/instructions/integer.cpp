@@ -76,14 +76,16 @@ void define_sums(InstructionSet &set) {
   set.add("v_sub_i32 clamp", plain([](I32 a, I32 b) { return saturated<I32>(I64{a} - b); }));
   set.add("v_subrev_u32 clamp", plain([](U32 a, U32 b) { return saturated<U32>(I64{b} - a); }));
 
-  set.add("v_add_co_u32", fast([](U32 a, U32 b) { return add_with_carry(a, b, false); }));
-  set.add("v_sub_co_u32", fast([](U32 a, U32 b) { return subtract_with_borrow(a, b, false); }));
-  set.add("v_subrev_co_u32", fast([](U32 a, U32 b) { return subtract_with_borrow(b, a, false); }));
-  set.add("v_addc_co_u32", fast([](U32 a, U32 b, bool c) { return add_with_carry(a, b, c); }));
+  set.add("v_add_co_u32", fast([](U32 a, U32 b) { return add_with_carry(a, b, Carry::none); }));
+  set.add("v_sub_co_u32",
+          fast([](U32 a, U32 b) { return subtract_with_borrow(a, b, Carry::none); }));
+  set.add("v_subrev_co_u32",
+          fast([](U32 a, U32 b) { return subtract_with_borrow(b, a, Carry::none); }));
+  set.add("v_addc_co_u32", fast([](U32 a, U32 b, Carry c) { return add_with_carry(a, b, c); }));
   set.add("v_subb_co_u32",
-          fast([](U32 a, U32 b, bool c) { return subtract_with_borrow(a, b, c); }));
+          fast([](U32 a, U32 b, Carry c) { return subtract_with_borrow(a, b, c); }));
   set.add("v_subbrev_co_u32",
-          fast([](U32 a, U32 b, bool c) { return subtract_with_borrow(b, a, c); }));
+          fast([](U32 a, U32 b, Carry c) { return subtract_with_borrow(b, a, c); }));
 
   set.add("v_add3_u32", fast([](U32 a, U32 b, U32 c) { return a + b + c; }));
   set.add("v_xad_u32", plain([](U32 a, U32 b, U32 c) { return (a ^ b) + c; }));

@@ -1,7 +1,6 @@
 // Loads and stores.
 #include "simulator/gcn/instruction_set.hpp"
 #include "simulator/gcn/instructions/access.hpp"
-#include "simulator/gcn/instructions/vector.hpp"
 #include "simulator/gcn/translation.hpp"
 
 namespace gangway::simulator::gcn {
@@ -25,17 +24,18 @@ struct Shape {
   }
 };
 
-/// True if each lane's address follows the one before it.
-bool is_consecutive(const Wave &wave, const Instruction &instruction, unsigned bytes) {
+/// True if the address of each of the first `count` lanes follows the one before it.
+[[gnu::always_inline]] inline bool is_consecutive(const Wave &wave, const Instruction &instruction,
+                                                  unsigned count, unsigned bytes) {
   const auto &[base, offset, data, more_data] = instruction.sources;
   const U32 *low = &wave.words[base.is_vector() ? base.slot : offset.slot];
   U32 differences = 0;
-  for (unsigned lane = 0; lane < wave_size; ++lane)
+  for (unsigned lane = 0; lane < count; ++lane)
     differences |= low[lane] ^ (low[0] + lane * bytes);
-  if (base.is_vector())
-    for (unsigned lane = 0; lane < wave_size; ++lane)
-      differences |= low[wave_size + lane] ^ low[wave_size];
-  return differences == 0 && low[0] < low[wave_size - 1];
+  if (const U32 *high = low + wave_size; base.is_vector())
+    for (unsigned lane = 0; lane < count; ++lane)
+      differences |= high[lane] ^ high[0];
+  return differences == 0 && low[0] <= low[count - 1];
 }
 
 template <typename Moved, bool writes>
@@ -60,25 +60,43 @@ template <typename Moved, bool writes>
     Moved::put(access.wave, place, data);
 }
 
+/// Moves the first `count` lanes at once if they lie side by side, as they do in `simd` loops and
+/// where GCC saves registers.
+template <typename Moved, bool writes>
+[[gnu::always_inline]] inline bool move_together(Wave &wave, const Instruction &instruction,
+                                                 Space space, unsigned count) {
+  constexpr unsigned size = sizeof(typename Moved::Data);
+  if (is_private(space) || !is_consecutive(wave, instruction, count, size))
+    return false;
+  std::byte *bytes = locate_quickly(wave, instruction, space,
+                                    address_of(wave, instruction, space, 0), size * count);
+  if (bytes == nullptr)
+    return false;
+  if constexpr (size == sizeof(U32) && writes)
+    std::memcpy(bytes, &wave.words[instruction.result], count * sizeof(U32));
+  else if constexpr (size == sizeof(U32))
+    std::memcpy(&wave.words[instruction.result], bytes, count * sizeof(U32));
+  else
+    for (unsigned lane = 0; lane < count; ++lane, bytes += size)
+      move_lane<Moved, writes>(wave, instruction.result + lane, bytes);
+  return true;
+}
+
 /// The register that is loaded or stored is the instruction's `result`.
 template <typename Moved, bool writes>
 [[gnu::noinline]] void move_lanes(Wave &wave, const Instruction &instruction) {
   constexpr unsigned size = sizeof(typename Moved::Data);
   const auto space = static_cast<Space>(instruction.definition->constant);
   const Slot row = instruction.result;
-  if (wave.exec() == all_lanes && !is_private(space) && is_consecutive(wave, instruction, size))
-    if (std::byte *bytes = locate_quickly(
-            wave, instruction, space, address_of(wave, instruction, space, 0), size * wave_size)) {
-      if constexpr (size == sizeof(U32) && writes)
-        std::memcpy(bytes, &wave.words[row], sizeof(Row));
-      else if constexpr (size == sizeof(U32))
-        std::memcpy(&wave.words[row], bytes, sizeof(Row));
-      else
-        for (unsigned lane = 0; lane < wave_size; ++lane, bytes += size)
-          move_lane<Moved, writes>(wave, row + lane, bytes);
+  const LaneMask lanes = wave.exec();
+  if (lanes == all_lanes) {
+    if (move_together<Moved, writes>(wave, instruction, space, wave_size))
       return;
-    }
-  for_each_lane(wave.exec(), [&](unsigned lane) {
+  } else if (size == sizeof(U32) && lanes > 1 && (lanes & (lanes + 1)) == 0) {
+    if (move_together<Moved, writes>(wave, instruction, space, std::countr_one(lanes)))
+      return;
+  }
+  for_each_lane(lanes, [&](unsigned lane) {
     const U64 address = address_of(wave, instruction, space, lane);
     if (std::byte *bytes = locate_quickly(wave, instruction, space, address, size))
       move_lane<Moved, writes>(wave, row + lane, bytes);

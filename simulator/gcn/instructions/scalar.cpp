@@ -151,9 +151,9 @@ void define_relations(InstructionSet &set, const std::string &stem, const char *
 void define_arithmetic(InstructionSet &set) {
   set.add("s_add_u32", scalar([](U32 a, U32 b) { return Flagged<U32>{a + b, a + b < a}; }));
   set.add("s_sub_u32", scalar([](U32 a, U32 b) { return Flagged<U32>{a - b, b > a}; }));
-  set.add("s_addc_u32", scalar([](U32 a, U32 b, bool scc) { return add_with_carry(a, b, scc); }));
+  set.add("s_addc_u32", scalar([](U32 a, U32 b, Carry scc) { return add_with_carry(a, b, scc); }));
   set.add("s_subb_u32",
-          scalar([](U32 a, U32 b, bool scc) { return subtract_with_borrow(a, b, scc); }));
+          scalar([](U32 a, U32 b, Carry scc) { return subtract_with_borrow(a, b, scc); }));
   set.add("s_add_i32", scalar([](I32 a, I32 b) { return with_overflow(I64{a} + b); }));
   set.add("s_sub_i32", scalar([](I32 a, I32 b) { return with_overflow(I64{a} - b); }));
   set.add("s_mul_i32", scalar([](U32 a, U32 b) { return a * b; }));

@@ -16,12 +16,14 @@ using I32 = std::int32_t;
 using I64 = std::int64_t;
 
 enum class LaneNumber : unsigned {};
+/// A flag as a source, 0 or 1. Arithmetic on a `bool` would keep g++ from vectorising a loop.
+enum class Carry : U32 { none };
 
 /// A result with a carry, or with the new value of SCC.
 template <typename Value>
 struct Flagged {
   Value value;
-  bool flag;
+  U32 flag; ///< 0 or 1
 };
 
 template <typename Value>
@@ -36,6 +38,8 @@ template <>
 inline constexpr Type type_of<double> = Type::f64;
 template <>
 inline constexpr Type type_of<bool> = Type::flag;
+template <>
+inline constexpr Type type_of<Carry> = Type::flag;
 template <>
 inline constexpr Type type_of<LaneNumber> = Type::lane_number;
 template <typename Value>

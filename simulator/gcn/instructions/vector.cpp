@@ -199,30 +199,4 @@ const U32 *row_of(const Wave &wave, const Operand &source, Row &spare) {
   return spare.data();
 }
 
-const U32 *row_of_flags(LaneMask flags, Row &spare) {
-  static constexpr auto fours = [] {
-    std::array<std::array<U32, 4>, 16> table{};
-    for (U32 bits = 0; bits < 16; ++bits)
-      table[bits] = {bits & 1, bits >> 1 & 1, bits >> 2 & 1, bits >> 3};
-    return table;
-  }();
-  for (unsigned lane = 0; lane < wave_size; lane += 4)
-    std::memcpy(&spare[lane], &fours[flags >> lane & 15], sizeof fours[0]);
-  return spare.data();
-}
-
-LaneMask mask_of(const Row &flags) {
-  std::array<std::uint8_t, wave_size> bytes;
-  for (unsigned lane = 0; lane < wave_size; ++lane)
-    bytes[lane] = static_cast<std::uint8_t>(flags[lane]);
-  LaneMask mask = 0;
-  unsigned lane = 0;
-  for (const U64 eight : std::bit_cast<std::array<U64, 8>>(bytes)) {
-    // The product gathers the low bit of each byte in its top byte.
-    mask |= eight * 0x0102040810204080 >> 56 << lane;
-    lane += 8;
-  }
-  return mask;
-}
-
 } // namespace gangway::simulator::gcn

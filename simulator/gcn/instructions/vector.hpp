@@ -17,9 +17,6 @@ void run_packed(Wave &wave, const Instruction &instruction);
 using Row = std::array<U32, wave_size>;
 /// A source's value in every lane: the register itself if possible, or else `spare`.
 const U32 *row_of(const Wave &wave, const Operand &source, Row &spare);
-const U32 *row_of_flags(LaneMask flags, Row &spare);
-/// Each entry is 0 or 1.
-LaneMask mask_of(const Row &flags);
 
 inline void write_flags(Wave &wave, const Instruction &instruction, LaneMask flags) {
   wave.set_pair(instruction.flag_result, flags);
@@ -40,36 +37,47 @@ template <Type type>
     return wave.read32(source, lane);
 }
 
-template <Type type>
-const U32 *read_row(const Wave &wave, const Operand &source, Row &spare) {
-  if constexpr (type == Type::none)
-    return nullptr;
-  else if constexpr (type == Type::flag)
-    return row_of_flags(wave.read64(source, 0), spare);
-  else
-    return row_of(wave, source, spare);
-}
+inline constexpr std::array<U32, 32> single_bits = [] {
+  std::array<U32, 32> bits{};
+  for (unsigned bit = 0; bit < bits.size(); ++bit)
+    bits[bit] = 1U << bit;
+  return bits;
+}();
 
-/// With all lanes active, in a loop that the compiler can give to the host's vector unit.
-template <typename Types>
+/// With all lanes active, in a loop that the compiler can give to the host's vector unit. It takes
+/// 32 lanes at a time, so that their flags fit a word, and a table stands in for shifts.
+template <typename Types, bool first_is_vector>
 [[gnu::noinline]] void run_rows(Wave &wave, const Instruction &instruction) {
   constexpr std::array<Type, 4> types = Types::sources;
+  const auto &sources = instruction.sources;
   std::array<Row, 3> spare;
-  const U32 *first = read_row<types[0]>(wave, instruction.sources[0], spare[0]);
-  const U32 *second = read_row<types[1]>(wave, instruction.sources[1], spare[1]);
-  const U32 *third = read_row<types[2]>(wave, instruction.sources[2], spare[2]);
+  constexpr bool has_second = types[1] != Type::none;
+  constexpr bool has_third = types[2] != Type::none && types[2] != Type::flag;
+  const U32 shared_first = wave.read32(sources[0], 0);
+  const U32 *first = first_is_vector ? row_of(wave, sources[0], spare[0]) : nullptr;
+  const U32 *second = has_second ? row_of(wave, sources[1], spare[1]) : nullptr;
+  const U32 *third = has_third ? row_of(wave, sources[2], spare[2]) : nullptr;
+  const LaneMask flags_in = types[2] == Type::flag ? wave.read64(sources[2], 0) : 0;
   Row results;
-  Row flags;
-  for (unsigned lane = 0; lane < wave_size; ++lane) {
-    const Outcome outcome = Types::apply(first[lane], types[1] == Type::none ? 0 : second[lane],
-                                         types[2] == Type::none ? 0 : third[lane], 0);
-    results[lane] = static_cast<U32>(outcome.bits);
-    flags[lane] = outcome.flag;
+  LaneMask flags_out = 0;
+  for (std::size_t start = 0; start < wave_size; start += 32) {
+    const auto some_in = static_cast<U32>(flags_in >> start);
+    U32 some_out = 0;
+    for (std::size_t bit = 0; bit < 32; ++bit) {
+      const std::size_t lane = start + bit;
+      const U32 flag = (some_in & single_bits[bit]) != 0 ? 1 : 0;
+      const Outcome outcome =
+          Types::apply(first_is_vector ? first[lane] : shared_first, has_second ? second[lane] : 0,
+                       has_third ? third[lane] : flag, 0);
+      results[lane] = static_cast<U32>(outcome.bits);
+      some_out |= -outcome.flag & single_bits[bit];
+    }
+    flags_out |= LaneMask{some_out} << start;
   }
   if constexpr (Types::result != Type::none)
     std::memcpy(&wave.words[instruction.result], results.data(), sizeof results);
   if constexpr (Types::has_flag_result)
-    write_flags(wave, instruction, mask_of(flags));
+    write_flags(wave, instruction, flags_out);
 }
 
 template <typename Types>
@@ -110,7 +118,8 @@ void run_vector(Wave &wave, const Instruction &instruction) {
   }
   if constexpr (Types::fits_words && Types::sources[3] == Type::none)
     if (wave.exec() == all_lanes)
-      return run_rows<Types>(wave, instruction);
+      return instruction.sources[0].is_vector() ? run_rows<Types, true>(wave, instruction)
+                                                : run_rows<Types, false>(wave, instruction);
   run_lanes<Types>(wave, instruction);
 }
 
