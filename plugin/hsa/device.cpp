@@ -106,8 +106,14 @@ public:
 
   Result<DevicePointer> allocate(std::size_t bytes) override {
     void *memory = nullptr;
-    GANGWAY_TRY(library_.hsa_amd_memory_pool_allocate(memory_.pool, bytes, 0, &memory));
-    return DevicePointer{reinterpret_cast<std::uint64_t>(memory)};
+    Result<> allocated = library_.hsa_amd_memory_pool_allocate(memory_.pool, bytes, 0, &memory);
+    if (allocated)
+      return DevicePointer{reinterpret_cast<std::uint64_t>(memory)};
+    // The code's own cure must also serve for a failed start.
+    if (allocated.error().cause == Cause::out_of_memory)
+      allocated.error().cure =
+          "map less data at once, or look for other users of the GPU with `rocm-smi --showpids`";
+    return std::unexpected(std::move(allocated.error()));
   }
 
   Result<> release(DevicePointer pointer) override {

@@ -4,6 +4,8 @@
 
 #include "plugin/status/failure.hpp"
 
+// The headers leave this mark empty. With it, the compiler warns of a deprecated function below.
+#define HSA_DEPRECATED __attribute__((deprecated))
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 

@@ -13,6 +13,7 @@ from results import Result, Verdict, counts, from_status
 from running import BUILD, JOBS, in_parallel, run
 
 LIT = Path("/usr/lib/llvm-19/build/utils/lit/lit.py")
+DRIVERS = BUILD / "lib/gangway/simulator"
 HANG_SECONDS = 900
 # A test that asks only for these is meant for another column of the matrix; nothing is missing.
 MATRIX_FEATURE = re.compile(r"gcc\d+(-or-later)?|(cuda|hsa)(-simulator)?")
@@ -55,7 +56,7 @@ def run_gtest(program: Path) -> list[Result]:
         report = Path(directory) / "report.json"
         status, output = run(
             [program, f"--gtest_output=json:{report}", "--gtest_color=no"],
-            {"LD_LIBRARY_PATH": str(BUILD / "lib/gangway/simulator/cuda")},
+            {"LD_LIBRARY_PATH": f"{DRIVERS}/cuda:{DRIVERS}/hsa"},
             seconds=HANG_SECONDS,
         )
         suites = read_report(report).get("testsuites", [])

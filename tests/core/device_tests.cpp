@@ -32,29 +32,34 @@ DeviceRange run_kernel_on(Rig &rig, const Bytes &bytes) {
 /// of.
 bool is_read_ahead(Rig &rig, DeviceRange block) {
   const Bytes foreign = pattern(block.size, 99);
-  rig.poke(block.start, foreign);
+  rig.outsider().poke(block.start, foreign);
   return rig.download(block) != foreign;
 }
 
-TEST(ReadAhead, ServesOnlyASmallBlockOnTheFastPath) {
+GANGWAY_ON_EACH_BACKEND(ReadAhead);
+GANGWAY_ON_EACH_BACKEND(Uploads);
+GANGWAY_ON_EACH_BACKEND(Memory);
+GANGWAY_ON_EACH_BACKEND(Loss);
+
+TEST_P(ReadAhead, ServesOnlyASmallBlockOnTheFastPath) {
   for (const bool plain : {false, true})
     for (const std::size_t size : {Device::largest_read_ahead, Device::largest_read_ahead + 1}) {
-      Rig rig({.plain = plain});
+      Rig rig(GetParam(), {.plain = plain});
       const Bytes bytes = pattern(size, 1);
       EXPECT_EQ(is_read_ahead(rig, run_kernel_on(rig, bytes)),
                 !plain && size <= Device::largest_read_ahead);
     }
 }
 
-TEST(ReadAhead, ServesOnlyTheRegionsThread) {
-  Rig rig({});
+TEST_P(ReadAhead, ServesOnlyTheRegionsThread) {
+  Rig rig(GetParam(), {});
   const Bytes bytes = pattern(100, 1);
   const DeviceRange block = run_kernel_on(rig, bytes);
   EXPECT_FALSE(std::async(std::launch::async, [&] { return is_read_ahead(rig, block); }).get());
 }
 
-TEST(ReadAhead, EndsWhenTheBlockIsReleased) {
-  Rig rig({});
+TEST_P(ReadAhead, EndsWhenTheBlockIsReleased) {
+  Rig rig(GetParam(), {});
   const Bytes bytes = pattern(100, 1);
   const DeviceRange block = run_kernel_on(rig, bytes);
   must(rig.device().release(block.start));
@@ -62,8 +67,8 @@ TEST(ReadAhead, EndsWhenTheBlockIsReleased) {
   EXPECT_FALSE(is_read_ahead(rig, block));
 }
 
-TEST(ReadAhead, StopsWhenUnusedAndResumesWhenMissed) {
-  Rig rig({});
+TEST_P(ReadAhead, StopsWhenUnusedAndResumesWhenMissed) {
+  Rig rig(GetParam(), {});
   const Bytes bytes = pattern(100, 1);
   for (int region = 0; region < 2; ++region)
     must(rig.device().release(run_kernel_on(rig, bytes).start));
@@ -71,8 +76,8 @@ TEST(ReadAhead, StopsWhenUnusedAndResumesWhenMissed) {
   EXPECT_TRUE(is_read_ahead(rig, run_kernel_on(rig, bytes)));
 }
 
-TEST(Staging, HoldsEveryUploadOfARegionThatOverfillsIt) {
-  Rig rig({});
+TEST_P(Uploads, AllArriveThoughTheyOverfillTheStagingMemory) {
+  Rig rig(GetParam(), {});
   rig.device().begin_region();
   std::vector<DeviceRange> blocks(3 * Staging::capacity / Staging::largest_upload);
   for (std::uint32_t index = 0; index < blocks.size(); ++index)
@@ -81,8 +86,22 @@ TEST(Staging, HoldsEveryUploadOfARegionThatOverfillsIt) {
     EXPECT_TRUE(rig.download(blocks[index]) == pattern(Staging::largest_upload, index)) << index;
 }
 
-TEST(Memory, GoesBackToTheDriverOnlyAfterItsUpload) {
-  Rig rig({.pool_limit = 0});
+TEST_P(Uploads, KeepTheirOrderHoweverManyAreInFlight) {
+  Rig rig(GetParam(), {});
+  rig.device().begin_region();
+  Bytes expected = pattern(300, 0);
+  const DeviceRange block = rig.allocate(expected);
+  // Each covers all but the first byte of the one before.
+  for (std::size_t start = 1; start < expected.size(); ++start) {
+    const Bytes bytes = pattern(expected.size() - start, start);
+    must(rig.device().upload(block.start + start, bytes.data(), bytes.size()));
+    expected[start] = bytes[0];
+  }
+  EXPECT_EQ(rig.download(block), expected);
+}
+
+TEST_P(Memory, GoesBackToTheDriverOnlyAfterItsUpload) {
+  Rig rig(GetParam(), {.pool_limit = 0});
   const DeviceRange kept = rig.allocate(pattern(100, 1));
   // Several times, because the driver starts queued work by itself after a while.
   for (int round = 0; round < 10; ++round) {
@@ -92,37 +111,38 @@ TEST(Memory, GoesBackToTheDriverOnlyAfterItsUpload) {
   }
 }
 
-TEST(Memory, IdleBlocksStayWithinTheLimit) {
-  Rig rig({.pool_limit = 3 * mebibyte});
-  const std::size_t at_start = rig.free_bytes();
+TEST_P(Memory, IdleBlocksStayWithinTheLimit) {
+  Rig rig(GetParam(), {.pool_limit = 3 * mebibyte});
+  const std::size_t at_start = rig.outsider().free_bytes();
   std::vector<DevicePointer> blocks(8);
   for (DevicePointer &block : blocks)
     block = must(rig.device().allocate(mebibyte));
   for (const DevicePointer block : blocks)
     must(rig.device().release(block));
-  EXPECT_EQ(at_start - rig.free_bytes(), 3 * mebibyte);
+  EXPECT_EQ(at_start - rig.outsider().free_bytes(), 3 * mebibyte);
   must(rig.device().trim());
-  EXPECT_EQ(rig.free_bytes(), at_start);
+  EXPECT_EQ(rig.outsider().free_bytes(), at_start);
 }
 
-TEST(Memory, IdleBlocksAndScratchGiveWayWhenItRunsOut) {
+TEST_P(Memory, IdleBlocksAndScratchGiveWayWhenItRunsOut) {
   harness::in_new_process({.environment = {"GANGWAY_SIM_MEMORY=10M"}}, [] {
-    Rig rig({.pool_limit = 10 * mebibyte});
-    const DeviceRange block = rig.allocate(pattern(256, 1));
+    Rig rig(GetParam(), {.pool_limit = 10 * mebibyte});
+    const std::size_t at_start = rig.outsider().free_bytes();
+    const DeviceRange block = rig.allocate(pattern(4096, 1));
     must(rig.mix(block, block, 1, 4 * mebibyte));
     must(rig.device().release(must(rig.device().allocate(4 * mebibyte))));
     // All that is left, which the pool would otherwise round up.
-    const DevicePointer rest = must(rig.device().allocate(10 * mebibyte - 256));
+    const DevicePointer rest = must(rig.device().allocate(at_start - 4096));
     EXPECT_THAT(refusal_of(rig.device().allocate(1000)),
-                HasSubstr("asked for 1000 bytes; this process has 10 MiB in use; 0 bytes of the "
-                          "device's 10 MiB is free"));
+                HasSubstr("asked for 1000 bytes; this process has " + text::format_size(at_start) +
+                          " in use; 0 bytes of the device's 10 MiB is free"));
     must(rig.device().release(rest));
     must(rig.mix(block, block, 1, 9 * mebibyte));
   });
 }
 
-TEST(Memory, MisuseIsRefusedThoughTheBlockIsPooled) {
-  Rig rig({});
+TEST_P(Memory, MisuseIsRefusedThoughTheBlockIsPooled) {
+  Rig rig(GetParam(), {});
   Device &device = rig.device();
   Bytes bytes = pattern(101, 1);
   const DeviceRange block = rig.allocate(pattern(100, 2));
@@ -143,13 +163,17 @@ TEST(Memory, MisuseIsRefusedThoughTheBlockIsPooled) {
               HasSubstr("memory that was freed"));
 }
 
-TEST(Loss, NamesTheKernelAndStays) {
-  Rig rig({});
-  const DeviceRange block = rig.allocate(pattern(100, 1));
-  const Result<> failed = rig.mix({DevicePointer{8}, 100}, block, 1);
-  ASSERT_THAT(refusal_of(failed), HasSubstr("CUDA_ERROR_ILLEGAL_ADDRESS"));
-  EXPECT_EQ(failed.error().kernel, "mix");
-  EXPECT_EQ(refusal_of(rig.device().fill(block.start, 0, 1)), refusal_of(failed));
+TEST_P(Loss, NamesTheKernelAndStays) {
+  harness::in_new_process([] {
+    Rig rig(GetParam(), {});
+    const DeviceRange block = rig.allocate(pattern(100, 1));
+    const Result<> failed = rig.mix({DevicePointer{8}, 100}, block, 1);
+    ASSERT_THAT(refusal_of(failed),
+                HasSubstr(GetParam() == Vendor::hsa ? "HSA_STATUS_ERROR_MEMORY_FAULT"
+                                                    : "CUDA_ERROR_ILLEGAL_ADDRESS"));
+    EXPECT_EQ(failed.error().kernel, "mix");
+    EXPECT_EQ(refusal_of(rig.device().fill(block.start, 0, 1)), refusal_of(failed));
+  });
 }
 
 } // namespace

@@ -72,7 +72,7 @@ private:
   void read(const Buffer &buffer, bool as_foreigner = false) {
     const auto [offset, size] = any_part(buffer.range.size);
     const DeviceRange part{buffer.range.start + offset, size};
-    seen_.push_back(as_foreigner ? rig_.peek(part) : rig_.download(part));
+    seen_.push_back(as_foreigner ? rig_.outsider().peek(part) : rig_.download(part));
     if (std::memcmp(seen_.back().data(), &buffer.model[offset], size) != 0)
       throw std::runtime_error(as_foreigner ? "a foreign library read wrong bytes"
                                             : "a download gave wrong bytes");
@@ -139,7 +139,7 @@ private:
       break;
     case 1:
       buffer.model = pattern(buffer.range.size, random_());
-      rig_.poke(buffer.range.start, buffer.model);
+      rig_.outsider().poke(buffer.range.start, buffer.model);
       break;
     case 2: must(device_.trim()); break;
     case 3:
@@ -159,7 +159,7 @@ private:
 
 std::vector<std::vector<Bytes>> play_together(const std::vector<Script> &scripts,
                                               const Settings &settings) {
-  Rig rig(settings);
+  Rig rig(OnEachBackend::GetParam(), settings);
   std::vector<std::future<std::vector<Bytes>>> players;
   players.reserve(scripts.size());
   for (const Script &script : scripts)
@@ -187,9 +187,11 @@ void check_under(const std::string &schedule) {
   });
 }
 
-TEST(FastPath, GivesThePlainPathsBytesWhenWorkStartsLate) { check_under("late"); }
+GANGWAY_ON_EACH_BACKEND(FastPath);
 
-TEST(FastPath, GivesThePlainPathsBytesUnderARandomSchedule) { check_under("random:7"); }
+TEST_P(FastPath, GivesThePlainPathsBytesWhenWorkStartsLate) { check_under("late"); }
+
+TEST_P(FastPath, GivesThePlainPathsBytesUnderARandomSchedule) { check_under("random:7"); }
 
 } // namespace
 } // namespace gangway::testing

@@ -1,7 +1,9 @@
 #include "tests/core/rig.hpp"
 
+#include "plugin/core/drivers.hpp"
 #include "plugin/core/report.hpp"
-#include "tests/cuda_harness/driver.hpp"
+#include "tests/cuda_harness/missing_tool.hpp"
+#include "tests/hsa_harness/assembler.hpp"
 
 #include <cstring>
 #include <stdexcept>
@@ -11,42 +13,6 @@ namespace {
 
 /// The kernel changes at most this many bytes, at even steps through the block.
 constexpr std::size_t most_mixed = 64;
-
-// The sizes and the key are packed into one argument: 24 bits, 24 bits and 8 bits.
-constexpr std::string_view mix_kernel = R"(.version 6.0
-.target sm_30
-.address_size 64
-.visible .entry mix(.param .u64 block, .param .u64 other, .param .u64 packed, .param .u64 scratch) {
-  .reg .u64 %block, %other, %packed, %scratch, %size, %other_size, %step, %index, %place;
-  .reg .u32 %key, %byte, %other_byte;
-  .reg .pred %more;
-  ld.param.u64 %block, [block];
-  ld.param.u64 %other, [other];
-  ld.param.u64 %packed, [packed];
-  ld.param.u64 %scratch, [scratch];
-  and.b64 %size, %packed, 0xffffff;
-  shr.u64 %packed, %packed, 24;
-  and.b64 %other_size, %packed, 0xffffff;
-  shr.u64 %packed, %packed, 24;
-  st.u8 [%scratch], %packed;
-  div.u64 %step, %size, 64;
-  add.u64 %step, %step, 1;
-  mov.u64 %index, 0;
-next:
-  rem.u64 %place, %index, %other_size;
-  add.u64 %place, %place, %other;
-  ld.u8 %other_byte, [%place];
-  ld.u8 %key, [%scratch];
-  add.u64 %place, %block, %index;
-  ld.u8 %byte, [%place];
-  mad.lo.u32 %byte, %byte, 3, %other_byte;
-  add.u32 %byte, %byte, %key;
-  st.u8 [%place], %byte;
-  add.u64 %index, %index, %step;
-  setp.lt.u64 %more, %index, %size;
-  @%more bra next;
-  ret;
-})";
 
 } // namespace
 
@@ -66,26 +32,23 @@ void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key) {
     block[index] = static_cast<std::uint8_t>(block[index] * 3 + other[index % other.size()] + key);
 }
 
-Rig::Rig(const Settings &settings) {
-  must(driver_.start());
-  device_ =
-      std::make_unique<Device>(must(driver_.open(0)), must(driver_.describe(0)), settings, judge_);
+Rig::Rig(Vendor vendor, const Settings &settings) : driver_(make_driver(vendor)) {
+  must(driver_->start());
+  must(driver_->count());
+  device_ = std::make_unique<Device>(must(driver_->open(0)), must(driver_->describe(0)), settings,
+                                     judge_);
+  outsider_ = vendor == Vendor::hsa ? hsa_outsider() : cuda_outsider();
+  const std::string_view code = outsider_->kernel_code();
   kernel.name = "mix";
-  kernel.facts = must(device_->load_step(false, [](Backend &backend) -> Result<KernelFacts> {
-    return backend.find_kernel(GANGWAY_TRY(backend.load({&mix_kernel, 1}, {})), "mix");
+  kernel.facts = must(device_->load_step(false, [&](Backend &backend) -> Result<KernelFacts> {
+    return backend.find_kernel(GANGWAY_TRY(backend.load({&code, 1}, {})), "mix");
   }));
-
-  harness::open_driver();
-  harness::check(harness::cuDevicePrimaryCtxRetain(&context_, 0));
-  harness::check(harness::cuStreamCreate(&foreign_stream_, harness::CU_STREAM_NON_BLOCKING));
 }
 
 Rig::~Rig() {
-  // The reset gives the next rig a sound context, whatever happened to this one.
+  [[maybe_unused]] const Result<> trimmed = device_->trim();
   [[maybe_unused]] const Result<> closed = device_->close({});
   Device::end_region();
-  harness::cuDevicePrimaryCtxReset_v2(0);
-  harness::cuDevicePrimaryCtxRelease_v2(0);
 }
 
 Result<> Rig::mix(DeviceRange block, DeviceRange other, std::uint8_t key,
@@ -95,7 +58,7 @@ Result<> Rig::mix(DeviceRange block, DeviceRange other, std::uint8_t key,
                                              packed, scratch_bytes - 1},
                                .argument_count = 4,
                                .scratch_bytes = scratch_bytes,
-                               .scratch_argument = 3});
+                               .scratch_arguments = 1 << 3});
 }
 
 DeviceRange Rig::allocate(const Bytes &bytes) {
@@ -113,27 +76,10 @@ Bytes Rig::download(DeviceRange range) {
   return bytes;
 }
 
-Bytes Rig::peek(DeviceRange range) {
-  Bytes bytes(range.size);
-  harness::check(harness::cuCtxSetCurrent(context_));
-  harness::check(harness::cuMemcpyDtoHAsync_v2(bytes.data(), address_of(range.start), range.size,
-                                               foreign_stream_));
-  harness::check(harness::cuStreamSynchronize(foreign_stream_));
-  return bytes;
-}
-
-void Rig::poke(DevicePointer to, const Bytes &bytes) {
-  harness::check(harness::cuCtxSetCurrent(context_));
-  harness::check(
-      harness::cuMemcpyHtoDAsync_v2(address_of(to), bytes.data(), bytes.size(), foreign_stream_));
-  harness::check(harness::cuStreamSynchronize(foreign_stream_));
-}
-
-std::size_t Rig::free_bytes() {
-  std::size_t available = 0;
-  std::size_t total = 0;
-  harness::check(harness::cuMemGetInfo_v2(&available, &total));
-  return available;
+void OnEachBackend::SetUp() {
+  if (GetParam() == Vendor::hsa)
+    if (const std::string reason = harness::hsa::missing_assembler(); !reason.empty())
+      harness::missing_tool(reason);
 }
 
 } // namespace gangway::testing

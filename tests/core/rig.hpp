@@ -1,13 +1,11 @@
 #pragma once
 
 #include "plugin/core/device.hpp"
-#include "plugin/cuda/driver.hpp"
+#include "tests/core/outsider.hpp"
 
-#include <vector>
+#include <gtest/gtest.h>
 
 namespace gangway::testing {
-
-using Bytes = std::vector<std::uint8_t>;
 
 /// Throws the failure's report.
 [[noreturn]] void throw_failure(const Failure &failure);
@@ -25,15 +23,16 @@ Bytes pattern(std::size_t size, std::uint32_t seed);
 /// What the rig's kernel does to a block, given another block's bytes and a key.
 void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key);
 
-/// A Device on the software driver with a kernel loaded, and another library's way to its memory.
+/// A Device on a software driver with a kernel loaded, and another library's way to its memory.
 class Rig {
 public:
-  explicit Rig(const Settings &settings);
+  Rig(Vendor vendor, const Settings &settings);
   Rig(const Rig &) = delete;
   Rig &operator=(const Rig &) = delete;
   ~Rig();
 
   Device &device() { return *device_; }
+  Outsider &outsider() { return *outsider_; }
 
   /// Runs the kernel. The key goes through its scratch memory, of which it asks for
   /// `scratch_bytes`.
@@ -42,19 +41,23 @@ public:
   DeviceRange allocate(const Bytes &bytes);
   Bytes download(DeviceRange range);
 
-  /// These go round the Device, in a stream that nothing orders with its own.
-  Bytes peek(DeviceRange range);
-  void poke(DevicePointer to, const Bytes &bytes);
-  std::size_t free_bytes();
-
   Kernel kernel;
 
 private:
   Judge judge_{{}};
-  cuda::CudaDriver driver_;
+  std::unique_ptr<Driver> driver_;
   std::unique_ptr<Device> device_;
-  cuda::CUcontext context_ = nullptr;
-  cuda::CUstream foreign_stream_ = nullptr;
+  std::unique_ptr<Outsider> outsider_;
 };
+
+class OnEachBackend : public ::testing::TestWithParam<Vendor> {
+protected:
+  void SetUp() override;
+};
+
+#define GANGWAY_ON_EACH_BACKEND(suite)                                                             \
+  using suite = OnEachBackend;                                                                     \
+  INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Vendor::cuda, Vendor::hsa),                  \
+                           [](const auto &test) { return vendor_name(test.param); })
 
 } // namespace gangway::testing

@@ -1,5 +1,6 @@
 // While a failed process exits, another thread starts a region. libgomp would run it on the host,
 // with stale data, once it has closed the device. An early exit handler gives it the time to.
+// VENDORS: cuda, hsa
 // RUN: %compile
 // RUN: timeout 60 not %run -- %t >output 2>errors
 // RUN: test "$(cat output)" = 'on the device: 2'

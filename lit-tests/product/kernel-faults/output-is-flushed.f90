@@ -1,4 +1,5 @@
 ! What Fortran has written before a fatal error reaches its files, with one host thread and with two.
+! VENDORS: cuda, hsa
 ! RUN: %compile
 ! RUN: for threads in 1 2; do \
 ! RUN:   rm -f results; OMP_NUM_THREADS=$threads timeout 60 not %run -- %t >output 2>errors && \

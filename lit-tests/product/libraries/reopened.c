@@ -1,6 +1,7 @@
 // A library whose image holds the device's control variables is opened and closed three times.
 // From version 13, libgomp keeps a dangling pointer if a plugin reports those, as GCC's own does.
 // REQUIRES: gcc13-or-later
+// VENDORS: cuda, hsa
 // RUN: %{cc} -O2 -DLIBRARY -I %{headers} %s -o libteams.so %{flags} -shared -fPIC
 // RUN: %compile
 // RUN: env OMP_NUM_TEAMS_ALL=7 OMP_NUM_TEAMS_DEV_1=3 OMP_TEAMS_THREAD_LIMIT_DEV=2 \

@@ -1,5 +1,6 @@
 // Two images that both hold GCC's device ICVs. From version 13, libgomp fails with "Duplicate node"
 // and hangs if a plugin reports that variable for both, as GCC's own plugin does.
+// VENDORS: cuda, hsa
 // RUN: %{cc} -O2 -DLIBRARY -I %{headers} %s -o libnumber.so %{flags} -shared -fPIC
 // RUN: %compile -L. -lnumber -Wl,-rpath,'$ORIGIN'
 // RUN: timeout 60 %run --devices 2 -- %t

@@ -11,7 +11,7 @@
 //
 // RUN: %compile -foffload-options=nvptx-none=-misa=sm_80
 // RUN: %expect host+warning 'code for sm_80.* sm_70' 'march-map=sm_70' -- %run --arch sm_70 -- %t
-// RUN: %expect device+warning 'leaving out GPU 0' -- %run --devices 2 --arch sm_70,sm_90 -- %t
+// RUN: %expect device+warning 'leaving out NVIDIA GPU 0' -- %run --devices 2 --arch sm_70,sm_90 -- %t
 //
 // A library that is there at the count keeps the whole program on the host. LD_PRELOAD puts it
 // there as linking does.

@@ -2,9 +2,9 @@
 // RUN: %compile
 //
 // RUN: %expect device -- %run --devices 3 -- %t each-device && grep 'devices: 3' stdout.txt
-// RUN: %expect device+warning 'leaving out GPU 1' '\(999\)' \
+// RUN: %expect device+warning 'leaving out NVIDIA GPU 1' '\(999\)' \
 // RUN:   -- %run --devices 3 --fault cuDeviceGetName:999:2 -- %t each-device && grep 'devices: 2' stdout.txt
-// RUN: GANGWAY_SIM_COMPUTE_MODE=prohibited,default,prohibited %expect device+warning 'leaving out GPU 0, 2' \
+// RUN: GANGWAY_SIM_COMPUTE_MODE=prohibited,default,prohibited %expect device+warning 'leaving out NVIDIA GPU 0, NVIDIA GPU 2' \
 // RUN:   -- %run --devices 3 -- %t each-device && grep 'devices: 1' stdout.txt
 // RUN: for fault in cuDevicePrimaryCtxRetain:46:2 cuLinkComplete:218:2; do \
 // RUN:   %expect both+warning 'in place of device 1' -- %run --devices 3 --fault $fault -- %t each-device \
@@ -125,15 +125,11 @@ static int bad_address(void) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  const struct Case cases[] = {{"each-device", each_device},
-                               {"alternate", alternate},
-                               {"fork-first", fork_first},
-                               {"fork-after-count", fork_after_count},
-                               {"fork-after-data", fork_after_data},
-                               {"fork-idle-child", fork_idle_child},
-                               {"map-too-much", map_too_much},
-                               {"allocate-too-much", allocate_too_much},
-                               {"ignore-error", ignore_error},
-                               {"bad-address", bad_address}};
+  const struct Case cases[] = {
+      {"each-device", each_device},         {"alternate", alternate},
+      {"fork-first", fork_first},           {"fork-after-count", fork_after_count},
+      {"fork-after-data", fork_after_data}, {"fork-idle-child", fork_idle_child},
+      {"map-too-much", map_too_much},       {"allocate-too-much", allocate_too_much},
+      {"ignore-error", ignore_error},       {"bad-address", bad_address}};
   return RUN_CASE(cases, argv);
 }

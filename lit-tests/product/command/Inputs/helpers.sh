@@ -44,5 +44,15 @@ machine() {
 
 sound_machine() { machine gpu module nvidiactl nvidia0 nvidia-uvm; }
 
+# amd_machine VERSION [NODE...]: likewise, with one AMD GPU that the kernel lists; 90010 is gfx90a.
+amd_machine() {
+  local nodes=machine/sys/class/kfd/kfd/topology/nodes
+  machine
+  mkdir -p "$nodes"/{0,1} machine/sys/module/amdgpu machine/dev/dri
+  printf 'cpu_cores_count 8\nsimd_count 0\ngfx_target_version 0\n' >"$nodes/0/properties"
+  printf 'simd_count 440\ngfx_target_version %s\ndrm_render_minor 128\n' "$1" >"$nodes/1/properties"
+  (cd machine/dev && touch present "${@:2}")
+}
+
 # json EXPRESSION: a Python expression that must hold for `it`, the JSON in `output`.
 json() { python3 -c "import json; it = json.load(open('output')); assert ($1), it"; }

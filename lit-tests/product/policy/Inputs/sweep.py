@@ -1,12 +1,13 @@
 """Fails each driver call of a program in turn, and checks that every run ends well.
 
-usage: sweep.py sample|whole PROGRAM CASE...
+usage: sweep.py sample|whole cuda|hsa PROGRAM CASE...
 
 The environment must select Gangway and the software driver. PROGRAM reports with answer.h.
 """
 
 import os
 import random
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-# One code from each row of the policy's table that has CUDA codes.
-CODES = {
+# One code from each row of the policy's table that has codes of that vendor.
+CUDA_CODES = {
     700: "a kernel failed",
     600: "not an error",
     4: "the process is exiting",
@@ -36,7 +37,23 @@ CODES = {
     400: "anything else; an optimisation failed",
     12345: "an unknown number",
 }
-MEAN_ABSENT = {4, 100}
+HSA_CODES = {
+    0x1: "not an error",
+    0x1008: "no GPU; taken or full; out of memory",
+    0x1000: "broken installation",
+    0x100B: "a forked child",
+    0x1001: "a call that can't fail",
+    0x100D: "code for another GPU",
+    0x1003: "an allocation that can never succeed",
+    0x1016: "a kernel trapped",
+    0x2B: "a kernel touched a bad address",
+    0x1026: "anything else; the GPU was reset",
+    0x7777: "an unknown number",
+}
+CODES = {"cuda": CUDA_CODES, "hsa": HSA_CODES}
+MEAN_ABSENT = {4, 100, 0x1008}
+# These return no status.
+INFALLIBLE = re.compile("waits|hsa_signal_(load|wait|store|silent)_.*|hsa_queue_.*_index_.*")
 SAMPLE_SIZE = 300
 SAMPLE_SEED = 1
 HANG_SECONDS = 60
@@ -58,6 +75,16 @@ class Fault:
 
     def __str__(self) -> str:
         return f"{self.call}:{self.code}:{self.occurrence}"
+
+    def descriptions(self) -> list[str]:
+        """A report must have one of these."""
+        # A copy's signal and the event of a reset carry no code.
+        if self.call == "hsa_queued_copy":
+            return ["ended with a negative signal"]
+        if (self.call, self.code) == ("hsa_queued_kernel", 0x1026):
+            return ["the GPU was reset"]
+        number = hex(self.code) if self.call.startswith("hsa") else str(self.code)
+        return [f"({number})", f" {number}, a code that"]
 
 
 @dataclass(frozen=True)
@@ -87,7 +114,7 @@ def run(workload: Workload, fault: Fault | None) -> Run:
         except subprocess.TimeoutExpired as hang:
             return Run(None, "", (hang.stderr or b"").decode(), {})
         lines = (line.split() for line in Path(counts.name).read_text().splitlines())
-        calls = {name: int(count) for name, count in lines if name != "waits"}
+        calls = {name: int(count) for name, count in lines if not INFALLIBLE.fullmatch(name)}
     return Run(ended.returncode, ended.stdout, ended.stderr, calls)
 
 
@@ -95,7 +122,7 @@ def judge(ended: Run, fault: Fault) -> str:
     """One of GOOD_ENDS, or else what is wrong."""
     warnings = ended.messages.count("gangway: warning: ")
     errors = ended.messages.count("gangway: error: ")
-    names_code = f"({fault.code})" in ended.messages or f"returned {fault.code}," in ended.messages
+    names_code = any(words in ended.messages for words in fault.descriptions())
     if ended.status is None:
         return "a hang"
     if "wrong answer" in ended.output:
@@ -115,7 +142,7 @@ def judge(ended: Run, fault: Fault) -> str:
     return "no answer"
 
 
-def faults_for(workload: Workload) -> list[Fault]:
+def faults_for(workload: Workload, vendor: str) -> list[Fault]:
     clean = run(workload, None)
     if (clean.status, clean.output, clean.messages) != (0, "right answer: device\n", ""):
         sys.exit(f"{workload} fails without a fault: {clean}")
@@ -123,14 +150,14 @@ def faults_for(workload: Workload) -> list[Fault]:
         Fault(call, code, occurrence)
         for call, count in sorted(clean.calls.items())
         for occurrence in sorted({1, (count + 1) // 2, count})
-        for code in CODES
+        for code in CODES[vendor]
     ]
 
 
 def main() -> int:
-    extent, program, *cases = sys.argv[1:]
+    extent, vendor, program, *cases = sys.argv[1:]
     workloads = [Workload(program, case, plain) for case in cases for plain in (False, True)]
-    trials = [(workload, fault) for workload in workloads for fault in faults_for(workload)]
+    trials = [(each, fault) for each in workloads for fault in faults_for(each, vendor)]
     if extent == "sample":
         trials = random.Random(SAMPLE_SEED).sample(trials, SAMPLE_SIZE)
 
