@@ -46,6 +46,14 @@ def header(processor: str, version: int, features: str, expected: str) -> None:
         assert image.header == f"version {version}, {processor}, {expected}", image.header
 
 
+def third_version() -> None:
+    """LLVM 19 no longer writes it. It has one bit for each mode."""
+    file = bytearray(sound())
+    file[8], file[49] = 1, 0b01
+    with Image(bytes(file)) as image:
+        assert image.header == "version 3, gfx90a, xnack on, sramecc off", image.header
+
+
 def symbols() -> None:
     with Image(sound()) as image:
         kernel, table = image.symbols["work.kd"], image.symbols["table"]
@@ -63,6 +71,17 @@ def relocations() -> None:
         assert read(first, 4) == struct.pack("I", 2)
         assert (second, number) == (zeros + 8, 0x1122334455667788)
         assert read(zeros, 8192) == bytes(8192)
+
+
+def halves_of_an_address() -> None:
+    """The relocations for the low and the high word, made from the absolute one."""
+    second = struct.unpack_from("Q", sound(), entry("section", 4) + 24)[0] + 24
+    for kind, shift in ((1, 0), (2, 32)):
+        file = bytearray(sound())
+        struct.pack_into("I", file, second + 8, kind)
+        with Image(bytes(file)) as image:
+            half = (image.symbols["zeros"].address + 8 >> shift) % 2**32
+            assert read(image.symbols["table"].address + 8, 8) == struct.pack("Q", half)
 
 
 def each_load_is_a_copy() -> None:
@@ -177,14 +196,7 @@ def tests() -> Iterator[Test]:
         "modes_off_and_on": ("gfx906", 4, "-xnack,+sramecc", "xnack off, sramecc on"),
     }.items():
         yield f"CodeObject.{name}", functools.partial(header, *arguments)
-    sound_ones = (
-        symbols,
-        relocations,
-        each_load_is_a_copy,
-        undefined_symbol,
-        too_large,
-        another_family,
-    )
-    damaged_ones = (not_linked, cut_short, wrong_fields, entry_outside_the_code, random_damage)
-    for test in (*sound_ones, *damaged_ones):
+    loaded = (third_version, symbols, relocations, halves_of_an_address, each_load_is_a_copy)
+    refused = (undefined_symbol, too_large, another_family, not_linked, cut_short, wrong_fields)
+    for test in (*loaded, *refused, entry_outside_the_code, random_damage):
         yield f"CodeObject.{test.__name__}", test

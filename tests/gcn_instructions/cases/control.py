@@ -128,6 +128,9 @@ def special_registers() -> Cases:
     for name, base in (("shared", group_aperture()), ("private", private_aperture())):
         code = f"s_mov_b64 s[20:21], src_{name}_base"
         yield "apertures", Trial(code, {}, {"s[20:21]": base})
+        # Older releases of Clang read the top 16 bits from a hardware register.
+        code = f"s_getreg_b32 s20, hwreg(HW_REG_SH_MEM_BASES, {16 * (name == 'shared')}, 16)"
+        yield "apertures", Trial(code, {}, {"s20": base >> 48})
 
 
 def trials() -> Cases:

@@ -44,6 +44,10 @@ def bad_addresses() -> Iterator[Kernel]:
     code = f"v_lshl_add_u32 v2, v0, 2, v20; v_add_u32 v2, {END - 4 * 63}, v2"
     code += "; global_load_dword v1, v2, s[20:21]"
     yield faulty("last_lane_past_the_end", code, bad, "63", fault_offset=END)
+    # The first turn of the loop is within the block.
+    code = f"v_lshlrev_b32 v2, 2, v0; v_add_u32 v2, {END - 256}, v2"
+    code += "; 1: global_load_dword v1, v2, s[20:21]; v_add_u32 v2, 4, v2; s_branch 1b"
+    yield faulty("loop_past_the_end", code, bad, "lane 63", fault_offset=END)
     yield faulty("null_pointer", f"{flat('0', 8)}; flat_load_dword v1, v[2:3]", bad, "null pointer")
     yield faulty("unset_pointer", "flat_load_dword v1, v[8:9]", bad, "uninitialised")
     code = "global_atomic_add v20, v1, s[20:21] offset:6"
@@ -63,6 +67,17 @@ def bad_addresses() -> Iterator[Kernel]:
     yield faulty(
         "store_past_scratch", code, "stack_overflow", descriptor=WITH_SCRATCH, private_bytes=16
     )
+    # GCC 12 reaches a wave's scratch memory by its global address.
+    code = "s_and_b32 s1, s1, 0xffff; s_add_u32 s0, s0, s7; s_addc_u32 s1, s1, 0"
+    code += "; global_store_dword v20, v1, s[0:1] offset:1024"
+    yield faulty(
+        "store_past_the_stack",
+        code,
+        "stack_overflow",
+        "-mstack-size",
+        descriptor=WITH_SCRATCH,
+        private_bytes=16,
+    )
     code = f"{flat('src_private_base', 0)}; flat_load_dword v1, v[2:3]"
     yield faulty("scratch_that_was_not_asked_for", code, "stack_overflow")
 
@@ -70,6 +85,9 @@ def bad_addresses() -> Iterator[Kernel]:
 def bad_code() -> Iterator[Kernel]:
     yield faulty("s_trap", "s_trap 2", "trap", "s_trap 2")
     yield faulty("trap_without_lanes", "s_mov_b64 exec, 0; s_trap 1", "trap", "s_trap 1")
+    code = "s_mov_b32 s24, 100000; 1: s_sub_u32 s24, s24, 1; s_cbranch_scc1 2f"
+    code += "; s_call_b64 s[22:23], 1b; 2: s_trap 2"
+    yield faulty("trap_in_deep_recursion", code, "trap", "called from", "...")
     bad = "bad_function_pointer"
     yield faulty("call_of_null", "s_mov_b64 s[22:23], 0; s_swappc_b64 s[24:25], s[22:23]", bad)
     yield faulty("jump_into_data", "s_setpc_b64 s[20:21]", bad)
@@ -94,6 +112,10 @@ def bad_code() -> Iterator[Kernel]:
         "v_cubeid_f32 v1, v2, v3, v4",
         "image_load v[4:7], v[2:3], s[8:15] dmask:0xf unorm",
         "v_add_i16 v1, v2, v3 op_sel:[1,0,1]",
+        "buffer_load_dword v1, v2, s[4:7], 0 idxen",
+        "s_getreg_b32 s22, hwreg(HW_REG_TRAPSTS)",
+        "s_setreg_imm32_b32 hwreg(HW_REG_MODE, 12, 1), 1",
+        "ds_swizzle_b32 v1, v2 offset:0xe000",
         "s_sendmsg sendmsg(MSG_INTERRUPT)",
         "ds_add_u32 v2, v3 offset:4 gds",
     ):
@@ -101,6 +123,13 @@ def bad_code() -> Iterator[Kernel]:
         yield faulty(f"lacking_{mnemonic}", code, bad, mnemonic, processors=["gfx906"])
     code = "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]"
     yield faulty("lacking_matrix_instruction", code, bad, code.split()[0], processors=["gfx90a"])
+    code = "s_mov_b64 s[4:5], s[20:21]; s_mov_b64 s[6:7], 64; buffer_load_dword v1, off, s[4:7], 0"
+    yield faulty("lacking_linear_buffers", code, bad, "buffers")
+    yield faulty(
+        "index_beyond_the_registers", "s_mov_b32 m0, 99; s_movrels_b32 s22, s30", bad, "99"
+    )
+    code = "s_set_gpr_idx_on 1, gpr_idx(SRC0); v_add_u32 v1, v2, v3; s_set_gpr_idx_off"
+    yield faulty("lacking_indexed_arithmetic", code, bad, "v_add_u32")
     # v_accvgpr_read_b32 v2, a0
     code = ".long 0xd3d84002, 0x18000100"
     yield faulty("instruction_of_another_processor", code, bad, processors=["gfx906"])

@@ -59,6 +59,9 @@ def data_parallel() -> Cases:
         expected = {"v2": in_lanes(written, differences, FIRST)}
         yield name, Trial(f"v_sub_u32 v2, v2, v2 {suffix}", given, expected)
 
+    expected = {"v8": [FIRST[lane // 16 * 16 + 5] for lane in LANES]}
+    yield "dpp_row_newbcast", Trial("v_mov_b32 v8, v2 row_newbcast:5", {}, expected, ONLY_GFX90A)
+
     # GCC's sum of 64-bit numbers, which ends in the last lane.
     steps = ["row_shr:1 bound_ctrl:1", "row_shr:2 bound_ctrl:1", "row_shr:4 bank_mask:0xe"]
     steps += ["row_shr:8 bank_mask:0xc", "row_bcast:15 row_mask:0xa", "row_bcast:31 row_mask:0xc"]

@@ -40,6 +40,15 @@ def scalar_registers() -> Iterator[Kernel]:
     yield Kernel("registers_close_up", code, expected, (64, 1, 3), descriptor=descriptor)
 
 
+def group_information() -> Kernel:
+    """Bit 31 marks the first wave, and the low bits count the waves."""
+    code = f"{FIND_BLOCK}; v_lshrrev_b32 v20, 6, v0; v_lshlrev_b32 v20, 2, v20; {store('s3')}"
+    size, descriptor = (130, 1, 1), {"system_sgpr_workgroup_info": 1}
+    return Kernel(
+        "group_information", f"{code}; s_endpgm", [1 << 31 | 3, 3, 3], size, size, descriptor
+    )
+
+
 def numbering(
     name: str, grid: tuple[int, int, int], size: tuple[int, int, int]
 ) -> Iterator[Kernel]:
@@ -149,6 +158,7 @@ def modes() -> Iterator[Kernel]:
 
 def kernels() -> Iterator[Kernel]:
     yield from scalar_registers()
+    yield group_information()
     yield from numbering("numbers_in_three_dimensions", (10, 9, 14), (5, 3, 7))
     yield from numbering("numbers_in_partial_groups", (23, 7, 5), (16, 5, 2))
     yield from numbering("numbers_as_gcc_launches", (2, 64, 16), (1, 64, 16))

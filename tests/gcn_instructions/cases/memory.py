@@ -91,6 +91,29 @@ def loads_and_stores() -> Cases:
                 yield name, Trial(space.around(f"{name} {rest}"), {**given, "v4": turned}, expected)
 
 
+def regular_patterns() -> Cases:
+    """Lanes side by side may be served at once, but not if one is out of line or switched off."""
+    for space, (size, load, store, read, write) in itertools.product([*FLAT, SHARED], SIZES):
+        if space is SHARED and size == 12:
+            continue  # LDS would need these aligned to 16
+        side_by_side = [1024 + size * lane for lane in LANES]
+        patterns = [(side_by_side, active) for active in (ALL_LANES, ALL_LANES, ALL_LANES >> 1)]
+        patterns += [
+            ([*side_by_side[:n], 0, *side_by_side[n + 1 :]], ALL_LANES) for n in (0, 37, 63)
+        ]
+        patterns.append((side_by_side[::-1], ALL_LANES))
+        loading = f"ds_read_{read}" if space is SHARED else f"{space.prefix}_load_{load}"
+        storing = f"ds_write_{write}" if space is SHARED else f"{space.prefix}_store_{store}"
+        for offsets, active in patterns:
+            given = {"exec": active, "v2": offsets}
+            code = space.around(f"{loading} {registers(8, size)}, {space.address}{space.tail}")
+            yield loading, Trial(code, given, loaded(offsets, size, active, extends=not store))
+            if store:
+                code = space.around(f"{storing} {space.address}, {registers(4, size)}{space.tail}")
+                expected = {"memory": WORDS.unpack(stored(offsets, size, active))}
+                yield storing, Trial(code, given, expected)
+
+
 def unusual_operands() -> Cases:
     space, offsets = FLAT[0], offsets_for(FLAT[0], 8)
     given = {"v2": offsets}
@@ -175,6 +198,7 @@ def scalar_stores() -> Cases:
 
 def trials() -> Cases:
     yield from loads_and_stores()
+    yield from regular_patterns()
     yield from unusual_operands()
     yield from pairs_in_group_memory()
     yield from scalar_loads()
