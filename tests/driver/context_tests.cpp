@@ -9,8 +9,6 @@
 namespace gangway::harness {
 namespace {
 
-using testing::AnyOf;
-
 CUcontext current() {
   CUcontext context{};
   check(cuCtxGetCurrent(&context));
@@ -64,20 +62,15 @@ TEST(StartUp, HiddenDevicesAreNoDevices) {
     in_new_process({{setting}}, [] { EXPECT_EQ(cuInit(0), CUDA_ERROR_NO_DEVICE); });
 }
 
-TEST(StartUp, AForkedChildHasNoDriver) {
+TEST(StartUp, AForkedChildCannotStartAgain) {
   in_new_process([] {
-    const Bench bench;
+    use_device();
     const pid_t child = fork();
     if (child == 0)
-      _exit(try_allocating() == CUDA_ERROR_NOT_INITIALIZED &&
-                    cuInit(0) == CUDA_ERROR_NOT_INITIALIZED
-                ? 0
-                : 1);
+      _exit(cuInit(0) == CUDA_ERROR_NOT_INITIALIZED ? 0 : 1);
     int status = -1;
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
-    check(bench.kernels.append(nullptr, bench.memory.address(), 4));
-    EXPECT_EQ(bench.memory.first_word(), 4);
   });
 }
 
@@ -264,18 +257,11 @@ TEST(KernelFailure, ShowsInEveryLaterCallOfEveryThread) {
   });
 }
 
-TEST(KernelFailure, HasACodeForItsCause) {
+TEST(KernelFailure, HasACodeForAMisalignedAddress) {
   in_new_process([] {
     const Bench bench;
     check(bench.kernels.append(nullptr, bench.memory.address() + 2, 1));
     EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_MISALIGNED_ADDRESS);
-  });
-  in_new_process([] {
-    const Bench bench;
-    check(bench.kernels.trap(nullptr));
-    // The header does not say which code a trap has.
-    EXPECT_THAT(cuCtxSynchronize(),
-                AnyOf(CUDA_ERROR_LAUNCH_FAILED, CUDA_ERROR_ILLEGAL_INSTRUCTION));
   });
 }
 

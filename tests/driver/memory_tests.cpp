@@ -23,27 +23,6 @@ TEST_F(Allocation, IsAlignedAndKnowsItsRange) {
   EXPECT_EQ(cuMemGetAddressRange_v2(&base, nullptr, address_of(&base)), CUDA_ERROR_NOT_FOUND);
 }
 
-TEST_F(Allocation, OfNothingOrTooMuchFailsWithoutHarm) {
-  std::size_t free_bytes = 0;
-  std::size_t total_bytes = 0;
-  check(cuMemGetInfo_v2(&free_bytes, &total_bytes));
-  EXPECT_LE(free_bytes, total_bytes);
-  CUdeviceptr address{};
-  EXPECT_EQ(cuMemAlloc_v2(&address, 0), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemAlloc_v2(nullptr, 16), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemAlloc_v2(&address, 2 * total_bytes), CUDA_ERROR_OUT_OF_MEMORY);
-  EXPECT_NE(cuMemAlloc_v2(&address, SIZE_MAX), CUDA_SUCCESS);
-  EXPECT_EQ(cuCtxSynchronize(), CUDA_SUCCESS);
-}
-
-TEST_F(Allocation, IsFreedOnceAndByItsStart) {
-  CUdeviceptr address{};
-  check(cuMemAlloc_v2(&address, 1024));
-  EXPECT_EQ(cuMemFree_v2(address + 512), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemFree_v2(address), CUDA_SUCCESS);
-  EXPECT_EQ(cuMemFree_v2(address), CUDA_ERROR_INVALID_VALUE);
-}
-
 TEST_F(Allocation, ManagedMemoryIsReachedFromBothSides) {
   constexpr unsigned attach_global = 1; // CU_MEM_ATTACH_GLOBAL
   CUdeviceptr address{};
@@ -72,27 +51,6 @@ class Copies : public OnDevice {
 protected:
   Stream stream{CU_STREAM_NON_BLOCKING};
 };
-
-TEST_F(Copies, KeepEveryByteAtOddSizesAndOffsets) {
-  for (const std::size_t bytes : {1, 7, 4097, 3000001}) {
-    std::vector<unsigned char> expected(bytes + 8, 0xaa);
-    for (std::size_t index = 0; index < bytes; ++index)
-      expected[5 + index] = static_cast<unsigned char>(index % 251);
-    const DeviceMemory first(bytes + 3);
-    const DeviceMemory second(bytes + 8, 0xaa);
-    check(cuMemcpyHtoD_v2(first.address() + 3, &expected[5], bytes));
-    check(cuMemcpyDtoD_v2(second.address() + 5, first.address() + 3, bytes));
-    EXPECT_TRUE(second.read<unsigned char>() == expected) << bytes;
-  }
-}
-
-TEST_F(Copies, OfNoBytesDoNothing) {
-  std::uint32_t word = 5;
-  EXPECT_EQ(cuMemcpyHtoD_v2(memory.address(), &word, 0), CUDA_SUCCESS);
-  EXPECT_EQ(cuMemcpyDtoH_v2(&word, memory.address(), 0), CUDA_SUCCESS);
-  EXPECT_EQ(word, 5);
-  EXPECT_EQ(memory.first_word(), 0);
-}
 
 TEST_F(Copies, BeyondAnAllocationAreRefusedWithoutHarm) {
   // Large, because a real driver checks against the slab that it carves small blocks from.
@@ -233,14 +191,6 @@ TEST_F(Copies, ServeARunningKernel) {
 }
 
 class Pinning : public OnDevice {};
-
-TEST_F(Pinning, AKernelRunsBesideTheHostWithNoCallToStartIt) {
-  check(kernels.wait_for_host(nullptr, pinned.device_address()));
-  EXPECT_TRUE(eventually([&] { return pinned[1] == 1; }));
-  EXPECT_TRUE(is_held_up(nullptr));
-  pinned[0] = 1;
-  EXPECT_EQ(cuStreamSynchronize(nullptr), CUDA_SUCCESS);
-}
 
 TEST_F(Pinning, AllocatedMemoryHasOneAddressOnBothSides) {
   void *block = nullptr;

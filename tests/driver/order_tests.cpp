@@ -40,7 +40,6 @@ protected:
   Event event;
 };
 
-TEST_F(Order, WithinAStream) { expect_in_order(non_blocking, non_blocking); }
 TEST_F(Order, LegacyFollowsBlocking) { expect_in_order(blocking, nullptr); }
 TEST_F(Order, BlockingFollowsLegacy) { expect_in_order(nullptr, blocking); }
 TEST_F(Order, LegacyHasAnExplicitHandle) {
@@ -68,13 +67,6 @@ TEST_F(Order, WaitingForTheContextWaitsForEveryStream) {
   check(cuCtxSynchronize());
   EXPECT_EQ(pinned[0], 1);
   EXPECT_EQ(pinned[1], 2);
-}
-
-TEST_F(Order, PollingAloneFinishesWork) {
-  EXPECT_EQ(cuStreamQuery(blocking), CUDA_SUCCESS);
-  check(kernels.append(blocking, word, 1));
-  EXPECT_TRUE(eventually([&] { return cuStreamQuery(blocking) == CUDA_SUCCESS; }));
-  EXPECT_EQ(pinned[0], 1);
 }
 
 TEST_F(Order, WorkOutlivesItsStream) {

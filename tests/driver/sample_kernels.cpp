@@ -51,14 +51,4 @@ bool is_held_up(CUstream stream) {
   return cuStreamQuery(stream) == CUDA_ERROR_NOT_READY;
 }
 
-bool eventually(const std::function<bool()> &condition) {
-  const auto deadline = std::chrono::steady_clock::now() + 60s;
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline)
-      return false;
-    std::this_thread::sleep_for(100us);
-  }
-  return true;
-}
-
 } // namespace gangway::harness

@@ -3,6 +3,7 @@
 
 #include "tests/cuda_harness/driver.hpp"
 #include "tests/cuda_harness/new_process.hpp"
+#include "tests/driver/any_driver.hpp"
 
 #include <gmock/gmock.h>
 
@@ -51,8 +52,7 @@ private:
 
 /// Whether the stream's work is still unfinished after it has had time to finish.
 bool is_held_up(CUstream stream);
-/// Polls, calling no driver function. False after a wait far longer than any test needs.
-bool eventually(const std::function<bool()> &condition);
+using any::eventually;
 
 /// Device 0's primary context with the sample kernels, and some words to work on.
 struct Bench {

@@ -1,9 +1,6 @@
 /// Mistakes in host code that a GPU often forgives, and the software driver must not.
 #include "tests/driver/sample_kernels.hpp"
 
-#include <sys/resource.h>
-#include <sys/wait.h>
-
 #include <atomic>
 
 namespace gangway::harness {
@@ -37,30 +34,6 @@ protected:
   Stream stream;
   Stream spy{CU_STREAM_NON_BLOCKING};
 };
-
-TEST_F(MissingWait, AfterAKernel) {
-  expect_mostly([&] {
-    check(kernels.append(stream, memory.address(), 1));
-    return peek() == 0;
-  });
-}
-
-TEST_F(MissingWait, AfterADownload) {
-  expect_mostly([&] {
-    pinned[0] = 5;
-    check(cuMemcpyDtoHAsync_v2(pinned.data(), memory.address(), 4, stream));
-    peek();
-    return pinned[0] == 5;
-  });
-}
-
-TEST_F(MissingWait, BeforeReusingAPinnedSource) {
-  expect_mostly([&] {
-    check(cuMemcpyHtoDAsync_v2(memory.address(), pinned.data(), 4, stream));
-    pinned[0] = 5;
-    return memory.first_word() == 5;
-  });
-}
 
 TEST_F(MissingWait, BeforeReusingAPageableSourceOfAnAsynchronousCopy) {
   expect_mostly([&] {
@@ -97,67 +70,12 @@ TEST_F(MissingWait, BetweenBlockingStreams) {
   });
 }
 
-TEST_F(MissingWait, ForWorkBehindAnEvent) {
-  const Event event;
-  expect_mostly([&] {
-    check(kernels.append(stream, memory.address(), 1));
-    check(cuEventRecord(event, stream));
-    check(kernels.append(stream, memory.address(), 2));
-    check(cuEventSynchronize(event));
-    return peek() == 1;
-  });
-}
-
-TEST(MissingWaitToFree, IsAFault) {
-  in_new_process({.reports = {"software device:", "append"}}, [] {
-    const Bench bench;
-    CUdeviceptr address{};
-    check(cuMemAlloc_v2(&address, 4));
-    Gate gate(bench.kernels, nullptr);
-    check(bench.kernels.append(nullptr, address, 1));
-    check(cuMemFree_v2(address));
-    gate.open();
-    EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
-  });
-}
-
 class StrictMemory : public OnDevice {};
 
-TEST_F(StrictMemory, StartsAsJunkEvenWhenReused) {
-  for (const std::size_t bytes : {4, 4096, 1 << 20})
-    for (int round = 0; round < 3; ++round) {
-      CUdeviceptr address{};
-      std::vector<std::uint32_t> words(bytes / 4);
-      check(cuMemAlloc_v2(&address, bytes));
-      check(cuMemcpyDtoH_v2(words.data(), address, bytes));
-      EXPECT_EQ(std::ranges::count(words, 0), 0) << bytes;
-      check(cuMemsetD8_v2(address, 0, bytes));
-      check(cuCtxSynchronize());
-      check(cuMemFree_v2(address));
-    }
-}
-
-TEST_F(StrictMemory, CannotBeDereferencedByTheHost) {
-  const pid_t child = fork();
-  if (child == 0) {
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    _exit(*reinterpret_cast<volatile char *>(memory.address()));
-  }
-  int status = 0;
-  waitpid(child, &status, 0);
-  EXPECT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV) << status;
-}
-
-TEST_F(StrictMemory, CopiesAreCheckedToTheByte) {
+TEST_F(StrictMemory, CopiesWithinTheDeviceAndMemsetsAreCheckedToTheByte) {
   const DeviceMemory small(5);
-  char host[8] = {};
-  EXPECT_EQ(cuMemcpyHtoD_v2(small.address(), host, 6), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemcpyDtoH_v2(host, small.address() + 1, 5), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemcpyDtoH_v2(host, small.address() - 1, 2), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuMemcpyDtoD_v2(memory.address(), small.address(), 6), CUDA_ERROR_INVALID_VALUE);
   EXPECT_EQ(cuMemsetD8Async(small.address() + 1, 0, SIZE_MAX, nullptr), CUDA_ERROR_INVALID_VALUE);
-  EXPECT_EQ(cuMemcpyHtoD_v2(small.address(), nullptr, 4), CUDA_ERROR_INVALID_VALUE);
 }
 
 TEST_F(StrictMemory, ADeviceAddressIsNoHostAddress) {

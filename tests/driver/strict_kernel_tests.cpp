@@ -116,55 +116,6 @@ TEST(KernelFaults, AreNotFoundInAReadOfAVariablesLastWord) {
             CUDA_SUCCESS);
 }
 
-TEST(KernelFaults, FreedMemoryIsNotReachedThroughItsSuccessor) {
-  in_new_process({.reports = {"software device:", "append"}}, [] {
-    const Bench bench;
-    CUdeviceptr dead{};
-    {
-      const DeviceMemory block(64);
-      dead = block.address();
-      check(bench.kernels.append(nullptr, dead, 1));
-      check(cuCtxSynchronize());
-    }
-    const DeviceMemory successor(64);
-    check(bench.kernels.append(nullptr, dead, 1));
-    EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
-  });
-}
-
-TEST(HostMemory, IsOutOfReachUnlessPinned) {
-  for (const bool once_pinned : {false, true})
-    in_new_process({.reports = {"software device:", "append"}}, [&] {
-      const Bench bench;
-      EXPECT_EQ(attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS), 0);
-      std::uint32_t word = 0;
-      if (once_pinned) {
-        check(cuMemHostRegister_v2(&word, sizeof word, 0));
-        check(bench.kernels.copy_word(nullptr, bench.memory.address(), address_of(&word)));
-        check(cuCtxSynchronize());
-        check(cuMemHostUnregister(&word));
-      }
-      check(bench.kernels.append(nullptr, address_of(&word), 1));
-      EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
-      EXPECT_EQ(word, 0);
-    });
-}
-
-TEST(HostMemory, IsInReachWhenSharedButAWildPointerStillFaults) {
-  static const std::uint32_t read_only = 1;
-  for (const CUdeviceptr bad : {CUdeviceptr{0}, CUdeviceptr{1} << 30, address_of(&read_only)})
-    in_new_process({{"GANGWAY_SIM_SHARED_MEMORY=1"}, {"software device:"}}, [&] {
-      const Bench bench;
-      EXPECT_EQ(attribute(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS), 1);
-      std::uint32_t word = 4;
-      check(bench.kernels.append(nullptr, address_of(&word), 5));
-      EXPECT_EQ(cuCtxSynchronize(), CUDA_SUCCESS);
-      EXPECT_EQ(word, 45);
-      check(bench.kernels.append(nullptr, bad, 1));
-      EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_ILLEGAL_ADDRESS);
-    });
-}
-
 TEST(StuckKernel, AtBarriersIsReportedWithEachWarp) {
   in_new_process(
       {.reports = {"software device:", "culprit", "warp 0", "barrier 1", "warp 1", "barrier 2"}},

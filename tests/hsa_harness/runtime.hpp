@@ -38,6 +38,13 @@ hsa_amd_memory_pool_t pool_of(hsa_agent_t agent,
                               std::uint32_t flags = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED);
 
 template <class T>
+T system_info(int attribute) {
+  T value{};
+  check(hsa_system_get_info(static_cast<hsa_system_info_t>(attribute), &value));
+  return value;
+}
+
+template <class T>
 T agent_info(hsa_agent_t agent, int attribute) {
   T value{};
   check(hsa_agent_get_info(agent, static_cast<hsa_agent_info_t>(attribute), &value));
