@@ -1,10 +1,13 @@
 #include "simulator/gcn/disassembler.hpp"
 
+#include "simulator/gcn/kernel_descriptor.hpp"
+
 #include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 
 namespace gangway::simulator::gcn {
 namespace {
@@ -50,6 +53,18 @@ const std::expected<Llvm, std::string> &llvm() {
   return loaded;
 }
 
+/// LLVM crashes as it prints an SDWA instruction in which a selector has its reserved value.
+bool has_reserved_selector(std::span<const std::byte> code) {
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, code.data(), std::min(code.size(), sizeof bits));
+  if (bit_field(bits, 31, 1) != 0 || bit_field(bits, 0, 9) != 0xf9)
+    return false;
+  // A comparison has the number of a scalar register where others select a part of their result.
+  const bool is_comparison = bit_field(bits, 25, 6) == 0x3e;
+  return bit_field(bits, 48, 3) == 7 || bit_field(bits, 56, 3) == 7 ||
+         (!is_comparison && (bit_field(bits, 40, 3) == 7 || bit_field(bits, 43, 2) == 3));
+}
+
 } // namespace
 
 std::expected<Disassembler, std::string> Disassembler::open(const std::string &processor) {
@@ -66,6 +81,8 @@ std::expected<Disassembler, std::string> Disassembler::open(const std::string &p
 }
 
 Disassembler::Line Disassembler::read(std::span<const std::byte> code) {
+  if (has_reserved_selector(code))
+    return {};
   std::array<char, 256> text{};
   const std::size_t bytes =
       llvm()->disassemble(context_.get(), code.data(), code.size(), 0, text.data(), text.size());

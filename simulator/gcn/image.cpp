@@ -5,6 +5,8 @@
 #include "simulator/gcn/kernel_descriptor.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +37,23 @@ struct Placement {
     return offset <= size && count <= size - offset;
   }
 };
+
+/// A large array gets fresh pages, so that it costs the host nothing until it is written.
+void clear(std::byte *bytes, std::uint64_t count) {
+  constexpr std::uint64_t large = std::uint64_t{16} << 20;
+  if (count >= large) {
+    const auto host_page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    const std::uint64_t before = -reinterpret_cast<std::uint64_t>(bytes) % host_page;
+    const std::uint64_t pages = (count - before) / host_page * host_page;
+    if (mmap(bytes + before, pages, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED) {
+      std::memset(bytes, 0, before);
+      bytes += before + pages;
+      count -= before + pages;
+    }
+  }
+  std::memset(bytes, 0, count);
+}
 
 Loaded<void> relocate(const ElfRelocation &relocation, const Placement &place) {
   const auto type = ELF64_R_TYPE(relocation.entry.r_info);
@@ -136,7 +155,7 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner, s
   for (const Elf64_Phdr &segment : contents->segments) {
     std::byte *target = place.bytes + segment.p_vaddr;
     std::memcpy(target, object.bytes.data() + segment.p_offset, segment.p_filesz);
-    std::memset(target + segment.p_filesz, 0, segment.p_memsz - segment.p_filesz);
+    clear(target + segment.p_filesz, segment.p_memsz - segment.p_filesz);
   }
   for (const ElfRelocation &relocation : contents->relocations)
     if (auto done = relocate(relocation, place); !done)

@@ -2,9 +2,14 @@
 
 import contextlib
 import functools
+import os
 import random
 import struct
+import subprocess
+import sys
+import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 
 from harness.assembler import assemble, kernel_source
 from harness.device import Image, Launch, Refused, read, write
@@ -104,6 +109,30 @@ def too_large() -> None:
     assert refusal.startswith("no_memory: "), refusal
 
 
+def large_array_of_zeros() -> None:
+    """Its whole pages are cleared in another way than its ends."""
+    size = (17 << 20) + 1000
+    with Image(assemble(f"{source()}\n.comm large, {size}, 8\n", "gfx90a")) as image:
+        assert read(image.symbols["large"].address, size) == bytes(size)
+        assert read(image.symbols["zeros"].address, 8192) == bytes(8192)
+        assert read(image.symbols["table"].address + 16, 8) == struct.pack("Q", 0x1122334455667788)
+
+
+def without_llvm() -> None:
+    """In a process of its own, where an empty file hides the library."""
+    script = "import sys; from cases.code_objects import refusal_of as why; "
+    script += "print(why(sys.stdin.buffer.read()))"
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "libLLVM.so.19.1").touch()
+        refusal = subprocess.check_output(
+            [sys.executable, "-B", "-c", script, os.path.abspath(sys.argv[1])],
+            input=sound(),
+            cwd=Path(__file__).parents[1],
+            env={**os.environ, "LD_LIBRARY_PATH": folder},
+        ).decode()
+    assert refusal.startswith("no_decoder: ") and "libllvm19" in refusal, refusal
+
+
 def not_linked() -> None:
     refusal = refusal_of(assemble(source(), "gfx90a", link=False))
     assert refusal.startswith("malformed: "), refusal
@@ -198,5 +227,6 @@ def tests() -> Iterator[Test]:
         yield f"CodeObject.{name}", functools.partial(header, *arguments)
     loaded = (third_version, symbols, relocations, halves_of_an_address, each_load_is_a_copy)
     refused = (undefined_symbol, too_large, another_family, not_linked, cut_short, wrong_fields)
-    for test in (*loaded, *refused, entry_outside_the_code, random_damage):
+    others = (large_array_of_zeros, without_llvm, entry_outside_the_code, random_damage)
+    for test in (*loaded, *refused, *others):
         yield f"CodeObject.{test.__name__}", test

@@ -108,6 +108,10 @@ def bad_code() -> Iterator[Kernel]:
             processors=["gfx90a"],
         )
     yield faulty("no_instruction", ".long 0xffffffff", bad, "ffffffff")
+    # v_add_u32_sdwa v1, v2, v3, with a reserved value in each selector in turn.
+    for first, value in ((8, 7), (11, 3), (16, 7), (24, 7)):
+        code = f".long 0x680206f9, {0x06060602 | value << first}"
+        yield faulty(f"reserved_selector_at_bit_{first}", code, bad, "680206f9")
     for code in (
         "v_cubeid_f32 v1, v2, v3, v4",
         "image_load v[4:7], v[2:3], s[8:15] dmask:0xf unorm",
