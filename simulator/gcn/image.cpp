@@ -40,7 +40,7 @@ struct Placement {
 
 /// A large array gets fresh pages, so that it costs the host nothing until it is written.
 void clear(std::byte *bytes, std::uint64_t count) {
-  constexpr std::uint64_t large = std::uint64_t{16} << 20;
+  constexpr std::uint64_t large = std::uint64_t{4} << 20;
   if (count >= large) {
     const auto host_page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
     const std::uint64_t before = -reinterpret_cast<std::uint64_t>(bytes) % host_page;

@@ -111,7 +111,7 @@ def too_large() -> None:
 
 def large_array_of_zeros() -> None:
     """Its whole pages are cleared in another way than its ends."""
-    size = (17 << 20) + 1000
+    size = (5 << 20) + 1000
     with Image(assemble(f"{source()}\n.comm large, {size}, 8\n", "gfx90a")) as image:
         assert read(image.symbols["large"].address, size) == bytes(size)
         assert read(image.symbols["zeros"].address, 8192) == bytes(8192)
