@@ -151,12 +151,13 @@ void Examination::check_part(const Part &part) {
                             libgomp_release_, part.path),
                 "put the folder of the compiler's own libgomp.so.1 first");
   if (contents.requirements != 0 && requirements_ != 0 && contents.requirements != requirements_)
-    add_problem("unmet-requirement", "the program's parts have different requirements",
-                fmt::format("libgomp ends the program, because {} requires '{}' and another part "
-                            "requires '{}'",
-                            part.path, gcc::requirement_names(contents.requirements),
-                            gcc::requirement_names(requirements_)),
-                "give every file with device constructs the same `omp requires`");
+    add_problem(
+        "unmet-requirement", "the program's parts have different requirements",
+        fmt::format("libgomp refuses the program, because {} requires '{}' and another part "
+                    "requires '{}'",
+                    part.path, gcc::requirement_names(contents.requirements),
+                    gcc::requirement_names(requirements_)),
+        "give every file with device constructs the same `omp requires`");
   requirements_ |= contents.requirements;
 }
 

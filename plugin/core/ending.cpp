@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <mutex>
 #include <thread>
+#include <tuple>
 
 namespace gangway {
 namespace {
@@ -73,8 +74,7 @@ void end_process() {
 void remember_fallback(std::string_view report) {
   auto kept = std::make_unique<const std::string>(report);
   if (const std::string *none = nullptr; first_fallback.compare_exchange_strong(none, kept.get()))
-      [[maybe_unused]]
-    const std::string *for_ever = kept.release();
+    std::ignore = kept.release();
 }
 
 const char *fallback_reason() {

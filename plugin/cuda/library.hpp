@@ -37,6 +37,7 @@ struct Library {
 
   /// The file that the loader chose; empty if it found none.
   std::string path;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GANGWAY_CUDA_MEMBER(name, parameters) Function<CUresult parameters> name{#name};
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_MEMBER)
 #undef GANGWAY_CUDA_MEMBER

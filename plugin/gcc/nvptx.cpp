@@ -101,7 +101,7 @@ Request read_request(void *const *words) {
 class Nvptx final : public Convention {
 public:
   Nvptx(Device &device, int number, const Process &process)
-      : device_(device), number_(number), process_(process),
+      : device_(device), number_(number),
         initial_(process.libgomp.release >= 13 ? ControlVariables::initial(number)
                                                : ControlVariables{number}) {}
 
@@ -270,7 +270,6 @@ private:
 
   Device &device_;
   const int number_;
-  const Process &process_;
   const ControlVariables initial_;
 };
 

@@ -13,6 +13,10 @@ from running import BUILD, PROJECT, in_parallel, run
 
 TIDY = "clang-tidy-19"
 STATE = BUILD / "lint"
+AIDS = Path(__file__).parent.relative_to(PROJECT) / "tidy.d"
+PLUGIN = STATE / "own_code.so"
+LIBRARIES = STATE / "libraries.pch"
+PLUGIN_ARGUMENTS = ("-std=c++17", "-isystem/usr/lib/llvm-19/include")
 PROGRAM_FOLDERS = ("lit-tests", "examples", "bench")
 
 
@@ -30,7 +34,9 @@ def built_units() -> dict[Path, Unit]:
     units = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         compiler, *words = shlex.split(entry["command"])
-        arguments = tuple(word for word in words[: words.index("-o")] if word != "-Werror")
+        # Options for code generation would have to match those of the precompiled headers.
+        before_output = words[: words.index("-o")]
+        arguments = tuple(word for word in before_output if not re.match("-Werror|-O|-f", word))
         source = Path(entry["file"]).resolve()
         if source.is_relative_to(PROJECT) and source.suffix in (".c", ".cpp"):
             relative = source.relative_to(PROJECT)
@@ -64,6 +70,39 @@ def write_omp_header(toolchains: Path) -> None:
     )
 
 
+def build_aids() -> str:
+    """Builds the plugin and the precompiled headers if they are stale. Returns any errors."""
+    jobs = {
+        PLUGIN: (AIDS / "own_code.cpp", ["-shared", "-fPIC", *PLUGIN_ARGUMENTS]),
+        LIBRARIES: (AIDS / "libraries.hpp", ["-std=c++23", "-fpch-instantiate-templates"]),
+    }
+
+    def build(product: Path) -> str:
+        source, arguments = jobs[product]
+        if product.exists() and product.stat().st_mtime > (PROJECT / source).stat().st_mtime:
+            return ""
+        status, output = run(["clang++-19", *arguments, source, "-o", product])
+        return output if status != 0 else ""
+
+    return "".join(in_parallel(build, list(jobs)))
+
+
+def command_for(unit: Unit) -> list[str]:
+    command = [TIDY, "--quiet", f"--load={PLUGIN}", str(PROJECT / unit.source), "--"]
+    if "-std=c++23" in unit.arguments:
+        command += ["-include-pch", str(LIBRARIES)]
+    return [*command, *unit.arguments, "-Wno-unknown-warning-option"]
+
+
+def missed_faults() -> str:
+    """Shows that the aids have not blinded clang-tidy."""
+    sample = AIDS / "faults.txt"
+    output = run(command_for(Unit(sample, "g++", ("-xc++", "-std=c++23"))))[1]
+    checks = re.findall(r"(?m)(?<=. // )[a-z-]+$", (PROJECT / sample).read_text())
+    missed = [check for check in checks if f"[{check}" not in output]
+    return f"{output}{sample}: not found: {', '.join(missed)}\n" if missed or not checks else ""
+
+
 def inputs_of(unit: Unit) -> set[Path]:
     """The file and the project's headers that it includes; empty if they can't be listed."""
     status, rule = run([unit.compiler, *unit.arguments, "-MM", PROJECT / unit.source])
@@ -87,8 +126,7 @@ def complaints(unit: Unit, version: str) -> str:
     if inputs and record.exists() and record.read_text() == expected:
         return ""
 
-    command = [TIDY, "--quiet", str(PROJECT / unit.source), "--", *unit.arguments]
-    command.append("-Wno-unknown-warning-option")
+    command = command_for(unit)
     status, output = run(command + ["-fopenmp", "-fopenmp-version=52"] * unit.is_program)
     # Clang refuses some directives that GCC takes. The rest of such a program is still checked.
     if unit.is_program and (status < 0 or "clang-diagnostic-error" in output):
@@ -115,7 +153,11 @@ def check(files: Sequence[Path], whole_tree: bool, toolchains: Path) -> Iterator
         yield Result(TIDY, Verdict.FAILED, "build/ has no compile database, because CMake failed")
         return
     built = built_units()
+    built[AIDS / "own_code.cpp"] = Unit(AIDS / "own_code.cpp", "g++", PLUGIN_ARGUMENTS)
     write_omp_header(toolchains)
+    if trouble := build_aids() or missed_faults():
+        yield Result(TIDY, Verdict.FAILED, trouble)
+        return
     units = set()
     for file in files:
         if file in built:

@@ -6,7 +6,7 @@
 #endif
 
 #ifdef INDIRECT
-static int one(void) { return 1; }
+int one(void) { return 1; }
 #pragma omp declare target enter(one) indirect
 #endif
 
