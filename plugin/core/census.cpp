@@ -22,7 +22,7 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits)
     return attempt(Step::count, [&] { return driver.count(); });
   };
   const auto examine = [&](int ordinal) -> Result<DeviceFacts> {
-    const DeviceFacts facts = GANGWAY_TRY(driver.describe(ordinal));
+    DeviceFacts facts = GANGWAY_TRY(driver.describe(ordinal));
     if (facts.prohibited)
       return std::unexpected(Failure::found(
           Cause::unavailable, fmt::format("the compute mode of {} is \"prohibited\"", facts.name),

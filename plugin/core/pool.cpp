@@ -17,8 +17,9 @@ std::optional<DevicePointer> Pool::reuse(std::size_t bytes) {
   const std::size_t capacity = capacity_for(bytes);
   // The block that was retired last, so that those which nobody needs grow old.
   auto entry = idle_by_size_.upper_bound(capacity);
-  if (entry == idle_by_size_.begin() || (--entry)->first != capacity)
+  if (entry == idle_by_size_.begin() || std::prev(entry)->first != capacity)
     return std::nullopt;
+  --entry;
   Block &block = *entry->second;
   block.spare_entry = idle_by_size_.extract(entry);
   block.bytes = bytes;

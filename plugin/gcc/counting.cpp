@@ -69,6 +69,7 @@ void report_no_device(const Census &census, const Process &process) {
 
 void report_left_out(const Census &census) {
   std::vector<int> ordinals;
+  ordinals.reserve(census.obstacles.size());
   for (const Census::Obstacle &obstacle : census.obstacles)
     ordinals.push_back(obstacle.ordinal.value_or(0));
   log(level_for(census.obstacles),

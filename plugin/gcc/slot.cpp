@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace gangway::gcc {
 namespace {
@@ -141,8 +142,8 @@ Result<> Slot::close() {
   if (device_ == nullptr || process_.judge.in_forked_child())
     return {};
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
-  for (auto image = images_.rbegin(); image != images_.rend(); ++image)
-    GANGWAY_TRY(convention_->run_destructors(*image));
+  for (LoadedImage &image : std::views::reverse(images_))
+    GANGWAY_TRY(convention_->run_destructors(image));
   delist_open_device(*device_);
   return device_->close({.exiting = true});
 }

@@ -23,7 +23,7 @@ End end_at(Call &call, std::uint64_t address, std::size_t bytes, Side side) {
   const End end{address, driver.memory.find(address)};
   if (end.range)
     require(end.range->holds(address, bytes) && end.range->kind != MemoryKind::heap &&
-            !(side == Side::host && end.on_device()));
+            (side != Side::host || !end.on_device()));
   else
     require(address != 0 && !driver.memory.is_device_address(address) &&
             (side != Side::device || driver.settings.shared_memory));

@@ -100,8 +100,9 @@ void Lexer::advance() {
   } else if (first == '"') {
     next_.kind = Token::Kind::string;
     skip_while([](char letter) { return letter != '"' && letter != '\n'; });
-    if (position_ == text_.size() || text_[position_++] != '"')
+    if (position_ == text_.size() || text_[position_] != '"')
       fail("a string never ends");
+    ++position_;
   } else {
     next_.kind = Token::Kind::symbol;
   }

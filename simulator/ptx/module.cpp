@@ -174,7 +174,7 @@ void check_declarations(const Module &module) {
         continue;
       // The function's own names are the translator's affair. They appear earlier in its text, if
       // perhaps as the stem of a numbered series.
-      const std::string_view before(function.head, name.data());
+      const std::string_view before(function.head, name.begin());
       if (!before.contains(name.substr(0, name.find_last_not_of("0123456789") + 1)))
         throw BadCode(fmt::format("in {}, '{}' is not declared", function.name, name));
     }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -68,12 +69,12 @@ std::optional<Translator::Local> Translator::look_up(std::string_view name) cons
   const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
   std::uint64_t number = most_slots;
   std::from_chars(stem.end(), name.end(), number);
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->names.find(name);
-        found != scope->names.end() && found->second.numbered == 0)
+  for (const auto &scope : std::views::reverse(scopes_)) {
+    if (const auto found = scope.names.find(name);
+        found != scope.names.end() && found->second.numbered == 0)
       return found->second;
-    if (const auto found = scope->names.find(stem);
-        found != scope->names.end() && number < found->second.numbered) {
+    if (const auto found = scope.names.find(stem);
+        found != scope.names.end() && number < found->second.numbered) {
       Local local = found->second;
       local.place += number * slots_of(local.space, local.components, local.size);
       return local;

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstring>
+#include <ranges>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -31,8 +32,8 @@ Variable parse_attributes(Lexer &lexer) {
     } else if (lexer.at(".ptr") || (pointer && space_named(lexer.peek().text))) {
       pointer = true;
       lexer.take();
-    } else if (!type && (type = type_named(lexer.peek().text))) {
-      lexer.take();
+    } else if (!type && type_named(lexer.peek().text)) {
+      type = type_named(lexer.take().text);
     } else {
       lexer.fail_expecting("a type that the software device has");
     }
@@ -101,10 +102,10 @@ void parse_declarator(Lexer &lexer, Variable &variable) {
       lexer.fail("an array has too many dimensions");
   }
   const std::uint64_t element = variable.size;
-  for (auto extent = extents.rbegin(); extent != extents.rend(); ++extent) {
-    if (*extent != 0 && variable.size > largest_variable / *extent)
+  for (auto &extent : std::views::reverse(extents)) {
+    if (extent != 0 && variable.size > largest_variable / extent)
       lexer.fail("an array is too large");
-    *extent = variable.size *= *extent;
+    extent = variable.size *= extent;
   }
   if (variable.components > 1)
     extents.push_back(element);

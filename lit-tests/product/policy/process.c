@@ -125,15 +125,11 @@ static int bad_address(void) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  const struct Case cases[] = {{"each-device", each_device},
-                               {"alternate", alternate},
-                               {"fork-first", fork_first},
-                               {"fork-after-count", fork_after_count},
-                               {"fork-after-data", fork_after_data},
-                               {"fork-idle-child", fork_idle_child},
-                               {"map-too-much", map_too_much},
-                               {"allocate-too-much", allocate_too_much},
-                               {"ignore-error", ignore_error},
-                               {"bad-address", bad_address}};
+  const struct Case cases[] = {
+      {"each-device", each_device},         {"alternate", alternate},
+      {"fork-first", fork_first},           {"fork-after-count", fork_after_count},
+      {"fork-after-data", fork_after_data}, {"fork-idle-child", fork_idle_child},
+      {"map-too-much", map_too_much},       {"allocate-too-much", allocate_too_much},
+      {"ignore-error", ignore_error},       {"bad-address", bad_address}};
   return RUN_CASE(cases, argv);
 }

@@ -29,7 +29,7 @@ T from_bits(std::uint64_t bits) {
 template <class T>
 std::uint64_t to_bits(T value) {
   if constexpr (std::is_same_v<T, float>)
-    return value != value ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
+    return __builtin_isnan(value) ? 0x7fffffff : std::bit_cast<std::uint32_t>(value);
   else if constexpr (std::is_same_v<T, double>)
     return std::bit_cast<std::uint64_t>(value);
   else

@@ -142,8 +142,10 @@ T reverse_bits(Word a) {
 }
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a template's name
 #define GANGWAY_HANDLER_OF(function) \
   [](Type type) { return for_integer(type, []<class T>(T) -> Handler { return compute<function<T>>; }); }
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 struct Operation {

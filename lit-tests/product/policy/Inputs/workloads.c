@@ -118,7 +118,10 @@ static int threads(void) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  const struct Case cases[] = {
-      {"regions", regions}, {"data", data}, {"variable", variable}, {"library", library}, {"threads", threads}};
+  const struct Case cases[] = {{"regions", regions},
+                               {"data", data},
+                               {"variable", variable},
+                               {"library", library},
+                               {"threads", threads}};
   return RUN_CASE(cases, argv);
 }
