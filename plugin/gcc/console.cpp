@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <chrono>
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
@@ -13,6 +14,11 @@ namespace {
 /// The high half of the result says whether the kernel called `exit` or `abort`.
 constexpr std::uint32_t untouched = 0xcafe;
 constexpr std::uint32_t ended_early = 0xffff;
+
+constexpr std::size_t ring_size = 1024;
+constexpr std::uint32_t first_index = ring_size - 1;
+/// A kernel that has printed is likely to print more, and waits for the host each time.
+constexpr std::chrono::microseconds patience{50};
 
 struct Message {
   enum class Kind : std::int32_t { integer, real, line, text };
@@ -37,6 +43,12 @@ bool print(const Message &message) {
   case text: std::printf("%.128s%.128s", message.prefix, message.text); return true;
   }
   return false;
+}
+
+/// From an idle wave whose team has lost its leader.
+bool is_echo_of_exit(const Message &message) {
+  const std::string_view text(message.prefix, sizeof message.prefix);
+  return text.starts_with("team ") && text.contains(" not responding; ");
 }
 
 std::unexpected<Failure> overwritten(std::string_view what) {
@@ -66,7 +78,7 @@ std::unexpected<Failure> early_end(std::uint32_t result) {
 struct Console::Block {
   std::uint32_t result;
   std::uint32_t reserved; ///< by the device
-  std::array<Message, 1024> ring;
+  std::array<Message, ring_size> ring;
   std::uint32_t consumed;
 };
 
@@ -77,36 +89,49 @@ Console::Console(std::byte *memory) : block_(*new(memory) Block{}) {
 }
 
 /// The ring needs no clearing: each message was cleared when it was read.
+///
+/// `exit` ends only its own wave. The team's idle waves then print twice and call `abort`, which
+/// overwrites the result within microseconds. So the kernel starts with a ring that has room for
+/// one message, and those waves stall until the host has read the result.
 void Console::before_launch() {
   const std::scoped_lock lock(mutex_);
   block_.result = untouched << 16;
-  block_.reserved = 0;
+  block_.reserved = first_index;
   block_.consumed = 0;
 }
 
 Result<bool> Console::poll() {
   const std::scoped_lock lock(mutex_);
-  // Read first, so that all that the thread printed before it ended is in the ring. The kernel's
-  // other threads may go on for ever.
-  const std::uint32_t result = std::atomic_ref(block_.result).load(std::memory_order_acquire);
+  using Clock = std::chrono::steady_clock;
   const std::uint32_t first = block_.consumed;
-  const std::uint32_t end = std::atomic_ref(block_.reserved).load(std::memory_order_acquire);
-  for (std::uint32_t index = first; index != end;) {
-    Message &message = block_.ring.at(index % block_.ring.size());
-    if (std::atomic_ref(message.is_written).load(std::memory_order_acquire) == 0)
-      break;
+  Result<bool> outcome = false;
+  for (Clock::time_point deadline; outcome;) {
+    Message &message = block_.ring.at((first_index + block_.consumed) % ring_size);
+    std::atomic_ref is_written(message.is_written);
+    // A wave that ends the program has written its last message before its result, and the result
+    // is there before any message that it gives rise to.
+    bool has_message = is_written.load(std::memory_order_acquire) != 0;
+    const std::uint32_t result = std::atomic_ref(block_.result).load(std::memory_order_acquire);
+    if (result >> 16 != untouched) [[unlikely]] {
+      outcome = early_end(result);
+      has_message = is_written.load(std::memory_order_acquire) != 0 && !is_echo_of_exit(message);
+    }
+    if (!has_message) {
+      if (block_.consumed == first || Clock::now() > deadline)
+        break;
+      continue;
+    }
     if (!print(message))
-      return overwritten(
+      outcome = overwritten(
           fmt::format("a message of the unknown kind {}", static_cast<int>(message.kind)));
-    message.is_written = 0;
-    std::atomic_ref(block_.consumed).store(++index, std::memory_order_release);
+    is_written.store(0, std::memory_order_relaxed);
+    if (outcome)
+      std::atomic_ref(block_.consumed).store(block_.consumed + 1, std::memory_order_release);
+    deadline = Clock::now() + patience;
   }
-  const bool has_printed = block_.consumed != first;
-  if (has_printed)
+  if (block_.consumed != first || !outcome)
     std::fflush(stdout);
-  if (result >> 16 != untouched) [[unlikely]]
-    return early_end(result);
-  return has_printed;
+  return outcome ? block_.consumed != first : outcome;
 }
 
 } // namespace gangway::gcc

@@ -6,8 +6,8 @@
 
 namespace gangway::gcc {
 
-/// The block through which GCC's code on an AMD GPU prints, exits and aborts. The kernel stalls
-/// while its ring of messages is full. One for each device; thread-safe.
+/// The block through which GCC's code on an AMD GPU prints, exits and aborts. A wave that prints
+/// stalls until the host has read the message before. One for each device; thread-safe.
 class Console final : public Attendant {
 public:
   static const std::size_t bytes;

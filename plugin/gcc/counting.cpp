@@ -74,6 +74,7 @@ void report_no_device(const Obstacles &obstacles, const Process &process) {
 
 void report_left_out(const Obstacles &obstacles) {
   std::vector<std::string> subjects;
+  subjects.reserve(obstacles.size());
   for (const Census::Obstacle &obstacle : obstacles)
     subjects.push_back(subject_of(obstacle));
   log(level_for(obstacles),

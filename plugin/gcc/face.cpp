@@ -139,7 +139,8 @@ public:
         return {};
       }
       // OpenMP lets the program find out for itself that this much is not to be had.
-      if (start.error().cause != Cause::out_of_memory ||
+      const Cause cause = start.error().cause;
+      if ((cause != Cause::out_of_memory && cause != Cause::too_large) ||
           !is_called_by(caller, libgomp_.target_alloc))
         return std::unexpected(start.error());
       log(LogLevel::info, explain("omp_target_alloc returns NULL", start.error()));

@@ -21,7 +21,8 @@ std::pair<std::string, std::string> obstacle_to_host_memory(const DeviceFacts &d
   switch (AmdTarget::parse(device.architecture).xnack) {
   case AmdTarget::Mode::off:
     return {" while XNACK is switched off",
-            "set HSA_XNACK=1 (it needs a kernel with HMM)" + otherwise};
+            "set HSA_XNACK=1; it takes effect only if the kernel has HMM and every GPU has XNACK" +
+                otherwise};
   case AmdTarget::Mode::on:
     return {" while another GPU has XNACK off",
             "hide the other GPUs with ROCR_VISIBLE_DEVICES" + otherwise};

@@ -68,6 +68,7 @@ struct Library {
 
   /// The file that the loader chose; empty if it found none.
   std::string path;
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GANGWAY_HSA_MEMBER(name) Function<decltype(::name)> name{#name};
   GANGWAY_HSA_FUNCTIONS(GANGWAY_HSA_MEMBER)
 #undef GANGWAY_HSA_MEMBER

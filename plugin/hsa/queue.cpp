@@ -12,9 +12,12 @@ using namespace std::chrono_literals;
 
 /// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
 constexpr std::size_t most_in_flight = 32;
-/// A failure's callback wakes the waiter, so timeouts serve only attendants and failed copies.
-constexpr std::chrono::microseconds quiet_timeout = 100ms;
-constexpr std::chrono::microseconds busy_timeout = 200us;
+/// A failure's callback wakes the waiter, so timeouts serve only attendants and failed copies. They
+/// double while there is nothing to do, since the runtime spins at the start of each wait.
+constexpr std::chrono::microseconds first_timeout = 1ms;
+constexpr std::chrono::microseconds busy_timeout = 100us;
+constexpr std::chrono::microseconds longest_timeout = 20ms;
+constexpr std::chrono::microseconds copy_check_interval = 200ms;
 
 /// The host and the copy engines take part in every dependency, which needs system scope.
 constexpr std::uint16_t header_for(hsa_packet_type_t type) {
@@ -200,22 +203,23 @@ Result<> Queue::publish(std::span<const hsa_kernel_dispatch_packet_t> packets) {
   return {};
 }
 
-/// True if an attendant found work.
-bool Queue::look_around() {
-  Attendant *attendant = nullptr;
-  bool copy_has_failed = false;
-  {
-    const std::scoped_lock lock(mutex_);
-    for (const Work &work : in_flight_) {
-      if (work.is_kernel)
-        attendant = work.attendant;
-      // What depends on a failed copy never starts, and nothing else would tell of it.
-      else if (library_.hsa_signal_load_relaxed(work.completion->handle) < 0)
-        copy_has_failed = true;
-    }
-  }
-  if (copy_has_failed)
+/// What depends on a failed copy never starts, and nothing else would tell of it.
+void Queue::check_copies() {
+  std::unique_lock lock(mutex_);
+  const bool has_failed = std::ranges::any_of(in_flight_, [&](const Work &work) {
+    return !work.is_kernel && library_.hsa_signal_load_relaxed(work.completion->handle) < 0;
+  });
+  lock.unlock();
+  if (has_failed)
     fail(failed_copy());
+}
+
+/// True if the attendant found work.
+bool Queue::attend() {
+  std::unique_lock lock(mutex_);
+  const auto kernel = std::ranges::find_if(in_flight_, &Work::is_kernel);
+  Attendant *const attendant = kernel != in_flight_.end() ? kernel->attendant : nullptr;
+  lock.unlock();
   Result<bool> served = attendant != nullptr ? attendant->poll() : false;
   if (!served)
     fail(std::move(served.error()));
@@ -225,8 +229,8 @@ bool Queue::look_around() {
 /// Returns when the signal is 0 or the queue has failed.
 void Queue::await(hsa_signal_t signal) {
   using Clock = std::chrono::steady_clock;
-  std::chrono::microseconds timeout = quiet_timeout;
-  for (Clock::time_point since = Clock::now(); !has_failed_;) {
+  std::chrono::microseconds timeout = first_timeout;
+  for (Clock::time_point checked = Clock::now(); !has_failed_;) {
     const hsa_signal_value_t value = library_.hsa_signal_wait_scacquire(
         signal, HSA_SIGNAL_CONDITION_LT, 1, ticks_per_second_ * timeout.count() / 1'000'000,
         HSA_WAIT_STATE_BLOCKED);
@@ -234,10 +238,10 @@ void Queue::await(hsa_signal_t signal) {
       return;
     if (value < 0)
       return fail(failed_copy());
-    // A wait may end early for no reason.
-    if (Clock::now() - since >= timeout) {
-      timeout = look_around() ? busy_timeout : std::min(2 * timeout, quiet_timeout);
-      since = Clock::now();
+    timeout = attend() ? busy_timeout : std::min(2 * timeout, longest_timeout);
+    if (Clock::now() - checked >= copy_check_interval) {
+      check_copies();
+      checked = Clock::now();
     }
   }
 }

@@ -71,7 +71,8 @@ private:
   void release(const Work &work);
   Result<> publish(std::span<const hsa_kernel_dispatch_packet_t> packets);
   void await(hsa_signal_t signal);
-  bool look_around();
+  void check_copies();
+  bool attend();
   Result<> outcome() const;
 
   const Library &library_;

@@ -27,11 +27,11 @@
 enum { length = 100 };
 
 #pragma omp declare target
-static int lanes_of_nvidia(void) { return 32; }
-static int lanes_of_amd(void) { return 64; }
+int lanes_of_nvidia(void) { return 32; }
+int lanes_of_amd(void) { return 64; }
 #pragma omp declare variant(lanes_of_nvidia) match(construct = {target}, device = {arch(nvptx)})
 #pragma omp declare variant(lanes_of_amd) match(construct = {target}, device = {arch(gcn)})
-static int lanes(void) { return 0; }
+int lanes(void) { return 0; }
 #pragma omp end declare target
 
 /// libgomp's omp_target_memcpy refuses two different devices, so then it goes through the host.

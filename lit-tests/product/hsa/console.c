@@ -1,11 +1,11 @@
-// Output, exit and abort, which reach the host through a ring of 1,024 messages.
+// Output, exit and abort, which reach the host through a ring of messages.
 // RUN: %compile
 // RUN: for mode in '' --plain; do timeout 100 %run $mode -- %t lines > output && \
 // RUN:   { echo before; seq 5000; seq 5000; echo after; } | diff - output || exit; done
 // RUN: timeout 100 %run -- %t threads | sort -n | diff - <(seq 5000)
 //
 // RUN: ends() { local status=0; timeout 100 %run -- %t "${@:2}" > output 2> errors || status=$?; \
-// RUN:   test $status = $1 && printf 'before\nlast words\n' | diff - output; }
+// RUN:   test $status = $1 && printf 'before\nlast words\n' | diff - <(grep -vx 'GCN Kernel Aborted' output); }
 // RUN: for status in 3 0 255; do ends $status exit $status && test ! -s errors || exit; done
 // RUN: ends 3 exit-while-others-spin 3 && test ! -s errors
 //

@@ -3,7 +3,8 @@
 // VENDORS: cuda, hsa
 // RUN: %compile
 // RUN: timeout 60 not %run -- %t >output 2>errors
-// RUN: test "$(cat output)" = 'on the device: 2'
+// GCC's `abort` for AMD prints a line of its own.
+// RUN: test "$(grep -vx 'GCN Kernel Aborted' output)" = 'on the device: 2'
 // RUN: grep 'gangway: error: device 0: the target region' errors
 
 #include <omp.h>
