@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include <cstdio>
+#include <cstdlib>
 
 namespace gangway::simulator::cuda {
 namespace {
@@ -103,7 +103,7 @@ CUresult serve_erased(Entry entry, void (*run)(const void *, Call &), const void
 } catch (const std::bad_alloc &) {
   return CUDA_ERROR_OUT_OF_MEMORY;
 } catch (const std::exception &error) {
-  std::fprintf(stderr, "software device: %s\n", error.what());
+  note(error.what());
   return CUDA_ERROR_UNKNOWN;
 }
 

@@ -6,7 +6,7 @@
 
 #include <pthread.h>
 
-#include <cstdio>
+#include <cstdlib>
 
 namespace gangway::simulator::hsa {
 namespace {
@@ -104,7 +104,7 @@ hsa_status_t serve(Entry entry, Body body) noexcept try {
 } catch (const std::bad_alloc &) {
   return HSA_STATUS_ERROR_OUT_OF_RESOURCES;
 } catch (const std::exception &error) {
-  std::fprintf(stderr, "software device: %s\n", error.what());
+  note(error.what());
   return HSA_STATUS_ERROR;
 }
 

@@ -190,6 +190,7 @@ struct Driver : Objects {
   /// This is a child of the process that started the driver, and has none of its threads.
   bool forked = false;
   Moment now = 0;
+  std::atomic<unsigned> running_kernels{0};
   /// Queued work may still point to an agent after a shut-down, so none is ever destroyed.
   std::deque<Agent> every_agent;
 };

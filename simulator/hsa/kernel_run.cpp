@@ -105,9 +105,13 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
     throw std::bad_alloc();
   std::memcpy(copy->backing(copy->start), &packet, sizeof packet);
   request_.packet = copy->start;
+  ++driver.running_kernels;
 }
 
-KernelRun::~KernelRun() { driver_.memory.release(request_.packet); }
+KernelRun::~KernelRun() {
+  --driver_.running_kernels;
+  driver_.memory.release(request_.packet);
+}
 
 std::string KernelRun::name() const {
   const std::string &symbol = kernel_->symbol.name;

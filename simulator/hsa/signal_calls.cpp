@@ -72,7 +72,7 @@ Value modify(Entry entry, hsa_signal_t handle, Change change, Value operand, Val
     for (Work *work : signal.users)
       if (old == 0 && changed != 0 && work->awaits(signal) && !driver.forked)
         work->fail("a signal that it depends on was raised again before it had seen the 0");
-    signal.awaited_since.reset();
+    signal.wait_is_unmet = false;
     signal.set(driver, changed, change == Change::silent_store);
     if (signal.doorbell_of != nullptr && change == Change::store && !driver.forked)
       signal.doorbell_of->ring(changed);
@@ -82,7 +82,7 @@ Value modify(Entry entry, hsa_signal_t handle, Change change, Value operand, Val
 
 /// A GPU would just hang. This says why, where the driver can tell.
 void explain_delay(const Driver &driver) {
-  const std::string start = "the host has waited for a signal for " +
+  const std::string start = "the host has waited for a signal for at least " +
                             std::to_string(driver.settings.stuck_after.count()) + " s, and ";
   for (const auto &[address, queue] : driver.queues)
     if (const std::string stall = queue->describe_stall(); !stall.empty())
@@ -101,19 +101,23 @@ void explain_delay(const Driver &driver) {
 }
 
 void sleep_until_met(Call &call, Signal &signal, const std::function<bool()> &is_met,
-                     Clock::time_point since, std::uint64_t ticks) {
+                     std::uint64_t ticks) {
   Driver &driver = call.driver;
   constexpr std::uint64_t a_year = ticks_per_second * 3600 * 24 * 365;
   const auto deadline = Clock::now() + std::chrono::nanoseconds(std::min(ticks, a_year));
-  const auto overdue = since + driver.settings.stuck_after;
   signal.ask(driver);
   ++signal.waiting_threads;
-  if (!signal.delay_explained && overdue < deadline &&
-      !driver.signal_changed.wait_until(call.lock, overdue, is_met)) {
-    signal.delay_explained = true;
-    explain_delay(driver);
+  while (!driver.signal_changed.wait_until(call.lock, std::min(deadline, signal.overdue), is_met)) {
+    // A running kernel may yet set everything going, through a handler on the host.
+    if (Clock::now() >= signal.overdue && driver.running_kernels != 0) {
+      signal.overdue = Clock::now() + driver.settings.stuck_after;
+    } else if (Clock::now() >= signal.overdue) {
+      signal.overdue = Clock::time_point::max();
+      explain_delay(driver);
+    }
+    if (Clock::now() >= deadline)
+      break;
   }
-  driver.signal_changed.wait_until(call.lock, deadline, is_met);
   --signal.waiting_threads;
 }
 
@@ -123,19 +127,18 @@ Value wait(Entry entry, hsa_signal_t handle, hsa_signal_condition_t condition, V
   serve_atomic(entry, [&](Call &call) {
     const std::shared_ptr<Signal> signal = call.driver.signals.at(handle.handle);
     const auto is_met = [&] { return holds(condition, signal->value, operand); };
-    const bool repeated = signal->awaited_since.has_value();
-    const Clock::time_point since = signal->awaited_since.value_or(Clock::now());
+    const bool repeated = signal->wait_is_unmet;
     // How often a wait has to be repeated depends on the host's speed, so it counts once.
     if (!repeated) {
       call.driver.count(entry);
       call.driver.counts.count_wait();
-      signal->delay_explained = false;
+      signal->overdue = Clock::now() + call.driver.settings.stuck_after;
     }
     // A wait may return early, so the first one does. GCC's plugin relies on ROCr to keep an active
     // wait without a timeout to its end, for its rectangular copies.
     if (!is_met() && (repeated || (state == HSA_WAIT_STATE_ACTIVE && ticks == UINT64_MAX)))
-      sleep_until_met(call, *signal, is_met, since, ticks);
-    signal->awaited_since = is_met() ? std::nullopt : std::optional(since);
+      sleep_until_met(call, *signal, is_met, ticks);
+    signal->wait_is_unmet = !is_met();
     value = signal->value;
   });
   return value;

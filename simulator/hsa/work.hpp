@@ -34,9 +34,10 @@ struct Signal : std::enable_shared_from_this<Signal> {
   std::vector<Work *> users;
   std::vector<Handler> handlers;
   unsigned waiting_threads = 0;
-  /// Set while the host's waits return with their condition unmet.
-  std::optional<Scheduler::Clock::time_point> awaited_since;
-  bool delay_explained = false;
+  /// The host's latest wait returned with its condition unmet, so the next one continues it.
+  bool wait_is_unmet = false;
+  /// When to look for a reason why that wait does not end.
+  Scheduler::Clock::time_point overdue;
 };
 
 /// A packet or a copy. It looks at its dependencies as late as it may: when it is about to run.

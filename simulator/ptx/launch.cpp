@@ -4,8 +4,8 @@
 
 namespace gangway::simulator::ptx {
 
-Launch::Launch(LaunchRequest request, Services &services, const MemoryView &memory)
-    : request_(std::move(request)), services_(services), memory_(memory) {}
+Launch::Launch(LaunchRequest request, Services &services, MemoryView memory)
+    : request_(std::move(request)), services_(services), memory_(std::move(memory)) {}
 
 bool Launch::run_round() {
   Program &program = *request_.kernel->program;

@@ -25,7 +25,7 @@ struct LaunchRequest {
 /// may spin on memory that another will write. Used by one thread at a time.
 class Launch {
 public:
-  Launch(LaunchRequest request, Services &services, const MemoryView &memory);
+  Launch(LaunchRequest request, Services &services, MemoryView memory);
 
   /// Runs for a moment; true once the kernel has ended. Throws KernelFault.
   bool step();

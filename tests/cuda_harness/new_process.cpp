@@ -125,6 +125,8 @@ void in_new_process(const Process &process, const std::function<void()> &body) {
   ASSERT_TRUE(process.aborts || WEXITSTATUS(status) == passed_status) << output << errors;
   for (const std::string &report : process.reports)
     EXPECT_TRUE(errors.contains(report)) << "no \"" << report << "\" in:\n" << errors;
+  for (const std::string &report : process.not_reported)
+    EXPECT_FALSE(errors.contains(report)) << errors;
 }
 
 } // namespace gangway::harness

@@ -12,6 +12,8 @@ struct Process {
   std::vector<std::string> environment;
   /// Texts that the process must write to standard error.
   std::vector<std::string> reports;
+  /// And texts that it must not.
+  std::vector<std::string> not_reported;
   /// The process must end with SIGABRT before `body` returns.
   bool aborts = false;
 };

@@ -7,8 +7,9 @@
 namespace gangway::harness::any {
 namespace {
 
+std::map<int, CUcontext> contexts;
+
 void switch_to(int ordinal) {
-  static std::map<int, CUcontext> contexts;
   if (!contexts.contains(ordinal))
     check(cuDevicePrimaryCtxRetain(&contexts[ordinal], ordinal));
   check(cuCtxSetCurrent(contexts[ordinal]));
@@ -38,7 +39,7 @@ int start_driver() { return cuInit(0); }
 int count_devices(int &count) { return cuDeviceGetCount(&count); }
 
 Gpu::Gpu(int ordinal) : ordinal_(ordinal) {
-  use_device();
+  contexts[0] = use_device();
   switch_to(ordinal);
 }
 

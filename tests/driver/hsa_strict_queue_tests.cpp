@@ -3,6 +3,8 @@
 #include "tests/driver/hsa_bench.hpp"
 #include "tests/driver/with_kernels.hpp"
 
+#include <thread>
+
 namespace gangway::harness::hsa {
 namespace {
 
@@ -268,7 +270,7 @@ TEST_F(StrictQueues, ReturnEarlyFromTheFirstWait) {
 TEST_F(StrictQueues, SayWhyAWaitDoesNotEnd) {
   in_new_process(
       {{"GANGWAY_SIM_STUCK_SECONDS=1"},
-       {"waited for a signal for 1 s", "packet 0 of a queue has not had the doorbell rung",
+       {"waited for a signal for at least 1 s", "packet 0 of a queue has not had the doorbell rung",
         "packet 0 of a queue was reserved", "a signal that is -1"}},
       [] {
         Bench bench;
@@ -286,15 +288,21 @@ TEST_F(StrictQueues, SayWhyAWaitDoesNotEnd) {
       });
 }
 
-TEST_F(StrictQueues, ResetTheGpuUnderAKernelThatIsStuck) {
-  in_new_process({{"GANGWAY_SIM_STUCK_SECONDS=1"}, {"software device:", "wait_for_host"}}, [] {
-    catch_system_events();
-    Bench bench;
-    ASSERT_EQ(bench.run(bench.kernel("wait_for_host", bench.pinned.address(), 0, {})),
-              HSA_STATUS_ERROR_FATAL);
-    EXPECT_EQ(system_event()->event_type, simulator::hsa::hardware_exception_event);
-    EXPECT_EQ(system_event()->memory_fault.agent.handle, bench.gpu.handle);
-  });
+/// The barrier stands for one whose signal a handler on the host lowers after the kernel.
+TEST_F(StrictQueues, ResetTheGpuUnderAKernelThatIsStuckAndBlameNoSignal) {
+  in_new_process(
+      {{"GANGWAY_SIM_STUCK_SECONDS=1"}, {"software device:", "wait_for_host"}, {"no queued work"}},
+      [] {
+        catch_system_events();
+        Bench bench;
+        const Signal by_the_host;
+        const Queue other(bench.gpu);
+        other.submit(barrier({by_the_host}, {}));
+        ASSERT_EQ(bench.run(bench.kernel("wait_for_host", bench.pinned.address(), 0, {})),
+                  HSA_STATUS_ERROR_FATAL);
+        EXPECT_EQ(system_event()->event_type, simulator::hsa::hardware_exception_event);
+        EXPECT_EQ(system_event()->memory_fault.agent.handle, bench.gpu.handle);
+      });
 }
 
 TEST_F(StrictQueues, CompleteNothingOnAGpuAfterAMemoryFault) {
@@ -311,6 +319,28 @@ TEST_F(StrictQueues, CompleteNothingOnAGpuAfterAMemoryFault) {
                                           HSA_WAIT_STATE_BLOCKED),
                 2);
     EXPECT_EQ(hsa_memory_copy(bench.pinned.data(), bench.memory.data(), 4), HSA_STATUS_ERROR);
+  });
+}
+
+TEST_F(StrictQueues, DeliverOnlyTheFirstMemoryFault) {
+  in_new_process({{"GANGWAY_SIM_DEVICES=2"}}, [] {
+    catch_system_events();
+    static std::atomic<int> events;
+    check(hsa_amd_register_system_event_handler(
+        [](const hsa_amd_event_t *, void *) {
+          ++events;
+          return HSA_STATUS_SUCCESS;
+        },
+        nullptr));
+    for (const std::size_t ordinal : {0, 1}) {
+      Bench bench(ordinal);
+      bench.queue.submit(bench.append(0, 1));
+      std::uint32_t word = 0;
+      ASSERT_TRUE(eventually([&] { return hsa_memory_copy(&word, bench.memory.data(), 4) != 0; }));
+    }
+    EXPECT_TRUE(eventually([] { return events != 0; }));
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    EXPECT_EQ(events, 1);
   });
 }
 
