@@ -21,7 +21,7 @@ Request Request::read(void *const *words, const ControlVariables &initial) {
     if ((word & device_type_mask) == 0 && (name == 1 || name == 2))
       (name == 1 ? request.teams : request.threads) = value;
   }
-  // libgomp applies these only once an image has reported its control variables.
+  // libgomp passes these on only for a region that has a `device` clause.
   if (request.threads == 0 && request.teams != 1)
     request.threads = initial.teams_thread_limit;
   if (request.teams == 0)

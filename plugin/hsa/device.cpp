@@ -14,6 +14,8 @@ namespace {
 /// On every GPU that ROCm supports.
 constexpr int most_work_items = 1024;
 
+constexpr std::size_t largest_piece = 4 << 20;
+
 std::atomic<bool> is_forked_child;
 
 Result<> check_process() {
@@ -140,7 +142,7 @@ public:
 
   Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
     return is_pinned(from) ? queue_.copy(on_device(to), from, bytes)
-                           : copy_now(on_device(to), from, bytes);
+                           : upload_now(to, static_cast<const std::byte *>(from), bytes);
   }
 
   Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -234,6 +236,23 @@ private:
     if (bytes == 0)
       return {};
     return queue_.in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
+  }
+
+  /// The runtime pins the source, and can't do that to read-only pages, such as those of a `const`
+  /// array. There is no cheap way to tell beforehand, and a second copy does no harm.
+  Result<> upload_now(DevicePointer to, const std::byte *from, std::size_t bytes) {
+    return queue_.in_order([&]() -> Result<> {
+      Result<> direct = library_.hsa_memory_copy(on_device(to), from, bytes);
+      if (direct || (direct.error().code != HSA_STATUS_ERROR &&
+                     direct.error().code != HSA_STATUS_ERROR_OUT_OF_RESOURCES))
+        return direct;
+      std::vector<std::byte> piece;
+      for (std::size_t done = 0; done < bytes; done += piece.size()) {
+        piece.assign(from + done, from + std::min(done + largest_piece, bytes));
+        GANGWAY_TRY(library_.hsa_memory_copy(on_device(to + done), piece.data(), piece.size()));
+      }
+      return {};
+    });
   }
 
   const Library &library_;

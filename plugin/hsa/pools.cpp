@@ -35,11 +35,12 @@ std::unexpected<Failure> no_pool(std::string what) {
 
 Result<GpuMemory> find_gpu_memory(const Library &library, hsa_agent_t gpu) {
   GpuMemory memory;
+  bool is_coarse = false;
   for (const PoolFacts &facts : GANGWAY_TRY(pools_of(library, gpu))) {
     if (facts.segment == HSA_AMD_SEGMENT_GROUP)
       memory.group_bytes = facts.bytes;
-    if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED) != 0 ||
-        (facts.flags != 0 && memory.bytes == 0)) {
+    if (facts.flags != 0 && !is_coarse) {
+      is_coarse = (facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED) != 0;
       memory.pool = facts.pool;
       memory.bytes = facts.bytes;
     }

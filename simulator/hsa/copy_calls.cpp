@@ -4,6 +4,10 @@
 #include "simulator/hsa/fences.hpp"
 #include "simulator/hsa/work.hpp"
 
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace gangway::simulator::hsa {
@@ -62,6 +66,13 @@ End locate(Driver &driver, const Box &box, const Side &side, const char *role) {
     if ((agent->is_gpu() || !by_gpu) && !block->is_open_to(*agent))
       complain(role, bytes, "in memory to which an agent of the copy has not been allowed access");
   return {block->range.backing(side.address), block};
+}
+
+/// It has the kernel add 0 to a word, which is far quicker than reading the list of mappings.
+bool is_writable(std::uint64_t address) {
+  int nobody = 0;
+  return syscall(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, address / 4 * 4,
+                 FUTEX_OP(FUTEX_OP_ADD, 0, FUTEX_OP_CMP_EQ, 0)) >= 0;
 }
 
 void require_running(const End &end) {
@@ -166,6 +177,11 @@ hsa_status_t hsa_memory_copy(void *dst, const void *src, std::size_t size) {
     require(dst != nullptr && src != nullptr);
     if (size == 0)
       return;
+    // ROCr pins the program's own memory for a copy to a GPU, and can't pin a read-only page.
+    if (const Block *to = call.driver.block_at(address_of(dst));
+        to != nullptr && to->owner->is_gpu() && call.driver.block_at(address_of(src)) == nullptr &&
+        !call.driver.memory.is_device_address(address_of(src)))
+      require(is_writable(address_of(src)), HSA_STATUS_ERROR);
     call.driver.counts.count_wait();
     transfer(call.driver, {{address_of(dst)}, {address_of(src)}, size});
   });
