@@ -1,0 +1,1 @@
+gangway_test(image SOURCES amd_code_test.cpp LIBRARIES gangway_image gangway_hsa_harness)
