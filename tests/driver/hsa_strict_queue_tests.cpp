@@ -332,8 +332,8 @@ TEST_F(StrictQueues, DeliverOnlyTheFirstMemoryFault) {
           return HSA_STATUS_SUCCESS;
         },
         nullptr));
-    for (const std::size_t ordinal : {0, 1}) {
-      Bench bench(ordinal);
+    Bench benches[] = {Bench(0), Bench(1)};
+    for (Bench &bench : benches) {
       bench.queue.submit(bench.append(0, 1));
       std::uint32_t word = 0;
       ASSERT_TRUE(eventually([&] { return hsa_memory_copy(&word, bench.memory.data(), 4) != 0; }));
