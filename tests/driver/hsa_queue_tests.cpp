@@ -138,7 +138,7 @@ TEST_F(Queues, HaveAWriteIndexWithEveryOperationInEveryMemoryOrder) {
 
 TEST_F(Queues, WrapAroundUnderSeveralProducers) {
   Bench bench;
-  constexpr int each = 100;
+  constexpr hsa_signal_value_t each = 100;
   const Signal done(4 * each);
   const Packet packet = bench.append(bench.memory.address(), 1, done);
   std::vector<std::jthread> threads(4);
