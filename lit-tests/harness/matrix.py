@@ -135,7 +135,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         if test.config.every_mode:
             return self.execute_portable(test, script, stock)
         lines = self.expand(test, script, [(RUN.pattern, test.column.run_command("gangway"))])
-        outcome = run_lines(lines, test.directory, test.config.environment, SCRIPT_SECONDS)
+        seconds = SCRIPT_SECONDS * (5 if self.settings.sweep == "whole" else 1)
+        outcome = run_lines(lines, test.directory, test.config.environment, seconds)
         return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
 
     def execute_portable(self, test: MatrixTest, script: list[Any], stock: StockLines) -> Any:

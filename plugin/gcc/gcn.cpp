@@ -183,7 +183,7 @@ private:
       most = std::max(most,
                       device.memory_bytes / 16 /
                           (image.gcn.arena_bytes + std::uint64_t{threads} * image.gcn.stack_bytes));
-    return std::min<std::uint64_t>({static_cast<std::uint64_t>(asked), most, INT32_MAX});
+    return std::min<std::uint64_t>(asked, most);
   }
 
   void warn_of_fewer_teams(const Region &region, std::intptr_t asked, std::uint32_t teams) {

@@ -55,9 +55,11 @@ protected:
   void SetUp() override;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name that is being declared
 #define GANGWAY_ON_EACH_BACKEND(suite)                                                             \
   using suite = OnEachBackend;                                                                     \
   INSTANTIATE_TEST_SUITE_P(, suite, ::testing::Values(Vendor::cuda, Vendor::hsa),                  \
                            [](const auto &test) { return vendor_name(test.param); })
+// NOLINTEND(bugprone-macro-parentheses)
 
 } // namespace gangway::testing

@@ -1,5 +1,5 @@
 // One binary with both images runs on a device of each vendor, and uses one if the other is broken.
-// RUN: build() { %{cc} -O2 -I %{inputs} %s -o $1 $(%gangway flags %{cc} $1 ${2:+--arch $2}) \
+// RUN: build() { %{cc} -O2 %s -o $1 $(%gangway flags %{cc} $1 ${2:+--arch $2}) \
 // RUN:   -B %{source}/lit-tests/harness/quick-link/; }
 // RUN: both() { GANGWAY_SIM_ARCH=%{amd-processor} %expect "$@"; } && run='%gangway run --simulate cuda,hsa'
 // RUN: build cuda,hsa %{amd-processor}
@@ -22,7 +22,7 @@
 // RUN: both host+warning 'no code for AMD GPUs' -- $run --fault cuInit:100 -- ./cuda
 // RUN: both host+warning 'INVALID_AGENT' -- $run --fault cuInit:100 --fault hsa_agent_get_info:INVALID_AGENT -- ./cuda
 
-#include "answer.h"
+#include "../policy/Inputs/answer.h"
 
 enum { length = 100 };
 

@@ -1,10 +1,10 @@
 // A region gets the teams that it asks for, or a warning. Before GCC 15 each needs a work-group.
-// RUN: %compile -I %{inputs}
+// RUN: %compile
 // RUN: %expect device -- %run -- %t 37 && grep -x 'teams: 37' stdout.txt
 // RUN: %expect %if gcc15-or-later %{device%} %else %{device+warning 'asks for 300 teams, and gets'%} \
 // RUN:   -- %run --memory 64M -- %t 300
 
-#include "answer.h"
+#include "../policy/Inputs/answer.h"
 
 int main(int count, char **arguments) {
   const int wanted = count > 1 ? atoi(arguments[1]) : 1;
