@@ -1,0 +1,30 @@
+/// The registered images and the devices that they can use. Thread-safe.
+#pragma once
+
+#include "plugin/llvm/target.hpp"
+
+namespace gangway::llvm {
+
+/// These take the compiler's descriptor. They start no driver, since they run in constructors.
+void register_library(const void *descriptor);
+void unregister_library(const void *descriptor);
+/// LLVM's bits for `omp requires`.
+void register_requirements(std::int64_t flags);
+bool requires_shared_memory();
+
+/// The first call starts the drivers. The host's device number equals the count.
+int device_count();
+
+/// The device for a construct or a routine, where -1 is the default device. Null if the work
+/// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
+/// this one is retired. Aborts where the policy forbids that, or the number is out of range.
+Target *find_target(std::int64_t number);
+
+/// Flushes the program's output, prints the report unless it is empty or there has been one, and
+/// aborts, which is the end that Clang's users and LLVM's tests expect.
+[[noreturn]] void abort_with(std::string_view report);
+
+/// The bits of LIBOMPTARGET_INFO, which `__tgt_set_info_flag` replaces.
+std::atomic<std::uint32_t> &info_flags();
+
+} // namespace gangway::llvm

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "plugin/core/device.hpp"
+
+namespace gangway::llvm {
+
+class MappingTable;
+
+/// What a region asks of its launch.
+struct LaunchRequest {
+  const void *region_id = nullptr;
+  /// The version field of the compiler's argument block.
+  unsigned version = 3;
+  /// -1 without a teams construct, and 0 where the region leaves the number open.
+  std::int32_t teams = 0;
+  std::int32_t threads = 0;
+  std::uint64_t trip_count = 0;
+  std::uint32_t shared_bytes = 0;
+  /// The kernel's own parameters, without the launch environment that goes before them.
+  std::span<const std::uint64_t> parameters;
+};
+
+/// One OpenMP device that is open and has every registered image loaded. Never destroyed.
+/// Thread-safe. Every failure has its verdict.
+class Target {
+public:
+  virtual int number() const = 0;
+  virtual Device &device() = 0;
+  /// It holds the images' global variables from the start.
+  virtual MappingTable &table() = 0;
+  /// Returns when the kernel has ended.
+  virtual Result<> launch(const LaunchRequest &request) = 0;
+  /// Host memory that the device can reach, for `llvm_omp_target_alloc_host` and `_shared`.
+  virtual Result<void *> allocate_shared(std::size_t bytes) = 0;
+  virtual Result<> release_shared(void *memory) = 0;
+
+  /// Reports the failure, and aborts.
+  [[noreturn]] virtual void fail(const Failure &failure) = 0;
+
+protected:
+  ~Target() = default;
+};
+
+} // namespace gangway::llvm
