@@ -25,6 +25,8 @@ add_library(gangway_gcc STATIC
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
+add_subdirectory(llvm)
+
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 gangway_loadable(gangway lib libgangway.map)

@@ -1,0 +1,47 @@
+#include "plugin/llvm/mapping_table.hpp"
+
+namespace gangway::llvm {
+
+Mapping *MappingTable::Access::find(HostAddress begin, std::size_t size) {
+  const auto above = mappings_.upper_bound(begin);
+  if (above != mappings_.begin())
+    if (Mapping &below = std::prev(above)->second; begin < below.end())
+      return &below;
+  return above != mappings_.end() && above->first - begin < size ? &above->second : nullptr;
+}
+
+Mapping *MappingTable::Access::find_pointee(HostAddress address) {
+  const auto above = mappings_.upper_bound(address);
+  if (above != mappings_.begin())
+    if (Mapping &below = std::prev(above)->second; address < below.end())
+      return &below;
+  return above != mappings_.end() && above->second.base <= address ? &above->second : nullptr;
+}
+
+Mapping &MappingTable::Access::insert(Mapping mapping) {
+  const HostAddress begin = mapping.begin;
+  return mappings_.emplace(begin, std::move(mapping)).first->second;
+}
+
+void MappingTable::add_global(void *host, std::size_t bytes, DevicePointer device,
+                              const char *name) {
+  const auto begin = reinterpret_cast<HostAddress>(host);
+  Access access(*this);
+  if (access.find(begin, bytes) == nullptr)
+    access.insert({.base = begin,
+                   .begin = begin,
+                   .size = bytes,
+                   .device = device,
+                   .dynamic_count = Mapping::infinite,
+                   .name = name != nullptr ? name : "",
+                   .is_global = true});
+}
+
+void MappingTable::remove_global(void *host) {
+  Access access(*this);
+  if (const Mapping *mapping = access.find(reinterpret_cast<HostAddress>(host), 0);
+      mapping != nullptr && mapping->is_global)
+    access.erase(*mapping);
+}
+
+} // namespace gangway::llvm

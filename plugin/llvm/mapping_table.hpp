@@ -1,0 +1,79 @@
+#pragma once
+
+#include "plugin/core/backend.hpp"
+
+#include <map>
+#include <mutex>
+
+namespace gangway::llvm {
+
+using HostAddress = std::uintptr_t;
+
+/// One allocation on the device. It is released when its last user lets go.
+struct Block {
+  DevicePointer start = DevicePointer::null;
+  /// The mappings in it, and the region that is using it for private data.
+  std::size_t users = 0;
+};
+
+/// A range of the host's memory that is present on a device.
+struct Mapping {
+  static constexpr std::uint64_t infinite = ~std::uint64_t{0};
+
+  /// The start of the object of which this is a part.
+  HostAddress base = 0;
+  HostAddress begin = 0;
+  std::size_t size = 0;
+  DevicePointer device = DevicePointer::null;
+  std::uint64_t dynamic_count = 0;
+  std::uint64_t hold_count = 0;
+  /// In the compiler's form, and copied, since a mapping can outlive the library that made it.
+  std::string name;
+  /// Null for memory that is an image's or the program's.
+  std::shared_ptr<Block> block;
+  bool is_global = false;
+  /// What the device's copy holds in place of each attached pointer or descriptor.
+  std::map<HostAddress, std::string> attachments;
+
+  HostAddress end() const { return begin + size; }
+  DevicePointer translate(HostAddress address) const { return device + (address - begin); }
+  bool holds(HostAddress address, std::size_t bytes) const {
+    return address - begin < size && bytes <= size - (address - begin);
+  }
+};
+
+/// One device's mappings, which are disjoint. A look-up is logarithmic in their number.
+///
+/// Thread-safe. A construct holds the lock from its first look-up to its last copy, so that no
+/// thread finds a mapping whose data is still to come, or maps data that is still on its way back.
+class MappingTable {
+public:
+  /// The mappings, for as long as the lock is held.
+  class Access {
+  public:
+    explicit Access(MappingTable &table) : lock_(table.mutex_), mappings_(table.mappings_) {}
+
+    /// The mapping that holds `begin`, or else the first that the range runs into.
+    Mapping *find(HostAddress begin, std::size_t size);
+    /// For a pointer: the mapping that holds the address, or whose object does.
+    Mapping *find_pointee(HostAddress address);
+    /// The range must be free.
+    Mapping &insert(Mapping mapping);
+    void erase(const Mapping &mapping) { mappings_.erase(HostAddress{mapping.begin}); }
+    const std::map<HostAddress, Mapping> &all() const { return mappings_; }
+
+  private:
+    std::scoped_lock<std::mutex> lock_;
+    std::map<HostAddress, Mapping> &mappings_;
+  };
+
+  /// Maps an image's variable for good. Of several images that define it, the first one counts.
+  void add_global(void *host, std::size_t bytes, DevicePointer device, const char *name);
+  void remove_global(void *host);
+
+private:
+  std::mutex mutex_;
+  std::map<HostAddress, Mapping> mappings_;
+};
+
+} // namespace gangway::llvm
