@@ -7,7 +7,7 @@ find_library(GANGWAY_ZSTD NAMES libzstd.a)
 
 add_executable(gangway_command
   doctor.cpp environment.cpp examination.cpp explain.cpp flags.cpp installation.cpp json.cpp
-  loader.cpp main.cpp offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
+  llvm_flags.cpp loader.cpp main.cpp offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
 target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_simulator_engine CLI11::CLI11
   nlohmann_json::nlohmann_json ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
   $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>)
@@ -19,3 +19,5 @@ set_target_properties(gangway_command PROPERTIES
 # These two do little at run time, and their libraries are slow to optimise.
 set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 install(TARGETS gangway_command RUNTIME DESTINATION bin)
+configure_file(keep-ptx ${PROJECT_BINARY_DIR}/lib/gangway/keep-ptx COPYONLY)
+install(PROGRAMS keep-ptx DESTINATION lib/gangway)

@@ -1,6 +1,7 @@
 #include "cli/flags.hpp"
 
 #include "cli/environment.hpp"
+#include "cli/llvm_flags.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 #include "plugin/hsa/machine.hpp"
@@ -34,16 +35,29 @@ std::string_view after(std::string_view text, std::string_view start) {
   return text.substr(0, text.find('\n'));
 }
 
-/// Through `-v`, which wrappers such as mpicc pass on.
-Gcc identify(const std::string &compiler) {
-  setenv("LC_ALL", "C", 1);
-  const std::string report = output_of({compiler, "-v"});
-  if (report.contains("clang version") || report.contains("flang"))
-    throw Refusal(fmt::format("{} is LLVM's, and this Gangway serves only GCC", compiler));
+/// Before 19 it names the folder of the link by which it was started, such as /usr/bin.
+std::string folder_of_llvm(const std::filesystem::path &named, std::uint64_t major) {
+  std::error_code absent;
+  const auto file = std::filesystem::canonical(named / fmt::format("clang-{}", major), absent);
+  return absent ? named : file.parent_path();
+}
+
+std::optional<Llvm> identify_llvm(const std::string &compiler, std::string_view report) {
+  for (const std::string_view name : {"clang version ", "flang version ", "flang-new version "}) {
+    const std::string_view version = after(report, name);
+    if (const auto major = text::parse_number(version.substr(0, version.find('.')), 1, 999))
+      return Llvm{compiler, static_cast<int>(*major), name.starts_with("flang"),
+                  folder_of_llvm(after(report, "InstalledDir: "), *major)};
+  }
+  return std::nullopt;
+}
+
+Gcc identify_gcc(const std::string &compiler, std::string_view report) {
   const std::string_view version = after(report, "gcc version ");
   const auto major = text::parse_number(version.substr(0, version.find('.')), 1, 999);
   if (!major)
-    throw Refusal(fmt::format("{} is not GCC: `{} -v` shows no version of it", compiler, compiler));
+    throw Refusal(fmt::format("{} is not GCC, Clang or Flang: `{} -v` shows no version of them",
+                              compiler, compiler));
   if (*major < 12)
     throw Refusal(fmt::format("{} is GCC {}, and Gangway needs 12 or later", compiler, *major));
   const std::string_view driver = after(report, "COLLECT_GCC=");
@@ -61,12 +75,6 @@ void check_installed(const Gcc &gcc, Vendor vendor, std::string_view target) {
                               gcc.command, maker_of(vendor), gcc.major_version,
                               target.substr(0, target.find('-'))));
 }
-
-/// What `--arch` says for each vendor.
-struct Architectures {
-  std::optional<std::uint64_t> capability;
-  std::optional<image::AmdTarget> amd;
-};
 
 Architectures read_architectures(const std::string &list, const Vendors &vendors) {
   Architectures chosen;
@@ -159,10 +167,20 @@ std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wan
 
 std::string compile_flags(const std::string &compiler, const std::string &kinds,
                           const std::optional<std::string> &architectures) {
-  const Vendors vendors = Vendors::parse("the kind of device", kinds);
+  const bool is_for_host = text::lower_case(text::trim(kinds)) == "host";
+  const Vendors vendors = is_for_host ? Vendors{} : Vendors::parse("the kind of GPU", kinds);
+  if (is_for_host && architectures)
+    throw Refusal("--arch names a GPU, and the kind of device is host");
   const Architectures chosen =
       architectures ? read_architectures(*architectures, vendors) : Architectures{};
-  const Gcc gcc = identify(compiler);
+  // Wrappers such as mpicc pass `-v` on.
+  setenv("LC_ALL", "C", 1);
+  const std::string report = output_of({compiler, "-v"});
+  if (const auto llvm = identify_llvm(compiler, report))
+    return llvm_flags(*llvm, vendors, chosen);
+  const Gcc gcc = identify_gcc(compiler, report);
+  if (is_for_host)
+    throw Refusal(fmt::format("{} is GCC, and only Clang has an x86-64 device", compiler));
   std::vector<std::string_view> targets;
   if (vendors.cuda)
     check_installed(gcc, Vendor::cuda, targets.emplace_back("nvptx-none"));

@@ -128,8 +128,9 @@ int dispatch(std::vector<std::string> words) {
   std::optional<std::string> architecture;
   CLI::App &flags =
       *app.add_subcommand("flags", "Print compile flags, to go after the source files");
-  flags.add_option("COMPILER", compiler, "Such as gcc, g++, gfortran or mpicc")->required();
-  flags.add_option("KIND", vendor, "The kind of device: cuda, hsa or cuda,hsa")->required();
+  flags.add_option("COMPILER", compiler, "Such as gcc, gfortran, clang++, flang or mpicc")
+      ->required();
+  flags.add_option("KIND", vendor, "The kind of device: cuda, hsa, cuda,hsa or host")->required();
   flags
       .add_option("--arch", architecture,
                   "The oldest NVIDIA GPU to run on, or the AMD one: sm_80, gfx90a")

@@ -33,6 +33,7 @@ config.test_format = MatrixFormat(settings)
 config.every_mode = False
 config.every_compiler = True
 config.vendors = ["cuda"]
+config.families = ["gcc"]
 
 config.environment["PATH"] = f"/usr/lib/llvm-19/bin:{config.environment['PATH']}"
 visibility = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")

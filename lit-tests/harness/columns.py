@@ -7,9 +7,11 @@ from pathlib import Path
 
 from compilers import Compiler
 
-DEVICES = ["cuda-simulator", "hsa-simulator", "cuda", "hsa"]
+DEVICES = ["cuda-simulator", "hsa-simulator", "cuda", "hsa", "host"]
 MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
 QUICK_LINK = Path(__file__).resolve().parent / "quick-link"
+# What a machine without a vendor's toolkit makes of Clang's images.
+FEATURES_IN_FLAGS = {"no-device-libm": "-nogpulib", "ptx-image": "keep-ptx"}
 
 
 @dataclass(frozen=True)
@@ -32,7 +34,16 @@ class Column:
 
     @property
     def features(self) -> set[str]:
-        return self.compiler.features | {self.device, self.vendor}
+        features = self.compiler.features | {self.device, self.vendor}
+        if self.compiler.is_llvm and not self.compiler.missing:
+            flags = self.flags(self.compiler.command(next(iter(self.compiler.drivers))))
+            features |= {name for name, sign in FEATURES_IN_FLAGS.items() if sign in flags}
+        return features
+
+    @property
+    def exists(self) -> bool:
+        """Only Clang builds for the x86-64 device."""
+        return self.vendor != "host" or self.compiler.family == "clang"
 
     @property
     def amd_processor(self) -> str:
@@ -40,8 +51,10 @@ class Column:
         return "gfx906" if self.compiler.version == 12 else "gfx90a"
 
     def flags(self, command: str) -> str:
-        if self.vendor == "cuda":
-            return printed_flags(self.gangway, command, "cuda")
+        if self.device == "cuda-simulator" and self.compiler.is_llvm:
+            return printed_flags(self.gangway, command, "cuda", "--arch", "sm_80")
+        if self.vendor != "hsa":
+            return printed_flags(self.gangway, command, self.vendor)
         options = ["--arch", self.amd_processor] if self.is_simulated else []
         flags = printed_flags(self.gangway, command, "hsa", *options)
         return f"{flags} -B {QUICK_LINK}/" if self.compiler.version < 15 else flags
@@ -50,10 +63,11 @@ class Column:
         variables = []
         if self.device == "hsa-simulator":
             variables.append(f"GANGWAY_SIM_ARCH={self.amd_processor}")
-        if mode == "stock" and self.vendor == "cuda":
+        is_stock_gcc = mode == "stock" and not self.compiler.is_llvm
+        if is_stock_gcc and self.vendor == "cuda":
             # GCC's own gcn plugin ends the program where an HSA runtime finds no AMD GPU.
             variables.append("HSA_RUNTIME_LIB=/nonexistent")
-        elif mode == "stock":
+        elif is_stock_gcc:
             # GCC's own nvptx plugin would offer an NVIDIA GPU first, image or not.
             variables.append("CUDA_VISIBLE_DEVICES=")
             if self.compiler.tree:
@@ -67,4 +81,7 @@ class Column:
 @functools.cache
 def printed_flags(gangway: Path, *arguments: str) -> str:
     command = [str(gangway), "flags", *arguments]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    printed = subprocess.run(command, check=False, capture_output=True, text=True)
+    if printed.returncode != 0:
+        raise ValueError(printed.stderr)
+    return printed.stdout.strip()

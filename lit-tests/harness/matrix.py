@@ -16,11 +16,12 @@ import lit.TestRunner  # type: ignore[import]
 from columns import DEVICES, MODE_OPTIONS, Column
 from compilers import DRIVERS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
-from stock import StockLines
+from stock import StockLines, rewrite_cubin_headers
 
 PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export"]
 RUN = re.compile(r"%run\b")
 VENDORS = re.compile(r"\bVENDORS:(.*)")
+COMPILERS = re.compile(r"\bCOMPILERS:(.*)")
 
 Substitutions = list[tuple[str, str]]
 
@@ -50,20 +51,21 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     check("parameter", list(parameters), PARAMETERS)
     sweep = parameters.get("sweep", "sample")
     check("sweep", [sweep], ["sample", "whole"])
-    devices = parameters.get("device", "cuda-simulator,hsa-simulator").split(",")
+    devices = parameters.get("device", "cuda-simulator,hsa-simulator,host").split(",")
     check("device", devices, DEVICES)
     if len({device.removesuffix("-simulator") for device in devices}) < len(devices):
         raise ValueError("one run takes at most one device of each vendor")
     modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
     check("mode", modes, list(MODE_OPTIONS))
+    compilers = parameters.get("compilers", "gcc12,gcc14,clang19").split(",")
     build = Path(parameters.get("build", source / "build")).resolve()
     settings = Settings(
         source=source,
         build=build,
         output=Path(parameters.get("export", build / "lit-tests")).resolve(),
-        compilers=[find_compiler(n) for n in parameters.get("compilers", "gcc12,gcc14").split(",")],
+        compilers=[find_compiler(name) for name in compilers],
         devices=devices,
-        modes=modes,
+        modes=[mode for mode in MODE_OPTIONS if mode in modes],
         sweep=sweep,
         export="export" in parameters,
     )
@@ -72,13 +74,18 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     return settings
 
 
-def vendors_of(file: Path, usual: list[str]) -> list[str]:
-    """Those that a VENDORS line names, or else those of the file's folder."""
-    line = VENDORS.search(file.read_text(errors="replace"))
-    vendors = re.findall(r"[\w-]+", line[1]) if line else usual
-    if not vendors or not set(vendors) <= {"cuda", "hsa"}:
-        raise ValueError(f"{file}: VENDORS takes cuda, hsa or both")
-    return vendors
+def named_in(file: Path, keyword: re.Pattern[str], known: list[str], usual: list[str]) -> list[str]:
+    """Those that the keyword's line names, or else those of the file's folder."""
+    line = keyword.search(file.read_text(errors="replace"))
+    names = re.findall(r"[\w-]+", line[1]) if line else usual
+    if line and not (names and set(names) <= set(known)):
+        raise ValueError(f"{file}: '{line[0]}' must name some of {', '.join(known)}")
+    return names
+
+
+def driver_for(file: Path, compiler: Compiler) -> str:
+    """A `.test` file is in C, or in Fortran for a compiler that has nothing else."""
+    return DRIVERS.get(file.suffix, next(iter(compiler.drivers)))
 
 
 class MatrixTest(lit.Test.Test):  # type: ignore[misc]
@@ -107,10 +114,17 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return
         settings = self.settings
         compilers = settings.compilers if local_config.every_compiler else [find_compiler("gcc12")]
-        vendors = vendors_of(Path(suite.getSourcePath(path)), local_config.vendors)
+        file = Path(suite.getSourcePath(path))
+        vendors = named_in(file, VENDORS, ["cuda", "hsa", "host"], local_config.vendors)
+        families = named_in(file, COMPILERS, ["gcc", "clang", "flang"], local_config.families)
+        compilers = [
+            compiler
+            for compiler in compilers
+            if compiler.family in families and driver_for(file, compiler) in compiler.drivers
+        ]
         for compiler, device in itertools.product(compilers, settings.devices):
             column = Column(compiler, device, settings.gangway)
-            if column.vendor in vendors:
+            if column.vendor in vendors and column.exists:
                 config = copy.copy(local_config)
                 config.available_features = local_config.available_features | column.features
                 yield MatrixTest(suite, path, config, column)
@@ -119,7 +133,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         if missing := test.column.compiler.missing:
             code = lit.Test.FAIL if os.environ.get("CI") == "true" else lit.Test.UNSUPPORTED
             return lit.Test.Result(code, missing)
-        if not test.config.every_mode and not test.column.is_simulated:
+        if not test.config.every_mode and test.column.device in ("cuda", "hsa"):
             return lit.Test.Result(lit.Test.UNSUPPORTED, "this test needs the software device")
         if test.config.unsupported:
             return lit.Test.Result(lit.Test.UNSUPPORTED, "switched off by its lit.local.cfg")
@@ -158,6 +172,9 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         modes = [mode for mode in self.settings.modes if mode != "stock" or not stock.is_skipped]
         failures = []
         for mode in modes:
+            # It is the last mode, so the others get the compiler's own bytes.
+            if mode == "stock" and test.column.device == "cuda-simulator":
+                rewrite_cubin_headers(test.directory)
             outcome = run_lines(lines_for(mode), test.directory, environment)
             if mode == "stock" and stock.fails:
                 if outcome.passed:
@@ -172,7 +189,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
         # Host fallback gives right answers too, so a test must notice it.
         no_offload = environment | {"OMP_TARGET_OFFLOAD": "disabled"}
-        if run_lines(lines_for("gangway"), test.directory, no_offload).passed:
+        if run_lines(lines_for(self.settings.modes[0]), test.directory, no_offload).passed:
             failures.append("--- passed with OMP_TARGET_OFFLOAD=disabled, so it proves nothing\n")
         return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
 
@@ -205,15 +222,16 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
 
     def substitutions(self, test: MatrixTest) -> Substitutions:
         settings, column, compiler = self.settings, test.column, test.column.compiler
-        own = compiler.command(DRIVERS.get(Path(test.getSourcePath()).suffix, "gcc"))
+        own = compiler.command(driver_for(Path(test.getSourcePath()), compiler))
+        names = {"gcc": "%{cc}", "g++": "%{cxx}", "gfortran": "%{fc}"}
+        commands = [(names[driver], compiler.command(driver)) for driver in compiler.drivers]
+        if "gfortran" in compiler.drivers:
+            commands.append(("%{fortran-flags}", column.flags(compiler.command("gfortran"))))
         headers = settings.source / "lit-tests/openmp/Inputs"
         return [
             ("%compile", f"{own} -O2 -I {headers} %s -o %t %{{flags}}"),
             ("%{flags}", column.flags(own)),
-            ("%{fortran-flags}", column.flags(compiler.command("gfortran"))),
-            ("%{cc}", compiler.command("gcc")),
-            ("%{cxx}", compiler.command("g++")),
-            ("%{fc}", compiler.command("gfortran")),
+            *commands,
             ("%{run-stock}", column.run_command("stock")),
             ("%{several-devices}", "--devices 3" if column.is_simulated else ""),
             ("%{vendor}", column.vendor),

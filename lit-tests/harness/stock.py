@@ -1,5 +1,8 @@
-"""The lines with which a program names a fault of the compiler's own plugin."""
+"""What the stock mode needs: the compiler's own runtime has faults that Gangway lacks."""
 
+import re
+import struct
+from pathlib import Path
 from typing import Any
 
 from lit.BooleanExpression import BooleanExpression  # type: ignore[import]
@@ -24,4 +27,21 @@ class StockLines:
 
     @property
     def is_skipped(self) -> bool:
-        return self.holds(self.parsers[1])
+        # LLVM's runtime loads no PTX.
+        return self.holds(self.parsers[1]) or "ptx-image" in self.features
+
+
+def rewrite_cubin_headers(directory: Path) -> None:
+    """Gives the cubins in a folder's programs the header that CUDA 12 wrote.
+
+    Before LLVM 21, the runtime ignores a cubin with CUDA 13's header and runs on the host.
+    """
+    for path in directory.iterdir():
+        data = bytearray(path.read_bytes() if path.is_file() else b"")
+        starts = [found.start() for found in re.finditer(b"\x7fELF\x02\x01\x01\x41\x08", data)]
+        for start in starts:
+            capability = data[start + 49]
+            data[start + 7 : start + 9] = b"\x33\x07"
+            struct.pack_into("<I", data, start + 48, capability << 16 | 0x500 | capability)
+        if starts:
+            path.write_bytes(data)

@@ -8,8 +8,13 @@
 #pragma omp declare target
 /// Called inside a region: aborts if the region fell back to the host.
 static inline void require_device(void) {
+  // Clang's device code has no `abort`.
   if (omp_is_initial_device())
+#ifdef __clang__
+    __builtin_trap();
+#else
     abort();
+#endif
 }
 #pragma omp end declare target
 

@@ -1,0 +1,204 @@
+#include "cli/llvm_flags.hpp"
+
+#include "cli/installation.hpp"
+#include "cli/refusal.hpp"
+#include "cli/subprocess.hpp"
+#include "plugin/hsa/machine.hpp"
+#include "plugin/status/codes.hpp"
+#include "text/values.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+namespace gangway::cli {
+namespace {
+
+using Path = std::filesystem::path;
+
+constexpr std::string_view nvptx_linker = " -Xoffload-linker-nvptx64-nvidia-cuda ";
+
+bool is_there(const Path &path) {
+  std::error_code unreadable;
+  return std::filesystem::exists(path, unreadable);
+}
+
+void note(const std::string &sentence) { fmt::print(stderr, "gangway: note: {}\n", sentence); }
+
+/// A shell splits the flags at blanks, and the compiler splits -Wl at commas.
+std::string as_word(const Path &path) {
+  if (path.string().find_first_of(" \t\n,:") != std::string::npos)
+    throw Refusal(fmt::format(
+        "a flag can't hold '{}': move it to a path without blanks, ',' or ':'", path.string()));
+  return path;
+}
+
+Path libraries_of(const Llvm &llvm) { return (Path(llvm.programs) / "../lib").lexically_normal(); }
+
+/// The folder of libomp and libomptarget.
+Path runtime_folder(const Llvm &llvm) {
+  const Path base = libraries_of(llvm);
+  for (const Path &folder : {base, base / "x86_64-unknown-linux-gnu", Path(base.string() + "64")})
+    if (is_there(folder / "libomptarget.so"))
+      return folder;
+  throw Refusal(fmt::format("{} has no libomptarget in {}: install {}-{}-dev", llvm.command,
+                            base.string(), llvm.major_version < 21 ? "libomp" : "liboffload",
+                            llvm.major_version));
+}
+
+/// Up to 19 there is a device runtime for each processor, and later one for each vendor.
+bool has_device_runtime(const Llvm &llvm, Vendor vendor, std::string_view processor) {
+  const bool is_amd = vendor == Vendor::hsa;
+  const std::string stem = is_amd ? "libomptarget-amdgpu" : "libomptarget-nvptx";
+  const Path base = libraries_of(llvm);
+  return is_there(base / fmt::format("{}-{}.bc", stem, processor)) ||
+         is_there(base / (stem + ".bc")) ||
+         is_there(base / (is_amd ? "amdgcn-amd-amdhsa" : "nvptx64-nvidia-cuda") / "libompdevice.a");
+}
+
+[[noreturn]] void refuse_processor(const Llvm &llvm, std::string_view processor) {
+  throw Refusal(fmt::format("{} has no device runtime for {} in {}: use another release, or name "
+                            "another GPU with --arch",
+                            llvm.command, processor, libraries_of(llvm).string()));
+}
+
+std::uint64_t first_capability_in_machine(const Llvm &llvm) {
+  const Path tool = Path(llvm.programs) / "nvptx-arch";
+  const std::string listed = is_there(tool) ? output_of({tool}) : "";
+  const std::string first = listed.substr(0, listed.find('\n'));
+  return text::parse_number(first.starts_with("sm_") ? first.substr(3) : "", 30, 129).value_or(80);
+}
+
+/// A cubin runs on its own architecture, and on later ones with the same first digits.
+std::string nvidia_processor(const Llvm &llvm, std::optional<std::uint64_t> wanted) {
+  const std::uint64_t capability = wanted ? *wanted : first_capability_in_machine(llvm);
+  for (std::uint64_t each = capability; each >= capability / 10 * 10; --each)
+    if (std::string name = fmt::format("sm_{}", each); has_device_runtime(llvm, Vendor::cuda, name))
+      return name;
+  refuse_processor(llvm, fmt::format("sm_{}", capability));
+}
+
+image::AmdTarget amd_target(const Llvm &llvm, const std::optional<image::AmdTarget> &wanted) {
+  image::AmdTarget target = wanted ? *wanted : image::AmdTarget{hsa::first_processor_in_machine()};
+  if (target.processor.empty())
+    target.processor = "gfx90a";
+  if (!has_device_runtime(llvm, Vendor::hsa, target.processor))
+    refuse_processor(llvm, target.processor);
+  return target;
+}
+
+/// The flags that lead to the CUDA toolkit, if there is one.
+std::optional<std::string> find_toolkit(const Llvm &llvm) {
+  std::vector<std::string> command{llvm.command, "-v"};
+  // Flang has no option for it.
+  if (const char *home = std::getenv("CUDA_HOME"); home != nullptr && *home != 0 && !llvm.is_flang)
+    command.push_back("--cuda-path=" + as_word(home));
+  if (!output_of(command).contains("Found CUDA installation"))
+    return std::nullopt;
+  return command.size() > 2 ? " " + command.back() : "";
+}
+
+/// The flags that lead to ROCm's device libraries, if there are any for this processor.
+std::optional<std::string> find_rocm_libraries(const Llvm &llvm, const std::string &processor) {
+  for (const std::string option :
+       {"", "--rocm-device-lib-path=/usr/lib/" GANGWAY_LIBRARY_ARCHITECTURE "/amdgcn/bitcode"}) {
+    std::vector<std::string> command{llvm.command, "-###",
+                                     "-fopenmp",   "--offload-arch=" + processor,
+                                     "-c",         llvm.is_flang ? "-xf95" : "-xc",
+                                     "/dev/null"};
+    if (!option.empty())
+      command.push_back(option);
+    if (const std::string plan = output_of(command);
+        plan.contains("ocml.bc") && !plan.contains("error: "))
+      return option.empty() ? "" : " " + option;
+  }
+  return std::nullopt;
+}
+
+/// `-lineinfo` leaves the PTX in the cubin for the software device, and changes no instruction.
+std::string cubin_flags(const Llvm &llvm) {
+  if (llvm.is_flang)
+    return " -Wl,--ptxas-arg=-lineinfo";
+  // With LTO, the other releases garble or drop the option.
+  const bool links_bitcode = llvm.major_version == 18 || llvm.major_version == 19;
+  return fmt::format("{} -Xcuda-ptxas -lineinfo -Wno-unknown-cuda-version",
+                     links_bitcode ? " -foffload-lto" : "");
+}
+
+/// The image is the PTX itself, which the driver compiles.
+std::string ptx_flags(const Llvm &llvm) {
+  if (llvm.is_flang || llvm.major_version < 19 || llvm.major_version == 20)
+    throw Refusal(fmt::format("{} finds no CUDA toolkit, and can't build for NVIDIA GPUs without "
+                              "one: put its ptxas on the PATH{}",
+                              llvm.command, llvm.is_flang ? "" : ", or set CUDA_HOME"));
+  note(fmt::format("{} finds no CUDA toolkit, so the image will be PTX: device code has no libm, "
+                   "and `--stock` can't load it",
+                   llvm.command));
+  if (llvm.major_version > 20)
+    return fmt::format(" -foffload-lto{}--lto-emit-asm", nvptx_linker);
+  return fmt::format(" -foffload-lto{0}-c{0}--ptxas-path={1}", nvptx_linker,
+                     as_word(Installation::find().plugins / "keep-ptx"));
+}
+
+std::string gpu_flags(const Llvm &llvm, const Vendors &vendors, const Architectures &chosen) {
+  std::string flags;
+  bool has_vendor_libraries = true;
+  if (vendors.cuda) {
+    flags += " --offload-arch=" + nvidia_processor(llvm, chosen.capability);
+    const auto toolkit = find_toolkit(llvm);
+    flags += toolkit ? *toolkit + cubin_flags(llvm) : ptx_flags(llvm);
+    has_vendor_libraries = toolkit.has_value();
+  }
+  if (vendors.hsa) {
+    const image::AmdTarget target = amd_target(llvm, chosen.amd);
+    const auto libraries = find_rocm_libraries(llvm, target.processor);
+    flags += " --offload-arch=" + target.name() + libraries.value_or("");
+    if (!libraries) {
+      const std::string lack =
+          fmt::format("{} finds no ROCm device libraries for {}", llvm.command, target.processor);
+      if (llvm.major_version < 18)
+        throw Refusal(lack + ": install rocm-device-libs, or set ROCM_PATH");
+      note(lack + ", so device code has no libm");
+      has_vendor_libraries = false;
+    }
+  }
+  // The link for AMD is handed the option for ptxas too, and would warn of it.
+  if (vendors.cuda && vendors.hsa && llvm.major_version == 19)
+    flags += " -Xoffload-linker-amdgcn-amd-amdhsa -Qunused-arguments";
+  // That option holds for both vendors, and leaves out the device runtime too.
+  if (!has_vendor_libraries)
+    flags += fmt::format(
+        " -nogpulib{} {}", vendors.cuda && !llvm.is_flang ? " --cuda-feature=+ptx78" : "",
+        llvm.major_version < 21 ? "-lomptarget.devicertl" : "-Xoffload-linker -lompdevice");
+  // At -O0 the device link crashes. Functions that were compiled at -O0 stay as they are.
+  return llvm.major_version == 19 ? flags + " -Wl,--opt-level=O2" : flags;
+}
+
+} // namespace
+
+std::string llvm_flags(const Llvm &llvm, const Vendors &vendors, const Architectures &chosen) {
+  if (llvm.major_version < 16)
+    throw Refusal(fmt::format("{} is LLVM {}'s, and Gangway needs 16 or later", llvm.command,
+                              llvm.major_version));
+  const std::string runtime = as_word(runtime_folder(llvm));
+  if (!is_there(Path(llvm.programs) / "clang-linker-wrapper"))
+    throw Refusal(fmt::format("{} has no clang-linker-wrapper: install clang-tools-{}",
+                              llvm.command, llvm.major_version));
+  const bool is_for_gpus = vendors.cuda || vendors.hsa;
+  if (!is_for_gpus && llvm.is_flang && llvm.major_version < 20)
+    throw Refusal(fmt::format("{} can't link for the x86-64 device", llvm.command));
+
+  // The loader finds neither library by itself. A DT_RUNPATH comes after the LD_LIBRARY_PATH that
+  // brings Gangway's libomptarget, and a DT_RPATH would come before it.
+  const std::string flags = fmt::format("{0} -L{1} -Wl,--enable-new-dtags,-rpath,{1} -lm",
+                                        is_for_gpus ? gpu_flags(llvm, vendors, chosen)
+                                                    : " -fopenmp-targets=x86_64-pc-linux-gnu",
+                                        runtime);
+  // With -c, Clang would warn of each flag that is for the link.
+  return llvm.is_flang
+             ? "-fopenmp" + flags
+             : "-fopenmp --start-no-unused-arguments" + flags + " --end-no-unused-arguments";
+}
+
+} // namespace gangway::cli
