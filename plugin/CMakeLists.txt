@@ -25,8 +25,6 @@ add_library(gangway_gcc STATIC
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
-add_subdirectory(llvm)
-
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 gangway_loadable(gangway lib libgangway.map)
@@ -44,3 +42,5 @@ foreach(target nvptx gcn)
     OUTPUT_NAME gomp-plugin-${target} SUFFIX .so.1 INSTALL_RPATH "$ORIGIN/..")
   gangway_loadable(gangway_${target} lib/gangway gcc/plugin.map)
 endforeach()
+
+add_subdirectory(llvm)

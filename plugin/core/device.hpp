@@ -47,6 +47,7 @@ public:
          const Judge &judge);
 
   const DeviceFacts &facts() const { return facts_; }
+  bool is_plain() const { return plain_; }
 
   Result<DevicePointer> allocate(std::size_t bytes);
   Result<> release(DevicePointer pointer);
@@ -59,6 +60,8 @@ public:
 
   /// This thread will allocate and upload a region's data, and then call `run`.
   void begin_region();
+  /// Names what the region will download, in place of its last allocation. It may be empty.
+  void expect_download(DeviceRange range);
   /// True from `begin_region` until the kernel has been launched.
   bool is_preparing_region() const;
   Result<> run(Kernel &kernel, Launch launch);

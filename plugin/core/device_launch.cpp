@@ -13,6 +13,11 @@ Device::Region &Device::this_threads_region() {
 
 void Device::begin_region() { this_threads_region() = {.device = this}; }
 
+void Device::expect_download(DeviceRange range) {
+  if (is_preparing_region())
+    this_threads_region().block = range;
+}
+
 void Device::end_region() { this_threads_region() = {}; }
 
 bool Device::is_preparing_region() const {

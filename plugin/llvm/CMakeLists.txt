@@ -1,3 +1,27 @@
 add_library(gangway_llvm STATIC
-  mapping_table.cpp)
+  constructs.cpp dependences.cpp items.cpp mapping.cpp mapping_table.cpp trace.cpp transfers.cpp)
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
+
+# Nothing in libgangway.so refers to the entry points, so an archive would not supply them.
+add_library(gangway_llvm_entries OBJECT compiler_entries.cpp interop.cpp routines.cpp)
+target_link_libraries(gangway_llvm_entries PUBLIC gangway_llvm)
+
+if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/devices.cpp)
+  return()
+endif()
+
+target_link_libraries(gangway PRIVATE gangway_llvm_entries)
+
+add_library(gangway_omptarget SHARED exports.cpp)
+target_link_libraries(gangway_omptarget PRIVATE gangway)
+set_target_properties(gangway_omptarget PROPERTIES
+  OUTPUT_NAME omptarget SUFFIX .so.19.1 INSTALL_RPATH "$ORIGIN/..")
+gangway_loadable(gangway_omptarget lib/gangway libomptarget.map)
+
+# The one file serves every version of Clang, under the name that its programs ask for.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gangway)
+foreach(version 16 18.1 21.1 22.1)
+  set(link ${PROJECT_BINARY_DIR}/lib/gangway/libomptarget.so.${version})
+  file(CREATE_LINK libomptarget.so.19.1 ${link} SYMBOLIC)
+  install(FILES ${link} DESTINATION lib/gangway)
+endforeach()

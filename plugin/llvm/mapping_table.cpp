@@ -10,6 +10,11 @@ Mapping *MappingTable::Access::find(HostAddress begin, std::size_t size) {
   return above != mappings_.end() && above->first - begin < size ? &above->second : nullptr;
 }
 
+Mapping *MappingTable::Access::find_holder(HostAddress begin, std::size_t size) {
+  Mapping *mapping = size == 0 ? find_pointee(begin) : find(begin, 0);
+  return size == 0 || (mapping != nullptr && mapping->holds(begin, size)) ? mapping : nullptr;
+}
+
 Mapping *MappingTable::Access::find_pointee(HostAddress address) {
   const auto above = mappings_.upper_bound(address);
   if (above != mappings_.begin())

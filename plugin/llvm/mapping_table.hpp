@@ -9,12 +9,7 @@ namespace gangway::llvm {
 
 using HostAddress = std::uintptr_t;
 
-/// One allocation on the device. It is released when its last user lets go.
-struct Block {
-  DevicePointer start = DevicePointer::null;
-  /// The mappings in it, and the region that is using it for private data.
-  std::size_t users = 0;
-};
+class Block;
 
 /// A range of the host's memory that is present on a device.
 struct Mapping {
@@ -32,9 +27,12 @@ struct Mapping {
   /// Null for memory that is an image's or the program's.
   std::shared_ptr<Block> block;
   bool is_global = false;
+  /// The construct that holds the table's lock has made it.
+  bool is_new = false;
   /// What the device's copy holds in place of each attached pointer or descriptor.
   std::map<HostAddress, std::string> attachments;
 
+  bool is_unused() const { return dynamic_count == 0 && hold_count == 0; }
   HostAddress end() const { return begin + size; }
   DevicePointer translate(HostAddress address) const { return device + (address - begin); }
   bool holds(HostAddress address, std::size_t bytes) const {
@@ -55,8 +53,14 @@ public:
 
     /// The mapping that holds `begin`, or else the first that the range runs into.
     Mapping *find(HostAddress begin, std::size_t size);
+    /// The mapping that holds the whole range.
+    Mapping *find_holder(HostAddress begin, std::size_t size);
     /// For a pointer: the mapping that holds the address, or whose object does.
     Mapping *find_pointee(HostAddress address);
+    /// For a list item, which is a pointer if it has no size.
+    Mapping *find_item(HostAddress begin, std::size_t size) {
+      return size == 0 ? find_pointee(begin) : find(begin, size);
+    }
     /// The range must be free.
     Mapping &insert(Mapping mapping);
     void erase(const Mapping &mapping) { mappings_.erase(HostAddress{mapping.begin}); }

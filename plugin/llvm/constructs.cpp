@@ -1,0 +1,126 @@
+#include "plugin/llvm/constructs.hpp"
+
+#include "plugin/llvm/mapping.hpp"
+
+namespace gangway::llvm {
+namespace {
+
+bool is_lambda_capture(const Item &item) {
+  return item.type.has_all(MapType::pointer_and_object | MapType::literal | MapType::implicit) &&
+         item.is_member && !item.type.has(MapType::parameter);
+}
+
+bool is_private_copy(const Item &item) {
+  return item.type.has_all(MapType::is_private | MapType::parameter) &&
+         !item.type.has(MapType::literal);
+}
+
+std::size_t room_for_private_copies(const Clauses &clauses) {
+  std::size_t room = 0;
+  for (std::int32_t index = 0; index < clauses.count; ++index)
+    if (const Item item = clauses[index]; is_private_copy(item))
+      room += Transfers::room_for(item.size);
+  return room;
+}
+
+/// A kernel's parameters, and the private copies that they point to.
+class Parameters {
+public:
+  void gather(const Clauses &clauses, MappingStep &step, Transfers &transfers) {
+    values_.reserve(clauses.count);
+    for (std::int32_t index = 0; index < clauses.count; ++index) {
+      const Item item = clauses[index];
+      if (is_private_copy(item))
+        values_.push_back(copy_privately(item, index, step, transfers));
+      else if (item.type.has_all(MapType::parameter | MapType::literal))
+        values_.push_back(item.base);
+      else if (item.type.has(MapType::parameter))
+        values_.push_back(step.translate_object(item, item.size));
+    }
+    for (std::int32_t index = 0; index < clauses.count; ++index)
+      if (const Item item = clauses[index];
+          is_lambda_capture(item) && item.type.parent() < clauses.count)
+        translate_capture(item, clauses[item.type.parent()], step, transfers);
+  }
+
+  std::span<const std::uint64_t> values() const { return values_; }
+
+private:
+  std::uint64_t copy_privately(Item item, std::int32_t index, MappingStep &step,
+                               Transfers &transfers) {
+    step.check_size(item);
+    std::string descriptor;
+    if (item.type.has(MapType::attach)) {
+      // Here `begin` is the pointee, and what is private is the pointer.
+      descriptor = step.translate_descriptor(item);
+      item.begin = item.base;
+      item.size = descriptor.size();
+    }
+    const DevicePointer copy =
+        copies_.emplace(index, transfers.place(item, true)).first->second.begin;
+    if (!descriptor.empty())
+      transfers.write(copy, descriptor.data(), item.size);
+    else if (item.type.has(MapType::to))
+      transfers.write(copy, bytes_at(item.begin), item.size);
+    return address_of(copy) + (item.base - item.begin);
+  }
+
+  /// The capture's `base` is a field of the closure, and its `begin` is what that refers to.
+  void translate_capture(const Item &capture, const Item &closure, MappingStep &step,
+                         Transfers &transfers) const {
+    const Mapping *captured = step.table().find_item(capture.begin, capture.size);
+    if (captured == nullptr)
+      return;
+    std::string value = pointer_bytes(address_of(captured->translate(capture.begin)));
+    if (const auto copy = copies_.find(capture.type.parent()); copy != copies_.end())
+      transfers.write(copy->second.begin + (capture.base - closure.begin), value.data(),
+                      value.size());
+    else if (Mapping *holder = step.table().find_holder(capture.base, value.size()))
+      transfers.attach(*holder, capture.base, std::move(value));
+  }
+
+  std::vector<std::uint64_t> values_;
+  /// By the index of the item.
+  std::map<std::int64_t, Transfers::Place> copies_;
+};
+
+} // namespace
+
+void run_data_construct(Target &target, Construct construct, const Clauses &clauses) {
+  const Trace trace(target.number(), construct, clauses.location);
+  trace.arguments(clauses);
+  const Items items = expand(clauses);
+  Transfers transfers(target, trace);
+  if (MappingStep step(target, trace, transfers); construct == Construct::begin)
+    step.begin(items);
+  else if (construct == Construct::end)
+    step.end(items);
+  else
+    step.update(items);
+  trace.table(target.table());
+}
+
+void run_region(Target &target, const Clauses &clauses, LaunchRequest request) {
+  const Trace trace(target.number(), Construct::region, clauses.location);
+  trace.arguments(clauses);
+  Items items = expand(clauses);
+  Transfers transfers(target, trace);
+  Parameters parameters;
+  target.device().begin_region();
+  // A region without data does not wait for another thread's copies.
+  if (clauses.count > 0) {
+    MappingStep step(target, trace, transfers);
+    transfers.open_shared_block(step.room_for_new(items) + room_for_private_copies(clauses));
+    items = step.begin(items);
+    parameters.gather(clauses, step, transfers);
+    transfers.flush();
+  }
+  request.parameters = parameters.values();
+  or_abort(target, target.launch(request));
+  if (!items.empty())
+    MappingStep(target, trace, transfers).end(items);
+  Device::end_region();
+  trace.table(target.table());
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,14 @@
+/// The target constructs, on a device that has been chosen. Each returns with its work finished,
+/// and a failure aborts. Thread-safe.
+#pragma once
+
+#include "plugin/llvm/target.hpp"
+#include "plugin/llvm/trace.hpp"
+
+namespace gangway::llvm {
+
+void run_data_construct(Target &target, Construct construct, const Clauses &clauses);
+/// It fills in the request's parameters.
+void run_region(Target &target, const Clauses &clauses, LaunchRequest request);
+
+} // namespace gangway::llvm

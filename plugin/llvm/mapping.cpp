@@ -1,0 +1,300 @@
+#include "plugin/llvm/mapping.hpp"
+
+#include "plugin/llvm/devices.hpp"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+namespace gangway::llvm {
+namespace {
+
+constexpr const char *unchanged = "update suppressed";
+
+std::uint64_t &count_for(Mapping &mapping, const Item &item) {
+  return item.type.has(MapType::hold) ? mapping.hold_count : mapping.dynamic_count;
+}
+
+bool has_one_user(const Mapping &mapping) {
+  return mapping.dynamic_count != Mapping::infinite &&
+         mapping.dynamic_count + mapping.hold_count == 1;
+}
+
+bool always_attaches() {
+  static const bool always = [] {
+    const char *value = std::getenv("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS");
+    return value != nullptr &&
+           std::ranges::any_of(std::array{"1", "true", "on", "yes"},
+                               [&](const char *word) { return strcasecmp(value, word) == 0; });
+  }();
+  return always;
+}
+
+/// The compiler's record of one dimension of a strided section. The stride is in bytes.
+struct Dimension {
+  std::uint64_t offset;
+  std::uint64_t count;
+  std::uint64_t stride;
+};
+
+template <class Visit>
+void for_each_run(std::span<const Dimension> dimensions, HostAddress start, const Visit &visit) {
+  if (dimensions.empty()) {
+    visit(start);
+    return;
+  }
+  for (std::uint64_t index = 0; index < dimensions.front().count; ++index)
+    for_each_run(dimensions.subspan(1), start + index * dimensions.front().stride, visit);
+}
+
+} // namespace
+
+std::string pointer_bytes(std::uint64_t value) {
+  return {reinterpret_cast<const char *>(&value), sizeof value};
+}
+
+MappingStep::MappingStep(Target &target, const Trace &trace, Transfers &transfers)
+    : trace_(trace), transfers_(transfers), shares_memory_(requires_shared_memory()),
+      table_(target.table()) {}
+
+std::size_t MappingStep::room_for_new(const Items &items) {
+  std::size_t room = 0;
+  const auto add = [&](HostAddress begin, std::size_t size) {
+    if (const std::size_t needed = Transfers::room_for(size);
+        needed != 0 && table_.find(begin, size) == nullptr)
+      room += needed;
+  };
+  for (const Item &item : items) {
+    if (item.type.has(MapType::attach) || (shares_memory_ && !item.type.has(MapType::close)))
+      continue;
+    if (item.is_counted())
+      add(item.begin, item.size);
+    if (item.type.has(MapType::pointer_and_object) && !item.is_member)
+      add(item.base, sizeof(void *));
+  }
+  return room;
+}
+
+std::uint64_t MappingStep::translate_object(const Item &item, std::size_t size) {
+  const Mapping *mapping = table_.find_item(item.begin, size);
+  return mapping != nullptr ? address_of(mapping->translate(item.object())) : item.object();
+}
+
+std::string MappingStep::translate_descriptor(const Item &item) {
+  std::string content = pointer_bytes(translate_object(item, 0));
+  if (item.size > content.size())
+    content.append(static_cast<const char *>(bytes_at(item.base + content.size())),
+                   item.size - content.size());
+  return content;
+}
+
+void MappingStep::check_size(const Item &item) const {
+  if (static_cast<std::int64_t>(item.size) < 0) [[unlikely]]
+    trace_.fail_for_size(table_, item);
+}
+
+Mapping &MappingStep::create(const Item &item) {
+  // What no construct counts is never unmapped, and would keep a shared block for ever.
+  Transfers::Place place = transfers_.place(item, item.is_counted());
+  Mapping &mapping = table_.insert({.base = item.object(),
+                                    .begin = item.begin,
+                                    .size = item.size,
+                                    .device = place.begin,
+                                    .name = item.name != nullptr ? item.name : "",
+                                    .block = std::move(place.block),
+                                    .is_new = true});
+  count_for(mapping, item) = 1;
+  created_.push_back(&mapping);
+  trace_.created(mapping, place.allocation);
+  return mapping;
+}
+
+Mapping *MappingStep::enter(const Item &item) {
+  check_size(item);
+  Mapping *mapping = table_.find_item(item.begin, item.size);
+  if (mapping != nullptr) {
+    if (item.size != 0 && !mapping->holds(item.begin, item.size) &&
+        !item.type.has(MapType::implicit))
+      trace_.fail_to_map(table_, item, mapping);
+    if (std::uint64_t &count = count_for(*mapping, item);
+        item.is_counted() && count != Mapping::infinite)
+      ++count;
+    trace_.found_at_begin(*mapping, item, item.is_counted() ? "incremented" : unchanged);
+  } else if (shares_memory_ && !item.type.has(MapType::close)) {
+    if (item.size != 0)
+      trace_.shared(item);
+    return nullptr;
+  } else if (item.type.has(MapType::present)) {
+    trace_.fail_to_map(table_, item, nullptr);
+  } else if (item.size == 0) {
+    if (item.type.bits != 0 && !item.type.has(MapType::member | MapType::implicit))
+      trace_.unmatched(item);
+    return nullptr;
+  } else {
+    mapping = &create(item);
+  }
+  // Cut down to the mapping, so that it finds the same one whatever other threads map meanwhile.
+  const Section section = Section::of(*mapping, item);
+  Item &kept = entered_.emplace_back(item);
+  kept.begin = section.begin;
+  kept.size = section.size;
+  return mapping;
+}
+
+Mapping *MappingStep::enter_with_pointer(const Item &item) {
+  Mapping *holder =
+      enter({.base = item.base,
+             .begin = item.base,
+             .size = sizeof(void *),
+             .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::from)},
+             .is_member = item.is_member});
+  Mapping *pointee = enter(item);
+  if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
+    return pointee;
+  if (pointee != nullptr)
+    transfers_.attach(*holder, item.base,
+                      pointer_bytes(address_of(pointee->translate(item.object()))));
+  else if (holder->is_new || holder->attachments.contains(item.base))
+    transfers_.attach(*holder, item.base, pointer_bytes(item.object()));
+  return pointee;
+}
+
+void MappingStep::attach_separately(const Item &item) {
+  Mapping *holder = table_.find_holder(item.base, std::max(item.size, sizeof(void *)));
+  const Mapping *pointee = table_.find_pointee(item.begin);
+  if (holder != nullptr && pointee != nullptr &&
+      (holder->is_new || pointee->is_new || item.type.has(MapType::always) || always_attaches()))
+    transfers_.attach(*holder, item.base, translate_descriptor(item));
+}
+
+Items MappingStep::begin(const Items &items) {
+  entered_.reserve(items.size());
+  for (const Item &item : items) {
+    if (item.type.has(MapType::attach))
+      continue;
+    const Mapping *mapping =
+        item.type.has(MapType::pointer_and_object) ? enter_with_pointer(item) : enter(item);
+    if (mapping == nullptr)
+      continue;
+    const Section section = Section::of(*mapping, item);
+    if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
+                                       (!item.is_counted() && has_one_user(*mapping))))
+      transfers_.upload(section);
+    if (item.type.has(MapType::from))
+      transfers_.expect_download(section);
+  }
+  for (const Item &item : items) {
+    if (item.type.has(MapType::attach))
+      attach_separately(item);
+    else if (item.result != nullptr)
+      *item.result = bytes_at(translate_object(item, item.size));
+  }
+  for (Mapping *mapping : created_)
+    mapping->is_new = false;
+  return std::move(entered_);
+}
+
+bool MappingStep::leave(Mapping &mapping, const Item &item) {
+  std::uint64_t &count = count_for(mapping, item);
+  const bool is_finite = count != 0 && count != Mapping::infinite;
+  const bool resets = item.type.has(MapType::remove);
+  if (is_finite && resets)
+    count = 1;
+  const bool is_last = count == 1 && has_one_user(mapping);
+  const char *action = unchanged;
+  if (item.is_counted()) {
+    if (is_finite)
+      --count;
+    action = "decremented";
+    if (is_last)
+      action = resets ? "reset, delayed deletion" : "decremented, delayed deletion";
+  }
+  trace_.found(mapping, item, action);
+  return is_last;
+}
+
+void MappingStep::end(const Items &items) {
+  struct Outcome {
+    Section section;
+    bool is_due;
+  };
+  std::vector<Outcome> results;
+  std::vector<const Mapping *> unused;
+  for (auto next = items.rbegin(); next != items.rend(); ++next) {
+    const Item &item = *next;
+    if (item.type.has(MapType::attach))
+      continue;
+    check_size(item);
+    Mapping *mapping = item.type.has(MapType::implicit) ? table_.find_item(item.begin, item.size)
+                                                        : table_.find_holder(item.begin, item.size);
+    if (mapping == nullptr) {
+      if (item.type.has(MapType::present) && !shares_memory_)
+        trace_.fail_to_find(table_, item);
+      continue;
+    }
+    const bool is_last = leave(*mapping, item);
+    if (is_last && mapping->is_unused())
+      unused.push_back(mapping);
+    if (item.type.has(MapType::from) && item.size != 0)
+      results.push_back({Section::of(*mapping, item), is_last || item.type.has(MapType::always)});
+  }
+  // Where several items name one mapping, each gets its copy, not only the one that came last.
+  std::vector<Section> sections;
+  for (const auto &[section, is_due] : results)
+    if (is_due || section.mapping->is_unused())
+      sections.push_back(section);
+  transfers_.download(sections);
+  for (const Mapping *mapping : unused) {
+    trace_.removed(*mapping);
+    table_.erase(*mapping);
+  }
+}
+
+void MappingStep::update_range(const Item &item) {
+  check_size(item);
+  const Mapping *mapping = table_.find_holder(item.begin, item.size);
+  if (mapping == nullptr) {
+    if (item.type.has(MapType::present) && !shares_memory_)
+      trace_.fail_to_find(table_, item);
+    return;
+  }
+  trace_.found(*mapping, item, unchanged);
+  if (item.size == 0)
+    return;
+  const Section section = Section::of(*mapping, item);
+  if (item.type.has(MapType::to))
+    transfers_.upload(section);
+  if (item.type.has(MapType::from))
+    transfers_.download({&section, 1});
+}
+
+void MappingStep::update_strided(const Item &item) {
+  std::span dimensions(static_cast<const Dimension *>(bytes_at(item.begin)), item.size);
+  if (dimensions.empty())
+    return;
+  HostAddress start = item.base;
+  for (const Dimension &dimension : dimensions)
+    start += dimension.offset * dimension.stride;
+  // The last record is the element. Dimensions whose steps leave no gap join it in one run.
+  Item run = item;
+  run.size = dimensions.back().stride;
+  for (; !dimensions.empty() && dimensions.back().stride == run.size;
+       dimensions = dimensions.first(dimensions.size() - 1))
+    run.size *= dimensions.back().count;
+  for_each_run(dimensions, start, [&](HostAddress begin) {
+    run.begin = begin;
+    update_range(run);
+  });
+}
+
+void MappingStep::update(const Items &items) {
+  for (const Item &item : items) {
+    if (item.type.has(MapType::strided))
+      update_strided(item);
+    else if (!item.type.has(MapType::attach))
+      update_range(item);
+  }
+}
+
+} // namespace gangway::llvm
