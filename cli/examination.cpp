@@ -179,8 +179,8 @@ void Examination::check_part(const Part &part) {
         "unmet-requirement", "the program's parts have different requirements",
         fmt::format("libgomp refuses the program, because {} requires '{}' and another part "
                     "requires '{}'",
-                    part.path, gcc::requirement_names(contents.requirements),
-                    gcc::requirement_names(requirements_)),
+                    part.path, requirement_names(contents.requirements),
+                    requirement_names(requirements_)),
         "give every file with device constructs the same `omp requires`");
   requirements_ |= contents.requirements;
 }
@@ -192,7 +192,7 @@ void Examination::add_problem(std::string_view kind, std::string summary, std::s
 }
 
 Result<> Examination::check_device(const DeviceFacts &device) const {
-  GANGWAY_TRY(gcc::check_requirements(device, requirements_));
+  GANGWAY_TRY(check_requirements(device, requirements_));
   // A part with no image at all is among the problems already, GPU or not.
   for (const Part &part : parts)
     if (part.contents.has_regions && part.contents.has_image())
@@ -206,7 +206,7 @@ std::string Examination::as_text() const {
     lines += fmt::format("  images:   {} in {}\n", images_in_words(part.contents), part.path);
   if (parts.empty())
     lines += "  images:   none\n";
-  const std::string names = gcc::requirement_names(requirements_);
+  const std::string names = requirement_names(requirements_);
   lines += fmt::format("  requires: {}\n", names.empty() ? "nothing" : names);
   if (libgomp_ == &loader_.objects().front())
     lines += "  runtime:  linked into the program\n";

@@ -67,9 +67,8 @@ private:
 /// else: a pointer, padding or a kernel's dimensions.
 unsigned requirements_before(const Words &words, std::uint64_t descriptor) {
   const std::uint64_t word = words.at(descriptor - 8);
-  return !words.is_relocated(descriptor - 8) && word <= 0xffff && (word & gcc::target_used) != 0
-             ? word
-             : 0;
+  return !words.is_relocated(descriptor - 8) && word <= 0xffff && (word & target_used) != 0 ? word
+                                                                                            : 0;
 }
 
 /// The version is only an argument of the constructor's call to libgomp. On x86-64 that is

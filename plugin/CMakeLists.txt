@@ -6,18 +6,20 @@ add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
 
 add_library(gangway_image STATIC
-  image/amd_code.cpp image/elf_file.cpp image/images.cpp image/loaded_objects.cpp)
+  image/amd_code.cpp image/elf_bytes.cpp image/elf_file.cpp image/images.cpp
+  image/llvm_image.cpp image/loaded_objects.cpp)
 target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
+  core/device_report.cpp core/requirements.cpp core/roll_call.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
   hsa/system_events.cpp
   host/device.cpp)
 target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_INCLUDE_DIR})
-target_link_libraries(gangway_core PUBLIC gangway_policy Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(gangway_gcc STATIC
   gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp

@@ -7,6 +7,7 @@
 #include "plugin/core/ending.hpp"
 #include "plugin/core/open_devices.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/core/settings.hpp"
 #include "plugin/policy/policy.hpp"
 
 #include <fmt/format.h>
@@ -62,21 +63,6 @@ const char *name_of_unknown(int vendor, int code) noexcept try {
   return "unknown code";
 }
 
-[[noreturn]] void die(std::string_view report) {
-  doom(report);
-  end_process();
-}
-
-/// The program may call before OpenMP has loaded the plugin, or without it.
-const Settings &settings() {
-  static const auto *const parsed =
-      std::make_unique<text::Parsed<Settings>>(Settings::from_environment()).release();
-  if (!*parsed)
-    die(parsed->error());
-  set_log_level((*parsed)->log);
-  return **parsed;
-}
-
 bool gpu_in_machine(Vendor vendor) {
   return (vendor == Vendor::cuda || vendor == Vendor::hsa) &&
          make_driver(vendor)->machine().has_visible_gpu();
@@ -92,7 +78,7 @@ int check(Vendor vendor, int code, std::string_view what) {
       decide_programs_call(failure,
                            {.host_can_take_over = !has_open_device(vendor),
                             .gpu_in_machine = is_error && gpu_in_machine(vendor)},
-                           settings().policy);
+                           process_settings(die).policy);
   if (verdict == Verdict::proceed)
     return GANGWAY_PROCEED;
   if (verdict == Verdict::fatal)

@@ -64,6 +64,8 @@ struct LaunchShape {
   std::uint32_t blocks = 1;
   std::array<std::uint32_t, 3> extent{1, 1, 1}; ///< of a block, in threads
   std::uint32_t shared_bytes = 0;               ///< besides the kernel's own
+  /// AMD's: the least private memory for each thread.
+  std::uint32_t private_bytes = 0;
 };
 
 /// Serves a kernel that talks to the host through pinned memory while it runs. A failure is the
@@ -81,6 +83,8 @@ protected:
 struct LoadOptions {
   std::optional<unsigned> optimisation_level;
   std::optional<std::size_t> thread_stack_bytes;
+  /// For the `malloc` that NVIDIA's driver gives device code.
+  std::optional<std::size_t> heap_bytes;
 };
 
 /// One open device, with one queue. Queued work runs in order, and keeps its order with what
@@ -96,7 +100,7 @@ public:
   /// Gives up the device. Memory and modules that are left may stay until the process ends.
   virtual Result<> close() = 0;
 
-  /// Makes one module of PTX texts, or of code objects, which must outlive it.
+  /// Makes one module of PTX texts, of one cubin, or of code objects, which must outlive it.
   virtual Result<ModuleHandle> load(std::span<const std::string_view> texts,
                                     const LoadOptions &options) = 0;
   virtual Result<> unload(ModuleHandle module) = 0;
@@ -108,9 +112,12 @@ public:
   virtual Result<DevicePointer> allocate(std::size_t bytes) = 0;
   /// It need not wait for queued work that uses the memory.
   virtual Result<> release(DevicePointer pointer) = 0;
-  /// Host memory that the device reaches at the same address. It lives until `close`.
+  /// Host memory that the device reaches at the same address. It lives until `close` at most.
   virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
+  virtual Result<> release_pinned(std::byte *memory) = 0;
   virtual Result<std::size_t> free_bytes() = 0;
+  /// Of the clock that device code reads as the time of day.
+  virtual Result<std::uint64_t> clock_hertz() = 0;
 
   /// These may only queue the work: the host's memory is in use until a wait has returned.
   virtual Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) = 0;

@@ -163,6 +163,16 @@ Result<> Device::release(DevicePointer pointer) {
   });
 }
 
+Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
+  return attached({.step = Step::allocate, .retried = true},
+                  [&] { return backend_->allocate_pinned(std::max<std::size_t>(bytes, 1)); });
+}
+
+Result<> Device::release_pinned(std::byte *memory) {
+  return attached({.step = Step::allocate, .retried = true},
+                  [&] { return backend_->release_pinned(memory); });
+}
+
 bool Device::holds(DevicePointer address) {
   const Lock lock(mutex_);
   return pool_.find(address).value_or(DeviceRange{}).size != 0;
@@ -262,10 +272,12 @@ Result<> Device::fill(DevicePointer to, unsigned char value, std::size_t bytes) 
   });
 }
 
-Result<> Device::unload(ModuleHandle module, DevicePointer memory) {
+Result<> Device::unload(ModuleHandle module, std::span<const DevicePointer> memory) {
   return unless_excused(attached({.step = Step::close}, [&]() -> Result<> {
     GANGWAY_TRY(backend_->unload(module));
-    return memory != DevicePointer::null ? backend_->release(memory) : Result<>{};
+    for (const DevicePointer block : memory)
+      GANGWAY_TRY(backend_->release(block));
+    return {};
   }));
 }
 

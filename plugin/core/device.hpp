@@ -30,6 +30,8 @@ struct Launch {
   std::size_t scratch_bytes = 0;
   unsigned scratch_arguments = 0;
   Attendant *attendant = nullptr;
+  /// In place of `arguments`, for a kernel that needs no scratch memory.
+  std::span<const std::uint64_t> other_arguments;
 };
 
 /// An open device and the fast path over it: pooled memory, scratch memory that is kept between
@@ -51,6 +53,9 @@ public:
 
   Result<DevicePointer> allocate(std::size_t bytes);
   Result<> release(DevicePointer pointer);
+  /// Host memory that the device can reach.
+  Result<std::byte *> allocate_pinned(std::size_t bytes);
+  Result<> release_pinned(std::byte *memory);
   /// Whether the address lies in a live allocation.
   bool holds(DevicePointer address);
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
@@ -73,7 +78,10 @@ public:
   /// For the step `load`: runs `operation` on the back end, with retries and a verdict.
   template <class Operation>
   auto load_step(bool host_can_take_over, Operation operation) {
-    const Circumstances circumstances{.step = Step::load, .host_can_take_over = host_can_take_over};
+    return load_step({.step = Step::load, .host_can_take_over = host_can_take_over}, operation);
+  }
+  template <class Operation>
+  auto load_step(const Circumstances &circumstances, Operation operation) {
     return attached(circumstances, [&] {
       return judge_.attempt(
           circumstances, [&] { return operation(*backend_); }, [&] { return trim(); });
@@ -81,7 +89,7 @@ public:
   }
 
   /// `memory` is what was allocated for the module at the step `load`, if anything.
-  Result<> unload(ModuleHandle module, DevicePointer memory = DevicePointer::null);
+  Result<> unload(ModuleHandle module, std::span<const DevicePointer> memory = {});
 
   /// Gives all idle memory back to the driver. It waits for a running kernel.
   Result<> trim();

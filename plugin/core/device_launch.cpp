@@ -59,7 +59,10 @@ Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
   running_ = &kernel;
   if (Result<> queued = backend_->queue_launch(
           kernel.facts.handle, launch.shape,
-          std::as_bytes(std::span(launch.arguments).first(launch.argument_count)),
+          std::as_bytes(
+              launch.argument_count != 0
+                  ? std::span<const std::uint64_t>(launch.arguments).first(launch.argument_count)
+                  : launch.other_arguments),
           launch.attendant);
       !queued) {
     running_ = nullptr;

@@ -80,6 +80,18 @@ void end_process() {
   _exit(final_status);
 }
 
+void die(std::string_view report) {
+  doom(report);
+  end_process();
+}
+
+void abort_process() {
+  static std::once_flag flushed;
+  // This is what `exit` ends with, and it waits for no stream's lock.
+  std::call_once(flushed, fcloseall);
+  std::abort();
+}
+
 void remember_fallback(std::string_view report) {
   auto kept = std::make_unique<const std::string>(report);
   if (const std::string *none = nullptr; first_fallback.compare_exchange_strong(none, kept.get()))

@@ -16,6 +16,10 @@ int exit_status();
 
 /// Call it with no lock held, ours or the runtime's: exit handlers need them.
 [[noreturn]] void end_process();
+/// Both of those.
+[[noreturn]] void die(std::string_view report);
+/// After `doom`: flushes the program's files and aborts, with no exit handler. Safe under any lock.
+[[noreturn]] void abort_process();
 
 /// Keeps, for the public API, why work first moved to the host.
 void remember_fallback(std::string_view report);

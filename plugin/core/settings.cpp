@@ -1,10 +1,13 @@
 #include "plugin/core/settings.hpp"
 
+#include "plugin/core/report.hpp"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
+#include <memory>
 
 namespace gangway {
 namespace {
@@ -75,6 +78,21 @@ std::vector<std::string> unknown_variables() {
                                     name, guess.empty() ? "" : fmt::format("; is it {}?", guess)));
   }
   return sentences;
+}
+
+const Settings &process_settings(void (*end)(std::string_view report)) {
+  static const auto *const settings = [] {
+    auto parsed = std::make_unique<text::Parsed<Settings>>(Settings::from_environment());
+    if (*parsed) {
+      set_log_level((*parsed)->log);
+      for (const std::string &sentence : unknown_variables())
+        log(LogLevel::warn, sentence);
+    }
+    return parsed.release();
+  }();
+  if (!*settings)
+    end(settings->error());
+  return **settings;
 }
 
 } // namespace gangway

@@ -19,9 +19,20 @@ struct Settings {
 
   /// A failure names the variable and says what it takes.
   static text::Parsed<Settings> from_environment();
+
+  /// The setting that forbids running on the host; empty if none does.
+  std::string_view host_forbidden_by() const {
+    if (require_device)
+      return "GANGWAY_REQUIRE_DEVICE is set";
+    return offload_is_mandatory ? "OMP_TARGET_OFFLOAD is mandatory" : "";
+  }
 };
 
 /// One sentence for each GANGWAY_* variable in the environment that means nothing to Gangway.
 std::vector<std::string> unknown_variables();
+
+/// Read once for the process, with a warning for each unknown variable. A bad one ends it with
+/// `end`.
+const Settings &process_settings(void (*end)(std::string_view report));
 
 } // namespace gangway

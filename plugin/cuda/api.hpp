@@ -44,6 +44,7 @@ using CUenum = int;
   X(CU_JIT_OPTIMIZATION_LEVEL, 7) \
   X(CU_JIT_INPUT_PTX, 1) \
   X(CU_LIMIT_STACK_SIZE, 0) \
+  X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
   X(CU_STREAM_DEFAULT, 0)
 
 /// X(exported name, parameters). Every function returns a CUresult.
@@ -75,6 +76,7 @@ using CUenum = int;
   X(cuMemAlloc_v2, (CUdeviceptr *, std::size_t)) \
   X(cuMemFree_v2, (CUdeviceptr)) \
   X(cuMemAllocHost_v2, (void **, std::size_t)) \
+  X(cuMemFreeHost, (void *)) \
   X(cuMemGetInfo_v2, (std::size_t *, std::size_t *)) \
   X(cuMemcpyDtoH_v2, (void *, CUdeviceptr, std::size_t)) \
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, std::size_t, CUstream)) \

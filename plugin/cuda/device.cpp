@@ -1,5 +1,8 @@
 #include "plugin/cuda/device.hpp"
 
+#include <elf.h>
+
+#include <atomic>
 #include <vector>
 
 namespace gangway::cuda {
@@ -41,6 +44,11 @@ public:
                             const LoadOptions &options) override {
     if (options.thread_stack_bytes)
       GANGWAY_TRY(library_.cuCtxSetLimit(CU_LIMIT_STACK_SIZE, *options.thread_stack_bytes));
+    // It can't be changed once a kernel has used the heap, so later images leave it alone.
+    if (options.heap_bytes && !has_set_heap_.exchange(true))
+      GANGWAY_TRY(library_.cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, *options.heap_bytes));
+    if (texts.size() == 1 && texts[0].starts_with(ELFMAG))
+      return load_image(texts[0].begin());
     // The driver writes to the log and to the values for as long as the link state lives.
     std::vector<char> log(8192);
     std::vector<CUenum> keys{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
@@ -94,6 +102,11 @@ public:
     GANGWAY_TRY(library_.cuMemAllocHost_v2(&memory, bytes));
     return static_cast<std::byte *>(memory);
   }
+
+  Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
+
+  /// `%globaltimer` counts nanoseconds.
+  Result<std::uint64_t> clock_hertz() override { return 1'000'000'000; }
 
   Result<std::size_t> free_bytes() override {
     std::size_t available = 0;
@@ -157,6 +170,10 @@ private:
     void *image = nullptr;
     std::size_t size = 0;
     GANGWAY_TRY(library_.cuLinkComplete(state, &image, &size));
+    return load_image(image);
+  }
+
+  Result<ModuleHandle> load_image(const void *image) {
     CUmodule module = nullptr;
     GANGWAY_TRY(library_.cuModuleLoadData(&module, image));
     return ModuleHandle{reinterpret_cast<std::uintptr_t>(module)};
@@ -166,6 +183,7 @@ private:
   CUdevice device_;
   CUcontext context_;
   CUstream stream_ = nullptr;
+  std::atomic<bool> has_set_heap_{false};
 };
 
 } // namespace

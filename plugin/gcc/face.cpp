@@ -9,7 +9,6 @@
 #include "plugin/gcc/late_libraries.hpp"
 #include "plugin/gcc/slot.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -27,18 +26,6 @@ DevicePointer on_device(const void *pointer) {
 constexpr std::string_view out_of_host_memory =
     "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
     "more memory";
-
-Settings read_settings() {
-  const auto settings = Settings::from_environment();
-  if (!settings) {
-    doom(settings.error());
-    end_process();
-  }
-  set_log_level(settings->log);
-  for (const std::string &sentence : unknown_variables())
-    log(LogLevel::warn, sentence);
-  return *settings;
-}
 
 /// What the two faces share.
 struct Runtime {
@@ -60,7 +47,7 @@ public:
 
   int count_devices(unsigned requirements) noexcept override try {
     std::call_once(runtime_.counted, [&] {
-      const Settings settings = read_settings();
+      const Settings &settings = process_settings(die);
       // libgomp 12 passes no argument.
       runtime_.process = std::make_unique<Process>(libgomp_, settings, Judge(settings.policy),
                                                    libgomp_.release >= 13 ? requirements : 0);
@@ -71,16 +58,12 @@ public:
       for (const DeviceFacts &device : count_.devices) {
         const int number = runtime_.devices_so_far++;
         slots_.emplace_back(number, device, *count_.driver, *runtime_.process);
-        log(LogLevel::info,
-            fmt::format("device {} is {} GPU {}: {}, {}, {}", number, maker_of(device.vendor),
-                        device.ordinal, device.name, device.architecture,
-                        text::format_size(device.memory_bytes)));
+        log_device(number, device);
       }
     });
     return count_.unmet ? -1 : static_cast<int>(slots_.size());
   } catch (const std::bad_alloc &) {
-    doom(out_of_host_memory);
-    end_process();
+    die(out_of_host_memory);
   }
 
   bool open(int device) noexcept override {

@@ -130,7 +130,9 @@ public:
     return {};
   }
 
-  Result<> unload(LoadedImage &image) override { return device_.unload(image.module, image.heap); }
+  Result<> unload(LoadedImage &image) override {
+    return device_.unload(image.module, {&image.heap, 1});
+  }
 
   Result<> run(Region &region, void *variables, void **arguments) override {
     const LoadedImage &image = *region.image;

@@ -119,7 +119,7 @@ std::unique_ptr<Convention> host_convention(Device &device, const Process &proce
 }
 
 std::string obstacle_to_host(const Process &process) {
-  if (const std::string_view setting = process.host_forbidden_by(); !setting.empty())
+  if (const std::string_view setting = process.settings.host_forbidden_by(); !setting.empty())
     return std::string(setting);
   if (process.libgomp.target_ext == nullptr)
     return "libgomp's GOMP_target_ext is not exported";

@@ -22,8 +22,8 @@ Result<> LateLibraries::check(const DeviceFacts &device, const Process &process)
     return {};
 
   Failure failure = *missing_image_;
-  const std::string_view obstacle =
-      has_lasting_data_ ? "they would not see the data on the device" : process.host_forbidden_by();
+  const std::string_view obstacle = has_lasting_data_ ? "they would not see the data on the device"
+                                                      : process.settings.host_forbidden_by();
   const Circumstances at{
       .step = Step::load, .host_can_take_over = obstacle.empty(), .retried = true};
   if (process.judge.rule(failure, at) == Verdict::fatal) {

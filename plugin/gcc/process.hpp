@@ -13,13 +13,6 @@ struct Process {
   Judge judge;
   /// The program's `omp requires` clauses.
   unsigned requirements;
-
-  /// The setting that forbids running on the host; empty if none does.
-  std::string_view host_forbidden_by() const {
-    if (settings.require_device)
-      return "GANGWAY_REQUIRE_DEVICE is set";
-    return settings.offload_is_mandatory ? "OMP_TARGET_OFFLOAD is mandatory" : "";
-  }
 };
 
 } // namespace gangway::gcc

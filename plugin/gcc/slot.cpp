@@ -1,15 +1,14 @@
 #include "plugin/gcc/slot.hpp"
 
+#include "plugin/core/device_report.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/open_devices.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/host/device.hpp"
 
-#include <cxxabi.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <ranges>
 
 namespace gangway::gcc {
@@ -24,37 +23,16 @@ std::string describe_kernel(const std::string &name) {
   const std::size_t suffix = std::min(name.find("$_omp_fn$"), name.find("._omp_fn."));
   if (suffix == std::string::npos)
     return "the kernel " + name;
-  char *function = name.starts_with("_Z") ? abi::__cxa_demangle(name.substr(0, suffix).c_str(),
-                                                                nullptr, nullptr, nullptr)
-                                          : nullptr;
-  const std::string place = function != nullptr ? fmt::format(" in {}", function) : "";
-  std::free(function);
+  const std::string place =
+      name.starts_with("_Z") ? " in " + demangled(name.substr(0, suffix)) : "";
   return fmt::format("the target region {}{}", name, place);
-}
-
-std::string summary_of(const Failure &failure) {
-  if (!failure.kernel.empty())
-    return describe_kernel(failure.kernel) +
-           (failure.cause == Cause::kernel_fault ? " failed" : " can't be run");
-  if (failure.cause == Cause::kernel_fault && failure.step >= Step::load)
-    return "the context was lost while no target region was running, perhaps by another library's "
-           "kernel";
-  switch (failure.step) {
-  case Step::load: return "the program's code can't be loaded";
-  case Step::allocate: return "memory can't be allocated or freed";
-  case Step::copy: return "data can't be copied";
-  case Step::launch: return "a kernel can't be run";
-  case Step::wait:
-  case Step::event: return "queued work failed";
-  case Step::close: return "the GPU can't be closed";
-  default: return "the GPU can't be opened";
-  }
 }
 
 } // namespace
 
 std::string Slot::explain_fatal(const Failure &failure) const {
-  return explain(fmt::format("device {}: {}", number_, summary_of(failure)), failure);
+  return explain(fmt::format("device {}: {}", number_, summary_of(failure, describe_kernel)),
+                 failure);
 }
 
 std::string Slot::obstacle_to_fallback() const {
@@ -76,9 +54,9 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
     delist_open_device(*device_);
     GANGWAY_TRY(device_->close({.optional = true}));
   }
-  const std::string report = explain(
-      fmt::format("running on the host in place of device {}: {}", number_, summary_of(failure)),
-      failure);
+  const std::string report = explain(fmt::format("running on the host in place of device {}: {}",
+                                                 number_, summary_of(failure, describe_kernel)),
+                                     failure);
   remember_fallback(report);
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
 

@@ -54,6 +54,13 @@ public:
     return static_cast<std::byte *>(memory);
   }
 
+  Result<> release_pinned(std::byte *memory) override {
+    std::free(memory);
+    return {};
+  }
+
+  Result<std::uint64_t> clock_hertz() override { return no_device_code(); }
+
   Result<std::size_t> free_bytes() override {
     return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
   }

@@ -135,6 +135,22 @@ public:
     return pinned_.emplace_back(static_cast<std::byte *>(memory), bytes).data();
   }
 
+  Result<> release_pinned(std::byte *memory) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      std::erase_if(pinned_, [&](std::span<std::byte> block) { return block.data() == memory; });
+    }
+    return library_.hsa_amd_memory_pool_free(memory);
+  }
+
+  /// 0 from an older runtime, which does not know the attribute.
+  Result<std::uint64_t> clock_hertz() override {
+    Result<std::uint64_t> hertz =
+        ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
+                           static_cast<hsa_agent_info_t>(agent_info_timestamp_frequency));
+    return !hertz && hertz.error().code == HSA_STATUS_ERROR_INVALID_ARGUMENT ? 0 : hertz;
+  }
+
   Result<std::size_t> free_bytes() override {
     return ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
                               static_cast<hsa_agent_info_t>(agent_info_memory_available));

@@ -32,6 +32,7 @@ namespace gangway::hsa {
 
 /// Newer than ROCm 5.2's headers.
 inline constexpr int agent_info_memory_available = 0xa015;
+inline constexpr int agent_info_timestamp_frequency = 0xa016;
 inline constexpr int hardware_exception_event = 1;
 
 /// A runtime function. A status can only be had as a Result.

@@ -11,24 +11,6 @@ namespace {
 
 using Mode = AmdTarget::Mode;
 
-/// Empty where the bytes run out.
-std::string_view part(std::string_view bytes, std::uint64_t offset, std::uint64_t size = -1) {
-  return offset < bytes.size() ? bytes.substr(offset, size) : "";
-}
-
-/// Zero where the bytes run out.
-template <class T>
-T read(std::string_view bytes, std::uint64_t offset) {
-  T value{};
-  part(bytes, offset).copy(reinterpret_cast<char *>(&value), sizeof value);
-  return value;
-}
-
-std::string_view string_at(std::string_view table, std::uint64_t offset) {
-  const std::string_view rest = part(table, offset);
-  return rest.substr(0, rest.find('\0'));
-}
-
 /// By the low byte of the ELF header's flags.
 std::string processor_name(unsigned machine) {
   // clang-format off
@@ -99,34 +81,16 @@ std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
   const std::optional<AmdTarget> target = AmdTarget::of_file(bytes);
   if (!target)
     return std::nullopt;
-  const auto header = read<Elf64_Ehdr>(bytes, 0);
-  const auto section = [&](std::uint64_t index) {
-    return read<Elf64_Shdr>(part(bytes, header.e_shoff), index * sizeof(Elf64_Shdr));
-  };
-  const auto contents = [&](const Elf64_Shdr &entry) {
-    return part(bytes, entry.sh_offset, entry.sh_size);
-  };
   AmdCodeObject object;
   object.target_ = *target;
-  for (unsigned index = 0; index < header.e_shnum; ++index) {
-    const Elf64_Shdr entry = section(index);
-    if (entry.sh_type == SHT_DYNSYM) {
-      object.symbols_ = contents(entry);
-      object.symbol_names_ = contents(section(entry.sh_link));
-    } else if (string_at(contents(section(header.e_shstrndx)), entry.sh_name) == ".comment") {
-      object.comment_ = contents(entry);
-    }
-  }
+  object.symbols_ = defined_symbols(bytes);
+  object.comment_ = section_named(bytes, ".comment");
   return object;
 }
 
 std::optional<std::uint64_t> AmdCodeObject::size_of(std::string_view name) const {
-  for (std::size_t offset = 0; offset < symbols_.size(); offset += sizeof(Elf64_Sym)) {
-    const auto symbol = read<Elf64_Sym>(symbols_, offset);
-    if (symbol.st_shndx != SHN_UNDEF && string_at(symbol_names_, symbol.st_name) == name)
-      return symbol.st_size;
-  }
-  return std::nullopt;
+  const auto symbol = std::ranges::find(symbols_, name, &Symbol::name);
+  return symbol != symbols_.end() ? std::optional(symbol->size) : std::nullopt;
 }
 
 int AmdCodeObject::gcc_release() const {

@@ -1,7 +1,8 @@
 /// AMD code objects: which GPUs one fits, and what it defines.
 #pragma once
 
-#include <cstdint>
+#include "plugin/image/elf_bytes.hpp"
+
 #include <optional>
 #include <span>
 #include <string>
@@ -45,8 +46,7 @@ public:
 
 private:
   AmdTarget target_;
-  std::string_view symbols_;
-  std::string_view symbol_names_;
+  std::vector<Symbol> symbols_;
   std::string_view comment_;
 };
 

@@ -75,8 +75,12 @@ Verdict decide(const Failure &failure, const Circumstances &circumstances,
   if (const std::optional<Verdict> verdict = settled(failure, circumstances))
     return *verdict;
   std::optional<Verdict> verdict = overrides.find(failure, circumstances.step);
-  if (!verdict || (verdict == Verdict::retry && circumstances.retried))
+  if (!verdict || (verdict == Verdict::retry && circumstances.retried)) {
     verdict = from_table(failure, circumstances);
+    if (verdict == Verdict::fallback && circumstances.step == Step::load &&
+        circumstances.host_versions_may_be_missing)
+      return Verdict::fatal;
+  }
   const bool moves_to_host =
       verdict == Verdict::absent || verdict == Verdict::fallback || verdict == Verdict::unmet;
   if (moves_to_host && (!circumstances.host_can_take_over || circumstances.step > Step::load))

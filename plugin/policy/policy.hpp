@@ -23,6 +23,9 @@ struct Circumstances {
   bool forked = false;
   /// The machine has a GPU of this vendor that the user has not hidden.
   bool gpu_in_machine = false;
+  /// The program may have no host versions of its regions, and can't be told from one that has. A
+  /// failed load then moves to the host only on an override's word.
+  bool host_versions_may_be_missing = false;
 };
 
 /// A pure function. Whatever the overrides say, work moves to the host only up to the step `load`,

@@ -1,0 +1,128 @@
+#include "plugin/core/roll_call.hpp"
+
+#include "plugin/core/drivers.hpp"
+#include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gangway {
+namespace {
+
+using Obstacles = std::vector<Census::Obstacle>;
+
+bool is_absence(const Census::Obstacle &obstacle) {
+  return obstacle.failure.verdict == Verdict::absent;
+}
+
+std::string summary_of(const Census::Obstacle &obstacle) {
+  if (is_absence(obstacle))
+    return fmt::format("there is no {} GPU", maker_of(obstacle.vendor));
+  if (obstacle.failure.cause == Cause::unmet_requirement)
+    return "a requirement of the program can't be met";
+  if (obstacle.failure.cause == Cause::wrong_image)
+    return "the program has no code that fits";
+  return obstacle.ordinal ? "the GPU can't be used"
+                          : fmt::format("the {} driver can't be used", maker_of(obstacle.vendor));
+}
+
+std::string subject_of(const Census::Obstacle &obstacle) {
+  return obstacle.ordinal ? fmt::format("{} GPU {}", maker_of(obstacle.vendor), *obstacle.ordinal)
+                          : fmt::format("{} GPUs", maker_of(obstacle.vendor));
+}
+
+/// One message, however many GPUs are left out: the first cause in full, and a line for each other.
+std::string explain_all(std::string_view consequence, const Obstacles &obstacles) {
+  Failure failure = obstacles.front().failure;
+  for (const Census::Obstacle &other : obstacles)
+    if (cause_of(other.failure) != cause_of(failure))
+      failure.detail += fmt::format("\nfor {}: {}", subject_of(other), cause_of(other.failure));
+  return explain(fmt::format("{}: {}", consequence, summary_of(obstacles.front())), failure);
+}
+
+LogLevel level_for(const Obstacles &obstacles) {
+  return std::ranges::all_of(obstacles, is_absence) ? LogLevel::info : LogLevel::warn;
+}
+
+void report_no_device(const Obstacles &obstacles, const RollCall &call) {
+  const std::string_view forbidden = call.settings.host_forbidden_by();
+  if (forbidden.empty()) {
+    const std::string report = explain_all("running on the host", obstacles);
+    remember_fallback(report);
+    log(level_for(obstacles), report);
+    return;
+  }
+  const std::string report =
+      explain_all(fmt::format("{}, and there is no device", forbidden), obstacles);
+  if (call.settings.require_device || !call.runtime_enforces_mandatory)
+    call.die(report);
+  remember_fallback(report);
+  log(LogLevel::off, report);
+}
+
+void report_left_out(const Obstacles &obstacles) {
+  std::vector<std::string> subjects;
+  subjects.reserve(obstacles.size());
+  for (const Census::Obstacle &obstacle : obstacles)
+    subjects.push_back(subject_of(obstacle));
+  log(level_for(obstacles),
+      explain_all(fmt::format("leaving out {}", fmt::join(subjects, ", ")), obstacles));
+}
+
+/// Returns what it left out.
+Obstacles fill(Count &count, const Judge &judge, const Suitability &suits) {
+  Census census = take_census(*count.driver, judge, suits);
+  count.devices = std::move(census.usable);
+  count.unmet =
+      count.devices.empty() && std::ranges::any_of(census.obstacles, [](const auto &obstacle) {
+        return obstacle.failure.verdict == Verdict::unmet;
+      });
+  return std::move(census.obstacles);
+}
+
+} // namespace
+
+std::array<Count, 2> call_roll(const RollCall &call) {
+  std::array<Count, 2> counts{{{make_driver(gpu_vendors[0])}, {make_driver(gpu_vendors[1])}}};
+  Obstacles obstacles;
+  for (Count &count : counts)
+    if (call.may_use(count.driver->vendor()))
+      std::ranges::move(fill(count, call.judge, call.suits), std::back_inserter(obstacles));
+  const bool has_device =
+      call.has_other_device || !counts[0].devices.empty() || !counts[1].devices.empty();
+
+  // Another vendor is started only to explain why its GPU is idle. If the program has code for
+  // some GPU, what goes wrong there is no reason to end it.
+  const bool is_bystander = !obstacles.empty();
+  for (Count &count : counts)
+    if (!has_device && !call.may_use(count.driver->vendor()) &&
+        std::ranges::all_of(obstacles, is_absence))
+      for (Census::Obstacle &obstacle :
+           fill(count, is_bystander ? Judge({}) : call.judge, call.suits)) {
+        if (is_bystander && obstacle.failure.verdict == Verdict::fatal)
+          obstacle.failure.verdict = Verdict::fallback;
+        if (!is_bystander || !is_absence(obstacle))
+          obstacles.push_back(std::move(obstacle));
+      }
+
+  for (const Census::Obstacle &obstacle : obstacles)
+    if (obstacle.failure.verdict == Verdict::fatal)
+      call.die(explain(summary_of(obstacle), obstacle.failure));
+  if (!std::ranges::all_of(obstacles, is_absence))
+    std::erase_if(obstacles, is_absence);
+  if (!has_device)
+    report_no_device(obstacles, call);
+  else if (!obstacles.empty())
+    report_left_out(obstacles);
+  return counts;
+}
+
+void log_device(int number, const DeviceFacts &device) {
+  log(LogLevel::info, fmt::format("device {} is {} GPU {}: {}, {}, {}", number,
+                                  maker_of(device.vendor), device.ordinal, device.name,
+                                  device.architecture, text::format_size(device.memory_bytes)));
+}
+
+} // namespace gangway

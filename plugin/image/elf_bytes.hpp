@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace gangway::image {
+
+/// Empty where the bytes run out.
+inline std::string_view part(std::string_view bytes, std::uint64_t offset,
+                             std::uint64_t size = -1) {
+  return offset < bytes.size() ? bytes.substr(offset, size) : "";
+}
+
+/// Zero where the bytes run out.
+template <class T>
+T read(std::string_view bytes, std::uint64_t offset) {
+  T value{};
+  part(bytes, offset).copy(reinterpret_cast<char *>(&value), sizeof value);
+  return value;
+}
+
+inline std::string_view string_at(std::string_view table, std::uint64_t offset) {
+  const std::string_view rest = part(table, offset);
+  return rest.substr(0, rest.find('\0'));
+}
+
+struct Symbol {
+  std::string_view name;
+  std::uint64_t size = 0;
+  /// Its initial value; empty if the file has none.
+  std::string_view contents;
+};
+
+/// These take a 64-bit ELF file in memory. Every read is checked against the bytes, which may go on
+/// beyond the file's end, and must outlive the results.
+///
+/// What the file defines in its dynamic symbol table, or if it has none, in the other.
+std::vector<Symbol> defined_symbols(std::string_view file);
+/// Empty if there is no such section.
+std::string_view section_named(std::string_view file, std::string_view name);
+
+} // namespace gangway::image

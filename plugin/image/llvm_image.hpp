@@ -1,0 +1,36 @@
+/// Tells what one of Clang's device images is, from its bytes.
+#pragma once
+
+#include "plugin/image/amd_code.hpp"
+#include "plugin/status/codes.hpp"
+
+namespace gangway::image {
+
+/// It holds views of the bytes, which must outlive it.
+struct LlvmImage {
+  enum class Kind { cubin, ptx, amdgpu, x86_64, bitcode, unknown };
+
+  /// Takes a bare image, or one in LLVM's offload container.
+  static LlvmImage identify(std::string_view bytes);
+
+  Kind kind = Kind::unknown;
+  /// Without the container.
+  std::string_view bytes;
+  bool was_in_container = false;
+  /// Of a cubin or PTX, such as 80.
+  int capability = 0;
+  std::optional<AmdTarget> amd_target;
+  /// Those of PTX have no size or contents.
+  std::vector<Symbol> symbols;
+
+  /// Empty unless it is for a GPU.
+  std::optional<Vendor> vendor() const;
+  /// Such as `sm_80`, `gfx90a`, `x86-64` or `LLVM bitcode`.
+  std::string architecture() const;
+  /// Null if it has none.
+  const Symbol *find(std::string_view name) const;
+  /// Whether it uses LLVM's C library for GPUs, which needs a server on the host.
+  bool needs_libc_server() const;
+};
+
+} // namespace gangway::image

@@ -1,0 +1,97 @@
+/// What depends on both Clang and the kind of device: how an image is set up, and how a region
+/// starts.
+#pragma once
+
+#include "plugin/llvm/library.hpp"
+#include "plugin/llvm/target.hpp"
+
+#include <deque>
+
+namespace gangway::llvm {
+
+struct LoadedImage;
+
+/// What the compiler records for a kernel. A bound of 0 or less is unknown.
+struct KernelEnvironment {
+  enum class Mode : std::uint8_t { bare, generic, spmd, generic_as_spmd, spmd_without_loop = 6 };
+
+  std::uint8_t uses_state_machine = 0;
+  std::uint8_t may_nest = 0;
+  Mode mode = Mode::bare;
+  std::int32_t min_threads = 0;
+  std::int32_t max_threads = 0;
+  std::int32_t min_teams = 0;
+  std::int32_t max_teams = 0;
+  std::int32_t reduction_bytes = 0;
+  std::int32_t reduction_length = 0;
+};
+
+struct Region {
+  const LoadedImage *image = nullptr;
+  const Entry *entry = nullptr;
+  Kernel kernel;
+  KernelEnvironment environment;
+  /// From Clang 18 on, a launch environment goes before the kernel's own parameters.
+  bool is_from_18_or_later = false;
+  std::uint32_t warp_size = 32;
+  /// The least private memory for each thread, on AMD GPUs.
+  std::uint32_t stack_bytes = 0;
+  /// On the x86-64 device.
+  void *function = nullptr;
+};
+
+struct Global {
+  const Entry *entry;
+  DevicePointer address;
+};
+
+struct LoadedImage {
+  std::shared_ptr<const Library> library;
+  const image::LlvmImage *code = nullptr;
+  ModuleHandle module{};
+  std::deque<Region> regions;
+  std::vector<Global> globals;
+  /// What the image needs besides its module, and gives back with it.
+  std::vector<DevicePointer> memory;
+  /// For reductions across teams. Kernels run one at a time, and each leaves it as it found it.
+  DevicePointer launch_environment = DevicePointer::null;
+  /// The memory file that holds the image on the x86-64 device.
+  int file = -1;
+};
+
+/// The variables that LLVM's runtime documents.
+struct Tuning {
+  LoadOptions load;
+  std::uint32_t shared_bytes = 0;
+  std::uint32_t debug_kind = 0;
+  std::int64_t most_teams = INT32_MAX;
+  std::int64_t most_threads = 1024;
+
+  static Result<Tuning> read();
+};
+
+/// Where a device stands among the others.
+struct Place {
+  int number = 0;
+  int count = 0;
+};
+
+/// One for each open device. Every failure has its verdict. `launch` is thread-safe.
+class Convention {
+public:
+  virtual ~Convention() = default;
+
+  /// Fills in all but the image's library and code. No kernel runs.
+  virtual Result<> load(LoadedImage &image, const Circumstances &circumstances) = 0;
+  /// Those that have no entry.
+  virtual Result<> run_constructors(LoadedImage &image) = 0;
+  virtual Result<> run_destructors(LoadedImage &image) = 0;
+  virtual Result<> unload(LoadedImage &image) = 0;
+  virtual Result<> launch(Region &region, const LaunchRequest &request) = 0;
+};
+
+std::unique_ptr<Convention> nvptx_convention(Device &device, Place place, const Tuning &tuning);
+std::unique_ptr<Convention> amdgcn_convention(Device &device, Place place, const Tuning &tuning);
+std::unique_ptr<Convention> host_convention(const Judge &judge);
+
+} // namespace gangway::llvm

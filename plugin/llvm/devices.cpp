@@ -1,0 +1,240 @@
+#include "plugin/llvm/devices.hpp"
+
+#include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/core/requirements.hpp"
+#include "plugin/core/roll_call.hpp"
+#include "plugin/llvm/slot.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+namespace gangway::llvm {
+namespace {
+
+/// As many as LLVM's runtime has, which its tests count on.
+constexpr int host_devices = 4;
+
+/// LLVM's bits for the clauses of `omp requires`.
+enum Clause : std::int64_t {
+  no_clause = 0x1,
+  reverse_offload_clause = 0x2,
+  unified_address_clause = 0x4,
+  shared_memory_clause = 0x8,
+  dynamic_allocators_clause = 0x10,
+};
+
+unsigned as_requirements(std::int64_t clauses) {
+  constexpr std::int64_t known = 0x1f;
+  return ((clauses & reverse_offload_clause) != 0 ? reverse_offload : 0U) |
+         ((clauses & unified_address_clause) != 0 ? unified_address : 0U) |
+         ((clauses & shared_memory_clause) != 0 ? unified_shared_memory : 0U) |
+         static_cast<unsigned>(clauses & ~known) << 16;
+}
+
+/// What one count found. Never destroyed.
+struct Devices {
+  const Settings &settings = process_settings(abort_with);
+  const Judge judge{settings.policy};
+  std::array<Count, 2> counts;
+  std::deque<Slot> slots;
+  /// The change to the libraries that it has seen.
+  std::uint64_t change = 0;
+  int (*default_device)() = nullptr;
+};
+
+/// Never destroyed: libraries are unregistered by exit handlers.
+struct Registry {
+  /// Guards the libraries and the clauses. It is taken inside `dlopen`, so nothing blocks under it.
+  std::mutex mutex;
+  Libraries libraries;
+  std::atomic<std::int64_t> clauses{0};
+  /// Grows when a library is registered.
+  std::atomic<std::uint64_t> change{1};
+
+  std::mutex counting_mutex;
+  std::atomic<Devices *> devices{nullptr};
+  std::atomic<bool> is_exiting{false};
+
+  std::pair<Libraries, std::uint64_t> snapshot() {
+    const std::scoped_lock lock(mutex);
+    return {libraries, change};
+  }
+};
+
+Registry &registry() {
+  static Registry *const instance = std::make_unique<Registry>().release();
+  return *instance;
+}
+
+bool offloading_is_disabled() {
+  const char *value = std::getenv("OMP_TARGET_OFFLOAD");
+  return value != nullptr && text::lower_case(text::trim(value)) == "disabled";
+}
+
+/// A device that lacks some library's code would run only part of the program.
+void count(Devices &devices, Libraries libraries) {
+  if (std::ranges::any_of(libraries, [](const auto &library) { return !library->entries.empty(); }))
+    std::erase_if(libraries, [](const auto &library) { return library->entries.empty(); });
+  const bool suits_host = std::ranges::all_of(
+      libraries, [](const auto &library) { return library->image_for_host().has_value(); });
+  const auto may_use = [&](Vendor vendor) {
+    return std::ranges::any_of(libraries,
+                               [&](const auto &library) { return library->has_code_for(vendor); });
+  };
+  const auto suits = [&](const DeviceFacts &gpu) -> Result<> {
+    for (const auto &library : libraries)
+      GANGWAY_TRY(library->image_for(gpu));
+    return check_requirements(gpu, as_requirements(registry().clauses));
+  };
+  devices.counts = call_roll({.settings = devices.settings,
+                              .judge = devices.judge,
+                              .may_use = may_use,
+                              .suits = suits,
+                              .has_other_device = suits_host,
+                              .die = abort_with});
+
+  Place place{.count = static_cast<int>(devices.counts[0].devices.size() +
+                                        devices.counts[1].devices.size()) +
+                       (suits_host ? host_devices : 0)};
+  for (Count &vendor : devices.counts)
+    for (const DeviceFacts &gpu : vendor.devices) {
+      devices.slots.emplace_back(place, gpu, vendor.driver.get(), devices.settings, devices.judge);
+      log_device(place.number++, gpu);
+    }
+  const DeviceFacts host{.name = "the host",
+                         .memory_bytes =
+                             std::uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE)};
+  for (; place.number < place.count; ++place.number)
+    devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
+}
+
+/// Once there is a device the count stays, since the host's number depends on it.
+Devices &counted() {
+  Registry &all = registry();
+  const auto is_settled = [&](const Devices *devices) {
+    return devices != nullptr && (!devices->slots.empty() || devices->change == all.change);
+  };
+  if (Devices *devices = all.devices.load(std::memory_order_acquire); is_settled(devices))
+      [[likely]]
+    return *devices;
+
+  // libomp may not be in the global scope, and libgomp may be, with the same names.
+  void *libomp = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
+  void *default_device = dlsym(libomp != nullptr ? libomp : RTLD_DEFAULT, "omp_get_default_device");
+  const std::scoped_lock lock(all.counting_mutex);
+  if (is_settled(all.devices))
+    return *all.devices;
+  auto devices = std::make_unique<Devices>();
+  devices->default_device = reinterpret_cast<int (*)()>(default_device);
+  auto [libraries, change] = all.snapshot();
+  devices->change = change;
+  if (!libraries.empty() && !offloading_is_disabled())
+    count(*devices, std::move(libraries));
+  // It comes after the drivers' handlers, and so runs before them.
+  if (!devices->slots.empty())
+    std::atexit([] { registry().is_exiting = true; });
+  all.devices.store(devices.release(), std::memory_order_release);
+  return *all.devices;
+}
+
+} // namespace
+
+void register_requirements(std::int64_t flags) {
+  if (flags == 0)
+    return;
+  constexpr std::int64_t must_agree =
+      reverse_offload_clause | unified_address_clause | shared_memory_clause;
+  const std::int64_t before = registry().clauses.fetch_or(flags);
+  if (const std::int64_t differing = (before ^ flags) & must_agree; before != 0 && differing != 0)
+    abort_with(
+        explain("the program's parts have different requirements",
+                Failure::found(Cause::unmet_requirement,
+                               fmt::format("only some of them require {}",
+                                           requirement_names(as_requirements(differing))),
+                               "give every file with device constructs the same `omp requires`")));
+}
+
+bool requires_shared_memory() {
+  return (registry().clauses.load(std::memory_order_relaxed) & shared_memory_clause) != 0;
+}
+
+void register_library(const void *descriptor) {
+  auto library = std::make_shared<const Library>(Library::read(descriptor));
+  register_requirements(library->requirements);
+  const std::scoped_lock lock(registry().mutex);
+  registry().libraries.push_back(std::move(library));
+  ++registry().change;
+}
+
+void unregister_library(const void *descriptor) {
+  std::shared_ptr<const Library> library;
+  {
+    const std::scoped_lock lock(registry().mutex);
+    Libraries &libraries = registry().libraries;
+    const auto found = std::ranges::find_if(
+        libraries, [&](const auto &each) { return each->descriptor == descriptor; });
+    if (found == libraries.end())
+      return;
+    library = *found;
+    libraries.erase(found);
+  }
+  if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
+    for (Slot &slot : devices->slots)
+      slot.unload(*library, registry().is_exiting);
+}
+
+int device_count() { return static_cast<int>(counted().slots.size()); }
+
+Target *find_target(std::int64_t number) {
+  Devices &devices = counted();
+  const std::int64_t count = std::ssize(devices.slots);
+  if (count == 0) {
+    // The cause has been printed.
+    if (devices.settings.offload_is_mandatory)
+      abort_with(
+          "a device construct can't run: OMP_TARGET_OFFLOAD is mandatory, and there is no device");
+    return nullptr;
+  }
+  if (number == -1)
+    number = devices.default_device != nullptr ? devices.default_device() : 0;
+  if (number == count)
+    return nullptr;
+  if (number < 0 || number > count) [[unlikely]] {
+    // LLVM's form, which users' scripts match.
+    fmt::print(
+        stderr,
+        "omptarget fatal error {0}: Device number '{0}' out of range, only {1} devices available\n",
+        number, count);
+    abort_with({});
+  }
+  Slot &slot = devices.slots[number];
+  if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]] {
+    const auto [libraries, change] = registry().snapshot();
+    slot.catch_up(libraries, change);
+  }
+  return slot.is_retired() ? nullptr : &slot;
+}
+
+void abort_with(std::string_view report) {
+  if (report.empty())
+    doom_with_status(1);
+  else
+    doom(report);
+  abort_process();
+}
+
+std::atomic<std::uint32_t> &info_flags() {
+  static std::atomic<std::uint32_t> flags = [] {
+    const char *value = std::getenv("LIBOMPTARGET_INFO");
+    return value != nullptr ? static_cast<std::uint32_t>(std::strtoll(value, nullptr, 10)) : 0;
+  }();
+  return flags;
+}
+
+} // namespace gangway::llvm

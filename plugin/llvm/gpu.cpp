@@ -1,0 +1,270 @@
+#include "plugin/llvm/gpu.hpp"
+
+#include "plugin/core/report.hpp"
+#include "plugin/llvm/devices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace gangway::llvm {
+namespace {
+
+using Mode = KernelEnvironment::Mode;
+
+struct DeviceEnvironment {
+  std::uint32_t debug_kind;
+  std::uint32_t device_count;
+  std::uint32_t device_number;
+  std::uint32_t shared_bytes; ///< Clang 16's ends here
+  std::uint64_t clock_hertz;
+  DevicePointer indirect_table;
+  std::uint64_t indirect_count;
+  std::uint64_t resident_warps;
+};
+
+struct LaunchEnvironment {
+  std::uint32_t teams_done;
+  std::uint32_t round;
+  DevicePointer buffer;
+};
+
+bool has_reduction(const KernelEnvironment &kernel) {
+  return kernel.reduction_bytes > 0 && kernel.reduction_length > 0;
+}
+
+std::int64_t divided_up(std::uint64_t count, std::int64_t each) {
+  return static_cast<std::int64_t>(std::min<std::uint64_t>((count - 1) / each + 1, INT64_MAX / 2));
+}
+
+void announce(const Region &region, const LaunchShape &shape, int number) {
+  constexpr unsigned launches = 0x10;
+  if (logs(LogLevel::debug))
+    log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} threads",
+                                     region.kernel.name, number, shape.blocks, shape.extent[0]));
+  if ((info_flags().load(std::memory_order_relaxed) & launches) == 0)
+    return;
+  const Mode mode = region.environment.mode;
+  // Users' scripts match LLVM's form of this line.
+  fmt::print(stderr,
+             "\"PluginInterface\" device {} info: Launching kernel {} with {} blocks and {} "
+             "threads in {} mode\n",
+             number, region.kernel.name, shape.blocks, shape.extent[0],
+             mode == Mode::generic           ? "Generic"
+             : mode == Mode::generic_as_spmd ? "Generic-SPMD"
+                                             : "SPMD");
+}
+
+} // namespace
+
+Result<DeviceRange> GpuConvention::find_variable(const LoadedImage &image, const std::string &name,
+                                                 const Circumstances &circumstances) {
+  DeviceRange range = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
+    return backend.find_variable(image.module, name.c_str());
+  }));
+  if (const image::Symbol *symbol = image.code->find(name); range.size == 0 && symbol != nullptr)
+    range.size = symbol->size;
+  return range;
+}
+
+Result<DevicePointer> GpuConvention::allocate(LoadedImage &image, std::size_t bytes,
+                                              const Circumstances &circumstances) {
+  return image.memory.emplace_back(GANGWAY_TRY(
+      device_.load_step(circumstances, [&](Backend &backend) { return backend.allocate(bytes); })));
+}
+
+Result<> GpuConvention::load_region(Region &region, const Circumstances &circumstances) {
+  const LoadedImage &image = *region.image;
+  const std::string &name = region.kernel.name;
+  region.kernel.facts = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
+    return backend.find_kernel(image.module, name.c_str());
+  }));
+  describe(region);
+  const auto read = [&](const std::string &variable, auto &value) -> Result<bool> {
+    if (image.code->find(variable) == nullptr)
+      return false;
+    const DeviceRange range = GANGWAY_TRY(find_variable(image, variable, circumstances));
+    GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
+      return backend.download(&value, range.start, std::min(range.size, sizeof value));
+    }));
+    return true;
+  };
+  region.is_from_18_or_later = GANGWAY_TRY(read(name + "_kernel_environment", region.environment));
+  if (!region.is_from_18_or_later)
+    GANGWAY_TRY(read(name + "_exec_mode", region.environment.mode));
+  return {};
+}
+
+Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstances) {
+  // PTX must end in a zero, which Clang's lacks.
+  const bool is_ptx = image.code->kind == image::LlvmImage::Kind::ptx;
+  const std::string text(is_ptx ? image.code->bytes : "");
+  const std::string_view code =
+      is_ptx ? std::string_view(text.c_str(), text.size() + 1) : image.code->bytes;
+  image.module = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
+    Result<ModuleHandle> module = backend.load({&code, 1}, tuning_.load);
+    if (!module && module.error().cause == Cause::wrong_image)
+      module.error().cure = rebuild_for(device_.facts()) + "; or update the driver";
+    return module;
+  }));
+
+  for (const Entry &entry : image.library->entries) {
+    if (entry.size == 0) {
+      Region &region = image.regions.emplace_back(&image, &entry);
+      region.kernel.name = entry.name;
+      GANGWAY_TRY(load_region(region, circumstances));
+    } else if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) == 0) {
+      const DeviceRange range = GANGWAY_TRY(find_variable(image, entry.name, circumstances));
+      GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &) -> Result<> {
+        if (range.size == entry.size)
+          return {};
+        return std::unexpected(
+            Failure::found(Cause::wrong_image,
+                           fmt::format("{} has {} bytes on the host, and {} on the device",
+                                       entry.name, entry.size, range.size),
+                           "give it a type that has one size on both, unlike `long double`"));
+      }));
+      image.globals.push_back({&entry, range.start});
+    }
+  }
+  GANGWAY_TRY(prepare(image, circumstances));
+  GANGWAY_TRY(prepare_reductions(image, circumstances));
+  return set_device_environment(image, circumstances);
+}
+
+Result<> GpuConvention::prepare_reductions(LoadedImage &image, const Circumstances &circumstances) {
+  constexpr std::size_t buffer_offset = 256;
+  std::size_t bytes = 0;
+  for (const Region &region : image.regions)
+    if (has_reduction(region.environment))
+      bytes = std::max(bytes, std::size_t(region.environment.reduction_bytes) *
+                                  region.environment.reduction_length);
+  if (bytes == 0)
+    return {};
+  image.launch_environment = GANGWAY_TRY(allocate(image, buffer_offset + bytes, circumstances));
+  const LaunchEnvironment environment{.buffer = image.launch_environment + buffer_offset};
+  return device_.upload(image.launch_environment, &environment, sizeof environment);
+}
+
+Result<> GpuConvention::set_device_environment(LoadedImage &image,
+                                               const Circumstances &circumstances) {
+  constexpr const char *name = "__omp_rtl_device_environment";
+  if (image.code->find(name) == nullptr)
+    return {};
+  // Each function that may be called through a host pointer has a global with its device address.
+  std::vector<std::array<std::uint64_t, 2>> functions;
+  for (const Entry &entry : image.library->entries) {
+    if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) == 0)
+      continue;
+    std::uint64_t address = 0;
+    const DeviceRange holder = GANGWAY_TRY(find_variable(image, entry.name, circumstances));
+    GANGWAY_TRY(device_.download(&address, holder.start, sizeof address));
+    const std::uint64_t extent = (entry.flags & Entry::indirect_table) != 0 ? entry.size : 8;
+    for (std::uint64_t offset = 0; offset < extent; offset += 8)
+      functions.push_back(
+          {reinterpret_cast<std::uint64_t>(entry.address) + offset, address + offset});
+  }
+  std::ranges::sort(functions);
+  DeviceEnvironment environment{.debug_kind = tuning_.debug_kind,
+                                .device_count = static_cast<std::uint32_t>(place_.count),
+                                .device_number = static_cast<std::uint32_t>(place_.number),
+                                .shared_bytes = tuning_.shared_bytes,
+                                .indirect_count = functions.size(),
+                                .resident_warps = defaults().resident_warps};
+  environment.clock_hertz = GANGWAY_TRY(
+      device_.load_step(circumstances, [](Backend &backend) { return backend.clock_hertz(); }));
+  if (const std::size_t bytes = std::span(functions).size_bytes(); bytes != 0) {
+    environment.indirect_table = GANGWAY_TRY(allocate(image, bytes, circumstances));
+    GANGWAY_TRY(device_.upload(environment.indirect_table, functions.data(), bytes));
+  }
+  const DeviceRange range = GANGWAY_TRY(find_variable(image, name, circumstances));
+  return device_.upload(range.start, &environment, std::min(range.size, sizeof environment));
+}
+
+Result<> GpuConvention::unload(LoadedImage &image) {
+  return device_.unload(image.module, image.memory);
+}
+
+LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchRequest &request) const {
+  const KernelEnvironment &kernel = region.environment;
+  const Defaults usual = defaults();
+  std::int64_t threads = std::max(request.threads, 1);
+  std::int64_t teams = std::max(request.teams, 1);
+  if (kernel.mode != Mode::bare) {
+    // In generic mode the team's main thread has the last warp to itself.
+    const std::int64_t extra = kernel.mode == Mode::generic ? region.warp_size : 0;
+    threads = request.threads > 0 ? threads + extra
+                                  : std::max<std::int64_t>(usual.threads, kernel.min_threads);
+    threads = std::min<std::int64_t>({threads, tuning_.most_threads + extra,
+                                      region.kernel.facts.max_threads,
+                                      kernel.max_threads > 0 ? kernel.max_threads : INT32_MAX});
+  }
+  if (kernel.mode != Mode::bare && request.teams == 0) {
+    teams = usual.teams;
+    const std::uint64_t trips = request.trip_count;
+    if (trips != 0 && kernel.mode == Mode::spmd) {
+      // A short loop is spread over more teams, each with fewer threads.
+      const auto enough =
+          static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divided_up(trips, teams)));
+      if (request.threads <= 0)
+        threads = std::min(threads, std::max<std::int64_t>(enough, region.warp_size));
+      teams = std::min(teams, divided_up(trips, threads));
+    } else if (trips != 0) {
+      teams = std::min(teams, divided_up(trips, 1));
+    }
+    teams = std::min(teams, tuning_.most_teams);
+  }
+  // Such a kernel has a thread for each iteration, and no loop to make up for fewer.
+  if (kernel.mode == Mode::spmd_without_loop && request.trip_count != 0)
+    teams = divided_up(request.trip_count, threads);
+  return {static_cast<std::uint32_t>(std::min<std::int64_t>(teams, UINT32_MAX)),
+          {static_cast<std::uint32_t>(threads), 1, 1},
+          std::max(request.shared_bytes, tuning_.shared_bytes),
+          region.stack_bytes};
+}
+
+Result<> GpuConvention::run(Region &region, LaunchShape shape,
+                            std::span<const std::uint64_t> parameters, bool takes_environment) {
+  constexpr std::size_t most_implicit = 32;
+  thread_local std::vector<std::uint64_t> words;
+  words.clear();
+  if (takes_environment)
+    words.push_back(has_reduction(region.environment) ? address_of(region.image->launch_environment)
+                                                      : UINT64_MAX);
+  words.insert(words.end(), parameters.begin(), parameters.end());
+  const std::size_t explicit_count = words.size();
+  words.resize(explicit_count + most_implicit);
+
+  const Mode mode = region.environment.mode;
+  for (std::uint32_t &threads = shape.extent[0];;) {
+    announce(region, shape, place_.number);
+    const std::size_t count =
+        explicit_count + add_implicit_arguments(std::span(words).subspan(explicit_count), shape);
+    Result<> result = device_.run(
+        region.kernel, {.shape = shape,
+                        .can_shrink = mode != Mode::bare && mode != Mode::spmd_without_loop &&
+                                      threads >= 4 * region.warp_size,
+                        .other_arguments = std::span(words).first(count)});
+    if (result || result.error().verdict != Verdict::retry) [[likely]]
+      return result;
+    log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
+    threads = threads / 2 / region.warp_size * region.warp_size;
+  }
+}
+
+Result<> GpuConvention::launch(Region &region, const LaunchRequest &request) {
+  return run(region, choose_shape(region, request), request.parameters,
+             request.version >= 3 || region.is_from_18_or_later);
+}
+
+Result<> GpuConvention::run_alone(LoadedImage &image, const std::string &name) {
+  Device::end_region();
+  // It stays, since the device keeps a pointer to the kernel that it runs.
+  Region &region = image.regions.emplace_back(&image);
+  region.kernel.name = name;
+  GANGWAY_TRY(load_region(region, too_late_for_host));
+  return run(region, {.private_bytes = region.stack_bytes}, {}, false);
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,120 @@
+// Clang's x86-64 device. Its image is a shared library, of which each device gets its own copy, and
+// a kernel is a function that runs on the calling thread.
+#include "plugin/llvm/convention.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+namespace gangway::llvm {
+namespace {
+
+template <std::size_t>
+using Word = std::uint64_t;
+
+/// On x86-64 a function ignores the words that it does not take, so a few lengths serve all.
+template <std::size_t... index>
+void call(void *function, bool takes_environment, std::span<const std::uint64_t> parameters,
+          std::index_sequence<index...>) {
+  std::array<std::uint64_t, sizeof...(index)> words{};
+  std::ranges::copy(parameters, words.begin() + takes_environment);
+  reinterpret_cast<void (*)(Word<index>...)>(function)(words[index]...);
+}
+
+class Host final : public Convention {
+public:
+  explicit Host(const Judge &judge) : judge_(judge) {}
+
+  Result<> load(LoadedImage &image, const Circumstances &circumstances) override {
+    const auto refuse = [&](std::string what) {
+      Failure failure = Failure::found(
+          Cause::wrong_image, std::move(what),
+          "check that /proc is mounted, and that the image's own libraries are found");
+      judge_.rule(failure, circumstances);
+      return std::unexpected(std::move(failure));
+    };
+    // The file stays open, because the loader would take another with the same name for this one.
+    image.file = memfd_create("device image", MFD_CLOEXEC);
+    for (std::string_view rest = image.code->bytes; !rest.empty();) {
+      const ssize_t written = write(image.file, rest.data(), rest.size());
+      if (written < 0 && errno != EINTR)
+        return refuse(
+            fmt::format("the image can't be put in a memory file: {}", std::strerror(errno)));
+      rest.remove_prefix(std::max<ssize_t>(written, 0));
+    }
+    void *handle =
+        dlopen(fmt::format("/proc/self/fd/{}", image.file).c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (handle == nullptr)
+      return refuse(dlerror());
+    image.module = ModuleHandle{reinterpret_cast<std::uintptr_t>(handle)};
+
+    for (const Entry &entry : image.library->entries) {
+      if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) != 0)
+        continue;
+      void *address = image.code->find(entry.name) != nullptr ? dlsym(handle, entry.name) : nullptr;
+      if (address == nullptr)
+        return refuse(fmt::format("the image lacks {}", entry.name));
+      if (entry.size != 0) {
+        image.globals.push_back({&entry, DevicePointer{reinterpret_cast<std::uint64_t>(address)}});
+        continue;
+      }
+      Region &region = image.regions.emplace_back(&image, &entry);
+      region.kernel.name = entry.name;
+      region.function = address;
+      region.is_from_18_or_later = !image.code->was_in_container;
+    }
+    return {};
+  }
+
+  /// The loader runs both.
+  Result<> run_constructors(LoadedImage &) override { return {}; }
+  Result<> run_destructors(LoadedImage &) override { return {}; }
+
+  Result<> unload(LoadedImage &image) override {
+    const std::string name = fmt::format("/proc/self/fd/{}", image.file);
+    dlclose(reinterpret_cast<void *>(image.module));
+    // Some libraries can never be unloaded, and then keep their name.
+    if (void *still_there = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD))
+      dlclose(still_there);
+    else
+      close(image.file);
+    return {};
+  }
+
+  Result<> launch(Region &region, const LaunchRequest &request) override {
+    constexpr std::size_t few = 16;
+    constexpr std::size_t many = 512;
+    const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
+    if (request.parameters.size() < few) {
+      call(region.function, takes_environment, request.parameters, std::make_index_sequence<few>());
+    } else if (request.parameters.size() < many) {
+      call(region.function, takes_environment, request.parameters,
+           std::make_index_sequence<many>());
+    } else {
+      Failure failure = Failure::found(Cause::too_large,
+                                       fmt::format("it has {} parameters, and the most is {}",
+                                                   request.parameters.size(), many - 1),
+                                       "gather its variables in a structure");
+      judge_.rule(failure, {.step = Step::launch});
+      return std::unexpected(std::move(failure));
+    }
+    return {};
+  }
+
+private:
+  const Judge &judge_;
+};
+
+} // namespace
+
+std::unique_ptr<Convention> host_convention(const Judge &judge) {
+  return std::make_unique<Host>(judge);
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,141 @@
+#include "plugin/llvm/library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace gangway::llvm {
+namespace {
+
+using image::LlvmImage;
+
+struct Range {
+  const char *start;
+  const char *end;
+
+  std::string_view bytes() const { return {start, end}; }
+};
+
+struct ImageDescriptor {
+  Range image;
+  Range entries;
+};
+
+struct Descriptor {
+  std::int32_t image_count;
+  const ImageDescriptor *images;
+  Range entries;
+};
+
+/// Up to LLVM 19.
+struct ShortEntry {
+  void *address;
+  const char *name;
+  std::uint64_t size;
+  std::uint32_t flags;
+  std::uint32_t data;
+};
+
+struct LongEntry {
+  std::uint64_t zero;
+  std::uint16_t version;
+  std::uint16_t kind;
+  std::uint32_t flags;
+  void *address;
+  const char *name;
+  std::uint64_t size;
+  std::uint64_t data;
+  void *auxiliary;
+};
+
+/// A short entry for `requires` starts with zero too, but then has a name's address.
+bool has_long_entries(std::string_view table) {
+  const auto first = image::read<LongEntry>(table, 0);
+  return table.size() % sizeof first == 0 && first.zero == 0 && first.version == 1 &&
+         first.kind < 16 && first.flags < 0x100;
+}
+
+template <class Layout>
+void read_entries(std::string_view table, Library &library) {
+  for (std::size_t offset = 0; offset < table.size(); offset += sizeof(Layout)) {
+    const auto entry = image::read<Layout>(table, offset);
+    // The other kinds belong to CUDA, HIP or SYCL.
+    if constexpr (std::is_same_v<Layout, LongEntry>)
+      if (entry.kind != 1)
+        continue;
+    if ((entry.flags & Entry::requirement) != 0)
+      library.requirements |= static_cast<std::int64_t>(entry.data);
+    else if (entry.address != nullptr)
+      library.entries.push_back({entry.address, entry.name, entry.size, entry.flags});
+  }
+}
+
+/// Machine code runs on later GPUs of its own generation only.
+bool fits(const LlvmImage &image, const DeviceFacts &gpu) {
+  if (image.vendor() != gpu.vendor)
+    return false;
+  if (image.amd_target)
+    return image.amd_target->runs_on(gpu.instruction_sets);
+  return image.capability <= gpu.capability &&
+         (image.kind == LlvmImage::Kind::ptx || image.capability / 10 == gpu.capability / 10);
+}
+
+std::unexpected<Failure> unfit(std::string what, std::string cure) {
+  return std::unexpected(Failure::found(Cause::wrong_image, std::move(what), std::move(cure)));
+}
+
+} // namespace
+
+Library Library::read(const void *descriptor) {
+  const auto &registered = *static_cast<const Descriptor *>(descriptor);
+  Dl_info object{};
+  dladdr(descriptor, &object);
+  Library library{descriptor, object.dli_fname != nullptr ? object.dli_fname : "the program"};
+  for (const ImageDescriptor &each : std::span(registered.images, registered.image_count))
+    library.images.push_back(LlvmImage::identify(each.image.bytes()));
+  const std::string_view table = registered.entries.bytes();
+  (has_long_entries(table) ? read_entries<LongEntry> : read_entries<ShortEntry>)(table, library);
+  return library;
+}
+
+bool Library::has_code_for(Vendor vendor) const {
+  return std::ranges::count(images, vendor, &LlvmImage::vendor) != 0;
+}
+
+Result<const LlvmImage *> Library::image_for(const DeviceFacts &gpu) const {
+  const LlvmImage *best = nullptr;
+  std::vector<std::string> architectures;
+  for (const LlvmImage &image : images) {
+    architectures.push_back(image.architecture());
+    if (fits(image, gpu) && (best == nullptr || image.capability > best->capability))
+      best = &image;
+  }
+  if (best != nullptr && best->needs_libc_server())
+    return unfit(path + " uses LLVM's C library for GPUs, whose server this Gangway lacks",
+                 "link without that library, or use LLVM's own runtime: `gangway run --stock`");
+  if (best != nullptr)
+    return best;
+  if (std::ranges::count(images, LlvmImage::Kind::bitcode, &LlvmImage::kind) != 0)
+    return unfit(path + " has LLVM bitcode, which this Gangway can't compile",
+                 "rebuild without -fopenmp-target-jit");
+  return unfit(fmt::format("{} has code for {}, and {} is {}", path,
+                           fmt::join(architectures, " and "), gpu.name, gpu.architecture),
+               rebuild_for(gpu));
+}
+
+Result<const LlvmImage *> Library::image_for_host() const {
+  const auto image = std::ranges::find(images, LlvmImage::Kind::x86_64, &LlvmImage::kind);
+  if (image != images.end())
+    return &*image;
+  return unfit(path + " has no code for the x86-64 device",
+               "rebuild it with -fopenmp-targets=x86_64-pc-linux-gnu");
+}
+
+std::string rebuild_for(const DeviceFacts &gpu) {
+  return fmt::format(
+      "rebuild with --offload-arch={0}; `gangway flags clang {1} --arch {0}` prints all the flags",
+      gpu.architecture.substr(0, gpu.architecture.find(':')), vendor_name(gpu.vendor));
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,193 @@
+#include "plugin/llvm/slot.hpp"
+
+#include "plugin/core/device_report.hpp"
+#include "plugin/core/ending.hpp"
+#include "plugin/core/open_devices.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/host/device.hpp"
+#include "plugin/llvm/devices.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gangway::llvm {
+namespace {
+
+/// Clang names a kernel `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`.
+std::string describe_kernel(const std::string &name) {
+  constexpr std::string_view stem = "__omp_offloading_";
+  const std::size_t line = name.rfind("_l");
+  const std::size_t function = name.find('_', name.find('_', stem.size()) + 1) + 1;
+  if (!name.starts_with(stem) || line == std::string::npos || function == 0 || function >= line)
+    return "the kernel " + name;
+  return fmt::format("the target region in {} at line {}",
+                     demangled(name.substr(function, line - function)), name.substr(line + 2));
+}
+
+} // namespace
+
+void Slot::fail(const Failure &failure) {
+  abort_with(explain(
+      fmt::format("device {}: {}", place_.number, summary_of(failure, describe_kernel)), failure));
+}
+
+void Slot::retire(const Failure &failure) {
+  if (device_ != nullptr) {
+    delist_open_device(*device_);
+    if (const Result<> closed = device_->close({.optional = true}); !closed)
+      fail(closed.error());
+  }
+  Failure shown = failure;
+  shown.detail +=
+      "\na program built with -fopenmp-offload-mandatory would skip its regions: run it with "
+      "OMP_TARGET_OFFLOAD=mandatory";
+  const std::string report =
+      explain(fmt::format("running on the host in place of device {}: {}", place_.number,
+                          summary_of(failure, describe_kernel)),
+              shown);
+  remember_fallback(report);
+  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+  is_retired_ = true;
+}
+
+Result<> Slot::open() {
+  if (driver_ == nullptr) {
+    device_ =
+        std::make_unique<Device>(host::open_device(), facts_, Settings{.plain = true}, judge_);
+    convention_ = host_convention(judge_);
+    return {};
+  }
+  const Tuning tuning = GANGWAY_TRY(judge_.attempt({.step = Step::load}, Tuning::read));
+  auto backend = GANGWAY_TRY(judge_.attempt(
+      {.step = Step::open, .host_can_take_over = settings_.host_forbidden_by().empty()},
+      [&] { return driver_->open(facts_.ordinal); }));
+  device_ = std::make_unique<Device>(std::move(backend), facts_, settings_, judge_);
+  list_open_device(*device_, facts_.vendor);
+  convention_ = (facts_.vendor == Vendor::hsa ? amdgcn_convention
+                                              : nvptx_convention)(*device_, place_, tuning);
+  return {};
+}
+
+Result<> Slot::load(const std::shared_ptr<const Library> &library, bool is_empty) {
+  const Circumstances circumstances{.step = Step::load,
+                                    .host_can_take_over =
+                                        is_empty && settings_.host_forbidden_by().empty(),
+                                    .host_versions_may_be_missing = true};
+  const image::LlvmImage *code = GANGWAY_TRY(judge_.attempt(circumstances, [&] {
+    return driver_ != nullptr ? library->image_for(facts_) : library->image_for_host();
+  }));
+  return convention_->load(images_.emplace_back(library, code), circumstances);
+}
+
+/// Clang 16 lists constructors and destructors as kernels, and the latter run last to first.
+Result<> Slot::run_entries(LoadedImage &image, Entry::Flag kind) {
+  std::vector<Region *> chosen;
+  for (Region &region : image.regions)
+    if (region.entry != nullptr && (region.entry->flags & kind) != 0)
+      chosen.push_back(&region);
+  if (kind == Entry::destructor)
+    std::ranges::reverse(chosen);
+  for (Region *region : chosen) {
+    Device::end_region();
+    GANGWAY_TRY(convention_->launch(*region, {.version = 2, .teams = 1, .threads = 1}));
+  }
+  return {};
+}
+
+Result<> Slot::start(LoadedImage &image) {
+  for (const auto &[entry, address] : image.globals) {
+    // With shared memory, a global is a pointer to the host's variable.
+    if (requires_shared_memory())
+      GANGWAY_TRY(device_->upload(address, entry->address, entry->size));
+    table_.add_global(entry->address, entry->size, address, entry->name);
+  }
+  {
+    const std::unique_lock lock(regions_mutex_);
+    for (Region &region : image.regions)
+      regions_.emplace(region.entry->address, &region);
+  }
+  GANGWAY_TRY(convention_->run_constructors(image));
+  return run_entries(image, Entry::constructor);
+}
+
+void Slot::catch_up(const Libraries &libraries, std::uint64_t change) {
+  const std::scoped_lock lock(images_mutex_);
+  const auto bring_in = [&]() -> Result<> {
+    const bool is_empty = device_ == nullptr;
+    if (is_empty)
+      GANGWAY_TRY(open());
+    // All are loaded before any constructor runs, so that a failure finds nothing done.
+    std::vector<LoadedImage *> added;
+    for (const auto &library : libraries)
+      if (!library->entries.empty() &&
+          std::ranges::count(images_, library, &LoadedImage::library) == 0) {
+        GANGWAY_TRY(load(library, is_empty));
+        added.push_back(&images_.back());
+      }
+    for (LoadedImage *image : added)
+      GANGWAY_TRY(start(*image));
+    return {};
+  };
+  if (is_up_to(change))
+    return;
+  if (const Result<> result = is_retired_ ? Result<>{} : bring_in(); !result) {
+    if (result.error().verdict == Verdict::fatal)
+      fail(result.error());
+    retire(result.error());
+  }
+  change_seen_.store(change, std::memory_order_release);
+}
+
+void Slot::unload(const Library &library, bool is_exiting) {
+  if (judge_.in_forked_child() || is_retired_)
+    return;
+  const std::scoped_lock lock(images_mutex_);
+  const auto image = std::ranges::find_if(
+      images_, [&](const LoadedImage &each) { return each.library.get() == &library; });
+  if (image == images_.end())
+    return;
+  const auto take_out = [&]() -> Result<> {
+    GANGWAY_TRY(run_entries(*image, Entry::destructor));
+    GANGWAY_TRY(convention_->run_destructors(*image));
+    if (is_exiting)
+      return {};
+    for (const Global &global : image->globals)
+      table_.remove_global(global.entry->address);
+    {
+      const std::unique_lock regions_lock(regions_mutex_);
+      std::erase_if(regions_, [&](const auto &each) { return each.second->image == &*image; });
+    }
+    GANGWAY_TRY(convention_->unload(*image));
+    images_.erase(image);
+    return {};
+  };
+  if (const Result<> result = take_out(); !result)
+    fail(result.error());
+}
+
+Result<> Slot::launch(const LaunchRequest &request) {
+  std::shared_lock lock(regions_mutex_);
+  const auto found = regions_.find(request.region_id);
+  Region *const region = found != regions_.end() ? found->second : nullptr;
+  lock.unlock();
+  if (region == nullptr) [[unlikely]] {
+    Failure failure =
+        Failure::found(Cause::defect, "no registered image has this region",
+                       "link the program with the same offload flags that it was compiled with");
+    judge_.rule(failure, {.step = Step::launch});
+    return std::unexpected(std::move(failure));
+  }
+  Result<> result = convention_->launch(*region, request);
+  if (!result && result.error().cause != Cause::kernel_fault)
+    result.error().kernel = region->kernel.name;
+  return result;
+}
+
+Result<void *> Slot::allocate_shared(std::size_t bytes) { return device_->allocate_pinned(bytes); }
+
+Result<> Slot::release_shared(void *memory) {
+  return device_->release_pinned(static_cast<std::byte *>(memory));
+}
+
+} // namespace gangway::llvm

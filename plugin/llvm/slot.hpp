@@ -1,0 +1,71 @@
+#pragma once
+
+#include "plugin/llvm/convention.hpp"
+#include "plugin/llvm/mapping_table.hpp"
+
+#include <list>
+#include <shared_mutex>
+#include <unordered_map>
+
+namespace gangway::llvm {
+
+using Libraries = std::vector<std::shared_ptr<const Library>>;
+
+/// One of the counted devices, and its images. It is opened on first use. If it fails before it
+/// holds anything, and the policy allows, it is retired: its work is then the host's. Thread-safe.
+class Slot final : public Target {
+public:
+  /// Without a driver it is an x86-64 device.
+  Slot(Place place, DeviceFacts facts, Driver *driver, const Settings &settings, const Judge &judge)
+      : place_(place), facts_(std::move(facts)), driver_(driver), settings_(settings),
+        judge_(judge) {}
+  Slot(const Slot &) = delete;
+  Slot &operator=(const Slot &) = delete;
+  ~Slot() = default;
+
+  /// Whether it has seen the libraries as they were at that change.
+  bool is_up_to(std::uint64_t change) const {
+    return change_seen_.load(std::memory_order_acquire) >= change;
+  }
+  /// Opens the device, and loads the libraries that it lacks. Aborts where the verdict is fatal.
+  void catch_up(const Libraries &libraries, std::uint64_t change);
+  bool is_retired() const { return is_retired_; }
+  /// At exit only the destructors run, and the rest stays for other threads and the process's end.
+  void unload(const Library &library, bool is_exiting);
+
+  int number() const override { return place_.number; }
+  Device &device() override { return *device_; }
+  MappingTable &table() override { return table_; }
+  Result<> launch(const LaunchRequest &request) override;
+  Result<void *> allocate_shared(std::size_t bytes) override;
+  Result<> release_shared(void *memory) override;
+  [[noreturn]] void fail(const Failure &failure) override;
+
+private:
+  Result<> open();
+  Result<> load(const std::shared_ptr<const Library> &library, bool is_empty);
+  Result<> start(LoadedImage &image);
+  Result<> run_entries(LoadedImage &image, Entry::Flag kind);
+  void retire(const Failure &failure);
+
+  const Place place_;
+  const DeviceFacts facts_;
+  Driver *const driver_;
+  const Settings &settings_;
+  const Judge &judge_;
+  MappingTable table_;
+  std::atomic<std::uint64_t> change_seen_{0};
+  std::atomic<bool> is_retired_{false};
+
+  /// Held while the device is opened, and while images come and go. An x86-64 image's constructors
+  /// run under it, and may come back here.
+  std::recursive_mutex images_mutex_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Convention> convention_;
+  std::list<LoadedImage> images_;
+
+  std::shared_mutex regions_mutex_;
+  std::unordered_map<const void *, Region *> regions_;
+};
+
+} // namespace gangway::llvm
