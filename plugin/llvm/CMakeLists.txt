@@ -1,15 +1,11 @@
 add_library(gangway_llvm STATIC
-  constructs.cpp dependences.cpp items.cpp mapping.cpp mapping_table.cpp trace.cpp transfers.cpp)
+  amdgcn.cpp constructs.cpp dependences.cpp devices.cpp gpu.cpp host.cpp items.cpp library.cpp
+  mapping.cpp mapping_table.cpp nvptx.cpp slot.cpp trace.cpp transfers.cpp tuning.cpp)
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
 
 # Nothing in libgangway.so refers to the entry points, so an archive would not supply them.
 add_library(gangway_llvm_entries OBJECT compiler_entries.cpp interop.cpp routines.cpp)
 target_link_libraries(gangway_llvm_entries PUBLIC gangway_llvm)
-
-if(NOT EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/devices.cpp)
-  return()
-endif()
-
 target_link_libraries(gangway PRIVATE gangway_llvm_entries)
 
 add_library(gangway_omptarget SHARED exports.cpp)
