@@ -91,7 +91,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
     *object = nullptr;
     Target *target = find_target(device);
     // The x86-64 device has no foreign runtime.
-    if (target == nullptr || target->device().facts().architecture.starts_with("x86"))
+    if (target == nullptr || target->device().facts().architecture.empty())
       return;
     const bool is_cuda = target->device().facts().vendor == Vendor::cuda;
     *object =

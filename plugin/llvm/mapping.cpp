@@ -271,14 +271,18 @@ void MappingStep::update_range(const Item &item) {
 
 void MappingStep::update_strided(const Item &item) {
   std::span dimensions(static_cast<const Dimension *>(bytes_at(item.begin)), item.size);
-  if (dimensions.empty())
+  if (dimensions.size() < 2)
     return;
-  HostAddress start = item.base;
-  for (const Dimension &dimension : dimensions)
-    start += dimension.offset * dimension.stride;
-  // The last record is the element. Dimensions whose steps leave no gap join it in one run.
+  // The last record is the element.
   Item run = item;
-  run.size = dimensions.back().stride;
+  run.size = dimensions.back().count * dimensions.back().stride;
+  dimensions = dimensions.first(dimensions.size() - 1);
+  // An offset is a lower bound, to be multiplied by the size of the dimension's elements. The
+  // compiler passes that only for the innermost; for the others the stride is all there is.
+  HostAddress start = item.object() + dimensions.back().offset * run.size;
+  for (const Dimension &dimension : dimensions.first(dimensions.size() - 1))
+    start += dimension.offset * dimension.stride;
+  // Dimensions whose steps leave no gap join in one run.
   for (; !dimensions.empty() && dimensions.back().stride == run.size;
        dimensions = dimensions.first(dimensions.size() - 1))
     run.size *= dimensions.back().count;
