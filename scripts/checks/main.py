@@ -4,9 +4,11 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 import lint
+import llvm_suite
 import suites
 from results import Report, Result, Verdict, from_status
 from running import PROJECT, run
@@ -66,12 +68,16 @@ def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
     }
 
 
-def conformance_stages() -> dict[str, Stage]:
-    return {
+def conformance_stages(toolchains: Path) -> dict[str, Stage]:
+    stages = {
         "set-up": preparation("scripts/setup", "unit", "lit"),
         "toolchain": preparation("scripts/toolchains", "14", "16"),
         "build": preparation("scripts/build"),
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16", "sweep=whole"),
+        "llvm-tests": preparation("scripts/llvm-tests"),
+    }
+    return stages | {
+        f"llvm-{name}": partial(llvm_suite.check, name, toolchains) for name in llvm_suite.DEVICES
     }
 
 
@@ -104,7 +110,7 @@ def main() -> int:
     elif arguments.job == "lint":
         stages = lint_stages(arguments.paths, arguments.toolchains)
     else:
-        stages = conformance_stages()
+        stages = conformance_stages(arguments.toolchains)
     report = Report(skips_fail=os.environ.get("CI") == "true")
     for name, stage in stages.items():
         report.stage(name, stage)

@@ -15,6 +15,7 @@ debian_mirror() {
 }
 
 # Reads the package list of suite $1 into the new folder $suite_state, which the caller removes.
+# $2 is deb-src for the list of source packages.
 open_suite() {
   local mirror keyring=/usr/share/keyrings/debian-archive-keyring.gpg
   have apt-get || fail "fetching Debian's packages needs apt-get"
@@ -24,7 +25,7 @@ open_suite() {
   chmod 755 "$suite_state" # under root, apt downloads as the user _apt
   mkdir -p "$suite_state"/{lists/partial,archives/partial,nothing}
   : >"$suite_state/status"
-  echo "deb [signed-by=$keyring] $mirror $1 main" >"$suite_state/sources.list"
+  echo "${2:-deb} [signed-by=$keyring] $mirror $1 main" >"$suite_state/sources.list"
   # The machine's proxy settings stay in force; its hooks, pins and extra indexes don't.
   cat >"$suite_state/apt.conf" <<EOF
 #clear APT::Update::Pre-Invoke;
