@@ -9,8 +9,8 @@ add_library(gangway_simulator_ptx STATIC
   ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/launch.cpp ptx/lexer.cpp ptx/linker.cpp
   ptx/module.cpp ptx/program.cpp ptx/registers.cpp ptx/rejoin.cpp ptx/statement.cpp
   ptx/translator.cpp ptx/variable.cpp ptx/warp.cpp ptx/warp_report.cpp
-  ptx/instructions/atomic.cpp ptx/instructions/collective.cpp ptx/instructions/compare.cpp
-  ptx/instructions/compute.cpp
+  ptx/instructions/atomic.cpp ptx/instructions/bit_field.cpp ptx/instructions/carry.cpp
+  ptx/instructions/collective.cpp ptx/instructions/compare.cpp ptx/instructions/compute.cpp
   ptx/instructions/control.cpp ptx/instructions/convert.cpp ptx/instructions/floating.cpp
   ptx/instructions/integer.cpp ptx/instructions/memory.cpp ptx/instructions/move.cpp)
 target_link_libraries(gangway_simulator_ptx PUBLIC gangway_simulator_engine)
@@ -19,8 +19,9 @@ target_compile_options(gangway_simulator_ptx PRIVATE
   -ffp-contract=off -frounding-math -fno-math-errno)
 
 add_library(gangway_cuda_simulator SHARED
-  cuda/call.cpp cuda/context.cpp cuda/context_calls.cpp cuda/copy_calls.cpp cuda/device_calls.cpp
-  cuda/launch_calls.cpp cuda/memory_calls.cpp cuda/module_calls.cpp cuda/stream_calls.cpp)
+  cuda/call.cpp cuda/context.cpp cuda/context_calls.cpp cuda/copy_calls.cpp cuda/cubin.cpp
+  cuda/device_calls.cpp cuda/launch_calls.cpp cuda/memory_calls.cpp cuda/module_calls.cpp
+  cuda/stream_calls.cpp)
 target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx)
 set_target_properties(gangway_cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 gangway_loadable(gangway_cuda_simulator lib/gangway/simulator/cuda cuda/exports.map)

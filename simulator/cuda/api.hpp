@@ -88,6 +88,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209) \
   X(CUDA_ERROR_ECC_UNCORRECTABLE, 214) \
   X(CUDA_ERROR_UNSUPPORTED_LIMIT, 215) \
+  X(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, 217) \
   X(CUDA_ERROR_INVALID_PTX, 218) \
   X(CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
   X(CUDA_ERROR_JIT_COMPILATION_DISABLED, 223) \
@@ -174,10 +175,12 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuDeviceGetUuid_v2, (CUuuid *uuid, CUdevice device)) \
   X(cuDeviceGetAttribute, (int *value, CUenum attribute, CUdevice device)) \
   X(cuDeviceTotalMem_v2, (std::size_t *bytes, CUdevice device)) \
+  X(cuDeviceCanAccessPeer, (int *can, CUdevice device, CUdevice peer)) \
   X(cuDevicePrimaryCtxRetain, (CUcontext *handle, CUdevice device)) \
   X(cuDevicePrimaryCtxRelease_v2, (CUdevice device)) \
   X(cuDevicePrimaryCtxReset_v2, (CUdevice device)) \
   X(cuDevicePrimaryCtxGetState, (CUdevice device, unsigned *flags, int *active)) \
+  X(cuDevicePrimaryCtxSetFlags_v2, (CUdevice device, unsigned flags)) \
   X(cuCtxCreate_v2, (CUcontext *handle, unsigned flags, CUdevice device)) \
   X(cuCtxDestroy_v2, (CUcontext handle)) \
   X(cuCtxGetCurrent, (CUcontext *handle)) \
@@ -188,6 +191,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuCtxSynchronize, ()) \
   X(cuCtxGetLimit, (std::size_t *value, CUenum limit)) \
   X(cuCtxSetLimit, (CUenum limit, std::size_t value)) \
+  X(cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags)) \
   X(cuLinkCreate_v2, (unsigned count, CUenum *options, void **values, CUlinkState *handle)) \
   X(cuLinkAddData_v2, (CUlinkState handle, CUenum type, void *data, std::size_t size, const char *name, unsigned count, CUenum *options, void **values)) \
   X(cuLinkComplete, (CUlinkState handle, void **image, std::size_t *size)) \
@@ -205,6 +209,8 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemAllocManaged, (CUdeviceptr *address, std::size_t bytes, unsigned flags)) \
   X(cuPointerGetAttribute, (void *value, CUenum attribute, CUdeviceptr address)) \
   X(cuMemFree_v2, (CUdeviceptr address)) \
+  X(cuMemAllocAsync, (CUdeviceptr *address, std::size_t bytes, CUstream stream)) \
+  X(cuMemFreeAsync, (CUdeviceptr address, CUstream stream)) \
   X(cuMemAllocHost_v2, (void **pointer, std::size_t bytes)) \
   X(cuMemHostAlloc, (void **pointer, std::size_t bytes, unsigned flags)) \
   X(cuMemFreeHost, (void *pointer)) \
@@ -220,6 +226,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr to, const void *from, std::size_t bytes, CUstream stream)) \
   X(cuMemcpyDtoHAsync_v2, (void *to, CUdeviceptr from, std::size_t bytes, CUstream stream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream stream)) \
+  X(cuMemcpyPeerAsync, (CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context, std::size_t bytes, CUstream stream)) \
   X(cuMemcpy2D_v2, (const CUDA_MEMCPY2D *copy)) \
   X(cuMemcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy)) \
   X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *copy)) \

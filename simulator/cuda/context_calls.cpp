@@ -1,6 +1,8 @@
 // Primary and created contexts, and each thread's stack of them.
 #include "simulator/cuda/call.hpp"
 
+#include <bit>
+
 namespace gangway::simulator::cuda {
 namespace {
 
@@ -72,7 +74,16 @@ CUresult cuDevicePrimaryCtxReset_v2(CUdevice device) {
 CUresult cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *active) {
   return serve(Entry::cuDevicePrimaryCtxGetState, [&](Call &call) {
     out(active) = is_active(call.driver, call.driver.device(device)) ? 1 : 0;
-    out(flags) = 0;
+    out(flags) = call.driver.device(device).primary_flags;
+  });
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
+  return serve(Entry::cuDevicePrimaryCtxSetFlags_v2, [&](Call &call) {
+    Device &state = call.driver.device(device);
+    // The low three bits choose at most one way to wait.
+    require(flags <= 0xff && std::popcount(flags & 7) <= 1);
+    state.primary_flags = flags;
   });
 }
 
@@ -160,6 +171,17 @@ CUresult cuCtxSetLimit(CUenum limit, std::size_t value) {
   return serve(Entry::cuCtxSetLimit, [&](Call &call) {
     require_known_limit(limit);
     require(call.context()->set_limit(limit, value));
+  });
+}
+
+CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  return serve(Entry::cuCtxEnablePeerAccess, [&](Call &call) {
+    const std::shared_ptr<Context> &other =
+        call.driver.contexts.at(peer, CUDA_ERROR_INVALID_CONTEXT);
+    require(!other->destroyed && other != call.context(), CUDA_ERROR_INVALID_CONTEXT);
+    require(flags == 0);
+    // As cuDeviceCanAccessPeer says.
+    call.result = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
   });
 }
 

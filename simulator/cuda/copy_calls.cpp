@@ -207,6 +207,19 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t byte
   });
 }
 
+CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
+                           CUcontext from_context, std::size_t bytes, CUstream stream) {
+  return serve_copy(Entry::cuMemcpyPeerAsync, bytes, [&](Call &call) {
+    const auto end_in = [&](CUcontext handle, CUdeviceptr address) {
+      const Context *owner = call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT).get();
+      const End end = end_at(call, address, bytes, Side::device);
+      require(end.range && (end.range->on_host() || end.range->owner == owner));
+      return end;
+    };
+    copy_in_stream(call, stream, end_in(to_context, to), end_in(from_context, from), bytes);
+  });
+}
+
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
   return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_rectangle(call, copy); });
 }

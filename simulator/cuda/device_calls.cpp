@@ -157,6 +157,15 @@ CUresult cuDeviceGetAttribute(int *value, CUenum attribute, CUdevice device) {
   });
 }
 
+/// Like cards with no link between them, the devices can exchange data only by copying.
+CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+  return serve(Entry::cuDeviceCanAccessPeer, [&](Call &call) {
+    call.driver.device(device);
+    call.driver.device(peer);
+    out(can) = 0;
+  });
+}
+
 CUresult cuDeviceTotalMem_v2(std::size_t *bytes, CUdevice device) {
   return serve(Entry::cuDeviceTotalMem_v2, [&](Call &call) {
     call.driver.device(device);

@@ -35,6 +35,8 @@ struct Device {
   bool prohibited = false;
   CUcontext primary = nullptr;
   unsigned primary_users = 0;
+  /// Only kept: they choose how a real driver waits and what it caches.
+  unsigned primary_flags = 0;
 };
 
 struct Stream {

@@ -1,13 +1,17 @@
 // Device, pinned and managed memory. A release does not wait for queued work: it only may.
 #include "simulator/cuda/call.hpp"
 
+#include <fmt/format.h>
+
 namespace gangway::simulator::cuda {
 namespace {
 
 std::uint64_t address_of(const void *pointer) { return reinterpret_cast<std::uint64_t>(pointer); }
 
-std::uint64_t allocate(Call &call, MemoryKind kind, std::size_t bytes) {
-  const std::shared_ptr<Context> context = call.context();
+std::uint64_t allocate(Call &call, MemoryKind kind, std::size_t bytes,
+                       std::shared_ptr<Context> context = nullptr) {
+  if (context == nullptr)
+    context = call.context();
   require(bytes != 0);
   const bool on_device = kind == MemoryKind::device;
   require(!on_device || bytes <= call.driver.bytes_free(context->device), CUDA_ERROR_OUT_OF_MEMORY);
@@ -26,12 +30,16 @@ Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_
   return *range;
 }
 
-void release(Call &call, const Range &range) {
-  call.count_as_wait();
-  for (const auto &[handle, context] : call.driver.contexts)
+void give_back(Driver &driver, const Range &range) {
+  for (const auto &[handle, context] : driver.contexts)
     if (context.get() == range.owner && range.kind == MemoryKind::device)
       context->allocated_bytes -= range.size;
-  call.driver.memory.release(range.start);
+  driver.memory.release(range.start);
+}
+
+void release(Call &call, const Range &range) {
+  call.count_as_wait();
+  give_back(call.driver, range);
 }
 
 void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
@@ -64,6 +72,35 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
     require(range.start == address &&
             (range.kind == MemoryKind::device || range.kind == MemoryKind::managed));
     release(call, range);
+  });
+}
+
+CUresult cuMemAllocAsync(CUdeviceptr *address, std::size_t bytes, CUstream stream) {
+  return serve(Entry::cuMemAllocAsync, [&](Call &call) {
+    const std::shared_ptr<Context> context = call.stream(stream).context;
+    require(context->error() == CUDA_SUCCESS, context->error());
+    require(address != nullptr);
+    *address = bytes == 0 ? 0 : allocate(call, MemoryKind::device, bytes, context);
+  });
+}
+
+CUresult cuMemFreeAsync(CUdeviceptr address, CUstream stream) {
+  return serve(Entry::cuMemFreeAsync, [&](Call &call) {
+    const Stream chosen = call.stream(stream);
+    if (address == 0)
+      return;
+    const Range range = range_at(call, address);
+    require(range.start == address && range.kind == MemoryKind::device);
+    Context &context = *chosen.context;
+    context.enqueue(*chosen.queue, [&driver = call.driver, &context, range] {
+      const std::scoped_lock lock(driver.mutex);
+      if (driver.memory.find(range.start))
+        give_back(driver, range);
+      else
+        context.fail(CUDA_ERROR_ILLEGAL_ADDRESS,
+                     fmt::format("the memory at {:#x} was freed twice", range.start));
+      return true;
+    });
   });
 }
 

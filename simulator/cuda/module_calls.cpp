@@ -1,5 +1,6 @@
-// The linker, and modules. The linker's "cubin" is its PTX inputs behind a mark.
+// The linker, and modules. The image that the linker gives is its PTX inputs behind a mark.
 #include "simulator/cuda/call.hpp"
+#include "simulator/cuda/cubin.hpp"
 #include "simulator/engine/note.hpp"
 
 #include <fmt/format.h>
@@ -15,6 +16,9 @@ namespace {
 /// Each text that follows ends with a NUL, and an empty text ends the image.
 constexpr std::string_view image_mark = "\177Gangway linked PTX\n";
 constexpr int newest_ptx_version = 90;
+constexpr std::string_view how_to_keep_ptx =
+    "the software device runs the PTX in a cubin, not its machine code: compile and link every "
+    "file with Clang's -Xcuda-ptxas -lineinfo, or assemble it with ptxas -lineinfo";
 
 ErrorLog read_options(unsigned count, const CUenum *options, void **values) {
   require(count == 0 || (options != nullptr && values != nullptr));
@@ -54,10 +58,13 @@ ErrorLog read_options(unsigned count, const CUenum *options, void **values) {
   throw Refusal{code};
 }
 
-std::shared_ptr<const ptx::Module> parse(Call &call, const ErrorLog &log, std::string_view text) {
+void require_compiler() {
   const char *disabled = std::getenv("CUDA_DISABLE_JIT");
   require(disabled == nullptr || std::string_view(disabled) != "1",
           CUDA_ERROR_JIT_COMPILATION_DISABLED);
+}
+
+std::shared_ptr<const ptx::Module> parse(Call &call, const ErrorLog &log, std::string_view text) {
   std::shared_ptr<const ptx::Module> module;
   try {
     module = std::make_shared<ptx::Module>(std::string(text));
@@ -84,32 +91,65 @@ ptx::Linked link(const ErrorLog &log, const ptx::Modules &modules) {
   }
 }
 
+[[noreturn]] void refuse_for_lack(const ErrorLog &log, std::string_view lack) {
+  refuse(log, CUDA_ERROR_NO_BINARY_FOR_GPU, fmt::format("{}; {}", lack, how_to_keep_ptx));
+}
+
+ptx::Linked link_cubin(Call &call, const ErrorLog &log, const Cubin &cubin) {
+  // Unlike PTX, machine code suits only its own generation of GPU.
+  const int architecture = call.driver.device(call.context()->device).architecture;
+  if (cubin.architecture / 10 != architecture / 10 || cubin.architecture > architecture)
+    refuse(log, CUDA_ERROR_NO_BINARY_FOR_GPU,
+           fmt::format("the cubin is for sm_{}, and the device is sm_{}", cubin.architecture,
+                       architecture));
+  if (cubin.texts.empty())
+    refuse_for_lack(log, "the cubin holds no PTX");
+  ptx::Modules modules;
+  for (const std::string &text : cubin.texts)
+    modules.push_back(parse(call, log, text));
+  // NVIDIA's linker found all that it needed, so what is missing here came without its PTX.
+  try {
+    ptx::Linked linked(modules);
+    for (const std::string &kernel : cubin.kernels)
+      if (!linked.find(kernel))
+        refuse_for_lack(log, fmt::format("the cubin holds no PTX for the kernel {}", kernel));
+    return linked;
+  } catch (const ptx::BadCode &error) {
+    refuse_for_lack(log, fmt::format("the cubin's PTX does not link ({})", error.what()));
+  }
+}
+
 ptx::Modules parse_image(Call &call, const ErrorLog &log, const char *image) {
-  if (std::strncmp(image, "\177ELF", 4) == 0)
-    refuse(log, CUDA_ERROR_NO_BINARY_FOR_GPU, "the software device runs PTX, not machine code");
   if (std::strncmp(image, image_mark.data(), image_mark.size()) != 0) {
     require(std::strstr(image, ".version") != nullptr, CUDA_ERROR_INVALID_IMAGE);
+    require_compiler();
     return {parse(call, log, image)};
   }
+  require_compiler();
   ptx::Modules modules;
   for (const char *text = image + image_mark.size(); *text != '\0'; text += std::strlen(text) + 1)
     modules.push_back(parse(call, log, text));
   return modules;
 }
 
-void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log) {
+void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log,
+          std::optional<std::size_t> size = std::nullopt) {
   const std::shared_ptr<Context> context = call.context();
   require(handle != nullptr && image != nullptr);
   std::shared_ptr<ptx::Program> program;
   try {
+    const auto *bytes = static_cast<const char *>(image);
     program = std::make_shared<ptx::Program>(
-        link(log, parse_image(call, log, static_cast<const char *>(image))), call.driver.memory,
-        context.get(), call.driver.bytes_free(context->device));
+        std::strncmp(bytes, "\177ELF", 4) == 0 ? link_cubin(call, log, read_cubin(bytes, size))
+                                               : link(log, parse_image(call, log, bytes)),
+        call.driver.memory, context.get(), call.driver.bytes_free(context->device));
     for (const ptx::Symbol &symbol : program->symbols())
       if (symbol.function != nullptr && symbol.function->source->is_kernel)
         program->code_of(*symbol.function);
   } catch (const ptx::BadCode &error) {
     refuse(log, CUDA_ERROR_INVALID_PTX, error.what());
+  } catch (const BadCubin &error) {
+    refuse(log, CUDA_ERROR_INVALID_IMAGE, error.what());
   }
   if (program->static_shared_bytes() > max_shared_bytes)
     refuse(log, CUDA_ERROR_INVALID_PTX, "a kernel has more than 48 KiB of shared variables");
@@ -148,6 +188,7 @@ CUresult cuLinkAddData_v2(CUlinkState handle, CUenum type, void *data, std::size
     read_options(count, options, values);
     if (type != CU_JIT_INPUT_PTX)
       refuse(state.log, CUDA_ERROR_NO_BINARY_FOR_GPU, "the software device links only PTX");
+    require_compiler();
     const auto *text = static_cast<const char *>(data);
     state.modules.push_back(parse(call, state.log, {text, strnlen(text, size)}));
   });
@@ -189,7 +230,7 @@ CUresult cuModuleLoad(CUmodule *handle, const char *path) {
     require(file.is_open(), CUDA_ERROR_FILE_NOT_FOUND);
     std::ostringstream image;
     image << file.rdbuf() << '\0';
-    load(call, handle, image.str().c_str(), {});
+    load(call, handle, image.str().c_str(), {}, image.view().size() - 1);
   });
 }
 

@@ -91,6 +91,10 @@ CUresult cuEventDestroy_v2(CUevent event) {
   });
 }
 
+/// Clang's runtime binds only the older name, which has the same signature.
+extern "C" [[gnu::visibility("default"),
+             gnu::alias("cuEventDestroy_v2")]] decltype(cuEventDestroy_v2) cuEventDestroy;
+
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return serve(Entry::cuEventRecord, [&](Call &call) {
     const Stream state = sound_stream(call, stream);

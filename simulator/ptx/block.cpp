@@ -19,15 +19,14 @@ bool Block::release_if(Barrier &barrier, std::uint32_t excused) {
   for (Warp *warp : barrier.waiting) {
     warp->barrier_voters = barrier.voters;
     warp->barrier_ayes = barrier.ayes;
-    warp->leave_barrier();
+    warp->leave_barrier(static_cast<unsigned>(&barrier - barriers_.data()));
   }
   barrier.waiting.clear();
   barrier.arrived = barrier.voters = barrier.ayes = 0;
   return true;
 }
 
-void Block::arrive(Warp &warp) {
-  const BarrierArrival &arrival = warp.arrival();
+void Block::arrive(Warp &warp, const BarrierArrival &arrival) {
   Barrier &barrier = barriers_.at(arrival.barrier);
   barrier.expected = arrival.threads;
   // A warp counts in full, however many of its lanes are left.
@@ -37,8 +36,35 @@ void Block::arrive(Warp &warp) {
   if (arrival.waits)
     barrier.waiting.push_back(&warp);
   else
-    warp.leave_barrier();
+    warp.leave_barrier(arrival.barrier);
   release_if(barrier, barrier.expected == 0 ? exited_threads_ : 0);
+}
+
+/// Warps whose lanes wait at several barriers count at one of them only when that opens it, since
+/// until then their other lanes may yet come. Of several such barriers the one for the fewest
+/// threads opens, as it is likely to lie within the others. True if any lanes can go on.
+bool Block::release_parted_warps() {
+  if (std::ranges::count(warps_, Warp::State::stuck, &Warp::state) == 0)
+    return false;
+  std::optional<BarrierArrival> chosen;
+  for (unsigned number = 0; number < barrier_count; ++number) {
+    std::uint32_t arrived = barriers_[number].arrived;
+    for (const Warp &warp : warps_)
+      if (const std::optional<BarrierArrival> arrival = warp.partial_arrival(number)) {
+        arrived += warp_size;
+        if (arrived >= arrival->threads && (!chosen || arrival->threads < chosen->threads))
+          chosen = arrival;
+      }
+  }
+  if (!chosen)
+    return false;
+  for (Warp &warp : warps_)
+    if (const std::optional<BarrierArrival> arrival = warp.partial_arrival(chosen->barrier)) {
+      arrive(warp, *arrival);
+      if (barriers_[chosen->barrier].arrived == 0)
+        break;
+    }
+  return true;
 }
 
 Block::State Block::run_round() {
@@ -49,7 +75,7 @@ Block::State Block::run_round() {
     ran = true;
     warp.run_slice();
     if (warp.state() == Warp::State::at_barrier) {
-      arrive(warp);
+      arrive(warp, warp.arrival());
     } else if (warp.state() == Warp::State::finished) {
       exited_threads_ += warp_size;
       for (Barrier &barrier : barriers_)
@@ -59,6 +85,7 @@ Block::State Block::run_round() {
   }
   if (exited_threads_ == warps_.size() * warp_size)
     return State::finished;
+  ran = release_parted_warps() || ran;
   // Threads that have exited make up a barrier's count only if no others will: a counted barrier
   // among some warps must not open early because unrelated ones are gone.
   if (ran || std::ranges::any_of(

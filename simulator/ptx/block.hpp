@@ -30,7 +30,8 @@ private:
     std::vector<Warp *> waiting;
   };
 
-  void arrive(Warp &warp);
+  void arrive(Warp &warp, const BarrierArrival &arrival);
+  bool release_parted_warps();
   bool release_if(Barrier &barrier, std::uint32_t excused);
 
   Surroundings surroundings_;

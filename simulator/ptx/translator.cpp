@@ -46,17 +46,41 @@ int Translator::target() const { return function_.program->module_of(function_).
 
 SlotIndex Translator::temporary() { return reserve(1); }
 
+std::uint32_t Translator::reserve_local(const Variable &variable) {
+  const std::uint64_t start = round_up(code_->local_bytes, variable.alignment);
+  if (start + variable.size > most_local_bytes || variable.numbered != 0)
+    fail(fmt::format("'{}' does not fit in local memory", variable.name));
+  code_->local_bytes = static_cast<std::uint32_t>(start + variable.size);
+  return static_cast<std::uint32_t>(start);
+}
+
+/// Clang takes the address of a structure that is passed by value, and slots have none.
+void Translator::copy_addressed_parameters() {
+  for (Variable parameter : function_.source->parameters) {
+    if (parameter.space != Space::parameter ||
+        std::ranges::count(function_.source->mentions, parameter.name) == 0)
+      continue;
+    parameter.size = round_up(parameter.size, 8);
+    parameter.alignment = std::max<std::uint64_t>(parameter.alignment, 8);
+    Local &local = scopes_.back().names.at(parameter.name);
+    local.copy = reserve_local(parameter);
+    emit_local_copy(*this, local.place, slots_for(parameter.size), *local.copy);
+    has_copied_parameters_ = true;
+  }
+}
+
+bool Translator::reaches_copied_parameter(const Argument &address) const {
+  const std::optional<Local> local = has_copied_parameters_ ? look_up(address.name) : std::nullopt;
+  return local && (local->copy || local->space == Space::registers);
+}
+
 void Translator::declare(const Variable &variable) {
   Local local{variable.space,   variable.type, variable.components, variable.size, 0,
               variable.numbered};
   if (variable.size > most_local_bytes)
     fail(fmt::format("'{}' is too large", variable.name));
   if (variable.space == Space::local) {
-    const std::uint64_t start = round_up(code_->local_bytes, variable.alignment);
-    if (start + variable.size > most_local_bytes || variable.numbered != 0)
-      fail(fmt::format("'{}' does not fit in local memory", variable.name));
-    local.place = static_cast<std::uint32_t>(start);
-    code_->local_bytes = static_cast<std::uint32_t>(start + variable.size);
+    local.place = reserve_local(variable);
   } else {
     local.place = reserve(slots_of(local.space, local.components, local.size) *
                           std::max<std::uint64_t>(variable.numbered, 1));
@@ -103,8 +127,8 @@ Operand Translator::source(const Argument &argument, Type type) {
   if (argument.name.empty())
     return {zero_slot, literal_bits(argument.literal, type) + (argument.negated ? 1 : 0)};
   if (const std::optional<Local> local = look_up(argument.name)) {
-    if (local->space == Space::local)
-      return {emit_local_frame(*this), local->place + offset};
+    if (local->space == Space::local || local->copy)
+      return {emit_local_frame(*this), local->copy.value_or(local->place) + offset};
     return {register_slot(*local, argument), offset};
   }
   if (const Symbol *symbol = function_.program->resolve(function_, argument.name))
@@ -178,7 +202,7 @@ Operand Translator::address(const Argument &argument, Space space) {
 
   Space home = Space::registers;
   if (const std::optional<Local> local = look_up(argument.name))
-    home = local->space;
+    home = local->copy ? Space::local : local->space;
   else if (const Symbol *symbol = function_.program->resolve(function_, argument.name))
     home = symbol->space;
   if (space == Space::generic)
@@ -326,6 +350,8 @@ std::unique_ptr<Code> Translator::translate() try {
   for (const Variable &parameter : function_.source->parameters)
     declare(parameter);
   code_->parameter_slots = next_slot_ - first_result_slot - code_->result_slots;
+  carry_flag_ = reserve(1);
+  copy_addressed_parameters();
 
   while (!lexer_.at(Token::Kind::end)) {
     if (lexer_.accept("{"))

@@ -27,12 +27,16 @@ public:
   Operand address(const Argument &argument, Space space);
   /// The first slot and the size in bytes of a `.param` variable; empty for any other name.
   std::optional<std::pair<SlotIndex, std::uint64_t>> parameter(std::string_view name) const;
+  /// True if `[address]` of an `ld.param` leads to the copy that a parameter has in local memory
+  /// when the function takes its address.
+  bool reaches_copied_parameter(const Argument &address) const;
   /// Null if the name is not a function's.
   Function *function_named(std::string_view name) const;
   /// The module's `.target`: 30 for sm_30.
   int target() const;
   /// Lives until the end of the statement.
   SlotIndex temporary();
+  SlotIndex carry_flag() const { return carry_flag_; }
 
   /// Appends an instruction under the statement's guard. The reference dies with the next one.
   Instruction &emit(Handler handler, SlotIndex destination = zero_slot,
@@ -49,6 +53,7 @@ private:
     std::uint64_t size;
     std::uint32_t place; ///< a slot, or an offset in local memory
     std::uint64_t numbered;
+    std::optional<std::uint32_t> copy; ///< a parameter's offset in local memory
   };
   struct Scope {
     std::unordered_map<std::string_view, Local> names;
@@ -58,6 +63,8 @@ private:
   };
 
   void declare(const Variable &variable);
+  std::uint32_t reserve_local(const Variable &variable);
+  void copy_addressed_parameters();
   std::optional<Local> look_up(std::string_view name) const;
   SlotIndex reserve(std::uint64_t slots);
   SlotIndex register_slot(const Local &local, const Argument &argument) const;
@@ -74,6 +81,8 @@ private:
   std::vector<std::pair<std::size_t, std::size_t>> jumps_; ///< instruction to instruction
   std::vector<std::size_t> returns_;
   SlotIndex next_slot_ = first_result_slot;
+  SlotIndex carry_flag_ = zero_slot;
+  bool has_copied_parameters_ = false;
   const Statement *statement_ = nullptr;
   std::optional<Operand> guard_;
   std::uint32_t source_file_ = 0;

@@ -223,9 +223,30 @@ const Instruction *Warp::await_barrier(const Instruction *at, const BarrierArriv
   return nullptr;
 }
 
-void Warp::leave_barrier() {
+std::optional<BarrierArrival> Warp::partial_arrival(unsigned barrier) const {
+  if (state_ != State::stuck)
+    return std::nullopt;
+  std::optional<BarrierArrival> arrival;
+  for (const Strand &strand : strands_) {
+    if (strand.wait != Wait::barrier)
+      return std::nullopt;
+    if (strand.arrival.barrier != barrier)
+      continue;
+    if (!strand.arrival.independent)
+      return std::nullopt;
+    if (!arrival)
+      arrival = strand.arrival;
+    arrival->voters |= strand.arrival.voters;
+    arrival->ayes |= strand.arrival.ayes;
+  }
+  return arrival;
+}
+
+void Warp::leave_barrier(unsigned barrier) {
   // Lanes that came to the barrier apart leave it together, if they are at the same place.
   for (Strand &strand : strands_) {
+    if (strand.arrival.barrier != barrier)
+      continue;
     ++strand.next;
     strand.wait = Wait::lanes;
     strand.awaited = 0;

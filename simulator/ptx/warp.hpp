@@ -15,6 +15,8 @@ struct BarrierArrival {
   bool waits = true;
   LaneMask voters = 0; ///< for a barrier that counts a predicate
   LaneMask ayes = 0;
+  /// These lanes may stand for their warp while its other lanes wait at other barriers.
+  bool independent = false;
 };
 
 /// Up to 32 lanes, and where each of them is in the code. Lanes that are at the same place form a
@@ -37,7 +39,10 @@ public:
   /// Runs until the warp blocks, ends, or has had its share of time. Throws KernelFault.
   void run_slice();
   const BarrierArrival &arrival() const { return arrival_; }
-  void leave_barrier();
+  /// For a stuck warp whose lanes wait at several barriers: what those at this one bring to it, if
+  /// they may pass it without the others.
+  std::optional<BarrierArrival> partial_arrival(unsigned barrier) const;
+  void leave_barrier(unsigned barrier);
   /// Equal at two times if the warp is at the same place with the same registers.
   std::uint64_t fingerprint() const;
   /// For reports: where each strand is, and what it waits for.
@@ -58,6 +63,11 @@ public:
 
   const Instruction *jump(const Instruction *from, const Instruction *to) {
     return to > from || --budget_ > 0 ? to : set_aside(to);
+  }
+  /// Ends the warp's turn. The running lanes go on at `next`.
+  const Instruction *yield(const Instruction *next) {
+    budget_ = 0;
+    return set_aside(next);
   }
   /// `lanes` go on at `theirs`, and the other running lanes at `others`.
   const Instruction *part(const Instruction *at, LaneMask lanes, const Instruction *theirs,

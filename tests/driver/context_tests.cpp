@@ -1,6 +1,8 @@
 /// Start-up, contexts, and what a kernel's failure does to them. True of a real driver too.
 #include "tests/driver/sample_kernels.hpp"
 
+#include <dlfcn.h>
+
 #include <sys/wait.h>
 
 #include <atomic>
@@ -284,6 +286,35 @@ TEST(KernelFailure, ReachesCallbacksButStopsHostFunctionsAndKernels) {
     EXPECT_FALSE(function_ran);
     EXPECT_EQ(bench.pinned[0], 0);
   });
+}
+
+TEST(PrimaryFlags, AreKept) {
+  in_new_process([] {
+    constexpr unsigned blocking_waits = 4;
+    check(cuInit(0));
+    check(cuDevicePrimaryCtxSetFlags_v2(0, blocking_waits));
+    EXPECT_EQ(cuDevicePrimaryCtxSetFlags_v2(0, 1 << 20), CUDA_ERROR_INVALID_VALUE);
+    use_device();
+    unsigned flags = 0;
+    int active = 0;
+    check(cuDevicePrimaryCtxGetState(0, &flags, &active));
+    EXPECT_EQ(flags & 7, blocking_waits);
+  });
+}
+
+/// Clang 19's runtime looks these up, and silently stays on the host if one is missing. The harness
+/// binds the rest of its list itself.
+TEST(Library, HasTheNamesThatClangsRuntimeNeeds) {
+  use_device();
+  void *library = dlopen("libcuda.so", RTLD_NOW);
+  ASSERT_NE(library, nullptr) << dlerror();
+  EXPECT_EQ(dlsym(library, "cuInit"), reinterpret_cast<void *>(cuInit));
+  const auto destroy = reinterpret_cast<CUresult (*)(CUevent)>(dlsym(library, "cuEventDestroy"));
+  ASSERT_NE(destroy, nullptr);
+  CUevent event{};
+  check(cuEventCreate(&event, CU_EVENT_DEFAULT));
+  EXPECT_EQ(destroy(event), CUDA_SUCCESS);
+  dlclose(library);
 }
 
 } // namespace

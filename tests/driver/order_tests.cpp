@@ -245,5 +245,18 @@ TEST_F(Callbacks, HoldUpOnlyTheirOwnStream) {
   EXPECT_EQ(pinned[0], 21);
 }
 
+TEST(MemoryInStreams, ServesTheWorkBetweenItsAllocationAndRelease) {
+  const Bench bench;
+  const Stream stream(CU_STREAM_NON_BLOCKING);
+  CUdeviceptr word{};
+  check(cuMemAllocAsync(&word, 4, stream));
+  check(cuMemsetD8Async(word, 0, 4, stream));
+  check(bench.kernels.append(stream, word, 7));
+  check(cuMemcpyPeerAsync(bench.memory.address(), bench.context, word, bench.context, 4, stream));
+  check(cuMemFreeAsync(word, stream));
+  check(cuStreamSynchronize(stream));
+  EXPECT_EQ(bench.memory.first_word(), 7);
+}
+
 } // namespace
 } // namespace gangway::harness

@@ -189,5 +189,34 @@ TEST_F(StrictCalls, TooFewArgumentsRunNothing) {
             CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES);
 }
 
+TEST(ReleaseInAStream, GivesTheMemoryBackAndOnlyOnce) {
+  in_new_process({.reports = {"freed twice"}}, [] {
+    const Bench bench;
+    const auto free_bytes = [] {
+      std::size_t bytes = 0;
+      std::size_t total = 0;
+      check(cuMemGetInfo_v2(&bytes, &total));
+      return bytes;
+    };
+    const std::size_t before = free_bytes();
+    const Stream stream;
+    CUdeviceptr block{};
+    check(cuMemAllocAsync(&block, 4096, stream));
+    EXPECT_EQ(free_bytes(), before - 4096);
+    EXPECT_EQ(cuMemFreeAsync(block + 256, stream), CUDA_ERROR_INVALID_VALUE);
+    check(cuMemFreeAsync(block, stream));
+    check(cuStreamSynchronize(stream));
+    EXPECT_EQ(free_bytes(), before);
+    EXPECT_EQ(cuMemFreeAsync(block, stream), CUDA_ERROR_INVALID_VALUE);
+
+    check(cuMemAllocAsync(&block, 4096, stream));
+    Gate gate(bench.kernels, stream);
+    check(cuMemFreeAsync(block, stream));
+    check(cuMemFreeAsync(block, stream));
+    gate.open();
+    EXPECT_EQ(cuStreamSynchronize(stream), CUDA_ERROR_ILLEGAL_ADDRESS);
+  });
+}
+
 } // namespace
 } // namespace gangway::harness

@@ -125,6 +125,17 @@ TEST(StuckKernel, AtBarriersIsReportedWithEachWarp) {
       });
 }
 
+TEST(StuckKernel, WithLanesAtBarriersThatTheyCannotPassApart) {
+  for (const char *barriers : {"bar.sync 1, 64; bra end; other: bar.sync 2, 64;",
+                               "barrier.sync 1; bra end; other: barrier.sync 2;",
+                               "barrier.sync 1, 96; bra end; other: barrier.sync 2, 96;"})
+    in_new_process(
+        {.reports = {"lanes 0x55555555", "barrier 1", "lanes 0xaaaaaaaa", "barrier 2"}}, [&] {
+          const std::string part = "and.b32 %r, %thread, 1; setp.eq.u32 %p, %r, 1; @%p bra other;";
+          EXPECT_EQ(run_faulty(part + barriers), CUDA_ERROR_LAUNCH_TIMEOUT) << barriers;
+        });
+}
+
 TEST(StuckKernel, InASpinIsReportedWithEachWarp) {
   in_new_process({{"GANGWAY_SIM_STUCK_SECONDS=1"},
                   {"software device:", "culprit", "warp 0", "barrier 0", "warp 1"}},
@@ -181,11 +192,12 @@ TEST(BadInstruction, IsNamedAndNeverGuessedAt) {
       {"add.sideways.u32 %r, %thread, 1;", "add.sideways.u32"},
       {"add.f16 %r, %thread, %thread;", "add.f16"},
       {"cvt.rn.f16.f32 %r, %thread;", "cvt.rn.f16.f32"},
-      {"add.cc.u32 %r, %thread, 1;", "add.cc.u32"},
-      {"addc.u32 %r, %thread, 1;", "addc.u32"},
-      {"bfe.u32 %r, %thread, 1, 2;", "bfe.u32"},
-      {"bfi.b32 %r, %thread, %thread, 1, 2;", "bfi.b32"},
-      {"prmt.b32 %r, %thread, %thread, 1;", "prmt.b32"},
+      {"add.cc.u16 %r, %thread, 1;", "add.cc.u16"},
+      {"addc.f32 %r, %thread, 1;", "addc.f32"},
+      {"madc.wide.u32 %r, %thread, 1, 2;", "madc.wide.u32"},
+      {"bfe.u16 %r, %thread, 1, 2;", "bfe.u16"},
+      {"bfi.b32 %r, %thread, %thread, 1;", "bfi.b32"},
+      {"prmt.b64 %r, %thread, %thread, 1;", "prmt.b64"},
       {"tex.1d.v4.u32.s32 {%r,%r,%r,%r}, [%block, {%thread}];", "tex.1d"},
       {"min.NaN.f32 %r, %thread, %thread;", "min.NaN.f32"},
       {"vadd.u32.u32.u32.max %r, %thread, %thread, %thread;", "vadd"},

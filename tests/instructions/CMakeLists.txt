@@ -1,7 +1,7 @@
 add_library(gangway_instruction_tables STATIC
   cases.cpp exact.cpp form.cpp form_kernel.cpp program.cpp
-  comparison_forms.cpp conversion_forms.cpp floating_forms.cpp integer_forms.cpp memory_forms.cpp
-  warp_forms.cpp
+  bit_forms.cpp comparison_forms.cpp conversion_forms.cpp floating_forms.cpp integer_forms.cpp
+  memory_forms.cpp warp_forms.cpp
   branch_programs.cpp call_programs.cpp environment_programs.cpp linking_programs.cpp
   synchronisation_programs.cpp)
 target_compile_options(gangway_instruction_tables PRIVATE -O0)

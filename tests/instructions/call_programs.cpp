@@ -145,6 +145,26 @@ std::vector<Program> call_programs() {
            .reg .u32 %v; .reg .pred %odd; mov.u32 %v, %laneid; and.b32 %v, %v, 1;
            setp.eq.u32 %odd, %v, 1; @%odd call leave; ret; })",
        .preamble = harness::modern_preamble},
+      // Clang indexes a structure that is passed by value in this way.
+      {.name = "ld.param.u32/through_the_address_of_a_parameter",
+       .body = R"({
+         .param .align 4 .b8 argument[12]; .param .u32 index; .param .u32 result;
+         st.param.u32 [argument], %lane; st.param.u32 [argument+4], 200;
+         st.param.u32 [argument+8], 3000; rem.u32 %r0, %lane, 3; st.param.u32 [index], %r0;
+         call (result), pick, (index, argument); ld.param.u32 %d, [result]; })",
+       .result = [](Thread t) { return std::array<Thread, 3>{t, 200, 3000}[t % 3] + 3000; },
+       .declarations = R"(
+         .func (.param .u32 out) pick (.param .u32 which, .param .align 4 .b8 three[12]) {
+           .reg .u64 %x; .reg .u32 %v<2>; mov.b64 %x, three; ld.param.u32 %v0, [which];
+           mad.wide.u32 %x, %v0, 4, %x; ld.param.u32 %v0, [%x]; ld.param.u32 %v1, [three+8];
+           add.u32 %v0, %v0, %v1; st.param.u32 [out], %v0; ret; })",
+       .preamble = harness::modern_preamble},
+      {.name = "ld.param.u64/through_the_address_of_a_kernels_parameter",
+       .body = R"(
+         mov.b64 %x1, second; ld.param.u64 %x2, [%x1]; st.u32 [%x2], 5; mov.u32 %d, 1;)",
+       .result = [](Thread) { return 1; },
+       .memory = {5},
+       .preamble = harness::modern_preamble},
       {.name = "mov.u32/nested_scopes",
        .body = R"(
          mov.u32 %r0, 1;

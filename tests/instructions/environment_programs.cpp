@@ -169,6 +169,18 @@ std::vector<Program> environment_programs() {
            .shape = {.grid = {3}, .block = {64}},
            .declarations = declare_heap},
           // Freeing the null pointer does nothing.
+          {.name = "malloc/lets_the_other_warps_get_ahead",
+           .body = R"(
+             bar.sync 0; ld.u32 %d, [%memory]; setp.ne.u32 %p0, %thread, 0; @%p0 bra done;
+             { .param .u64 bytes; .param .u64 block; st.param.u64 [bytes], 8;
+               call (block), malloc, (bytes); ld.param.u64 %x0, [block]; }
+             st.u32 [%memory], 1; { .param .u64 block; st.param.u64 [block], %x0; call free, (block); }
+             done:)",
+           .result = [](Thread) { return 0; },
+           .shape = {.block = {128}},
+           .memory = {1},
+           .declarations = declare_heap,
+           .software_only = "it is a race, though one that Clang's runtime counts on winning"},
           {.name = "malloc/more_than_the_heap",
            .body = "mov.u64 %x0, 0x10000000000;" + allocate +
                    "setp.eq.u64 %p0, %x0, 0; selp.u32 %d, 1, 0, %p0;" + release,

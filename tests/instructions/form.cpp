@@ -14,6 +14,7 @@ const std::deque<Form> &all_forms() {
   static const Forms table = [] {
     Forms forms;
     add_integer_forms(forms);
+    add_bit_forms(forms);
     add_floating_forms(forms);
     add_comparison_forms(forms);
     add_conversion_forms(forms);

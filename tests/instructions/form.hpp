@@ -120,6 +120,7 @@ private:
 };
 
 void add_integer_forms(Forms &forms);
+void add_bit_forms(Forms &forms);
 void add_floating_forms(Forms &forms);
 void add_comparison_forms(Forms &forms);
 void add_conversion_forms(Forms &forms);

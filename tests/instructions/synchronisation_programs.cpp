@@ -81,6 +81,66 @@ Program contending(const std::string &opcode, const std::string &operands,
           .preamble = modern_preamble};
 }
 
+/// Clang's code, in which each lane is a thread of its own.
+std::vector<Program> lane_programs() {
+  const std::string apart = "PTX has a warp's lanes wait for each other at every barrier";
+  return {// As in Clang's `omp_set_lock` and `omp_unset_lock`.
+          {.name = "atom.cas.b32/lock_in_a_function",
+           .body = R"(
+         { .param .u64 where; st.param.u64 [where], %memory; call lock, (where); }
+         ld.u32 %r1, [%memory+4]; add.u32 %r1, %r1, 1; st.u32 [%memory+4], %r1; membar.gl;
+         atom.exch.b32 %r0, [%memory], 0; barrier.sync 8; ld.u32 %d, [%memory+4];)",
+           .result = [](Thread) { return 70; },
+           .shape = {.block = {70}},
+           .declarations = R"(.func lock(.param .u64 word) {
+         .reg .u64 %x; .reg .u32 %old; .reg .pred %p; ld.param.u64 %x, [word];
+         take: atom.cas.b32 %old, [%x], 0, 1; setp.ne.u32 %p, %old, 0; @%p bra take;
+         membar.gl; ret; })",
+           .preamble = modern_preamble},
+          // The last lane goes first, and each waits with plain loads for the one above it.
+          {.name = "membar.gl/lanes_wait_in_a_chain",
+           .body = R"(
+         sub.u32 %r1, 31, %lane;
+         wait: membar.gl; ld.u32 %d, [%memory]; setp.ne.u32 %p0, %d, %r1; @%p0 bra wait;
+         add.u32 %r0, %d, 1; st.u32 [%memory], %r0; membar.gl;)",
+           .result = [](Thread t) { return 31 - t; },
+           .memory = {32},
+           .preamble = modern_preamble},
+          // As in Clang's `critical`: the lanes that came together take turns.
+          {.name = "activemask.b32/steers_a_critical_section",
+           .body = R"(
+         setp.ge.u32 %p0, %lane, 20; @%p0 bra done; activemask.b32 %r2; mov.u32 %r1, 0;
+         turn: setp.ne.u32 %p0, %r1, %lane; @%p0 bra pass;
+         ld.u32 %r0, [%memory]; add.u32 %r3, %r0, 1; st.u32 [%memory], %r3; add.u32 %d, %r2, %r0;
+         pass: bar.warp.sync %r2; add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 32; @%p0 bra turn;
+         done: barrier.sync 8;)",
+           .result = [](Thread t) { return t < 20 ? 0xfffff + t : 0; },
+           .preamble = modern_preamble,
+           .software_only = "PTX does not promise which lanes run together"},
+          // 40 threads meet twice, while the rest of their second warp waits for the whole block.
+          {.name = "barrier.sync/some_lanes_pass_an_inner_barrier",
+           .body = first_warp_is_slow + R"(
+         setp.ge.u32 %p0, %thread, 40; @%p0 bra idle;
+         atom.add.u32 %r0, [%memory], 1; barrier.sync 7, 64; ld.volatile.u32 %d, [%memory];
+         barrier.sync 7, 64; atom.add.u32 %r0, [%memory], 100; barrier.sync 8; bra done;
+         idle: barrier.sync 8; ld.volatile.u32 %d, [%memory];
+         done:)",
+           .result = [](Thread t) { return t < 40 ? 40 : 4040; },
+           .shape = {.block = {96}},
+           .preamble = modern_preamble,
+           .software_only = apart},
+          {.name = "barrier.red.popc.u32/halves_of_two_warps",
+           .body = first_warp_is_slow + R"(
+         setp.lt.u32 %p1, %thread, 37; setp.ge.u32 %p0, %lane, 16; @%p0 bra upper;
+         barrier.red.popc.u32 %d, 1, 64, %p1; bra done;
+         upper: barrier.red.popc.u32 %d, 2, 64, %p1;
+         done:)",
+           .result = [](Thread t) { return t % 32 < 16 ? 21 : 16; },
+           .shape = {.block = {64}},
+           .preamble = modern_preamble,
+           .software_only = apart}};
+}
+
 } // namespace
 
 std::vector<Program> synchronisation_programs() {
@@ -219,6 +279,8 @@ std::vector<Program> synchronisation_programs() {
                       .result = [](Thread t) { return t == 9 ? 5000 : std::max(t, 1U); },
                       .memory = {1, 5000 + 496 - 9 + 1},
                       .software_only = "PTX does not promise lock-step"});
+  for (Program &program : lane_programs())
+    programs.push_back(std::move(program));
   return programs;
 }
 

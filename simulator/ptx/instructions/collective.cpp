@@ -99,6 +99,7 @@ const Instruction *run_active_mask(Warp &warp, const Instruction *instruction) {
 
 enum Barrier : std::uint8_t { synchronise, arrive, reduce };
 
+template <bool aligned>
 const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
   const Registers &registers = warp.registers;
   const unsigned lane = first_lane(registers.active());
@@ -110,6 +111,8 @@ const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
         instruction, lane, KernelFault::Kind::illegal_instruction,
         fmt::format("barrier {} for {} threads: there are 16 barriers, and they count whole warps",
                     arrival.barrier, arrival.threads));
+  // A barrier for the whole block needs every lane, and one that is only signalled holds none up.
+  arrival.independent = !aligned && arrival.threads != 0 && arrival.waits;
   if (instruction->modifiers.variant == reduce) {
     arrival.voters = registers.active();
     arrival.ayes = registers.lanes_where(instruction->sources[2]);
@@ -170,7 +173,9 @@ void translate_barrier(Translator &translator, Statement &statement) {
     return;
   }
   statement.take(".cta");
-  statement.take(".aligned");
+  // Before sm_70, every barrier is for whole warps.
+  const bool aligned =
+      statement.take(".aligned") || statement.opcode() == "bar" || translator.target() < 70;
   const unsigned kind = statement.take_one({".sync", ".arrive", ".red"});
   const std::size_t first = kind == reduce ? 1 : 0;
   const bool counted = kind == arrive || statement.size() > 1 + 2 * first;
@@ -180,7 +185,8 @@ void translate_barrier(Translator &translator, Statement &statement) {
   const Operand vote = kind == reduce
                            ? translator.source(statement[statement.size() - 1], predicate_type)
                            : Operand{};
-  translator.emit(run_barrier, zero_slot, {barrier, threads, vote}, variant(kind));
+  translator.emit(aligned ? run_barrier<true> : run_barrier<false>, zero_slot,
+                  {barrier, threads, vote}, variant(kind));
   if (kind == reduce) {
     const unsigned reduction = statement.take_one({".popc", ".and", ".or"});
     statement.take_one({reduction == 0 ? ".u32" : ".pred"});

@@ -13,7 +13,9 @@ const Instruction *call_builtin(Warp &warp, const Instruction *instruction, Buil
                 [&](unsigned lane) { results[lane] = builtin(warp, instruction, lane); });
   if (!instruction->call->results.empty())
     warp.registers.write(instruction->call->results[0], results);
-  return instruction + 1;
+  // On a GPU these calls are slow, and the other warps get ahead. Clang 19's dynamic schedules rely
+  // on that: every warp must have found a table missing before one thread has allocated it.
+  return warp.yield(instruction + 1);
 }
 
 const Instruction *call(Warp &warp, const Instruction *instruction, Function &callee) {

@@ -14,13 +14,15 @@ bool translate_convert(Translator &translator, Statement &statement);
 bool translate_atomic(Translator &translator, Statement &statement);
 bool translate_collective(Translator &translator, Statement &statement);
 bool translate_floating(Translator &translator, Statement &statement);
+bool translate_carry(Translator &translator, Statement &statement);
 bool translate_integer(Translator &translator, Statement &statement);
+bool translate_bit_field(Translator &translator, Statement &statement);
 
-/// Floating point comes before integer, which takes the opcodes that they share for its own.
+/// Floating point and carry come before integer, which takes the opcodes they share for its own.
 inline constexpr std::array instruction_families{
-    translate_move,       translate_memory,   translate_control,
-    translate_compare,    translate_convert,  translate_atomic,
-    translate_collective, translate_floating, translate_integer};
+    translate_move,    translate_memory,  translate_control,    translate_compare,
+    translate_convert, translate_atomic,  translate_collective, translate_floating,
+    translate_carry,   translate_integer, translate_bit_field};
 
 const Instruction *run_move(Warp &warp, const Instruction *instruction);
 const Instruction *run_guarded(Warp &warp, const Instruction *instruction);
@@ -28,6 +30,11 @@ const Instruction *run_jump(Warp &warp, const Instruction *instruction);
 const Instruction *run_guarded_jump(Warp &warp, const Instruction *instruction);
 const Instruction *run_return(Warp &warp, const Instruction *instruction);
 
+/// The handler of `mul.lo` or `mul.hi`.
+Handler product_handler(Type type, bool high);
+/// Copies slots to the function's local memory, from `offset` on.
+void emit_local_copy(Translator &translator, SlotIndex first, SlotIndex count,
+                     std::uint32_t offset);
 /// Puts the start of the function's local memory in a temporary.
 SlotIndex emit_local_frame(Translator &translator);
 /// Empty if the argument names no special register.

@@ -105,6 +105,11 @@ T larger(T a, T b) {
 }
 
 template <class T>
+T distance_add(T a, T b, Word c) {
+  return add<T>(subtract<T>(std::max(a, b), std::min(a, b)), c);
+}
+
+template <class T>
 T shift_left(Word a, std::uint32_t amount) {
   return amount < width<T> ? static_cast<T>(a << amount) : T{0};
 }
@@ -150,7 +155,7 @@ T reverse_bits(Word a) {
 
 struct Operation {
   std::string_view opcode;
-  enum class Shape { unary, binary, shift } shape;
+  enum class Shape { unary, binary, ternary, shift } shape;
   Handler (*handler)(Type);
   Handler on_predicates = nullptr;
   Handler saturated = nullptr;
@@ -164,6 +169,7 @@ constexpr Operation operations[] = {
     {"rem", binary, GANGWAY_HANDLER_OF(remainder)},
     {"min", binary, GANGWAY_HANDLER_OF(smaller)},
     {"max", binary, GANGWAY_HANDLER_OF(larger)},
+    {"sad", ternary, GANGWAY_HANDLER_OF(distance_add)},
     {"and", binary, GANGWAY_HANDLER_OF(bit_and), compute<both>},
     {"or", binary, GANGWAY_HANDLER_OF(bit_or), compute<either>},
     {"xor", binary, GANGWAY_HANDLER_OF(bit_xor), compute<differ>},
@@ -187,23 +193,26 @@ void translate_operation(Translator &translator, Statement &statement, const Ope
     handler = operation.saturated;
   if (operation.shape == unary)
     emit_plain(translator, statement, handler, {type});
+  else if (operation.shape == ternary)
+    emit_plain(translator, statement, handler, {type, type, type});
   else
     emit_plain(translator, statement, handler, {type, operation.shape == shift ? u32_type : type});
 }
 
+constexpr std::array<Handler (*)(Type), 3> products{GANGWAY_HANDLER_OF(multiply_add),
+                                                    GANGWAY_HANDLER_OF(multiply_high_add),
+                                                    GANGWAY_HANDLER_OF(multiply_wide_add)};
+
 /// `mul` is `mad` with nothing to add.
 void translate_multiply(Translator &translator, Statement &statement) {
-  constexpr std::array<Handler (*)(Type), 3> handlers{GANGWAY_HANDLER_OF(multiply_add),
-                                                      GANGWAY_HANDLER_OF(multiply_high_add),
-                                                      GANGWAY_HANDLER_OF(multiply_wide_add)};
   const unsigned part = statement.take_one({".lo", ".hi", ".wide"});
   const Type type = statement.take_type();
   if (type.bytes == 1 || (part == 2 && type.bytes == 8))
     statement.unknown();
   if (statement.opcode() == "mul")
-    emit_plain(translator, statement, handlers.at(part)(type), {type, type});
+    emit_plain(translator, statement, products.at(part)(type), {type, type});
   else
-    emit_plain(translator, statement, handlers.at(part)(type), {type, type, type});
+    emit_plain(translator, statement, products.at(part)(type), {type, type, type});
 }
 
 std::uint32_t add_three(Word a, Word b, Word c) { return static_cast<std::uint32_t>(a + b + c); }
@@ -229,6 +238,8 @@ void translate_funnel_shift(Translator &translator, Statement &statement) {
 }
 
 } // namespace
+
+Handler product_handler(Type type, bool high) { return products.at(high ? 1 : 0)(type); }
 
 bool translate_integer(Translator &translator, Statement &statement) {
   const std::string_view opcode = statement.opcode();

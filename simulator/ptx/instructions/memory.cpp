@@ -109,6 +109,12 @@ const Instruction *run_fence(Warp &, const Instruction *instruction) {
   return instruction + 1;
 }
 
+/// A loop with a fence in it may be waiting for another lane, even if its loads are plain.
+const Instruction *run_polling_fence(Warp &warp, const Instruction *instruction) {
+  warp.note_polling(Warp::slice_budget / 16);
+  return run_fence(warp, instruction);
+}
+
 template <class T>
 T extract(Word slot, Word position) {
   return static_cast<T>(slot >> position);
@@ -221,10 +227,24 @@ void translate_access(Translator &translator, Statement &statement, const Transf
 
 } // namespace
 
+void emit_local_copy(Translator &translator, SlotIndex first, SlotIndex count,
+                     std::uint32_t offset) {
+  const SlotIndex frame = emit_local_frame(translator);
+  for (SlotIndex index = 0; index < count; ++index)
+    translator
+        .emit(run_store<Word, Space::local>, zero_slot,
+              {{frame, offset + index * sizeof(Word)}, {first + index}},
+              {.space = Space::local, .type = u64_type})
+        .site = next_site(true);
+}
+
 bool translate_memory(Translator &translator, Statement &statement) {
   const std::string_view opcode = statement.opcode();
   if (opcode == "ld" || opcode == "ldu" || opcode == "st") {
-    const Transfer transfer(statement);
+    Transfer transfer(statement);
+    if (transfer.space == Space::parameter && transfer.is_load &&
+        translator.reaches_copied_parameter(statement[1]))
+      transfer.space = Space::local;
     if (transfer.space == Space::parameter)
       translate_parameter_access(translator, statement, transfer);
     else
@@ -234,7 +254,8 @@ bool translate_memory(Translator &translator, Statement &statement) {
       statement.take_any({".sc", ".acq_rel"});
     statement.take_one({".cta", opcode == "fence" ? ".gpu" : ".gl", ".sys"});
     statement.expect_size(0);
-    translator.emit(run_fence);
+    // Before sm_70, no lane may wait for another of its warp.
+    translator.emit(translator.target() >= 70 ? run_polling_fence : run_fence);
   } else {
     return false;
   }

@@ -1,0 +1,98 @@
+#include "simulator/cuda/cubin.hpp"
+
+#include "simulator/engine/address_space.hpp"
+
+#include <elf.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+namespace gangway::simulator::cuda {
+namespace {
+
+constexpr std::string_view text_prefix = ".nv_debug_ptx_txt";
+/// Every kernel has a section for its parameters.
+constexpr std::string_view kernel_prefix = ".nv.constant0.";
+
+[[noreturn]] void damaged(std::string_view reason) {
+  throw BadCubin(fmt::format("the cubin is damaged: {}", reason));
+}
+
+class Image {
+public:
+  Image(const char *start, std::optional<std::size_t> size)
+      : start_(start), readable_(size.value_or(0)), may_grow_(!size) {}
+
+  std::string_view bytes(std::uint64_t offset, std::uint64_t size, std::string_view what) {
+    while (offset > readable_ || size > readable_ - offset) {
+      const auto start = reinterpret_cast<std::uint64_t>(start_);
+      const auto mapping = may_grow_ ? find_host_mapping(start + readable_) : std::nullopt;
+      if (!mapping)
+        damaged(fmt::format("{} lies beyond its end", what));
+      readable_ = mapping->start + mapping->size - start;
+    }
+    return {start_ + offset, size};
+  }
+
+private:
+  const char *start_;
+  std::uint64_t readable_;
+  bool may_grow_;
+};
+
+/// An image need not be aligned.
+template <class T>
+T record_at(std::string_view table, std::size_t index) {
+  T record;
+  std::memcpy(&record, table.data() + index * sizeof record, sizeof record);
+  return record;
+}
+
+int architecture_of(const Elf64_Ehdr &header) {
+  switch (const int version = header.e_ident[EI_ABIVERSION]) {
+  case 7: return static_cast<int>(header.e_flags & 0xff);
+  case 8: return static_cast<int>(header.e_flags >> 8 & 0xff);
+  default:
+    throw BadCubin(fmt::format(
+        "the cubin has ELF ABI version {}, and the software device reads 7 and 8", version));
+  }
+}
+
+} // namespace
+
+Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
+  Image file(image, size);
+  const auto header = record_at<Elf64_Ehdr>(file.bytes(0, sizeof(Elf64_Ehdr), "the header"), 0);
+  if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB ||
+      header.e_machine != EM_CUDA)
+    throw BadCubin("the image is an ELF file, but not a 64-bit cubin");
+  Cubin cubin{architecture_of(header)};
+  if (header.e_shentsize != sizeof(Elf64_Shdr) || header.e_shstrndx >= header.e_shnum)
+    damaged("its header describes no table of sections");
+  const std::string_view sections =
+      file.bytes(header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr), "the table of sections");
+  const auto names_section = record_at<Elf64_Shdr>(sections, header.e_shstrndx);
+  if (names_section.sh_type != SHT_STRTAB)
+    damaged("its sections have no table of names");
+  const std::string_view names =
+      file.bytes(names_section.sh_offset, names_section.sh_size, "the table of names");
+
+  for (std::size_t index = 0; index < header.e_shnum; ++index) {
+    const auto section = record_at<Elf64_Shdr>(sections, index);
+    const std::size_t name_end = names.find('\0', section.sh_name);
+    if (name_end == std::string_view::npos)
+      damaged(fmt::format("the name of section {} lies outside the table of names", index));
+    const std::string_view name = names.substr(section.sh_name, name_end - section.sh_name);
+    if (name.starts_with(kernel_prefix)) {
+      cubin.kernels.emplace_back(name.substr(kernel_prefix.size()));
+    } else if (name.starts_with(text_prefix)) {
+      std::string &text =
+          cubin.texts.emplace_back(file.bytes(section.sh_offset, section.sh_size, "the PTX"));
+      std::ranges::replace(text, '\0', '\n');
+    }
+  }
+  return cubin;
+}
+
+} // namespace gangway::simulator::cuda
