@@ -81,6 +81,8 @@ const Fault faults[] = {
     {"CallOfData", "mov.u64 %x, %block;" + call_x, CUDA_ERROR_INVALID_PC},
     {"EndlessRecursion", "call endless;", CUDA_ERROR_HARDWARE_STACK_ERROR},
     {"BarrierThatDoesNotExist", "mov.u32 %r, 16; barrier.sync %r;", CUDA_ERROR_ILLEGAL_INSTRUCTION},
+    {"AlignedBarrierForPartOfAWarp", "mov.u32 %r, 33; bar.sync 1, %r;",
+     CUDA_ERROR_ILLEGAL_INSTRUCTION},
     {"Trap", "trap;", CUDA_ERROR_LAUNCH_FAILED}};
 
 class KernelFault : public testing::TestWithParam<Fault> {};

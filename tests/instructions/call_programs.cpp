@@ -66,6 +66,23 @@ std::vector<Program> call_programs() {
            ld.param.u16 %a, [in+12]; ld.param.s8 %b, [in+14]; add.u32 %a, %a, %b;
            st.param.u32 [out+4], %a;
            ld.param.v2.u32 {%a, %b}, [in+16]; add.u32 %a, %a, %b; st.param.u32 [out+8], %a; ret; })"},
+      {.name = "st.param.v4.b32/and_the_other_shapes_of_clang",
+       .body = R"({
+         .param .align 16 .b8 argument[48]; .param .u32 result; .reg .b16 %h<2>; .reg .f64 %f<2>;
+         mov.u32 %r0, 1; mov.u32 %r1, 2; st.param.v4.b32 [argument], {%r0, %r1, %r0, %lane};
+         mov.f64 %f0, 1000.0; mov.f64 %f1, 8000.0; st.param.v2.f64 [argument+16], {%f0, %f1};
+         st.param.v2.b32 [argument+32], {%r0, %r1}; mov.u16 %h0, 0x80; mov.u16 %h1, 0xff;
+         st.param.v2.b8 [argument+40], {%h0, %h1}; st.param.b8 [argument+42], %h1;
+         call (result), gather, (argument); ld.param.u32 %d, [result]; })",
+       .result = [](Thread t) { return t + 7000 + 2 - 128 + 255; },
+       .declarations = R"(
+         .func (.param .u32 out) gather (.param .align 16 .b8 in[48]) {
+           .reg .b32 %s, %v; .reg .f64 %f<2>; ld.param.u32 %s, [in+12];
+           ld.param.v2.f64 {%f0, %f1}, [in+16]; sub.f64 %f0, %f1, %f0; cvt.rzi.u32.f64 %v, %f0;
+           add.u32 %s, %s, %v; ld.param.u32 %v, [in+36]; add.u32 %s, %s, %v;
+           ld.param.s16 %v, [in+40]; add.u32 %s, %s, %v; ld.param.u8 %v, [in+42];
+           add.u32 %s, %s, %v; st.param.u32 [out], %s; ret; })",
+       .preamble = harness::modern_preamble},
       {.name = "call.uni/no_arguments",
        .body = "call.uni count; call count; bar.sync 0; ld.global.u32 %d, [calls];",
        .result = [](Thread) { return 64; },

@@ -113,6 +113,28 @@ void add_qualified(Forms &forms) {
         .add(text(store, s32), s32, {s32}, same,
              text(store, ".s32 [%cell], %a; ld.s32 %d, [%cell];"))
         .cell = {".global", true};
+  for (const Place place : {Place{".global", true}, {".global", false}, {".shared", false}})
+    for (const Type type : {u8, u16, u32, u64, f32}) {
+      const std::string form = text(".volatile", place.qualifier(), type);
+      const std::string code = text("st", form, " [%cell], %a; ld", form, " %d, [%cell];");
+      forms
+          .add(
+              text("ld", form, "/after_a_volatile_store"), register_for(type), {register_for(type)},
+              [=](In in) { return in.a & type.mask(); }, code)
+          .cell = place.cell();
+    }
+  const std::string constants = ".global .align 16 .u64 steady[2] = {0x1111222233334444, 7};\n";
+  for (const Type type : {u16, u64, f64})
+    forms
+        .add(
+            text("ld.global.nc", type), type, {}, [](In) { return 0x1111222233334444; },
+            text("ld.global.nc", type, " %d, [steady];"))
+        .declarations = constants;
+  forms
+      .add(
+          "ld.global.nc.v2.f64", u64, {}, [](In) { return 0x1111222233334444 - 7; },
+          "ld.global.nc.v2.f64 {%w0,%w1}, [steady]; sub.u64 %d, %w0, %w1;")
+      .declarations = constants;
   for (const char *fence : {"membar.cta", "membar.gl", "membar.sys"})
     forms
         .add(text(fence, "/keeps_values"), u32, {u32}, same,

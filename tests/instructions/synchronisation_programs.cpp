@@ -129,6 +129,15 @@ std::vector<Program> lane_programs() {
            .shape = {.block = {96}},
            .preamble = modern_preamble,
            .software_only = apart},
+          {.name = "barrier.sync/count_is_rounded_up_to_whole_warps",
+           .body = first_warp_is_slow + R"(
+         mov.u32 %r1, 1; mov.u32 %r2, 33;
+         barrier.sync 6, %r1; atom.add.u32 %r0, [%memory], 1; barrier.sync 7, %r2;
+         ld.volatile.u32 %d, [%memory];)",
+           .result = [](Thread) { return 64; },
+           .shape = {.block = {64}},
+           .preamble = modern_preamble,
+           .software_only = "Clang's runtime relies on it, but PTX asks for a multiple of 32"},
           {.name = "barrier.red.popc.u32/halves_of_two_warps",
            .body = first_warp_is_slow + R"(
          setp.lt.u32 %p1, %thread, 37; setp.ge.u32 %p0, %lane, 16; @%p0 bra upper;

@@ -106,6 +106,9 @@ const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
   BarrierArrival arrival{static_cast<unsigned>(registers.read(instruction->sources[0], lane)),
                          static_cast<std::uint32_t>(registers.read(instruction->sources[1], lane)),
                          instruction->modifiers.variant != arrive};
+  // Clang's runtime gives the size of its team as it is, even when that is 1.
+  if (!aligned)
+    arrival.threads = static_cast<std::uint32_t>(round_up(arrival.threads, warp_size));
   if (arrival.barrier >= Block::barrier_count || arrival.threads % warp_size != 0)
     warp.fail(
         instruction, lane, KernelFault::Kind::illegal_instruction,
