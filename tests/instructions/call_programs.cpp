@@ -66,6 +66,23 @@ std::vector<Program> call_programs() {
            ld.param.u16 %a, [in+12]; ld.param.s8 %b, [in+14]; add.u32 %a, %a, %b;
            st.param.u32 [out+4], %a;
            ld.param.v2.u32 {%a, %b}, [in+16]; add.u32 %a, %a, %b; st.param.u32 [out+8], %a; ret; })"},
+      {.name = "st.param.v4.b32/and_the_other_shapes_of_clang",
+       .body = R"({
+         .param .align 16 .b8 argument[48]; .param .u32 result; .reg .b16 %h<2>; .reg .f64 %f<2>;
+         mov.u32 %r0, 1; mov.u32 %r1, 2; st.param.v4.b32 [argument], {%r0, %r1, %r0, %lane};
+         mov.f64 %f0, 1000.0; mov.f64 %f1, 8000.0; st.param.v2.f64 [argument+16], {%f0, %f1};
+         st.param.v2.b32 [argument+32], {%r0, %r1}; mov.u16 %h0, 0x80; mov.u16 %h1, 0xff;
+         st.param.v2.b8 [argument+40], {%h0, %h1}; st.param.b8 [argument+42], %h1;
+         call (result), gather, (argument); ld.param.u32 %d, [result]; })",
+       .result = [](Thread t) { return t + 7000 + 2 - 128 + 255; },
+       .declarations = R"(
+         .func (.param .u32 out) gather (.param .align 16 .b8 in[48]) {
+           .reg .b32 %s, %v; .reg .f64 %f<2>; ld.param.u32 %s, [in+12];
+           ld.param.v2.f64 {%f0, %f1}, [in+16]; sub.f64 %f0, %f1, %f0; cvt.rzi.u32.f64 %v, %f0;
+           add.u32 %s, %s, %v; ld.param.u32 %v, [in+36]; add.u32 %s, %s, %v;
+           ld.param.s16 %v, [in+40]; add.u32 %s, %s, %v; ld.param.u8 %v, [in+42];
+           add.u32 %s, %s, %v; st.param.u32 [out], %s; ret; })",
+       .preamble = harness::modern_preamble},
       {.name = "call.uni/no_arguments",
        .body = "call.uni count; call count; bar.sync 0; ld.global.u32 %d, [calls];",
        .result = [](Thread) { return 64; },
@@ -144,6 +161,26 @@ std::vector<Program> call_programs() {
          .func leave_if_odd {
            .reg .u32 %v; .reg .pred %odd; mov.u32 %v, %laneid; and.b32 %v, %v, 1;
            setp.eq.u32 %odd, %v, 1; @%odd call leave; ret; })",
+       .preamble = harness::modern_preamble},
+      // Clang indexes a structure that is passed by value in this way.
+      {.name = "ld.param.u32/through_the_address_of_a_parameter",
+       .body = R"({
+         .param .align 4 .b8 argument[12]; .param .u32 index; .param .u32 result;
+         st.param.u32 [argument], %lane; st.param.u32 [argument+4], 200;
+         st.param.u32 [argument+8], 3000; rem.u32 %r0, %lane, 3; st.param.u32 [index], %r0;
+         call (result), pick, (index, argument); ld.param.u32 %d, [result]; })",
+       .result = [](Thread t) { return std::array<Thread, 3>{t, 200, 3000}[t % 3] + 3000; },
+       .declarations = R"(
+         .func (.param .u32 out) pick (.param .u32 which, .param .align 4 .b8 three[12]) {
+           .reg .u64 %x; .reg .u32 %v<2>; mov.b64 %x, three; ld.param.u32 %v0, [which];
+           mad.wide.u32 %x, %v0, 4, %x; ld.param.u32 %v0, [%x]; ld.param.u32 %v1, [three+8];
+           add.u32 %v0, %v0, %v1; st.param.u32 [out], %v0; ret; })",
+       .preamble = harness::modern_preamble},
+      {.name = "ld.param.u64/through_the_address_of_a_kernels_parameter",
+       .body = R"(
+         mov.b64 %x1, second; ld.param.u64 %x2, [%x1]; st.u32 [%x2], 5; mov.u32 %d, 1;)",
+       .result = [](Thread) { return 1; },
+       .memory = {5},
        .preamble = harness::modern_preamble},
       {.name = "mov.u32/nested_scopes",
        .body = R"(
