@@ -45,6 +45,7 @@ struct Devices {
   std::deque<Slot> slots;
   /// The change to the libraries that it has seen.
   std::uint64_t change = 0;
+  bool has_seen_code = false;
   int (*default_device)() = nullptr;
 };
 
@@ -114,11 +115,12 @@ void count(Devices &devices, Libraries libraries) {
     devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
 }
 
-/// Once there is a device the count stays, since the host's number depends on it.
+/// The count stays once any library has been seen, even at 0: a device that came later would lack the
+/// data of the constructs that had run on the host.
 Devices &counted() {
   Registry &all = registry();
   const auto is_settled = [&](const Devices *devices) {
-    return devices != nullptr && (!devices->slots.empty() || devices->change == all.change);
+    return devices != nullptr && (devices->has_seen_code || devices->change == all.change);
   };
   if (Devices *devices = all.devices.load(std::memory_order_acquire); is_settled(devices))
       [[likely]]
@@ -134,6 +136,7 @@ Devices &counted() {
   devices->default_device = reinterpret_cast<int (*)()>(default_device);
   auto [libraries, change] = all.snapshot();
   devices->change = change;
+  devices->has_seen_code = !libraries.empty();
   if (!libraries.empty() && !offloading_is_disabled())
     count(*devices, std::move(libraries));
   // It comes after the drivers' handlers, and so runs before them.

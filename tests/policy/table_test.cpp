@@ -170,5 +170,15 @@ TEST(PolicyTable, WhatGangwayFindsItselfHasItsRow) {
   EXPECT_EQ(verdict(Cause::unmet_requirement, {.step = load, .host_can_take_over = false}), fatal);
 }
 
+TEST(Table, WithoutHostVersionsAFailedLoadFallsBackOnlyOnAnOverride) {
+  const Failure failure = Failure::from_code(Vendor::cuda, 209, "cuModuleLoadData");
+  Circumstances at{.step = Step::load, .host_versions_may_be_missing = true};
+  const Overrides overrides = Overrides::parse("load:*=fallback").value();
+  EXPECT_EQ(decide(failure, at), Verdict::fatal);
+  EXPECT_EQ(decide(failure, at, overrides), Verdict::fallback);
+  at.host_can_take_over = false;
+  EXPECT_EQ(decide(failure, at, overrides), Verdict::fatal);
+}
+
 } // namespace
 } // namespace gangway

@@ -8,6 +8,7 @@ The environment must select Gangway and the software driver. PROGRAM reports wit
 import os
 import random
 import re
+import signal
 import subprocess
 import sys
 import tempfile
@@ -57,6 +58,8 @@ INFALLIBLE = re.compile("waits|hsa_signal_(load|wait|store|silent)_.*|hsa_queue_
 SAMPLE_SIZE = 300
 SAMPLE_SEED = 1
 HANG_SECONDS = 60
+# 134 is a shell's status for a program that aborts, as Clang's do.
+FATAL_STATUS = -signal.SIGABRT if os.environ.get("FATAL_STATUS") == "134" else 1
 GOOD_ENDS = ["device", "host", "fatal", "not reached"]
 
 
@@ -127,7 +130,7 @@ def judge(ended: Run, fault: Fault) -> str:
         return "a hang"
     if "wrong answer" in ended.output:
         return "a wrong answer"
-    if ended.status == 1:
+    if ended.status == FATAL_STATUS:
         return "fatal" if errors == 1 and names_code else "not one report that names the code"
     if ended.status != 0 or errors != 0:
         return f"status {ended.status} with {errors} errors"

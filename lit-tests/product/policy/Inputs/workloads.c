@@ -56,7 +56,7 @@ static int data(void) {
   return places;
 }
 
-static int total = 100;
+int total = 100;
 #pragma omp declare target(total)
 
 static int variable(void) {
