@@ -306,7 +306,8 @@ TEST(PrimaryFlags, AreKept) {
 /// binds the rest of its list itself.
 TEST(Library, HasTheNamesThatClangsRuntimeNeeds) {
   use_device();
-  void *library = dlopen("libcuda.so", RTLD_NOW);
+  // Not every installation of NVIDIA's driver has the link without a version.
+  void *library = dlopen(on_software_device() ? "libcuda.so" : "libcuda.so.1", RTLD_NOW);
   ASSERT_NE(library, nullptr) << dlerror();
   EXPECT_EQ(dlsym(library, "cuInit"), reinterpret_cast<void *>(cuInit));
   const auto destroy = reinterpret_cast<CUresult (*)(CUevent)>(dlsym(library, "cuEventDestroy"));
