@@ -92,6 +92,6 @@ public:
 
 std::unique_ptr<Convention> nvptx_convention(Device &device, Place place, const Tuning &tuning);
 std::unique_ptr<Convention> amdgcn_convention(Device &device, Place place, const Tuning &tuning);
-std::unique_ptr<Convention> host_convention(const Judge &judge);
+std::unique_ptr<Convention> host_convention(const Judge &judge, Place place);
 
 } // namespace gangway::llvm

@@ -115,8 +115,8 @@ void count(Devices &devices, Libraries libraries) {
     devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
 }
 
-/// The count stays once any library has been seen, even at 0: a device that came later would lack the
-/// data of the constructs that had run on the host.
+/// The count stays once any library has been seen, even at 0: a device that came later would lack
+/// the data of the constructs that had run on the host.
 Devices &counted() {
   Registry &all = registry();
   const auto is_settled = [&](const Devices *devices) {
@@ -190,6 +190,12 @@ void unregister_library(const void *descriptor) {
   if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
     for (Slot &slot : devices->slots)
       slot.unload(*library, registry().is_exiting);
+}
+
+bool has_library_from_20_or_later() {
+  const std::scoped_lock lock(registry().mutex);
+  return std::ranges::any_of(registry().libraries,
+                             [](const auto &library) { return library->is_from_20_or_later; });
 }
 
 int device_count() { return static_cast<int>(counted().slots.size()); }

@@ -11,6 +11,8 @@ void unregister_library(const void *descriptor);
 /// LLVM's bits for `omp requires`.
 void register_requirements(std::int64_t flags);
 bool requires_shared_memory();
+/// Whether a registered library was built by LLVM 20 or later. It takes a lock.
+bool has_library_from_20_or_later();
 
 /// The first call starts the drivers. The host's device number equals the count.
 int device_count();

@@ -2,6 +2,7 @@
 
 #include "plugin/core/report.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <fmt/core.h>
 
@@ -39,21 +40,14 @@ std::int64_t divided_up(std::uint64_t count, std::int64_t each) {
 }
 
 void announce(const Region &region, const LaunchShape &shape, int number) {
-  constexpr unsigned launches = 0x10;
   if (logs(LogLevel::debug))
     log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} threads",
                                      region.kernel.name, number, shape.blocks, shape.extent[0]));
-  if ((info_flags().load(std::memory_order_relaxed) & launches) == 0)
-    return;
   const Mode mode = region.environment.mode;
-  // Users' scripts match LLVM's form of this line.
-  fmt::print(stderr,
-             "\"PluginInterface\" device {} info: Launching kernel {} with {} blocks and {} "
-             "threads in {} mode\n",
-             number, region.kernel.name, shape.blocks, shape.extent[0],
-             mode == Mode::generic           ? "Generic"
-             : mode == Mode::generic_as_spmd ? "Generic-SPMD"
-                                             : "SPMD");
+  trace_launch(number, region.kernel.name, shape.blocks, shape.extent[0],
+               mode == Mode::generic           ? "Generic"
+               : mode == Mode::generic_as_spmd ? "Generic-SPMD"
+                                               : "SPMD");
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 // Clang's x86-64 device. Its image is a shared library, of which each device gets its own copy, and
 // a kernel is a function that runs on the calling thread.
 #include "plugin/llvm/convention.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -29,7 +30,7 @@ void call(void *function, bool takes_environment, std::span<const std::uint64_t>
 
 class Host final : public Convention {
 public:
-  explicit Host(const Judge &judge) : judge_(judge) {}
+  Host(const Judge &judge, Place place) : judge_(judge), place_(place) {}
 
   Result<> load(LoadedImage &image, const Circumstances &circumstances) override {
     const auto refuse = [&](std::string what) {
@@ -91,6 +92,8 @@ public:
     constexpr std::size_t few = 16;
     constexpr std::size_t many = 512;
     const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
+    // It starts as one thread, and asks libomp for its teams.
+    trace_launch(place_.number, region.kernel.name, 1, 1, "Generic");
     if (request.parameters.size() < few) {
       call(region.function, takes_environment, request.parameters, std::make_index_sequence<few>());
     } else if (request.parameters.size() < many) {
@@ -109,12 +112,13 @@ public:
 
 private:
   const Judge &judge_;
+  const Place place_;
 };
 
 } // namespace
 
-std::unique_ptr<Convention> host_convention(const Judge &judge) {
-  return std::make_unique<Host>(judge);
+std::unique_ptr<Convention> host_convention(const Judge &judge, Place place) {
+  return std::make_unique<Host>(judge, place);
 }
 
 } // namespace gangway::llvm

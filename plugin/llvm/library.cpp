@@ -95,7 +95,9 @@ Library Library::read(const void *descriptor) {
   for (const ImageDescriptor &each : std::span(registered.images, registered.image_count))
     library.images.push_back(LlvmImage::identify(each.image.bytes()));
   const std::string_view table = registered.entries.bytes();
-  (has_long_entries(table) ? read_entries<LongEntry> : read_entries<ShortEntry>)(table, library);
+  library.is_from_20_or_later = has_long_entries(table);
+  (library.is_from_20_or_later ? read_entries<LongEntry> : read_entries<ShortEntry>)(table,
+                                                                                     library);
   return library;
 }
 

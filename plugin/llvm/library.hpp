@@ -33,6 +33,7 @@ struct Library {
   std::vector<Entry> entries;
   /// LLVM's bits for `omp requires`.
   std::int64_t requirements = 0;
+  bool is_from_20_or_later = false;
 
   bool has_code_for(Vendor vendor) const;
   /// The failure says why none fits.

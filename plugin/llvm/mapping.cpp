@@ -89,6 +89,14 @@ std::string MappingStep::translate_descriptor(const Item &item) {
   return content;
 }
 
+std::uint64_t MappingStep::returned_address(const Item &item) {
+  // OpenMP 5.0 makes a pointer that matches nothing null, and programs built for LLVM 19's runtime
+  // test for that. Later versions keep its value.
+  const bool is_null = table_.find_item(item.begin, item.size) == nullptr && !shares_memory_ &&
+                       !has_library_from_20_or_later();
+  return is_null ? 0 : translate_object(item, item.size);
+}
+
 void MappingStep::check_size(const Item &item) const {
   if (static_cast<std::int64_t>(item.size) < 0) [[unlikely]]
     trace_.fail_for_size(table_, item);
@@ -188,7 +196,7 @@ Items MappingStep::begin(const Items &items) {
     if (item.type.has(MapType::attach))
       attach_separately(item);
     else if (item.result != nullptr)
-      *item.result = bytes_at(translate_object(item, item.size));
+      *item.result = bytes_at(returned_address(item));
   }
   for (Mapping *mapping : created_)
     mapping->is_new = false;

@@ -30,6 +30,7 @@ private:
   Mapping *enter(const Item &item);
   Mapping &create(const Item &item);
   Mapping *enter_with_pointer(const Item &item);
+  std::uint64_t returned_address(const Item &item);
   void attach_separately(const Item &item);
   /// True if the item is the mapping's last user.
   bool leave(Mapping &mapping, const Item &item);

@@ -53,9 +53,8 @@ void Slot::retire(const Failure &failure) {
 
 Result<> Slot::open() {
   if (driver_ == nullptr) {
-    device_ =
-        std::make_unique<Device>(host::open_device(), facts_, Settings{.plain = true}, judge_);
-    convention_ = host_convention(judge_);
+    device_ = std::make_unique<Device>(host::open_device(), facts_, settings_, judge_);
+    convention_ = host_convention(judge_, place_);
     return {};
   }
   const Tuning tuning = GANGWAY_TRY(judge_.attempt({.step = Step::load}, Tuning::read));

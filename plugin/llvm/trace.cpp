@@ -13,6 +13,7 @@ enum InfoBit : std::uint32_t {
   show_hits = 0x02,
   show_table = 0x04,
   show_changes = 0x08,
+  show_launches = 0x10,
   show_copies = 0x20,
   show_unmatched = 0x40,
 };
@@ -229,6 +230,16 @@ void Trace::fail(const MappingTable::Access &table, std::string lines, std::stri
     cure += "; compile with -gline-tables-only to see names and lines";
   abort_with(explain(fmt::format("a construct's data can't be mapped on device {}", device_),
                      Failure::found(Cause::defect, std::move(cause), std::move(cure))));
+}
+
+void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+                  std::string_view mode) {
+  if ((info_flags().load(std::memory_order_relaxed) & show_launches) != 0)
+    std::fputs(fmt::format("\"PluginInterface\" device {} info: Launching kernel {} with {} blocks "
+                           "and {} threads in {} mode\n",
+                           device, kernel, blocks, threads, mode)
+                   .c_str(),
+               stderr);
 }
 
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,

@@ -44,6 +44,8 @@ private:
   std::uint32_t flags_;
 };
 
+void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+                  std::string_view mode);
 /// For `ompx_dump_mapping_tables`.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
