@@ -191,10 +191,11 @@ std::string llvm_flags(const Llvm &llvm, const Vendors &vendors, const Architect
 
   // The loader finds neither library by itself. A DT_RUNPATH comes after the LD_LIBRARY_PATH that
   // brings Gangway's libomptarget, and a DT_RPATH would come before it.
-  const std::string flags = fmt::format("{0} -L{1} -Wl,--enable-new-dtags,-rpath,{1} -lm",
-                                        is_for_gpus ? gpu_flags(llvm, vendors, chosen)
-                                                    : " -fopenmp-targets=x86_64-pc-linux-gnu",
-                                        runtime);
+  const std::string flags = fmt::format(
+      "{0} -L{1} -Wl,--enable-new-dtags,-rpath,{1} -lm",
+      is_for_gpus ? gpu_flags(llvm, vendors, chosen)
+                  : " -fopenmp-targets=x86_64-pc-linux-gnu -Xoffload-linker -latomic -latomic",
+      runtime);
   // With -c, Clang would warn of each flag that is for the link.
   return llvm.is_flang
              ? "-fopenmp" + flags

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM_VERSION = 12
-NAMES = ["gcc12", "gcc14", "gcc16", "clang19"]
+NAMES = ["gcc12", "gcc14", "gcc16", "clang16", "clang19", "clang22", "flang19"]
 DRIVERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 LLVM_DRIVERS = {"clang": {"gcc": "clang", "g++": "clang++"}, "flang": {"gfortran": "flang-new"}}
 

@@ -5,6 +5,7 @@ import itertools
 import os
 import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,10 +19,21 @@ from compilers import DRIVERS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
 from stock import StockLines, rewrite_cubin_headers
 
-PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export"]
+PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "programs", "export"]
 RUN = re.compile(r"%run\b")
 VENDORS = re.compile(r"\bVENDORS:(.*)")
 COMPILERS = re.compile(r"\bCOMPILERS:(.*)")
+DEVICE_CODE_FOLDERS = {
+    "c-library",
+    "cxx",
+    "language",
+    "parallel",
+    "reductions",
+    "simd",
+    "synchronization",
+    "tasks",
+    "teams",
+}
 
 Substitutions = list[tuple[str, str]]
 
@@ -35,6 +47,7 @@ class Settings:
     devices: list[str]
     modes: list[str]
     sweep: str
+    programs: str
     export: bool
 
     @property
@@ -51,6 +64,8 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     check("parameter", list(parameters), PARAMETERS)
     sweep = parameters.get("sweep", "sample")
     check("sweep", [sweep], ["sample", "whole"])
+    programs = parameters.get("programs", "whole")
+    check("programs", [programs], ["sample", "whole"])
     devices = parameters.get("device", "cuda-simulator,hsa-simulator,host").split(",")
     check("device", devices, DEVICES)
     if len({device.removesuffix("-simulator") for device in devices}) < len(devices):
@@ -67,6 +82,7 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         devices=devices,
         modes=[mode for mode in MODE_OPTIONS if mode in modes],
         sweep=sweep,
+        programs=programs,
         export="export" in parameters,
     )
     if not settings.gangway.exists():
@@ -86,6 +102,13 @@ def named_in(file: Path, keyword: re.Pattern[str], known: list[str], usual: list
 def driver_for(file: Path, compiler: Compiler) -> str:
     """A `.test` file is in C, or in Fortran for a compiler that has nothing else."""
     return DRIVERS.get(file.suffix, next(iter(compiler.drivers)))
+
+
+def is_in_sample(path: tuple[str, ...], column: Column) -> bool:
+    """Clang is slow, so a program that asks little of the runtime gets one of the two GPUs."""
+    if not column.compiler.is_llvm or path[0] != "openmp" or path[1] not in DEVICE_CODE_FOLDERS:
+        return True
+    return column.vendor == ("cuda", "hsa")[zlib.crc32("/".join(path).encode()) % 2]
 
 
 class MatrixTest(lit.Test.Test):  # type: ignore[misc]
@@ -124,7 +147,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         ]
         for compiler, device in itertools.product(compilers, settings.devices):
             column = Column(compiler, device, settings.gangway)
-            if column.vendor in vendors and column.exists:
+            is_left_out = settings.programs == "sample" and not is_in_sample(path, column)
+            if column.vendor in vendors and column.exists and not is_left_out:
                 config = copy.copy(local_config)
                 config.available_features = local_config.available_features | column.features
                 yield MatrixTest(suite, path, config, column)

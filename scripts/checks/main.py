@@ -48,12 +48,12 @@ def script(*command: str) -> Stage:
 def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     stages = {"set-up": preparation("scripts/setup", *(NEEDS[part] for part in parts))}
     if "lit" in parts:
-        stages["toolchain"] = preparation("scripts/toolchains", "14")
+        stages["toolchain"] = preparation("scripts/toolchains", "14", "clang-19")
     stages["build"] = preparation("scripts/build", "--strict")
     checks: dict[str, Stage] = {
         "lint": lambda: lint.check([], toolchains),
         "unit": suites.unit_tests,
-        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14"),
+        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19", "programs=sample"),
         "kit": script("scripts/hardware-kit-test", "build"),
         "demo": script("scripts/demo"),
     }
@@ -71,9 +71,9 @@ def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
 def conformance_stages(toolchains: Path) -> dict[str, Stage]:
     stages = {
         "set-up": preparation("scripts/setup", "unit", "lit"),
-        "toolchain": preparation("scripts/toolchains", "14", "16"),
+        "toolchain": preparation("scripts/toolchains", "14", "16", "clang-19"),
         "build": preparation("scripts/build"),
-        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16", "sweep=whole"),
+        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
         "llvm-tests": preparation("scripts/llvm-tests"),
     }
     return stages | {

@@ -9,7 +9,9 @@ mirror_installed_clang() {
   mkdir -p "$home"/{bin,lib}
   ln -s clang "$home/bin/clang++"
   ln -s clang "$home/bin/clang-$1"
-  cp "$installed"/bin/clang{,-linker-wrapper,-nvlink-wrapper} "$home/bin/"
+  for name in clang{,-linker-wrapper,-nvlink-wrapper} "${@:3}"; do
+    [[ ! -e $installed/bin/$name ]] || cp "$installed/bin/$name" "$home/bin/"
+  done
   for name in bin lib; do
     cp --archive --symbolic-link --no-clobber "$installed/$name" "$home/"
   done
@@ -49,24 +51,30 @@ END
     LD_LIBRARY_PATH=$1/lib "$program" && rm "$program" "$program.c"
 }
 
+# $1 is a name such as clang-19 or flang-19.
 build_clang_tree() (
-  version=$1
-  tree=$toolchains/clang-$version
+  version=${1#*-}
+  tree=$toolchains/$1
   home=root/usr/lib/llvm-$version
-  install_packages {clang,clang-tools,lld}-"$version" rocm-device-libs
-  stamp="recipe 1 for $(dpkg-query --show --showformat='${Version}' "clang-$version" || true)"
-  lock "clang-$version"
+  runtime=("libomp-$version-dev" "libomp5-$version")
+  # Debian 12 has no libomp later than 19's.
+  ((version < 21)) || runtime=("libomp-$version-dev" libomp5-19 "liboffload-$version"{,-dev})
+  flang=()
+  [[ $1 != flang-* ]] || flang=(flang-new)
+  install_packages "$1" {clang-tools,lld,llvm}-"$version" rocm-device-libs
+  stamp="recipe 1 for $(dpkg-query --show --showformat='${Version}' "$1" || true)"
+  lock "$1"
   if [[ ! -f $tree/complete || $(<"$tree/complete") != "$stamp" ]]; then
-    say "fetching the OpenMP runtime of Clang $version"
+    say "fetching the OpenMP runtime of $1"
     suite_state=
     trap 'rm -rf "$suite_state"' EXIT
     rm -rf "$tree"
-    unpack_from_bookworm "$tree/root" "libomp-$version-dev" "libomp5-$version"
-    mirror_installed_clang "$version" "$tree/$home"
+    unpack_from_bookworm "$tree/root" "${runtime[@]}"
+    mirror_installed_clang "$version" "$tree/$home" "${flang[@]}"
     ln -s "$home"/{bin,lib} "$tree/"
     check_clang "$tree" ||
-      fail "Clang $version was unpacked, but can't build and run an offload program"
+      fail "$1 was unpacked, but can't build and run an offload program"
     echo "$stamp" >"$tree/complete"
   fi
-  say "Clang $version is in $tree"
+  say "$1 is in $tree"
 )

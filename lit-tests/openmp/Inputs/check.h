@@ -5,6 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifdef __clang__
+/// For `num_teams`. Clang knows no lower bound, and takes the upper one for both.
+#define EXACTLY(teams) teams
+#define noipa noinline
+#else
+#define EXACTLY(teams) teams : teams
+#endif
+
 #pragma omp declare target
 /// Called inside a region: aborts if the region fell back to the host.
 static inline void require_device(void) {

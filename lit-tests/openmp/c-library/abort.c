@@ -1,6 +1,8 @@
 // One thread's `abort` ends the program with a failure status, not with a signal.
 // GCC's gcn plugin raises SIGABRT.
-// STOCK-XFAIL: hsa
+// STOCK-XFAIL: gcc && hsa
+// Clang has no `abort` for GPUs, and on the x86-64 device it is the host's.
+// XFAIL: clang
 // RUN: %compile
 // RUN: not %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=survived < %t.out

@@ -1,4 +1,6 @@
 // The device's libm agrees with the host's, which is another implementation.
+// Clang's device libm comes from the vendor's toolkit.
+// XFAIL: no-device-libm
 // RUN: %compile
 // RUN: %run -- %t
 

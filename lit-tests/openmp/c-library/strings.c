@@ -1,4 +1,6 @@
 // The string and memory functions, on unaligned data of a length known only when run.
+// Clang has no C library for GPUs in Debian.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

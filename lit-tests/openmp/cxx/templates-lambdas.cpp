@@ -1,4 +1,6 @@
 // A template's region is built per type, and calls the lambda that it is given.
+// On AMD, LLVM's runtime may copy a small firstprivate object from a stack frame that has ended.
+// STOCK-UNSUPPORTED: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,5 +1,7 @@
 // Virtual calls on global objects and on objects constructed in a region.
 // The device has no libstdc++ to supply type information.
+// Clang refuses the device variables: "Offloading entry ... is incorrect".
+// XFAIL: clang
 // RUN: %compile -fno-rtti
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // Every device has its own number, globals and mapped data.
+// On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
+// XFAIL: host
 // RUN: %compile
 // RUN: %run %{several-devices} -- %t
 

@@ -1,4 +1,6 @@
 // Host threads drive the devices at once, and move from one device to the next.
+// On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
+// XFAIL: host
 // RUN: %compile
 // RUN: %run %{several-devices} -- %t
 

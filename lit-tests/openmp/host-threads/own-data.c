@@ -1,7 +1,7 @@
 // Four host threads launch one kernel at once, with different numbers of teams.
 // GCC's gcn plugin lets the kernels overlap, though they keep their number of teams in one device
 // variable. That is a race, which with GCC 16 gives wrong sums on most runs.
-// STOCK-UNSUPPORTED: hsa
+// STOCK-UNSUPPORTED: gcc && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // Complex products, quotients, functions and a reduction.
+// Clang has no `csqrt` or `cabs` for C on GPUs.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -22,7 +22,8 @@ int main(void) {
     out[8] = (short)in[5];
     out[9] = __builtin_bswap32(in[5]);
     out[10] = (int)((float)in[0] / 2);
-    out[11] = __builtin_mul_overflow_p(in[2], in[1], 0L);
+    long product;
+    out[11] = __builtin_mul_overflow(in[2], in[1], &product);
   }
   const long expected[] = {-3, -1, LONG_MAX - 3, -1, 1, 8, 8, 62, -292, 0xdcfe3412, -3, 1};
   for (int i = 0; i < 12; i++)

@@ -1,4 +1,6 @@
 // Mapped variables keep their alignment on the device.
+// Clang does not tell the runtime of an alignment, so under LLVM's this is a matter of luck.
+// STOCK-UNSUPPORTED: clang
 // RUN: %compile
 // RUN: %run -- %t
 

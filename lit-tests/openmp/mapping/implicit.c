@@ -1,4 +1,6 @@
 // Without clauses arrays come back and scalars don't; `defaultmap` changes that.
+// On AMD, LLVM's runtime may copy a small firstprivate object from a stack frame that has ended.
+// STOCK-UNSUPPORTED: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

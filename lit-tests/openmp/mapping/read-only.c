@@ -1,4 +1,6 @@
 // Data in read-only pages is copied to the device. AMD's runtime can't pin such pages.
+// LLVM's runtime pins them all the same.
+// STOCK-XFAIL: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

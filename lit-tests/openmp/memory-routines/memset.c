@@ -1,5 +1,5 @@
 // omp_target_memset fills just the bytes that it is given, in order with regions.
-// REQUIRES: gcc16-or-later
+// REQUIRES: gcc16-or-later || clang18-or-later
 // RUN: %compile
 // RUN: %run -- %t
 

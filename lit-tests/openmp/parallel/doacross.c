@@ -1,4 +1,6 @@
 // A wavefront with `ordered depend` counts the paths through a grid.
+// LLVM's device runtime lacks a function for this, so the link fails.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // A parallel loop inside another does all its work and knows its depth.
+// Clang 19 misses the recursion in its device runtime, and asks AMD GPUs for too small a stack.
+// XFAIL: clang19 && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

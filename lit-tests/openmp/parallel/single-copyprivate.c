@@ -1,4 +1,6 @@
 // One thread runs `single`, and `copyprivate` gives its value to the others.
+// LLVM's device runtime lacks a function for this, so the link fails.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // `atomic compare` finds a maximum and elects exactly one winner.
+// Clang captures a true comparison as -1.
+// XFAIL: clang
 // RUN: %compile
 // RUN: %run -- %t
 

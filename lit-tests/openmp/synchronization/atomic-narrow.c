@@ -1,6 +1,6 @@
 // Atomics on bytes and half-words leave their neighbours alone.
 // GCC calls libatomic for these on AMD GPUs, and has none for them, so the link fails.
-// XFAIL: hsa
+// XFAIL: gcc && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

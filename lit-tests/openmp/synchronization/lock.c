@@ -1,4 +1,6 @@
 // A lock excludes other threads, and can't be taken while it is held.
+// In LLVM's device runtime for AMD, the lock routines trap.
+// XFAIL: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

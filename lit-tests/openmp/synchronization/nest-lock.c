@@ -1,4 +1,6 @@
 // A nestable lock counts how often its owner has taken it.
+// LLVM's device runtime lacks a function for this, so the link fails.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // Device code knows the number of its device.
+// On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
+// XFAIL: host
 // RUN: %compile
 // RUN: %run -- %t
 

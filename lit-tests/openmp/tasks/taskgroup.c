@@ -1,8 +1,8 @@
 // A task group waits for the children of its tasks too.
 // In the AMD device library of GCC 12 and 14, a task that makes a task waits for all threads at a
 // barrier, to which the thread that waits for the group never comes. That would hang a GPU.
-// XFAIL: hsa && !gcc15-or-later
-// UNSUPPORTED: hsa && !hsa-simulator && !gcc15-or-later
+// XFAIL: gcc && hsa && !gcc15-or-later
+// UNSUPPORTED: gcc && hsa && !hsa-simulator && !gcc15-or-later
 // RUN: %compile
 // RUN: %if hsa-simulator %{ GANGWAY_SIM_STUCK_SECONDS=1 %} %run -- %t
 

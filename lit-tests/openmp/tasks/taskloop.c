@@ -1,4 +1,6 @@
 // `taskloop` covers its iterations once, and reduces over them.
+// LLVM's device runtime lacks a function for this, so the link fails.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

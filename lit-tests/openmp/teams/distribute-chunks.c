@@ -8,7 +8,8 @@ enum { length = 103, chunk = 4 };
 
 int main(void) {
   int owner[length];
-#pragma omp target teams distribute num_teams(3 : 3) dist_schedule(static, chunk) map(from : owner)
+#pragma omp target teams distribute num_teams(EXACTLY(3)) dist_schedule(static, chunk)             \
+    map(from : owner)
   for (int i = 0; i < length; i++) {
     require_device();
     owner[i] = omp_get_team_num();

@@ -10,7 +10,7 @@ enum { teams = 2000 };
 
 int main(void) {
   int seen[teams] = {0};
-#pragma omp target teams num_teams(teams : teams) thread_limit(1) map(tofrom : seen)
+#pragma omp target teams num_teams(EXACTLY(teams)) thread_limit(1) map(tofrom : seen)
   {
     require_device();
     seen[omp_get_team_num()] += omp_get_num_teams();

@@ -1,7 +1,9 @@
 // The number of teams comes from a value that only the device holds.
 // Before GCC 15 a kernel for AMD has no more teams than were launched. Not knowing the number, a
 // plugin launches one a compute unit, and the software device has two.
-// XFAIL: hsa-simulator && !gcc15-or-later
+// XFAIL: gcc && hsa-simulator && !gcc15-or-later
+// Clang evaluates the clause on the host, as OpenMP allows.
+// UNSUPPORTED: clang
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -8,7 +8,7 @@ int main(void) {
   const int limits[] = {1, 2, 5, 1000};
   for (int turn = 0; turn < 4; turn++) {
     int limit = limits[turn], threads[2] = {0}, arrived[2] = {0};
-#pragma omp target teams num_teams(2 : 2) thread_limit(limit) map(tofrom : threads, arrived)
+#pragma omp target teams num_teams(EXACTLY(2)) thread_limit(limit) map(tofrom : threads, arrived)
 #pragma omp parallel
     {
       require_device();

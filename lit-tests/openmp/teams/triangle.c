@@ -1,6 +1,6 @@
 // A collapsed nest whose inner bound depends on the outer index.
 // GCC finds the indices with a square root, on which its AMD compiler crashes (12, 14 and 16).
-// XFAIL: hsa
+// XFAIL: gcc && hsa
 // RUN: %compile
 // RUN: %run -- %t
 
