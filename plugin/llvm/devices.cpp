@@ -5,6 +5,7 @@
 #include "plugin/core/requirements.hpp"
 #include "plugin/core/roll_call.hpp"
 #include "plugin/llvm/slot.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -154,13 +155,15 @@ void register_requirements(std::int64_t flags) {
   constexpr std::int64_t must_agree =
       reverse_offload_clause | unified_address_clause | shared_memory_clause;
   const std::int64_t before = registry().clauses.fetch_or(flags);
-  if (const std::int64_t differing = (before ^ flags) & must_agree; before != 0 && differing != 0)
+  if (const std::int64_t differing = (before ^ flags) & must_agree; before != 0 && differing != 0) {
+    print_inconsistency(requirement_names(as_requirements(differing & -differing)));
     abort_with(
         explain("the program's parts have different requirements",
                 Failure::found(Cause::unmet_requirement,
                                fmt::format("only some of them require {}",
                                            requirement_names(as_requirements(differing))),
                                "give every file with device constructs the same `omp requires`")));
+  }
 }
 
 bool requires_shared_memory() {
@@ -169,7 +172,8 @@ bool requires_shared_memory() {
 
 void register_library(const void *descriptor) {
   auto library = std::make_shared<const Library>(Library::read(descriptor));
-  register_requirements(library->requirements);
+  for (const std::int64_t flags : library->requirements)
+    register_requirements(flags);
   const std::scoped_lock lock(registry().mutex);
   registry().libraries.push_back(std::move(library));
   ++registry().change;

@@ -108,7 +108,7 @@ Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstan
       Region &region = image.regions.emplace_back(&image, &entry);
       region.kernel.name = entry.name;
       GANGWAY_TRY(load_region(region, circumstances));
-    } else if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) == 0) {
+    } else if ((entry.flags & Entry::indirect_table) == 0) {
       const DeviceRange range = GANGWAY_TRY(find_variable(image, entry.name, circumstances));
       GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &) -> Result<> {
         if (range.size == entry.size)

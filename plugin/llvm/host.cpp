@@ -56,7 +56,7 @@ public:
     image.module = ModuleHandle{reinterpret_cast<std::uintptr_t>(handle)};
 
     for (const Entry &entry : image.library->entries) {
-      if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) != 0)
+      if ((entry.flags & Entry::indirect_table) != 0)
         continue;
       void *address = image.code->find(entry.name) != nullptr ? dlsym(handle, entry.name) : nullptr;
       if (address == nullptr)

@@ -65,7 +65,7 @@ void read_entries(std::string_view table, Library &library) {
       if (entry.kind != 1)
         continue;
     if ((entry.flags & Entry::requirement) != 0)
-      library.requirements |= static_cast<std::int64_t>(entry.data);
+      library.requirements.push_back(static_cast<std::int64_t>(entry.data));
     else if (entry.address != nullptr)
       library.entries.push_back({entry.address, entry.name, entry.size, entry.flags});
   }

@@ -31,8 +31,8 @@ struct Library {
   std::string path;
   std::vector<image::LlvmImage> images;
   std::vector<Entry> entries;
-  /// LLVM's bits for `omp requires`.
-  std::int64_t requirements = 0;
+  /// LLVM's bits for `omp requires`, from each of its files.
+  std::vector<std::int64_t> requirements;
   bool is_from_20_or_later = false;
 
   bool has_code_for(Vendor vendor) const;

@@ -147,25 +147,29 @@ Mapping *MappingStep::enter(const Item &item) {
   Item &kept = entered_.emplace_back(item);
   kept.begin = section.begin;
   kept.size = section.size;
+  if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
+                                     (!item.is_counted() && has_one_user(*mapping))))
+    transfers_.upload(section);
+  if (item.type.has(MapType::from))
+    transfers_.expect_download(section);
   return mapping;
 }
 
-Mapping *MappingStep::enter_with_pointer(const Item &item) {
-  Mapping *holder =
-      enter({.base = item.base,
-             .begin = item.base,
-             .size = sizeof(void *),
-             .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::from)},
-             .is_member = item.is_member});
-  Mapping *pointee = enter(item);
+void MappingStep::enter_with_pointer(const Item &item) {
+  Mapping *holder = enter(
+      {.base = item.base,
+       .begin = item.base,
+       .size = sizeof(void *),
+       .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::to | MapType::from)},
+       .is_member = item.is_member});
+  const Mapping *pointee = enter(item);
   if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
-    return pointee;
+    return;
   if (pointee != nullptr)
     transfers_.attach(*holder, item.base,
                       pointer_bytes(address_of(pointee->translate(item.object()))));
   else if (holder->is_new || holder->attachments.contains(item.base))
     transfers_.attach(*holder, item.base, pointer_bytes(item.object()));
-  return pointee;
 }
 
 void MappingStep::attach_separately(const Item &item) {
@@ -181,16 +185,10 @@ Items MappingStep::begin(const Items &items) {
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
       continue;
-    const Mapping *mapping =
-        item.type.has(MapType::pointer_and_object) ? enter_with_pointer(item) : enter(item);
-    if (mapping == nullptr)
-      continue;
-    const Section section = Section::of(*mapping, item);
-    if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
-                                       (!item.is_counted() && has_one_user(*mapping))))
-      transfers_.upload(section);
-    if (item.type.has(MapType::from))
-      transfers_.expect_download(section);
+    if (item.type.has(MapType::pointer_and_object))
+      enter_with_pointer(item);
+    else
+      enter(item);
   }
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))

@@ -29,7 +29,7 @@ private:
   /// Null if the device uses the host's memory, or the item is a pointer that matches nothing.
   Mapping *enter(const Item &item);
   Mapping &create(const Item &item);
-  Mapping *enter_with_pointer(const Item &item);
+  void enter_with_pointer(const Item &item);
   std::uint64_t returned_address(const Item &item);
   void attach_separately(const Item &item);
   /// True if the item is the mapping's last user.

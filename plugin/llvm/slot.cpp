@@ -6,6 +6,7 @@
 #include "plugin/core/report.hpp"
 #include "plugin/host/device.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <fmt/core.h>
 
@@ -96,6 +97,16 @@ Result<> Slot::run_entries(LoadedImage &image, Entry::Flag kind) {
 
 Result<> Slot::start(LoadedImage &image) {
   for (const auto &[entry, address] : image.globals) {
+    if ((entry->flags & Entry::indirect_function) != 0) {
+      // The global holds the function's address, to which a region's pointers are translated.
+      DevicePointer function{};
+      GANGWAY_TRY(device_->download(&function, address, sizeof function));
+      Trace(number(), Construct::region, nullptr)
+          .copied(Direction::from_device, host_address(&function), address, sizeof function,
+                  entry->name);
+      table_.add_global(entry->address, 1, function, entry->name);
+      continue;
+    }
     // With shared memory, a global is a pointer to the host's variable.
     if (requires_shared_memory())
       GANGWAY_TRY(device_->upload(address, entry->address, entry->size));

@@ -264,6 +264,14 @@ void print_table(std::FILE *stream, int device, const MappingTable::Access &tabl
                stream);
 }
 
+void print_inconsistency(std::string_view clause) {
+  std::fputs(
+      fmt::format("omptarget fatal error 2: '#pragma omp requires {}' not used consistently!\n",
+                  clause)
+          .c_str(),
+      stderr);
+}
+
 void print_routine_error(std::string_view text) {
   std::fputs(fmt::format("omptarget error: {}\n", text).c_str(), stderr);
 }

@@ -49,6 +49,8 @@ void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std
 /// For `ompx_dump_mapping_tables`.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
+/// For a clause of `omp requires` that only some files have.
+void print_inconsistency(std::string_view clause);
 /// For a routine that goes on to return failure.
 void print_routine_error(std::string_view text);
 

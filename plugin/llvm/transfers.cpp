@@ -81,7 +81,10 @@ void Transfers::open_shared_block(std::size_t room) {
 
 Transfers::Place Transfers::place(const Item &item, bool may_share) {
   // Part of a structure keeps its offset from the structure's alignment, for its members' sake.
-  const std::size_t whole = alignment_of(item.is_parent ? item.object() : item.begin);
+  // No member can need an alignment that none of the part's addresses has.
+  std::size_t whole = alignment_of(item.is_parent ? item.object() : item.begin);
+  while (whole > alignof(std::max_align_t) && -item.begin % whole >= item.size)
+    whole /= 2;
   const std::size_t padding = item.begin % whole;
   if (may_share && shared_ && room_for(item.size) != 0) {
     const std::size_t alignment = std::max(whole, alignof(std::max_align_t));
