@@ -7,8 +7,10 @@ find_library(GANGWAY_ZSTD NAMES libzstd.a)
 
 add_executable(gangway_command
   doctor.cpp environment.cpp examination.cpp explain.cpp flags.cpp installation.cpp json.cpp
-  llvm_flags.cpp loader.cpp main.cpp offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
-target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_simulator_engine CLI11::CLI11
+  llvm_examination.cpp llvm_flags.cpp loader.cpp main.cpp
+  offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
+target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_llvm
+  gangway_simulator_engine CLI11::CLI11
   nlohmann_json::nlohmann_json ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
   $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>)
 target_compile_definitions(gangway_command PRIVATE GANGWAY_VERSION="${PROJECT_VERSION}"

@@ -3,6 +3,7 @@
 #include "cli/examination.hpp"
 #include "plugin/gcc/suitability.hpp"
 #include "plugin/gcc/tuning.hpp"
+#include "plugin/llvm/convention.hpp"
 
 #include <fmt/format.h>
 
@@ -38,7 +39,9 @@ std::optional<Problem> check_driver_file(const Loader::Object &driver, const Dri
                  "link without that folder, or put it on LD_LIBRARY_PATH to have it examined");
 }
 
-Result<LoadOptions> load_options(Vendor vendor) {
+Result<LoadOptions> load_options(Vendor vendor, const Examination &program) {
+  if (!program.libraries.empty())
+    return GANGWAY_TRY(llvm::Tuning::read()).load;
   if (vendor == Vendor::cuda)
     return GANGWAY_TRY(gcc::NvptxTuning::read()).load;
   GANGWAY_TRY(gcc::GcnTuning::read());
@@ -93,31 +96,38 @@ std::optional<Problem> try_device(const DeviceFacts &device, const Examination *
   if (program == nullptr)
     return std::nullopt;
 
-  const Result<LoadOptions> options = load_options(device.vendor);
+  const Result<LoadOptions> options = load_options(device.vendor, *program);
   if (!options)
     return Problem{"setting", "a variable can't be read", options.error()};
-  for (const Examination::Part &part : program->parts) {
-    if (part.contents.code_for(device.vendor).empty())
-      continue;
+  std::vector<std::pair<std::string, std::vector<std::string_view>>> modules;
+  for (const Examination::Part &part : program->parts)
+    if (!part.contents.code_for(device.vendor).empty())
+      modules.emplace_back(part.path, part.contents.code_for(device.vendor));
+  std::deque<std::string> copies;
+  for (const llvm::Library &library : program->libraries) {
+    const image::LlvmImage &code = *library.image_for(device).value();
+    // PTX must end in a zero, which Clang's lacks.
+    const bool is_ptx = code.kind == image::LlvmImage::Kind::ptx;
+    modules.push_back({library.path, {copies.emplace_back(code.bytes).append(is_ptx ? 1 : 0, 0)}});
+  }
+  for (const auto &module : modules) {
     auto loaded = judge.attempt({.step = Step::load}, [&]() -> Result<ModuleHandle> {
       GANGWAY_TRY((*backend)->attach());
-      return (*backend)->load(part.contents.code_for(device.vendor), *options);
+      return (*backend)->load(module.second, *options);
     });
     if (loaded)
       continue;
     if (loaded.error().cause == Cause::wrong_image)
-      loaded.error().cure = gcc::rebuild_for(device) + "; or update the driver";
-    return Problem{"image", "the driver can't load the image of " + part.path, loaded.error()};
+      loaded.error().cure =
+          (program->libraries.empty() ? gcc::rebuild_for(device) : llvm::rebuild_for(device)) +
+          "; or update the driver";
+    return Problem{"image", "the driver can't load the image of " + module.first, loaded.error()};
   }
   survey.reached = Step::load;
   return std::nullopt;
 }
 
-} // namespace
-
-bool diagnose(const Options &options, const std::optional<std::string> &name) {
-  apply(options);
-  const auto program = name ? std::make_unique<Examination>(*name, options.stock) : nullptr;
+bool give_verdict(const Options &options, const Examination *program) {
   Survey survey = Survey::take(options, [&](const DeviceFacts &device) {
     return program ? program->check_device(device) : Result<>{};
   });
@@ -135,18 +145,26 @@ bool diagnose(const Options &options, const std::optional<std::string> &name) {
     problems.push_back(problem("setting", "offloading is switched off",
                                "OMP_TARGET_OFFLOAD is 'disabled'", "unset it"));
   std::string notes;
-  weigh(survey, program.get(), !usable.empty(), problems, notes);
+  // Clang's x86-64 devices come after the GPUs.
+  const std::size_t count =
+      usable.size() + (program && program->suits_host() ? llvm::host_devices : 0);
+  weigh(survey, program, count != 0, problems, notes);
+  if (count == 0 && problems.empty())
+    problems.push_back(problem("image", "the program has no image that this Gangway can load",
+                               "it holds no machine code or PTX for a GPU",
+                               "build it with the flags that `gangway flags` prints, and without "
+                               "-fopenmp-target-jit"));
   // libgomp ignores a value that it can't read.
   const auto chosen = text::parse_number(variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX).value_or(0);
-  if (!usable.empty() && chosen >= usable.size())
+  if (count != 0 && chosen >= count)
     problems.push_back(
         problem("setting", "the default device is not a GPU",
-                fmt::format("OMP_DEFAULT_DEVICE is {}, and the last usable GPU is device {}",
-                            chosen, usable.size() - 1),
+                fmt::format("OMP_DEFAULT_DEVICE is {}, and the last usable {} is device {}", chosen,
+                            count > usable.size() ? "one" : "GPU", count - 1),
                 "unset it; devices are numbered from 0"));
-  if (problems.empty())
-    if (auto failed = try_device(*usable.at(chosen).first, program.get(),
-                                 Judge(survey.settings.policy), *usable.at(chosen).second))
+  if (problems.empty() && chosen < usable.size())
+    if (auto failed = try_device(*usable.at(chosen).first, program, Judge(survey.settings.policy),
+                                 *usable.at(chosen).second))
       problems.push_back(std::move(*failed));
 
   fmt::print("{}{}\n{}", program ? program->as_text() : "", as_text(survey), notes);
@@ -157,12 +175,30 @@ bool diagnose(const Options &options, const std::optional<std::string> &name) {
       fmt::print("{}", printed.emplace_back(text));
   if (!problems.empty())
     return false;
-  const DeviceFacts &device = *usable.at(chosen).first;
-  fmt::print("yes: under `gangway run`{}, {} will run on {} GPU {}, {}\n",
+  std::string place = "the x86-64 device, which is the host's processor";
+  if (chosen < usable.size()) {
+    const DeviceFacts &device = *usable.at(chosen).first;
+    place = fmt::format("{} GPU {}, {}", maker_of(device.vendor), device.ordinal, device.name);
+  }
+  fmt::print("yes: under `gangway run`{}, {} will run on {}\n",
              options.simulate ? " with these options" : "",
-             program ? program->path() : "a program built for it", maker_of(device.vendor),
-             device.ordinal, device.name);
+             program ? program->path() : "a program built for it", place);
   return true;
+}
+
+} // namespace
+
+bool diagnose(const Options &options, const std::optional<std::string> &name) {
+  apply(options);
+  if (!name)
+    return give_verdict(options, nullptr);
+  const Examination program(*name, options.stock);
+  const bool will_run = give_verdict(options, &program);
+  if (!program.leaves_out_llvm)
+    return will_run;
+  fmt::print("\nThat was the code from GCC. This is the code from Clang:\n");
+  const Examination rest(*name, options.stock, true);
+  return give_verdict(options, &rest) && will_run;
 }
 
 } // namespace gangway::cli

@@ -34,10 +34,6 @@ ProgramFile read_program(const std::string &name) {
   return std::move(*file);
 }
 
-bool is_ours(const Loader::Object &plugin) {
-  return std::ranges::count(plugin.file.needed, "libgangway.so") != 0;
-}
-
 std::string images_in_words(const OffloadContents &contents) {
   std::vector<std::string> images;
   if (const image::Images &found = contents.images; found.ptx_target != 0)
@@ -50,24 +46,35 @@ std::string images_in_words(const OffloadContents &contents) {
 
 } // namespace
 
-Examination::Examination(const std::string &program, bool wants_stock)
+bool is_ours(const Loader::Object &plugin) {
+  return std::ranges::count(plugin.file.needed, "libgangway.so") != 0;
+}
+
+Examination::Examination(const std::string &program, bool wants_stock, bool prefers_llvm)
     : loader_(read_program(program)) {
   for (const Loader::Object &object : loader_.objects())
     if (OffloadContents contents = OffloadContents::of(object.file);
         contents.has_regions || contents.has_variables || contents.has_image())
       parts.push_back({object.file.path, std::move(contents)});
 
-  const bool is_llvm = std::ranges::any_of(loader_.objects(), [](const Loader::Object &object) {
-    return object.file.names_symbol("__tgt_register_lib");
-  });
+  for (const Loader::Object &object : loader_.objects())
+    if (auto library = llvm_library_of(object.file))
+      libraries.push_back(std::move(*library));
   const bool has_regions = std::ranges::any_of(parts, [](const Part &part) {
     return part.contents.has_regions || part.contents.kernel_count != 0;
   });
-  if (has_regions)
+  leaves_out_llvm = has_regions && !libraries.empty() && !prefers_llvm;
+  if (leaves_out_llvm)
+    libraries.clear();
+  if (!libraries.empty())
+    examine_llvm(wants_stock);
+  else if (has_regions)
     find_runtime(wants_stock);
-  else if (is_llvm)
-    add_problem("unsupported", "this Gangway serves only GCC",
-                path() + " offloads through LLVM's runtime", "run it without Gangway");
+  else if (loader_.loaded("libomp.so.5") != nullptr)
+    add_problem("no-image", "the program has no image for any GPU",
+                path() + " uses LLVM's libomp, and neither it nor a library that it needs has any",
+                "build it with the flags that `gangway flags clang cuda` or `gangway flags clang "
+                "hsa` prints; if it opens a library with dlopen, name that file");
   else if (loader_.failures().empty())
     add_problem("no-regions", "the program has no target regions",
                 fmt::format("neither {} nor a library that it needs has any", path()),
@@ -110,6 +117,17 @@ void Examination::find_runtime(bool wants_stock) {
       find_plugin(vendor, wants_stock);
 }
 
+void Examination::find_driver(Vendor vendor, const Loader::Object &plugin) {
+  const bool is_hsa = vendor == Vendor::hsa;
+  // It is the core that opens the driver, and the plugin's own run path has no say in that.
+  const Loader::Object *core = is_ours(plugin) ? loader_.loaded("libgangway.so") : nullptr;
+  const char *chosen = is_hsa ? std::getenv("HSA_RUNTIME_LIB") : nullptr;
+  if (chosen == nullptr || *chosen == '\0')
+    if (const auto driver = loader_.open(is_hsa ? "libhsa-runtime64.so.1" : "libcuda.so.1",
+                                         core != nullptr ? core : &plugin))
+      drivers[vendor] = *driver;
+}
+
 void Examination::find_plugin(Vendor vendor, bool wants_stock) {
   const bool is_hsa = vendor == Vendor::hsa;
   const auto opened =
@@ -120,13 +138,7 @@ void Examination::find_plugin(Vendor vendor, bool wants_stock) {
                            ? fmt::format("install libgomp-plugin-{}1", is_hsa ? "amdgcn" : "nvptx")
                            : "mend or remove that file");
   const Loader::Object &plugin = *plugins_.emplace_back(*opened);
-  // It is the core that opens the driver, and the plugin's own run path has no say in that.
-  const Loader::Object *core = is_ours(plugin) ? loader_.loaded("libgangway.so") : nullptr;
-  const char *chosen = is_hsa ? std::getenv("HSA_RUNTIME_LIB") : nullptr;
-  if (chosen == nullptr || *chosen == '\0')
-    if (const auto driver = loader_.open(is_hsa ? "libhsa-runtime64.so.1" : "libcuda.so.1",
-                                         core != nullptr ? core : &plugin))
-      drivers[vendor] = *driver;
+  find_driver(vendor, plugin);
   if (!is_ours(plugin))
     add_problem("plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
                 fmt::format("{} leads to {}", plugin.found_through, plugin.file.path),
@@ -136,6 +148,9 @@ void Examination::find_plugin(Vendor vendor, bool wants_stock) {
 }
 
 bool Examination::may_use(Vendor vendor) const {
+  if (!libraries.empty())
+    return std::ranges::any_of(libraries,
+                               [&](const auto &library) { return library.has_code_for(vendor); });
   return std::ranges::none_of(parts, [](const Part &part) { return part.contents.has_image(); }) ||
          std::ranges::any_of(
              parts, [&](const Part &part) { return part.contents.images.has_code_for(vendor); });
@@ -192,6 +207,8 @@ void Examination::add_problem(std::string_view kind, std::string summary, std::s
 }
 
 Result<> Examination::check_device(const DeviceFacts &device) const {
+  for (const llvm::Library &library : libraries)
+    GANGWAY_TRY(library.image_for(device));
   GANGWAY_TRY(check_requirements(device, requirements_));
   // A part with no image at all is among the problems already, GPU or not.
   for (const Part &part : parts)
@@ -201,6 +218,8 @@ Result<> Examination::check_device(const DeviceFacts &device) const {
 }
 
 std::string Examination::as_text() const {
+  if (!libraries.empty())
+    return llvm_text();
   std::string lines = path() + '\n';
   for (const Part &part : parts)
     lines += fmt::format("  images:   {} in {}\n", images_in_words(part.contents), part.path);

@@ -14,7 +14,13 @@ class Examination {
 public:
   /// A name without a slash is looked for as `gangway run` does, and then in the current folder.
   /// Throws Refusal for a file that is not a sound program or shared library.
-  Examination(const std::string &program, bool wants_stock);
+  Examination(const std::string &program, bool wants_stock, bool prefers_llvm = false);
+
+  /// Each compiler's runtime counts its own devices, so a program with code from both is examined
+  /// twice. This is true of the examination that covers GCC's.
+  bool leaves_out_llvm = false;
+  /// What Clang built. Where there is any, there are no parts.
+  std::vector<llvm::Library> libraries;
 
   /// The program, or a library of its, that has regions, device variables or an image.
   struct Part {
@@ -32,10 +38,15 @@ public:
   bool may_use(Vendor vendor) const;
   /// As the plugin decides it while counting.
   Result<> check_device(const DeviceFacts &device) const;
+  /// Whether all its code is there for Clang's x86-64 device.
+  bool suits_host() const;
   std::string as_text() const;
 
 private:
   void find_runtime(bool wants_stock);
+  void examine_llvm(bool wants_stock);
+  std::string llvm_text() const;
+  void find_driver(Vendor vendor, const Loader::Object &plugin);
   void find_plugin(Vendor vendor, bool wants_stock);
   void check_part(const Part &part);
   void add_problem(std::string_view kind, std::string summary, std::string cause, std::string cure);
@@ -46,5 +57,8 @@ private:
   int libgomp_release_ = 0;
   std::vector<const Loader::Object *> plugins_;
 };
+
+/// Whether a plugin or a libomptarget is Gangway's.
+bool is_ours(const Loader::Object &plugin);
 
 } // namespace gangway::cli

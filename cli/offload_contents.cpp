@@ -156,4 +156,38 @@ OffloadContents OffloadContents::of(const ProgramFile &file) {
   return contents;
 }
 
+std::optional<llvm::Library> llvm_library_of(const ProgramFile &file) {
+  // A runtime has the function too, but no image.
+  const Addresses containers = file.names_symbol("__tgt_register_lib")
+                                   ? places_of(file, std::string("\x10\xff\x10\xad\1\0\0\0", 8))
+                                   : Addresses{};
+  if (containers.empty())
+    return std::nullopt;
+  const Words words(file);
+  llvm::Library library{.path = file.path};
+  std::string_view table;
+  for (const std::uint64_t container : containers) {
+    const std::string_view bytes = file.at(container).substr(0, words.at(container + 8));
+    const auto image = image::LlvmImage::identify(bytes);
+    if (image.bytes.empty())
+      continue;
+    // An image's descriptor has the bounds of the image, or of its container, and of the entries.
+    const std::uint64_t start = container + (image.bytes.data() - bytes.data());
+    for (const std::uint64_t descriptor : words.pointers_to({container, start}))
+      if (const std::uint64_t end = words.at(descriptor + 8);
+          end >= start + image.bytes.size() && end <= container + bytes.size()) {
+        library.images.push_back(image);
+        const std::uint64_t first = words.at(descriptor + 16);
+        table = file.at(first).substr(0, words.at(descriptor + 24) - first);
+        break;
+      }
+  }
+  library.read_table(table);
+  // The addresses of a library's entries are left to the loader, so only the length tells of them.
+  constexpr std::size_t longest_entry = 56;
+  if (library.entries.empty() && table.size() > (library.requirements != 0 ? longest_entry : 0))
+    library.entries.emplace_back();
+  return library;
+}
+
 } // namespace gangway::cli

@@ -4,6 +4,7 @@
 
 #include "cli/program_file.hpp"
 #include "plugin/image/images.hpp"
+#include "plugin/llvm/library.hpp"
 
 namespace gangway::cli {
 
@@ -32,5 +33,9 @@ struct OffloadContents {
   /// The views last as long as the file.
   static OffloadContents of(const ProgramFile &file);
 };
+
+/// What Clang's code in a file will register, if anything. Of its entries only the number means
+/// something. It has no images if the file is damaged.
+std::optional<llvm::Library> llvm_library_of(const ProgramFile &file);
 
 } // namespace gangway::cli

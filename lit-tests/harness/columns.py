@@ -36,7 +36,7 @@ class Column:
     def features(self) -> set[str]:
         features = self.compiler.features | {self.device, self.vendor}
         if self.compiler.is_llvm and not self.compiler.missing:
-            flags = self.flags(self.compiler.command(next(iter(self.compiler.drivers))))
+            flags = self.flags(self.compiler.command("gcc"))
             features |= {name for name, sign in FEATURES_IN_FLAGS.items() if sign in flags}
         return features
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM_VERSION = 12
-NAMES = ["gcc12", "gcc14", "gcc16", "clang16", "clang19", "clang22", "flang19"]
+NAMES = ["gcc12", "gcc14", "gcc16", "clang16", "clang19", "clang22"]
 DRIVERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
-LLVM_DRIVERS = {"clang": {"gcc": "clang", "g++": "clang++"}, "flang": {"gfortran": "flang-new"}}
+LLVM_DRIVERS = {"clang": {"gcc": "clang", "g++": "clang++"}}
 
 
 @dataclass(frozen=True)
 class Compiler:
-    family: str  # gcc, clang or flang
+    family: str  # gcc or clang
     version: int
     tree: Path | None  # None for the system's compiler
 

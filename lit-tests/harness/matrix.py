@@ -99,9 +99,9 @@ def named_in(file: Path, keyword: re.Pattern[str], known: list[str], usual: list
     return names
 
 
-def driver_for(file: Path, compiler: Compiler) -> str:
-    """A `.test` file is in C, or in Fortran for a compiler that has nothing else."""
-    return DRIVERS.get(file.suffix, next(iter(compiler.drivers)))
+def driver_for(file: Path) -> str:
+    """A `.test` file is in C."""
+    return DRIVERS.get(file.suffix, "gcc")
 
 
 def is_in_sample(path: tuple[str, ...], column: Column) -> bool:
@@ -139,11 +139,11 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         compilers = settings.compilers if local_config.every_compiler else [find_compiler("gcc12")]
         file = Path(suite.getSourcePath(path))
         vendors = named_in(file, VENDORS, ["cuda", "hsa", "host"], local_config.vendors)
-        families = named_in(file, COMPILERS, ["gcc", "clang", "flang"], local_config.families)
+        families = named_in(file, COMPILERS, ["gcc", "clang"], local_config.families)
         compilers = [
             compiler
             for compiler in compilers
-            if compiler.family in families and driver_for(file, compiler) in compiler.drivers
+            if compiler.family in families and driver_for(file) in compiler.drivers
         ]
         for compiler, device in itertools.product(compilers, settings.devices):
             column = Column(compiler, device, settings.gangway)
@@ -246,7 +246,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
 
     def substitutions(self, test: MatrixTest) -> Substitutions:
         settings, column, compiler = self.settings, test.column, test.column.compiler
-        own = compiler.command(driver_for(Path(test.getSourcePath()), compiler))
+        own = compiler.command(driver_for(Path(test.getSourcePath())))
         names = {"gcc": "%{cc}", "g++": "%{cxx}", "gfortran": "%{fc}"}
         commands = [(names[driver], compiler.command(driver)) for driver in compiler.drivers]
         if "gfortran" in compiler.drivers:

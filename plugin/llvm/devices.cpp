@@ -18,26 +18,6 @@
 namespace gangway::llvm {
 namespace {
 
-/// As many as LLVM's runtime has, which its tests count on.
-constexpr int host_devices = 4;
-
-/// LLVM's bits for the clauses of `omp requires`.
-enum Clause : std::int64_t {
-  no_clause = 0x1,
-  reverse_offload_clause = 0x2,
-  unified_address_clause = 0x4,
-  shared_memory_clause = 0x8,
-  dynamic_allocators_clause = 0x10,
-};
-
-unsigned as_requirements(std::int64_t clauses) {
-  constexpr std::int64_t known = 0x1f;
-  return ((clauses & reverse_offload_clause) != 0 ? reverse_offload : 0U) |
-         ((clauses & unified_address_clause) != 0 ? unified_address : 0U) |
-         ((clauses & shared_memory_clause) != 0 ? unified_shared_memory : 0U) |
-         static_cast<unsigned>(clauses & ~known) << 16;
-}
-
 /// What one count found. Never destroyed.
 struct Devices {
   const Settings &settings = process_settings(abort_with);

@@ -1,5 +1,7 @@
 #include "plugin/llvm/library.hpp"
 
+#include "plugin/core/requirements.hpp"
+
 #include <dlfcn.h>
 #include <fmt/format.h>
 
@@ -87,6 +89,19 @@ std::unexpected<Failure> unfit(std::string what, std::string cure) {
 
 } // namespace
 
+unsigned as_requirements(std::int64_t clauses) {
+  constexpr std::int64_t known = 0x1f;
+  return ((clauses & reverse_offload_clause) != 0 ? reverse_offload : 0U) |
+         ((clauses & unified_address_clause) != 0 ? unified_address : 0U) |
+         ((clauses & shared_memory_clause) != 0 ? unified_shared_memory : 0U) |
+         static_cast<unsigned>(clauses & ~known) << 16;
+}
+
+void Library::read_table(std::string_view table) {
+  is_from_20_or_later = has_long_entries(table);
+  (is_from_20_or_later ? read_entries<LongEntry> : read_entries<ShortEntry>)(table, *this);
+}
+
 Library Library::read(const void *descriptor) {
   const auto &registered = *static_cast<const Descriptor *>(descriptor);
   Dl_info object{};
@@ -94,10 +109,7 @@ Library Library::read(const void *descriptor) {
   Library library{descriptor, object.dli_fname != nullptr ? object.dli_fname : "the program"};
   for (const ImageDescriptor &each : std::span(registered.images, registered.image_count))
     library.images.push_back(LlvmImage::identify(each.image.bytes()));
-  const std::string_view table = registered.entries.bytes();
-  library.is_from_20_or_later = has_long_entries(table);
-  (library.is_from_20_or_later ? read_entries<LongEntry> : read_entries<ShortEntry>)(table,
-                                                                                     library);
+  library.read_table(registered.entries.bytes());
   return library;
 }
 

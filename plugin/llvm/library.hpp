@@ -6,6 +6,21 @@
 
 namespace gangway::llvm {
 
+/// The x86-64 devices: as many as LLVM's runtime has, which its tests count on.
+constexpr int host_devices = 4;
+
+/// LLVM's bits for the clauses of `omp requires`.
+enum Clause : std::int64_t {
+  no_clause = 0x1,
+  reverse_offload_clause = 0x2,
+  unified_address_clause = 0x4,
+  shared_memory_clause = 0x8,
+  dynamic_allocators_clause = 0x10,
+};
+
+/// As the core numbers them.
+unsigned as_requirements(std::int64_t clauses);
+
 /// A region, a global variable or a function, whichever layout it came in.
 struct Entry {
   enum Flag : unsigned {
@@ -26,6 +41,8 @@ struct Entry {
 /// Immutable. It points into the object that registered it.
 struct Library {
   static Library read(const void *descriptor);
+  /// Adds the entries and requirements of a table in either layout.
+  void read_table(std::string_view table);
 
   const void *descriptor = nullptr;
   std::string path;

@@ -16,7 +16,7 @@ LIT = Path("/usr/lib/llvm-19/build/utils/lit/lit.py")
 DRIVERS = BUILD / "lib/gangway/simulator"
 HANG_SECONDS = 900
 # A test that asks only for these is meant for another column of the matrix; nothing is missing.
-MATRIX_FEATURE = re.compile(r"(gcc|clang|flang)(\d+(-or-later)?)?|(cuda|hsa)(-simulator)?|host")
+MATRIX_FEATURE = re.compile(r"(gcc|clang)(\d+(-or-later)?)?|(cuda|hsa)(-simulator)?|host")
 
 
 def read_report(path: Path) -> Any:

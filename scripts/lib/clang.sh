@@ -9,7 +9,7 @@ mirror_installed_clang() {
   mkdir -p "$home"/{bin,lib}
   ln -s clang "$home/bin/clang++"
   ln -s clang "$home/bin/clang-$1"
-  for name in clang{,-linker-wrapper,-nvlink-wrapper} "${@:3}"; do
+  for name in clang{,-linker-wrapper,-nvlink-wrapper}; do
     [[ ! -e $installed/bin/$name ]] || cp "$installed/bin/$name" "$home/bin/"
   done
   for name in bin lib; do
@@ -51,7 +51,7 @@ END
     LD_LIBRARY_PATH=$1/lib "$program" && rm "$program" "$program.c"
 }
 
-# $1 is a name such as clang-19 or flang-19.
+# $1 is a name such as clang-19.
 build_clang_tree() (
   version=${1#*-}
   tree=$toolchains/$1
@@ -59,8 +59,6 @@ build_clang_tree() (
   runtime=("libomp-$version-dev" "libomp5-$version")
   # Debian 12 has no libomp later than 19's.
   ((version < 21)) || runtime=("libomp-$version-dev" libomp5-19 "liboffload-$version"{,-dev})
-  flang=()
-  [[ $1 != flang-* ]] || flang=(flang-new)
   install_packages "$1" {clang-tools,lld,llvm}-"$version" rocm-device-libs
   stamp="recipe 1 for $(dpkg-query --show --showformat='${Version}' "$1" || true)"
   lock "$1"
@@ -70,7 +68,7 @@ build_clang_tree() (
     trap 'rm -rf "$suite_state"' EXIT
     rm -rf "$tree"
     unpack_from_bookworm "$tree/root" "${runtime[@]}"
-    mirror_installed_clang "$version" "$tree/$home" "${flang[@]}"
+    mirror_installed_clang "$version" "$tree/$home"
     ln -s "$home"/{bin,lib} "$tree/"
     check_clang "$tree" ||
       fail "$1 was unpacked, but can't build and run an offload program"

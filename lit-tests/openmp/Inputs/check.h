@@ -7,10 +7,10 @@
 
 #ifdef __clang__
 /// For `num_teams`. Clang knows no lower bound, and takes the upper one for both.
-#define EXACTLY(teams) teams
+#define EXACTLY(teams) (teams)
 #define noipa noinline
 #else
-#define EXACTLY(teams) teams : teams
+#define EXACTLY(teams) (teams) : (teams)
 #endif
 
 #pragma omp declare target

@@ -1,4 +1,6 @@
 // Structures passed and returned by value, and arrays of variable length.
+// Clang has no variable-length arrays for NVIDIA GPUs.
+// XFAIL: clang && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

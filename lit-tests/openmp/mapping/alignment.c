@@ -1,6 +1,6 @@
 // Mapped variables keep their alignment on the device.
-// Clang does not tell the runtime of an alignment, so under LLVM's this is a matter of luck.
-// STOCK-UNSUPPORTED: clang
+// Clang does not tell the runtime of an alignment, so under it the larger one is a matter of luck.
+// UNSUPPORTED: clang
 // RUN: %compile
 // RUN: %run -- %t
 

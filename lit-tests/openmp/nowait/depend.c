@@ -1,4 +1,6 @@
 // Dependences order data constructs, regions and host tasks.
+// LLVM's runtime launches from a thread with no current context, which the software driver refuses.
+// STOCK-UNSUPPORTED: clang && cuda-simulator
 // RUN: %compile
 // RUN: %run -- %t
 

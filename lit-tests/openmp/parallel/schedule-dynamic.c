@@ -1,4 +1,7 @@
 // Dynamic, guided and run-time schedules hand out each iteration once.
+// A race in LLVM's device runtime hangs it: at the first dynamic loop, a thread that finds the
+// team's table already made skips a barrier at which the others wait.
+// UNSUPPORTED: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

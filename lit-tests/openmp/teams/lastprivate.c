@@ -1,4 +1,6 @@
 // The last iteration's value survives, whichever team ran it.
+// On a GPU Clang gives each thread of a team its own copy, and all of the last team's write theirs.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 
