@@ -1,6 +1,4 @@
 // Each lane has its own copy of an array whose address is taken.
-// When Clang vectorises the loop, the lanes share one array.
-// XFAIL: host
 // RUN: %compile
 // RUN: %run -- %t
 

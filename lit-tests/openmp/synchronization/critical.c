@@ -1,4 +1,6 @@
 // Named and unnamed critical sections guard updates that take several steps.
+// LLVM 19's device runtime for NVIDIA lacks the lock of `critical`, so the link fails.
+// XFAIL: clang19 && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

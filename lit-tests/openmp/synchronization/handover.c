@@ -1,4 +1,6 @@
 // One thread spins until another in its team publishes a value.
+// Clang 19 crashes on a release store for NVIDIA GPUs.
+// XFAIL: clang19 && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

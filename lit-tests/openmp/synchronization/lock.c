@@ -1,6 +1,7 @@
 // A lock excludes other threads, and can't be taken while it is held.
-// In LLVM's device runtime for AMD, the lock routines trap.
-// XFAIL: clang && hsa
+// In LLVM's device runtime, `omp_set_lock` traps on AMD, and on NVIDIA returns when its
+// compare-and-swap has failed.
+// XFAIL: clang && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // `dist_schedule` deals chunks to the teams in turn.
 // RUN: %compile
-// RUN: %run -- %t
+// On the x86-64 device, libomp makes no more teams than there are cores unless it is told to.
+// RUN: %if host %{ KMP_TEAMS_THREAD_LIMIT=2000 %} %run -- %t
 
 #include "check.h"
 

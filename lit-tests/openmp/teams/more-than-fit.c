@@ -2,7 +2,8 @@
 // GCC 14's gcn plugin launches at most two teams a compute unit, and its kernels run no more.
 // STOCK-XFAIL: hsa && gcc14
 // RUN: %compile
-// RUN: %run -- %t
+// On the x86-64 device, libomp makes no more teams than there are cores unless it is told to.
+// RUN: %if host %{ KMP_TEAMS_THREAD_LIMIT=2000 %} %run -- %t
 
 #include "check.h"
 
