@@ -15,13 +15,15 @@ void Examination::examine_llvm(bool wants_stock) {
   for (const llvm::Library &library : libraries) {
     constexpr std::int64_t must_agree =
         llvm::reverse_offload_clause | llvm::unified_address_clause | llvm::shared_memory_clause;
-    if (const std::int64_t differing = (clauses ^ library.requirements) & must_agree;
-        clauses != 0 && library.requirements != 0 && differing != 0)
-      add_problem("unmet-requirement", "the program's parts have different requirements",
-                  "only some of them require " +
-                      requirement_names(llvm::as_requirements(differing)),
-                  "give every file with device constructs the same `omp requires`");
-    clauses |= library.requirements;
+    for (const std::int64_t each : library.requirements) {
+      if (const std::int64_t differing = (clauses ^ each) & must_agree;
+          clauses != 0 && each != 0 && differing != 0)
+        add_problem("unmet-requirement", "the program's parts have different requirements",
+                    "only some of them require " +
+                        requirement_names(llvm::as_requirements(differing)),
+                    "give every file with device constructs the same `omp requires`");
+      clauses |= each;
+    }
     if (library.images.empty())
       add_problem("image", "the program's image can't be read",
                   library.path + " has device code, but no sound table of it",

@@ -184,8 +184,8 @@ std::optional<llvm::Library> llvm_library_of(const ProgramFile &file) {
   }
   library.read_table(table);
   // The addresses of a library's entries are left to the loader, so only the length tells of them.
-  constexpr std::size_t longest_entry = 56;
-  if (library.entries.empty() && table.size() > (library.requirements != 0 ? longest_entry : 0))
+  const std::size_t entry_size = library.is_from_20_or_later ? 56 : 32;
+  if (library.entries.empty() && table.size() > library.requirements.size() * entry_size)
     library.entries.emplace_back();
   return library;
 }
