@@ -19,7 +19,7 @@ from suites import LIT, checked, read_report
 FILES = Path(__file__).with_suffix(".d")
 GANGWAY = BUILD / "bin/gangway"
 SECONDS_PER_PROGRAM = 120
-# The tools interface, bitcode images, and variables that only tune or debug LLVM's own runtime.
+# Gangway has neither the tools interface nor a compiler for bitcode images.
 LEFT_OUT = ["ompt", "jit"]
 
 
