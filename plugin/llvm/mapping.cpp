@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace gangway::llvm {
 namespace {
@@ -227,8 +228,7 @@ void MappingStep::end(const Items &items) {
   };
   std::vector<Outcome> results;
   std::vector<const Mapping *> unused;
-  for (auto next = items.rbegin(); next != items.rend(); ++next) {
-    const Item &item = *next;
+  for (const Item &item : std::views::reverse(items)) {
     if (item.type.has(MapType::attach))
       continue;
     check_size(item);

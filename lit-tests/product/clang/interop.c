@@ -8,6 +8,8 @@
 
 #include "check.h"
 
+// The linter reads GCC 12's omp.h, which has none of this.
+#ifdef omp_interop_none
 int main(void) {
   int ready = 0, answer;
 #pragma omp target map(from : ready) nowait depend(out : ready)
@@ -30,3 +32,4 @@ int main(void) {
   omp_get_interop_int(object, omp_ipr_fr_id, &answer);
   EXPECT_EQUAL(answer, omp_irc_empty);
 }
+#endif

@@ -2,7 +2,7 @@
 // COMPILERS: clang
 // VENDORS: host
 // RUN: %compile
-// RUN: %run -- %t conditional
+// RUN: %run -- %t
 // RUN: env LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS=true %run -- %t
 
 #include "check.h"
@@ -33,7 +33,8 @@ static void enter(struct Descriptor *descriptor, int64_t modifiers) {
                           (int64_t[]){attach | modifiers, to});
 }
 
-int main(int argc, char **argv) {
+int main(void) {
+  const int always_attaches = getenv("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS") != NULL;
   int fresh[3] = {0}, resident[3] = {0};
   struct Descriptor descriptor = {fresh, 0};
 #pragma omp target enter data map(to : descriptor, resident)
@@ -47,13 +48,12 @@ int main(int argc, char **argv) {
   descriptor.data = resident;
   enter(&descriptor, 0);
   EXPECT(on_device(&descriptor).data ==
-         (argc > 1 ? device_fresh : omp_get_mapped_ptr(resident, 0)));
+         (always_attaches ? omp_get_mapped_ptr(resident, 0) : device_fresh));
   enter(&descriptor, always);
   EXPECT(on_device(&descriptor).data == omp_get_mapped_ptr(resident, 0));
 
 #pragma omp target exit data map(from : descriptor)
   EXPECT(descriptor.data == resident && !omp_target_is_present(&descriptor, 0));
-#pragma omp target map(from : argc)
-  argc = omp_is_initial_device();
-  return argc;
+#pragma omp target
+  require_device();
 }

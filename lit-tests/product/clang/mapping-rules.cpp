@@ -109,8 +109,8 @@ static void members_keep_their_alignment() {
   char before = 0;
 #pragma omp target map(before, object.second, object.wide)
   {
-    volatile unsigned long address = (unsigned long)&object.wide;
-    object.wide = 1 + address % 64 + before + object.second;
+    volatile auto address = (unsigned long)&object.wide;
+    object.wide = 1 + (int)(address % 64) + before + object.second;
   }
   EXPECT_EQUAL(object.wide, 1);
 }
