@@ -42,8 +42,8 @@ class Column:
 
     @property
     def exists(self) -> bool:
-        """Only Clang builds for the x86-64 device."""
-        return self.vendor != "host" or self.compiler.family == "clang"
+        """Only Clang builds for the x86-64 device, and Debian's Clang 22 for nothing else."""
+        return self.compiler.is_llvm if self.vendor == "host" else self.compiler.name != "clang22"
 
     @property
     def amd_processor(self) -> str:
