@@ -1,4 +1,6 @@
 // Infinities, NaNs, signed zeros, subnormal numbers and rounding.
+// Clang's device libm comes from the vendor's toolkit.
+// UNSUPPORTED: no-device-libm
 // RUN: %compile
 // RUN: %run -- %t
 
