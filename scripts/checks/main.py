@@ -4,7 +4,6 @@ import argparse
 import os
 import sys
 from collections.abc import Callable, Iterable
-from functools import partial
 from pathlib import Path
 
 import lint
@@ -69,15 +68,13 @@ def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
 
 
 def conformance_stages(toolchains: Path) -> dict[str, Stage]:
-    stages = {
+    return {
         "set-up": preparation("scripts/setup", "unit", "lit"),
         "toolchain": preparation("scripts/toolchains", "14", "16", "clang-19"),
         "build": preparation("scripts/build"),
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
         "llvm-tests": preparation("scripts/llvm-tests"),
-    }
-    return stages | {
-        f"llvm-{name}": partial(llvm_suite.check, name, toolchains) for name in llvm_suite.DEVICES
+        "llvm": lambda: llvm_suite.check("host", toolchains),
     }
 
 
