@@ -36,14 +36,14 @@ class Column:
     def features(self) -> set[str]:
         features = self.compiler.features | {self.device, self.vendor}
         if self.compiler.is_llvm and not self.compiler.missing:
-            flags = self.flags(self.compiler.command(next(iter(self.compiler.drivers))))
+            flags = self.flags(self.compiler.command("gcc"))
             features |= {name for name, sign in FEATURES_IN_FLAGS.items() if sign in flags}
         return features
 
     @property
     def exists(self) -> bool:
-        """Only Clang builds for the x86-64 device."""
-        return self.vendor != "host" or self.compiler.family == "clang"
+        """Only Clang builds for the x86-64 device, and Debian's Clang 22 for nothing else."""
+        return self.compiler.is_llvm if self.vendor == "host" else self.compiler.name != "clang22"
 
     @property
     def amd_processor(self) -> str:

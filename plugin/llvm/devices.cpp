@@ -5,6 +5,7 @@
 #include "plugin/core/requirements.hpp"
 #include "plugin/core/roll_call.hpp"
 #include "plugin/llvm/slot.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -16,26 +17,6 @@
 
 namespace gangway::llvm {
 namespace {
-
-/// As many as LLVM's runtime has, which its tests count on.
-constexpr int host_devices = 4;
-
-/// LLVM's bits for the clauses of `omp requires`.
-enum Clause : std::int64_t {
-  no_clause = 0x1,
-  reverse_offload_clause = 0x2,
-  unified_address_clause = 0x4,
-  shared_memory_clause = 0x8,
-  dynamic_allocators_clause = 0x10,
-};
-
-unsigned as_requirements(std::int64_t clauses) {
-  constexpr std::int64_t known = 0x1f;
-  return ((clauses & reverse_offload_clause) != 0 ? reverse_offload : 0U) |
-         ((clauses & unified_address_clause) != 0 ? unified_address : 0U) |
-         ((clauses & shared_memory_clause) != 0 ? unified_shared_memory : 0U) |
-         static_cast<unsigned>(clauses & ~known) << 16;
-}
 
 /// What one count found. Never destroyed.
 struct Devices {
@@ -115,8 +96,8 @@ void count(Devices &devices, Libraries libraries) {
     devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
 }
 
-/// The count stays once any library has been seen, even at 0: a device that came later would lack the
-/// data of the constructs that had run on the host.
+/// The count stays once any library has been seen, even at 0: a device that came later would lack
+/// the data of the constructs that had run on the host.
 Devices &counted() {
   Registry &all = registry();
   const auto is_settled = [&](const Devices *devices) {
@@ -154,13 +135,15 @@ void register_requirements(std::int64_t flags) {
   constexpr std::int64_t must_agree =
       reverse_offload_clause | unified_address_clause | shared_memory_clause;
   const std::int64_t before = registry().clauses.fetch_or(flags);
-  if (const std::int64_t differing = (before ^ flags) & must_agree; before != 0 && differing != 0)
+  if (const std::int64_t differing = (before ^ flags) & must_agree; before != 0 && differing != 0) {
+    print_inconsistency(requirement_names(as_requirements(differing & -differing)));
     abort_with(
         explain("the program's parts have different requirements",
                 Failure::found(Cause::unmet_requirement,
                                fmt::format("only some of them require {}",
                                            requirement_names(as_requirements(differing))),
                                "give every file with device constructs the same `omp requires`")));
+  }
 }
 
 bool requires_shared_memory() {
@@ -169,7 +152,8 @@ bool requires_shared_memory() {
 
 void register_library(const void *descriptor) {
   auto library = std::make_shared<const Library>(Library::read(descriptor));
-  register_requirements(library->requirements);
+  for (const std::int64_t flags : library->requirements)
+    register_requirements(flags);
   const std::scoped_lock lock(registry().mutex);
   registry().libraries.push_back(std::move(library));
   ++registry().change;
@@ -190,6 +174,12 @@ void unregister_library(const void *descriptor) {
   if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
     for (Slot &slot : devices->slots)
       slot.unload(*library, registry().is_exiting);
+}
+
+bool has_library_from_20_or_later() {
+  const std::scoped_lock lock(registry().mutex);
+  return std::ranges::any_of(registry().libraries,
+                             [](const auto &library) { return library->is_from_20_or_later; });
 }
 
 int device_count() { return static_cast<int>(counted().slots.size()); }

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 namespace gangway::llvm {
 namespace {
@@ -89,6 +90,14 @@ std::string MappingStep::translate_descriptor(const Item &item) {
   return content;
 }
 
+std::uint64_t MappingStep::returned_address(const Item &item) {
+  // OpenMP 5.0 makes a pointer that matches nothing null, and programs built for LLVM 19's runtime
+  // test for that. Later versions keep its value.
+  const bool is_null = table_.find_item(item.begin, item.size) == nullptr && !shares_memory_ &&
+                       !has_library_from_20_or_later();
+  return is_null ? 0 : translate_object(item, item.size);
+}
+
 void MappingStep::check_size(const Item &item) const {
   if (static_cast<std::int64_t>(item.size) < 0) [[unlikely]]
     trace_.fail_for_size(table_, item);
@@ -139,25 +148,29 @@ Mapping *MappingStep::enter(const Item &item) {
   Item &kept = entered_.emplace_back(item);
   kept.begin = section.begin;
   kept.size = section.size;
+  if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
+                                     (!item.is_counted() && has_one_user(*mapping))))
+    transfers_.upload(section);
+  if (item.type.has(MapType::from))
+    transfers_.expect_download(section);
   return mapping;
 }
 
-Mapping *MappingStep::enter_with_pointer(const Item &item) {
-  Mapping *holder =
-      enter({.base = item.base,
-             .begin = item.base,
-             .size = sizeof(void *),
-             .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::from)},
-             .is_member = item.is_member});
-  Mapping *pointee = enter(item);
+void MappingStep::enter_with_pointer(const Item &item) {
+  Mapping *holder = enter(
+      {.base = item.base,
+       .begin = item.base,
+       .size = sizeof(void *),
+       .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::to | MapType::from)},
+       .is_member = item.is_member});
+  const Mapping *pointee = enter(item);
   if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
-    return pointee;
+    return;
   if (pointee != nullptr)
     transfers_.attach(*holder, item.base,
                       pointer_bytes(address_of(pointee->translate(item.object()))));
   else if (holder->is_new || holder->attachments.contains(item.base))
     transfers_.attach(*holder, item.base, pointer_bytes(item.object()));
-  return pointee;
 }
 
 void MappingStep::attach_separately(const Item &item) {
@@ -173,22 +186,16 @@ Items MappingStep::begin(const Items &items) {
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
       continue;
-    const Mapping *mapping =
-        item.type.has(MapType::pointer_and_object) ? enter_with_pointer(item) : enter(item);
-    if (mapping == nullptr)
-      continue;
-    const Section section = Section::of(*mapping, item);
-    if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
-                                       (!item.is_counted() && has_one_user(*mapping))))
-      transfers_.upload(section);
-    if (item.type.has(MapType::from))
-      transfers_.expect_download(section);
+    if (item.type.has(MapType::pointer_and_object))
+      enter_with_pointer(item);
+    else
+      enter(item);
   }
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
       attach_separately(item);
     else if (item.result != nullptr)
-      *item.result = bytes_at(translate_object(item, item.size));
+      *item.result = bytes_at(returned_address(item));
   }
   for (Mapping *mapping : created_)
     mapping->is_new = false;
@@ -221,8 +228,7 @@ void MappingStep::end(const Items &items) {
   };
   std::vector<Outcome> results;
   std::vector<const Mapping *> unused;
-  for (auto next = items.rbegin(); next != items.rend(); ++next) {
-    const Item &item = *next;
+  for (const Item &item : std::views::reverse(items)) {
     if (item.type.has(MapType::attach))
       continue;
     check_size(item);

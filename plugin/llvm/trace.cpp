@@ -13,6 +13,7 @@ enum InfoBit : std::uint32_t {
   show_hits = 0x02,
   show_table = 0x04,
   show_changes = 0x08,
+  show_launches = 0x10,
   show_copies = 0x20,
   show_unmatched = 0x40,
 };
@@ -231,6 +232,16 @@ void Trace::fail(const MappingTable::Access &table, std::string lines, std::stri
                      Failure::found(Cause::defect, std::move(cause), std::move(cure))));
 }
 
+void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+                  std::string_view mode) {
+  if ((info_flags().load(std::memory_order_relaxed) & show_launches) != 0)
+    std::fputs(fmt::format("\"PluginInterface\" device {} info: Launching kernel {} with {} blocks "
+                           "and {} threads in {} mode\n",
+                           device, kernel, blocks, threads, mode)
+                   .c_str(),
+               stderr);
+}
+
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location) {
   if (table.all().empty()) {
@@ -251,6 +262,14 @@ void print_table(std::FILE *stream, int device, const MappingTable::Access &tabl
                            count_text(mapping.dynamic_count), mapping.hold_count,
                            name_in(mapping.name.c_str()), place_in(mapping.name, 1)),
                stream);
+}
+
+void print_inconsistency(std::string_view clause) {
+  std::fputs(
+      fmt::format("omptarget fatal error 2: '#pragma omp requires {}' not used consistently!\n",
+                  clause)
+          .c_str(),
+      stderr);
 }
 
 void print_routine_error(std::string_view text) {

@@ -44,9 +44,13 @@ private:
   std::uint32_t flags_;
 };
 
+void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+                  std::string_view mode);
 /// For `ompx_dump_mapping_tables`.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
+/// For a clause of `omp requires` that only some files have.
+void print_inconsistency(std::string_view clause);
 /// For a routine that goes on to return failure.
 void print_routine_error(std::string_view text);
 
