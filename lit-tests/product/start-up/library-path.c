@@ -4,7 +4,7 @@
 // RUN: export LD_LIBRARY_PATH=%{build}/lib/gangway:%{build}/lib/gangway/simulator/cuda
 
 // RUN: env GANGWAY_LOG=' Debug ' GANGWAY_SIM_DEVICES=2 %t 2>&1 | FileCheck %s --check-prefix=LOG
-// LOG: gangway: info: device 1 is GPU 1: Gangway software device
+// LOG: gangway: info: device 1 is NVIDIA GPU 1: Gangway software device
 // LOG-COUNT-10: gangway: debug: launch main$_omp_fn$0 on device 0
 // LOG: on device: yes, sum: 45
 
