@@ -64,6 +64,8 @@ struct LaunchShape {
   std::uint32_t blocks = 1;
   std::array<std::uint32_t, 3> extent{1, 1, 1}; ///< of a block, in threads
   std::uint32_t shared_bytes = 0;               ///< besides the kernel's own
+  /// Each argument has 8 bytes, and the kernel may take only the first few.
+  bool may_ignore_arguments = false;
   /// AMD's: the least private memory for each thread.
   std::uint32_t private_bytes = 0;
 };

@@ -137,13 +137,25 @@ public:
       return std::unexpected(Failure::found(Cause::defect,
                                             "the CUDA back end can't attend a kernel",
                                             "report this to Gangway's developers"));
+    const auto launch = [&](void **pointers, void **extra) {
+      return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1,
+                                     shape.extent[0], shape.extent[1], shape.extent[2],
+                                     shape.shared_bytes, stream_, pointers, extra);
+    };
     std::size_t size = arguments.size();
+    // The driver refuses a buffer that is too long, but follows only the pointers that it needs.
+    if (shape.may_ignore_arguments && size != 0) {
+      thread_local std::vector<void *> pointers;
+      pointers.clear();
+      for (std::size_t offset = 0; offset < size; offset += sizeof(std::uint64_t))
+        pointers.push_back(const_cast<std::byte *>(&arguments[offset]));
+      pointers.push_back(nullptr);
+      return launch(pointers.data(), nullptr);
+    }
     void *extra[] = {
         reinterpret_cast<void *>(launch_buffer_pointer), const_cast<std::byte *>(arguments.data()),
         reinterpret_cast<void *>(launch_buffer_size), &size, reinterpret_cast<void *>(launch_end)};
-    return library_.cuLaunchKernel(
-        reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1, shape.extent[0], shape.extent[1],
-        shape.extent[2], shape.shared_bytes, stream_, nullptr, size != 0 ? extra : nullptr);
+    return launch(nullptr, size != 0 ? extra : nullptr);
   }
 
   Result<> wait() override { return library_.cuStreamSynchronize(stream_); }

@@ -212,9 +212,11 @@ LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchReques
   // Such a kernel has a thread for each iteration, and no loop to make up for fewer.
   if (kernel.mode == Mode::spmd_without_loop && request.trip_count != 0)
     teams = divided_up(request.trip_count, threads);
+  // For `map(p, p[0:n])` with a device variable `p`, Clang 19 passes an argument too many.
   return {static_cast<std::uint32_t>(std::min<std::int64_t>(teams, UINT32_MAX)),
           {static_cast<std::uint32_t>(threads), 1, 1},
           std::max(request.shared_bytes, tuning_.shared_bytes),
+          /*may_ignore_arguments=*/true,
           region.stack_bytes};
 }
 
