@@ -190,9 +190,9 @@ LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchReques
     const std::int64_t extra = kernel.mode == Mode::generic ? region.warp_size : 0;
     threads = request.threads > 0 ? threads + extra
                                   : std::max<std::int64_t>(usual.threads, kernel.min_threads);
-    threads = std::min<std::int64_t>({threads, tuning_.most_threads + extra,
-                                      region.kernel.facts.max_threads,
-                                      kernel.max_threads > 0 ? kernel.max_threads : INT32_MAX});
+    const std::int64_t most_for_gpu = region.kernel.facts.max_threads;
+    const std::int64_t most_for_code = kernel.max_threads > 0 ? kernel.max_threads : most_for_gpu;
+    threads = std::min({threads, tuning_.most_threads + extra, most_for_gpu, most_for_code});
   }
   if (kernel.mode != Mode::bare && request.teams == 0) {
     teams = usual.teams;
