@@ -7,7 +7,7 @@
 
 /// Declares the function that libomptarget's `name` jumps to.
 #define GANGWAY_LLVM_ENTRY(result, name)                                                           \
-  extern "C" __attribute__((visibility("default"))) result gangway_llvm_##name
+  extern "C" __attribute__((visibility("default"))) result gangway_private_llvm_##name
 
 namespace gangway::llvm {
 

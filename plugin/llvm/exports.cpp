@@ -3,7 +3,8 @@
 
 #define EXPORT(name)                                                                               \
   asm(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n"             \
-      "endbr64\njmp gangway_llvm_" #name "@PLT\n.size " #name ", . - " #name "\n.popsection");
+      "endbr64\njmp gangway_private_llvm_" #name "@PLT\n.size " #name ", . - " #name               \
+      "\n.popsection");
 
 EXPORT(__kmpc_push_target_tripcount)
 EXPORT(__kmpc_push_target_tripcount_mapper)

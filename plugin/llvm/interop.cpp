@@ -110,7 +110,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_use)
 GANGWAY_LLVM_ENTRY(void, __tgt_interop_destroy)
 (const SourceLocation *location, int thread, Interop **object, int device, int count,
  Dependence *dependences) {
-  gangway_llvm___tgt_interop_use(location, thread, object, device, count, dependences);
+  gangway_private_llvm___tgt_interop_use(location, thread, object, device, count, dependences);
   delete *object;
   *object = nullptr;
 }

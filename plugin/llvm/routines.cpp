@@ -213,8 +213,8 @@ GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_async)
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device) {
-  return gangway_llvm_omp_target_memcpy_async(to, from, bytes, to_offset, from_offset, to_device,
-                                              from_device, 0, nullptr);
+  return gangway_private_llvm_omp_target_memcpy_async(to, from, bytes, to_offset, from_offset,
+                                                      to_device, from_device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
@@ -242,7 +242,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
 (void *to, const void *from, size_t element, int dimensions, const size_t *volume,
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device) {
-  return gangway_llvm_omp_target_memcpy_rect_async(
+  return gangway_private_llvm_omp_target_memcpy_rect_async(
       to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents,
       to_device, from_device, 0, nullptr);
 }
@@ -263,7 +263,7 @@ GANGWAY_LLVM_ENTRY(void *, omp_target_memset_async)
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset)(void *memory, int value, size_t bytes, int device) {
-  return gangway_llvm_omp_target_memset_async(memory, value, bytes, device, 0, nullptr);
+  return gangway_private_llvm_omp_target_memset_async(memory, value, bytes, device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
