@@ -50,7 +50,7 @@ std::intptr_t threads_that_fit(std::string_view processor, int vector_registers)
 class Gcn final : public Convention {
 public:
   Gcn(Device &device, int number, const Process &process)
-      : device_(device), number_(number),
+      : device_(device), number_(number), judge_(process.judge),
         initial_(ControlVariables::initial(number, process.libgomp.release)) {}
 
   Result<> load(LoadedImage &image, bool host_can_take_over) override {
@@ -138,21 +138,27 @@ public:
     const std::intptr_t most = region.kernel.facts.max_threads / wave_size;
     auto threads =
         static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);
+    if (request.threads > most && most < most_threads) [[unlikely]]
+      return refuse_thread_limit(request.threads, most);
     std::uint32_t teams = choose_teams(image, request.teams, threads);
+    // With a thread limit, the device code starts that many threads, up to 16, whether or not they
+    // have waves. And a number of teams may be relied on.
+    const bool keeps_threads = request.threads != 0;
+    const bool keeps_teams = request.teams > 0 && !image.loops_over_teams;
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
                                          region.kernel.name, number_, teams, threads));
-      Result<> result = launch(image, region.kernel, variables, teams, threads);
+      const bool fewer_teams = teams > 1 && !keeps_teams;
+      Result<> result = launch(image, region.kernel, variables, teams, threads,
+                               fewer_teams || (threads > 1 && !keeps_threads));
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
         if (result && teams < request.teams && !image.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);
         return result;
       }
-      // A thread limit is only a limit, but a number of teams may be relied on.
       log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
-      const bool keeps_teams = request.teams > 0 && !image.loops_over_teams;
-      (threads == 1 || (teams > 1 && !keeps_teams) ? teams : threads) /= 2;
+      (fewer_teams ? teams : threads) /= 2;
     }
   }
 
@@ -186,6 +192,16 @@ private:
     return std::min<std::uint64_t>(asked, most);
   }
 
+  Result<> refuse_thread_limit(std::intptr_t asked, std::intptr_t most) const {
+    return judge_.attempt({.step = Step::launch}, [&]() -> Result<> {
+      return std::unexpected(Failure::found(
+          Cause::launch_too_large,
+          fmt::format("its thread limit is {}, and the GPU has registers for {} of its threads",
+                      asked, most),
+          fmt::format("give it thread_limit({}), or no limit", most)));
+    });
+  }
+
   void warn_of_fewer_teams(const Region &region, std::intptr_t asked, std::uint32_t teams) {
     if (!has_warned_.exchange(true))
       log(LogLevel::warn,
@@ -210,13 +226,13 @@ private:
   }
 
   Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
-                  std::uint32_t threads) {
+                  std::uint32_t threads, bool can_shrink) {
     const GcnTuning &sizes = image.gcn;
     const std::uint64_t arenas = std::uint64_t{teams} * sizes.arena_bytes;
     const std::uint64_t stacks = std::uint64_t{teams} * threads * sizes.stack_bytes;
     return device_.run(
         kernel, {.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)},
-                 .can_shrink = teams > 1 || threads > 1,
+                 .can_shrink = can_shrink,
                  .arguments = {reinterpret_cast<std::uint64_t>(variables), 0, console_->address(),
                                address_of(image.heap), 0, arenas,
                                sizes.arena_bytes | std::uint64_t{sizes.stack_bytes} << 32},
@@ -228,11 +244,12 @@ private:
 
   Result<> run_alone(const LoadedImage &image, Kernel &kernel) {
     Device::end_region();
-    return launch(image, kernel, nullptr, 1, 1);
+    return launch(image, kernel, nullptr, 1, 1, false);
   }
 
   Device &device_;
   const int number_;
+  const Judge &judge_;
   const ControlVariables initial_;
   std::unique_ptr<Console> console_;
   std::atomic<bool> has_warned_{false};
