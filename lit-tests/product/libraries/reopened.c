@@ -1,10 +1,11 @@
 // A library whose image holds the device's control variables is opened and closed three times.
 // From version 13, libgomp keeps a dangling pointer if a plugin reports those, as GCC's own does.
+// OMP_NUM_TEAMS is only an upper bound, so its values are ones that the software devices can hold.
 // REQUIRES: gcc13-or-later
 // VENDORS: cuda, hsa
 // RUN: %{cc} -O2 -DLIBRARY -I %{headers} %s -o libteams.so %{flags} -shared -fPIC
 // RUN: %compile
-// RUN: env OMP_NUM_TEAMS_ALL=7 OMP_NUM_TEAMS_DEV_1=3 OMP_TEAMS_THREAD_LIMIT_DEV=2 \
+// RUN: env OMP_NUM_TEAMS_ALL=4 OMP_NUM_TEAMS_DEV_1=3 OMP_TEAMS_THREAD_LIMIT_DEV=2 \
 // RUN:   timeout 60 %run --devices 2 -- %t
 
 #include "check.h"
@@ -41,8 +42,8 @@ int main(void) {
     for (int device = 0; device < omp_get_num_devices(); device++) {
       const struct answers answers = ask(device);
       EXPECT_EQUAL(answers.device, device);
-      EXPECT_EQUAL(answers.most_teams, device == 1 ? 3 : 7);
-      EXPECT_EQUAL(answers.teams, device == 1 ? 3 : 7);
+      EXPECT_EQUAL(answers.most_teams, device == 1 ? 3 : 4);
+      EXPECT_EQUAL(answers.teams, device == 1 ? 3 : 4);
       EXPECT_EQUAL(answers.threads, 2);
     }
     EXPECT_EQUAL(omp_get_num_devices(), 2);

@@ -27,7 +27,7 @@
 #include "Inputs/answer.h"
 
 int main(void) {
-  const int last = omp_get_num_devices() > 0 ? omp_get_num_devices() - 1 : 0;
+  const int last = omp_get_num_devices() > 0 ? omp_get_num_devices() - 1 : omp_get_default_device();
   int places = 0;
   int number = -1;
   long sum = 0;

@@ -26,11 +26,11 @@
 // RUN: GOMP_DEBUG=1 %expect host+warning 'requires reverse_offload' 'cannot be fulfilled' \
 // RUN:   -- %run --shared-memory -- %t
 
-#include "Inputs/answer.h"
-
 #ifdef CLAUSE
 #pragma omp requires CLAUSE
 #endif
+
+#include "Inputs/answer.h"
 
 int main(void) {
   int places = 0;
