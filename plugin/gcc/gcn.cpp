@@ -37,6 +37,10 @@ struct Descriptor {
 /// 2 for GCC 12, whose stacks are in the private segment and whose arenas have one size; then 3.
 unsigned launch_version(const LoadedImage &image) { return image.version & 0xffff; }
 
+std::uint64_t team_bytes(const LoadedImage &image, std::uint32_t threads) {
+  return image.gcn.arena_bytes + std::uint64_t{threads} * image.gcn.stack_bytes;
+}
+
 /// A work-group must fit in the four SIMD units of one compute unit.
 std::intptr_t threads_that_fit(std::string_view processor, int vector_registers) {
   const bool is_before_cdna2 = processor.starts_with("gfx8") || processor == "gfx9-generic" ||
@@ -146,12 +150,18 @@ public:
     const bool keeps_threads = request.threads != 0;
     const bool keeps_teams = request.teams > 0 && !image.loops_over_teams;
     for (;;) {
+      const bool fewer_teams = teams > 1 && !keeps_teams;
+      const bool can_shrink = fewer_teams || (threads > 1 && !keeps_threads);
+      // The runtime's answer to a block larger than the device allows no second try.
+      if (can_shrink && teams * team_bytes(image, threads) > device_.facts().memory_bytes)
+          [[unlikely]] {
+        (fewer_teams ? teams : threads) /= 2;
+        continue;
+      }
       if (logs(LogLevel::debug)) [[unlikely]]
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
                                          region.kernel.name, number_, teams, threads));
-      const bool fewer_teams = teams > 1 && !keeps_teams;
-      Result<> result = launch(image, region.kernel, variables, teams, threads,
-                               fewer_teams || (threads > 1 && !keeps_threads));
+      Result<> result = launch(image, region.kernel, variables, teams, threads, can_shrink);
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
         if (result && teams < request.teams && !image.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);
@@ -186,9 +196,7 @@ private:
     if (asked <= 0)
       return most / 2;
     if (!image.loops_over_teams)
-      most = std::max(most,
-                      device.memory_bytes / 16 /
-                          (image.gcn.arena_bytes + std::uint64_t{threads} * image.gcn.stack_bytes));
+      most = std::max(most, device.memory_bytes / 16 / team_bytes(image, threads));
     return std::min<std::uint64_t>(asked, most);
   }
 
