@@ -13,14 +13,6 @@ namespace {
 
 using Addresses = std::set<std::uint64_t>;
 
-/// Zero where the bytes run out.
-template <class T>
-T read_from(std::string_view bytes) {
-  T value{};
-  bytes.copy(reinterpret_cast<char *>(&value), sizeof value);
-  return value;
-}
-
 Addresses places_of(const ProgramFile &file, std::string_view pattern) {
   Addresses places;
   for (const ProgramFile::Segment &segment : file.segments)
@@ -38,7 +30,8 @@ public:
 
   std::uint64_t at(std::uint64_t address) const {
     const auto entry = relocated_.find(address);
-    return entry != relocated_.end() ? entry->second : read_from<std::uint64_t>(file_.at(address));
+    return entry != relocated_.end() ? entry->second
+                                     : image::read<std::uint64_t>(file_.at(address), 0);
   }
   bool is_relocated(std::uint64_t address) const { return relocated_.contains(address); }
 
@@ -52,7 +45,7 @@ public:
       if (file_.is_position_independent && (segment.flags & PF_W) == 0)
         continue;
       for (std::size_t offset = -segment.address % 8; offset < segment.bytes.size(); offset += 8)
-        if (targets.contains(read_from<std::uint64_t>(segment.bytes.substr(offset))))
+        if (targets.contains(image::read<std::uint64_t>(segment.bytes, offset)))
           places.insert(segment.address + offset);
     }
     return places;
@@ -78,7 +71,7 @@ unsigned find_layout(const ProgramFile &file, char target, char device_version) 
     const std::string_view code = file.at(place).substr(0, 24);
     if (const std::size_t move = code.find(std::string{'\xbf', device_version, 0});
         move != std::string_view::npos) {
-      const unsigned layout = read_from<std::uint16_t>(code.substr(move + 3));
+      const unsigned layout = image::read<std::uint16_t>(code, move + 3);
       if (layout != 0 && layout < 16)
         return layout;
     }
@@ -89,7 +82,7 @@ unsigned find_layout(const ProgramFile &file, char target, char device_version) 
 void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
   // The offsets are those of Descriptor in plugin/gcc/nvptx.cpp.
   const auto count_at = [&](std::uint64_t address) {
-    return read_from<unsigned>(file.at(address));
+    return image::read<unsigned>(file.at(address), 0);
   };
   const Addresses tables = words.pointers_to(places_of(file, "// BEGIN PREAMBLE\n"));
   for (const std::uint64_t descriptor : words.pointers_to(tables)) {
@@ -122,11 +115,11 @@ void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents
       for (const std::uint64_t descriptor : words.pointers_to({pointer - 8})) {
         contents.amd_files = {file.at(place).substr(0, words.at(pointer - 8))};
         // Two of the kernels run constructors and destructors.
-        contents.kernel_count = std::max(read_from<unsigned>(file.at(descriptor + 8)), 2U) - 2;
+        contents.kernel_count = std::max(image::read<unsigned>(file.at(descriptor + 8), 0), 2U) - 2;
         contents.requirements |= requirements_before(words, descriptor);
         contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
         contents.has_indirect_functions =
-            contents.layout >= 3 && read_from<unsigned>(file.at(descriptor + 24)) != 0;
+            contents.layout >= 3 && image::read<unsigned>(file.at(descriptor + 24), 0) != 0;
       }
   }
 }
