@@ -34,7 +34,8 @@ class StockLines:
 def rewrite_cubin_headers(directory: Path) -> None:
     """Gives the cubins in a folder's programs the header that CUDA 12 wrote.
 
-    Before LLVM 21, the runtime ignores a cubin with CUDA 13's header and runs on the host.
+    Before LLVM 21, the runtime ignores a cubin with CUDA 13's header and runs on the host. The
+    old flags go into the header's padding, from which bench/drivers/wrapper.c restores them.
     """
     for path in directory.iterdir():
         data = bytearray(path.read_bytes() if path.is_file() else b"")
@@ -42,6 +43,7 @@ def rewrite_cubin_headers(directory: Path) -> None:
         for start in starts:
             capability = data[start + 49]
             data[start + 7 : start + 9] = b"\x33\x07"
+            data[start + 12 : start + 16] = data[start + 48 : start + 52]
             struct.pack_into("<I", data, start + 48, capability << 16 | 0x500 | capability)
         if starts:
             path.write_bytes(data)
