@@ -1,4 +1,5 @@
-// The least that a program can offload. Its exit status says whether it had a device.
+// The least that a program can offload. Its exit status says whether it had a device. The floor
+// also replays its kernel, as that of the case `empty`.
 
 #include <omp.h>
 

@@ -46,7 +46,7 @@ def script(*command: str) -> Stage:
 
 def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     stages = {"set-up": preparation("scripts/setup", *(NEEDS[part] for part in parts))}
-    if "lit" in parts:
+    if "lit" in parts or "kit" in parts:
         stages["toolchain"] = preparation("scripts/toolchains", "14", "clang-19")
     stages["build"] = preparation("scripts/build", "--strict")
     checks: dict[str, Stage] = {
