@@ -19,6 +19,7 @@ class Column:
     compiler: Compiler
     device: str
     gangway: Path
+    nvidia_architecture: str
 
     @property
     def vendor(self) -> str:
@@ -52,7 +53,7 @@ class Column:
 
     def flags(self, command: str) -> str:
         if self.device == "cuda-simulator" and self.compiler.is_llvm:
-            return printed_flags(self.gangway, command, "cuda", "--arch", "sm_80")
+            return printed_flags(self.gangway, command, "cuda", "--arch", self.nvidia_architecture)
         if self.vendor != "hsa":
             return printed_flags(self.gangway, command, self.vendor)
         options = ["--arch", self.amd_processor] if self.is_simulated else []

@@ -19,7 +19,7 @@ from compilers import DRIVERS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
 from stock import StockLines, rewrite_cubin_headers
 
-PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "programs", "export"]
+PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "programs", "export", "arch"]
 RUN = re.compile(r"%run\b")
 VENDORS = re.compile(r"\bVENDORS:(.*)")
 COMPILERS = re.compile(r"\bCOMPILERS:(.*)")
@@ -49,6 +49,7 @@ class Settings:
     sweep: str
     programs: str
     export: bool
+    architecture: str
 
     @property
     def gangway(self) -> Path:
@@ -72,6 +73,8 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         raise ValueError("one run takes at most one device of each vendor")
     modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
     check("mode", modes, list(MODE_OPTIONS))
+    if "arch" in parameters and "export" not in parameters:
+        raise ValueError("the parameter 'arch' is for 'export' only")
     compilers = parameters.get("compilers", "gcc12,gcc14,clang19").split(",")
     build = Path(parameters.get("build", source / "build")).resolve()
     settings = Settings(
@@ -84,6 +87,7 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         sweep=sweep,
         programs=programs,
         export="export" in parameters,
+        architecture=parameters.get("arch", "sm_80"),
     )
     if not settings.gangway.exists():
         raise ValueError(f"{settings.gangway} is missing: build first, or give --param build=DIR")
@@ -146,7 +150,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             if compiler.family in families and driver_for(file) in compiler.drivers
         ]
         for compiler, device in itertools.product(compilers, settings.devices):
-            column = Column(compiler, device, settings.gangway)
+            column = Column(compiler, device, settings.gangway, settings.architecture)
             is_left_out = settings.programs == "sample" and not is_in_sample(path, column)
             if column.vendor in vendors and column.exists and not is_left_out:
                 config = copy.copy(local_config)
@@ -167,6 +171,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return script
         if lit_config.noExecute:
             return lit.Test.Result(lit.Test.PASS)
+        if self.settings.export and test.isExpectedToFail():
+            return lit.Test.Result(lit.Test.UNSUPPORTED, "the hardware kit expects no failures")
 
         shutil.rmtree(test.directory, ignore_errors=True)
         test.directory.mkdir(parents=True)
@@ -188,6 +194,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         if not built.passed:
             return lit.Test.Result(lit.Test.FAIL, f"--- failed to compile\n{built.log}")
         if self.settings.export:
+            if stock.fails or stock.is_skipped:
+                (test.directory / "no-stock").touch()
             return self.export(test, run_script)
 
         def lines_for(mode: str) -> list[str]:
