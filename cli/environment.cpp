@@ -39,6 +39,7 @@ std::vector<Binding> bindings_of(const Options &options) {
           {"--arch", "GANGWAY_SIM_ARCH", options.architectures, true},
           {"--memory", "GANGWAY_SIM_MEMORY", options.memory, true},
           {"--shared-memory", "GANGWAY_SIM_SHARED_MEMORY", flag(options.shared_memory), true},
+          {"--kernel-time", "GANGWAY_SIM_KERNEL_TIME", options.kernel_time, true},
           {"--fault", "GANGWAY_SIM_FAULT", faults, true}};
 }
 

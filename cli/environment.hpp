@@ -26,6 +26,7 @@ struct Options {
   std::optional<std::string> architectures;
   std::optional<std::string> memory;
   bool shared_memory = false;
+  std::optional<std::string> kernel_time;
   std::vector<std::string> faults;
 
   Vendors simulated() const {

@@ -41,6 +41,9 @@ void add_options(CLI::App &command, Options &options) {
       ->group(group);
   command.add_flag("--shared-memory", options.shared_memory, "Devices can reach all host memory")
       ->group(group);
+  command.add_option("--kernel-time", options.kernel_time, "Skip kernels; each takes this long")
+      ->type_name("DURATION")
+      ->group(group);
   command.add_option("--fault", options.faults, "That driver call returns that code; repeatable")
       ->type_name("CALL:CODE[:NTH]")
       ->allow_extra_args(false)

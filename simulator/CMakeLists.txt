@@ -2,7 +2,8 @@ find_package(Threads REQUIRED)
 
 add_library(gangway_simulator_engine STATIC
   engine/address_space.cpp engine/amd_card.cpp engine/call_counts.cpp engine/fault_plan.cpp
-  engine/memory_view.cpp engine/note.cpp engine/scheduler.cpp engine/settings.cpp)
+  engine/memory_view.cpp engine/note.cpp engine/own_thread.cpp engine/scheduler.cpp
+  engine/settings.cpp engine/skipped_kernel.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
 
 add_library(gangway_simulator_ptx STATIC

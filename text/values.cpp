@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cmath>
 #include <numeric>
+#include <optional>
 
 namespace gangway::text {
 namespace {
@@ -23,6 +24,21 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+struct Quantity {
+  double amount;
+  std::string unit; ///< in lower case
+};
+
+std::optional<Quantity> parse_quantity(std::string_view text) {
+  const std::string word = lower_case(trim(text));
+  double amount = 0;
+  const auto [stop, error] =
+      std::from_chars(word.data(), word.data() + word.size(), amount, std::chars_format::fixed);
+  if (error != std::errc{} || !std::isfinite(amount) || std::signbit(amount))
+    return std::nullopt;
+  return Quantity{amount, std::string(trim(std::string_view(word).substr(stop - word.data())))};
 }
 
 } // namespace
@@ -80,15 +96,12 @@ Parsed<std::uint64_t> parse_number(std::string_view text, std::uint64_t lowest,
 }
 
 Parsed<std::uint64_t> parse_size(std::string_view text) {
-  const std::string word = lower_case(trim(text));
   const auto refusal = std::unexpected("expected a size such as 4096, 512M or 2 GiB");
-  double amount = 0;
-  const auto [stop, error] =
-      std::from_chars(word.data(), word.data() + word.size(), amount, std::chars_format::fixed);
-  if (error != std::errc{} || !std::isfinite(amount) || std::signbit(amount))
+  const std::optional<Quantity> quantity = parse_quantity(text);
+  if (!quantity)
     return refusal;
-
-  const std::string_view unit = trim(std::string_view(word).substr(stop - word.data()));
+  double amount = quantity->amount;
+  const std::string_view unit = quantity->unit;
   if (unit.empty() || unit == "b" || unit == "byte" || unit == "bytes") {
     if (amount != std::floor(amount))
       return refusal;
@@ -103,6 +116,27 @@ Parsed<std::uint64_t> parse_size(std::string_view text) {
   if (amount > 0x1p52)
     return std::unexpected("expected a size of at most 4096 TiB");
   return static_cast<std::uint64_t>(amount);
+}
+
+Parsed<std::chrono::nanoseconds> parse_duration(std::string_view text) {
+  // The micro sign and the Greek letter look alike.
+  constexpr std::pair<std::string_view, double> units[] = {
+      {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
+  const auto refusal = std::unexpected("expected a duration such as 0, 250us, 1.5 ms or 2s");
+  const std::optional<Quantity> quantity = parse_quantity(text);
+  if (!quantity)
+    return refusal;
+  if (quantity->amount == 0 && quantity->unit.empty())
+    return std::chrono::nanoseconds(0);
+  for (const auto &[name, nanoseconds] : units) {
+    if (name != quantity->unit)
+      continue;
+    const std::chrono::duration<double, std::nano> duration(quantity->amount * nanoseconds);
+    if (duration > std::chrono::days(1))
+      return std::unexpected("expected a duration of at most a day");
+    return std::chrono::round<std::chrono::nanoseconds>(duration);
+  }
+  return refusal;
 }
 
 Parsed<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices) {

@@ -2,6 +2,7 @@
 /// says what was expected; the caller adds the variable or option. Pure functions.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <expected>
 #include <span>
@@ -29,6 +30,9 @@ Parsed<std::uint64_t> parse_number(std::string_view text, std::uint64_t lowest,
 
 /// Bytes: `4096`, `512M`, `1.5 GiB`. Every unit is a power of 1024.
 Parsed<std::uint64_t> parse_size(std::string_view text);
+
+/// `0`, `1ms`, `2.5 us`, up to a day. Only zero needs no unit.
+Parsed<std::chrono::nanoseconds> parse_duration(std::string_view text);
 
 /// The index of the word among `choices`, which are in lower case.
 Parsed<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices);

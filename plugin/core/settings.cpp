@@ -28,6 +28,7 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_SIM_FAULT",
                                                 "GANGWAY_SIM_SCHEDULE",
                                                 "GANGWAY_SIM_STUCK_SECONDS",
+                                                "GANGWAY_SIM_KERNEL_TIME",
                                                 "GANGWAY_SIM_CALL_COUNTS"};
 
 constexpr std::string_view log_levels[] = {"off", "warn", "info", "debug"};

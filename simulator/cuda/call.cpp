@@ -1,6 +1,5 @@
 #include "simulator/cuda/call.hpp"
 
-#include "simulator/engine/call_counts.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/note.hpp"
 
@@ -107,6 +106,14 @@ CUresult serve_erased(Entry entry, void (*run)(const void *, Call &), const void
   return CUDA_ERROR_UNKNOWN;
 }
 
+Call::~Call() {
+  if (lock_.owns_lock())
+    lock_.unlock();
+  driver.scheduler.start_new_work();
+}
+
+CallCounts &Call::counts() { return process().counts; }
+
 std::vector<CUcontext> &Call::context_stack() {
   // Exit handlers call the driver after this thread's own objects have been destroyed, so the stack
   // is freed through a key, whose destructor runs only when a thread ends before the process.
@@ -153,10 +160,7 @@ void Call::count_as_wait() {
 void Call::wait_quietly(Context &context, const std::vector<Ticket> &work) {
   count_as_wait();
   lock_.unlock();
-  for (const Ticket &ticket : work)
-    driver.scheduler.query(ticket);
-  for (const Ticket &ticket : work)
-    driver.scheduler.wait(ticket);
+  driver.scheduler.wait(work);
   context.flush_output();
   lock_.lock();
 }

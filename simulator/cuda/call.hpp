@@ -3,6 +3,7 @@
 #pragma once
 
 #include "simulator/cuda/driver.hpp"
+#include "simulator/engine/call_counts.hpp"
 
 namespace gangway::simulator::cuda {
 
@@ -19,11 +20,15 @@ enum class Entry { GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_ENUMERATE) };
 class Call {
 public:
   explicit Call(Driver &state) : driver(state), lock_(state.mutex) {}
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call();
 
   Driver &driver;
   /// For an answer that is not worth an exception.
   CUresult result = CUDA_SUCCESS;
 
+  static CallCounts &counts();
   /// This thread's stack of contexts.
   static std::vector<CUcontext> &context_stack();
   /// The current context, which may have failed.

@@ -33,12 +33,16 @@ std::vector<Ticket> Context::all_work() const {
   return tickets;
 }
 
-Ticket Context::enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after) {
+Ticket Context::enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after,
+                        Scheduler::Kind kind) {
   std::vector<Ticket> after = predecessors(queue);
   after.push_back(also_after);
-  queue.last = scheduler_.submit(after, [self = shared_from_this(), step = std::move(step)] {
-    return self->error() != CUDA_SUCCESS || !step || step();
-  });
+  queue.last = scheduler_.submit(
+      after,
+      [self = shared_from_this(), step = std::move(step)] {
+        return self->error() != CUDA_SUCCESS || !step || step();
+      },
+      kind);
   return queue.last;
 }
 

@@ -34,7 +34,8 @@ public:
   std::vector<Ticket> predecessors(const Queue &queue);
   std::vector<Ticket> all_work() const;
   /// The step is dropped, even half done, once the context has failed.
-  Ticket enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after = nullptr);
+  Ticket enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_after = nullptr,
+                 Scheduler::Kind kind = Scheduler::Kind::transfer);
   void enqueue_callback(Queue &queue, std::function<void(CUresult)> callback);
 
   CUresult error() const { return error_.load(); }

@@ -77,8 +77,7 @@ struct LinkState {
 };
 
 struct Driver {
-  explicit Driver(Settings chosen)
-      : settings(std::move(chosen)), scheduler(settings.schedule_seed) {}
+  explicit Driver(Settings chosen) : settings(std::move(chosen)), scheduler(settings) {}
 
   /// Memory that any context of the device has allocated.
   std::uint64_t bytes_in_use(CUdevice device) const {

@@ -1,5 +1,6 @@
 // Kernels: their limits, and launches.
 #include "simulator/cuda/call.hpp"
+#include "simulator/engine/skipped_kernel.hpp"
 #include "simulator/ptx/launch.hpp"
 
 #include <algorithm>
@@ -37,6 +38,47 @@ MemoryView::Rights rights_of(const Context &context) {
                : "in the memory of another device or context";
   };
 }
+
+/// A queued kernel. It costs little until it starts.
+class KernelRun {
+public:
+  KernelRun(Driver &driver, Kernel kernel, ptx::LaunchRequest request)
+      : driver_(driver), kernel_(std::move(kernel)), request_(std::move(request)) {}
+
+  bool step() {
+    Context &context = *kernel_.context;
+    try {
+      if (!counted_)
+        start();
+      return skipped_ ? skipped_->step() : launch_->step();
+    } catch (const KernelFault &fault) {
+      context.flush_output();
+      context.fail(code_for(fault.kind()), fault.what());
+    } catch (const std::bad_alloc &) {
+      context.fail(CUDA_ERROR_LAUNCH_FAILED, "the host has no memory left to run a kernel");
+    }
+    return true;
+  }
+
+private:
+  void start() {
+    const Settings &settings = driver_.settings;
+    counted_.emplace(Call::counts());
+    if (settings.kernel_time)
+      skipped_.emplace(*settings.kernel_time);
+    else
+      launch_ = std::make_unique<ptx::Launch>(
+          std::move(request_), *kernel_.context,
+          MemoryView(driver_.memory, rights_of(*kernel_.context), settings.shared_memory));
+  }
+
+  Driver &driver_;
+  Kernel kernel_;
+  ptx::LaunchRequest request_;
+  std::optional<CallCounts::Kernel> counted_;
+  std::optional<SkippedKernel> skipped_;
+  std::unique_ptr<ptx::Launch> launch_;
+};
 
 struct PackedArguments {
   const std::byte *bytes = nullptr;
@@ -136,22 +178,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     request.stuck_after = driver.settings.stuck_after;
     context->flush_output();
 
-    context->enqueue(*queue.queue, [&driver, &owner = *context, program = kernel.program, request,
-                                    launch = std::shared_ptr<ptx::Launch>()]() mutable {
-      try {
-        if (!launch)
-          launch = std::make_shared<ptx::Launch>(
-              request, owner,
-              MemoryView(driver.memory, rights_of(owner), driver.settings.shared_memory));
-        return launch->step();
-      } catch (const KernelFault &fault) {
-        owner.flush_output();
-        owner.fail(code_for(fault.kind()), fault.what());
-      } catch (const std::bad_alloc &) {
-        owner.fail(CUDA_ERROR_LAUNCH_FAILED, "the host has no memory left to run a kernel");
-      }
-      return true;
-    });
+    auto run = std::make_shared<KernelRun>(driver, kernel, std::move(request));
+    context->enqueue(
+        *queue.queue, [run = std::move(run)] { return run->step(); }, nullptr,
+        Scheduler::Kind::kernel);
   });
 }
 

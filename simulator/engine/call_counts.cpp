@@ -8,6 +8,12 @@
 
 namespace gangway::simulator {
 
+CallCounts::Kernel::Kernel(CallCounts &counts) : counts_(counts) {
+  const unsigned now = ++counts.kernels_;
+  for (unsigned most = counts.most_kernels_; most < now;)
+    counts.most_kernels_.compare_exchange_weak(most, now);
+}
+
 CallCounts::CallCounts(std::span<const std::string_view> names, std::string path)
     : names_(names), path_(std::move(path)), counts_(names.size()) {
   // A failure shows again, and is reported, when the counts are written.
@@ -27,6 +33,8 @@ void CallCounts::write() const {
   for (std::size_t index = 0; index < names_.size(); ++index)
     if (counts_[index] != 0)
       text += std::string(names_[index]) + " " + std::to_string(counts_[index]) + "\n";
+  if (most_kernels_ != 0)
+    text += "kernels_at_once " + std::to_string(most_kernels_) + "\n";
   text += "waits " + std::to_string(waits_) + "\n";
   std::fputs(text.c_str(), file);
   std::fclose(file);

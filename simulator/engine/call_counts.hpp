@@ -12,6 +12,18 @@ namespace gangway::simulator {
 /// the start and added to at the end, so that two drivers in one process can share it. Thread-safe.
 class CallCounts {
 public:
+  /// A kernel is in progress for as long as this lives.
+  class Kernel {
+  public:
+    explicit Kernel(CallCounts &counts);
+    Kernel(const Kernel &) = delete;
+    Kernel &operator=(const Kernel &) = delete;
+    ~Kernel() { --counts_.kernels_; }
+
+  private:
+    CallCounts &counts_;
+  };
+
   /// Without a path, it only counts.
   CallCounts(std::span<const std::string_view> names, std::string path);
 
@@ -19,6 +31,7 @@ public:
   std::uint64_t count(std::size_t call) { return ++counts_[call]; }
   /// One more call at which a real driver may keep the host waiting.
   void count_wait() { ++waits_; }
+  unsigned kernels_in_progress() const { return kernels_; }
   void write() const;
 
 private:
@@ -26,6 +39,8 @@ private:
   std::string path_;
   std::vector<std::atomic<std::uint64_t>> counts_;
   std::atomic<std::uint64_t> waits_{0};
+  std::atomic<unsigned> kernels_{0};
+  std::atomic<unsigned> most_kernels_{0};
 };
 
 } // namespace gangway::simulator

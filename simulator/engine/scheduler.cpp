@@ -1,23 +1,25 @@
 #include "simulator/engine/scheduler.hpp"
 
+#include "simulator/engine/own_thread.hpp"
+
+#include <sys/prctl.h>
+
 #include <algorithm>
-#include <cfenv>
-#include <csignal>
-#include <thread>
 #include <utility>
 
 namespace gangway::simulator {
 
 struct Operation {
   Scheduler::Step step;
+  Scheduler::Kind kind = Scheduler::Kind::transfer;
   std::vector<Ticket> after;
   std::vector<Ticket> dependents;
   std::size_t unfinished_before = 0;
   Scheduler::Clock::time_point due;
   Scheduler::Clock::time_point finish_time;
-  bool callback = false;
+  std::condition_variable finishing;
+  bool leads_to_kernel = false; ///< it is a kernel, or one follows it
   bool demanded = false;
-  bool awaited = false;
   bool suspended = false;
   bool set_aside = false; ///< suspended, and its step has returned
   bool finished = false;
@@ -25,36 +27,46 @@ struct Operation {
 
 namespace {
 
+using TimePoint = Scheduler::Clock::time_point;
+
 constexpr std::chrono::milliseconds longest_delay{10};
+/// A program's thread takes no more steps than this in one call, whatever others queue meanwhile.
+constexpr int most_borrowed_steps = 64;
 
 thread_local bool runs_callbacks = false;
+thread_local TimePoint end_of_pause = TimePoint::min();
 
-/// The program's signal handlers must run on the program's threads.
-void start_thread(const std::function<void()> &body) {
-  sigset_t all;
-  sigset_t before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  const auto restore = [](sigset_t *mask) { pthread_sigmask(SIG_SETMASK, mask, nullptr); };
-  const std::unique_ptr<sigset_t, decltype(restore)> restorer(&before);
-  std::thread(body).detach();
+/// Sets the mark of an operation and of all unfinished work before it, and visits each that lacked
+/// it.
+template <class Visit>
+void mark_backwards(Operation &last, bool Operation::*mark, Visit visit) {
+  std::vector<Operation *> open{&last};
+  while (!open.empty()) {
+    Operation &operation = *open.back();
+    open.pop_back();
+    if (operation.finished || std::exchange(operation.*mark, true))
+      continue;
+    visit(operation);
+    for (const Ticket &earlier : operation.after)
+      open.push_back(earlier.get());
+  }
 }
+
+bool is_finished(const Ticket &ticket) { return !ticket || ticket->finished; }
 
 } // namespace
 
-Scheduler::Scheduler(std::optional<std::uint64_t> seed) {
-  if (seed)
-    random_.emplace(*seed);
+Scheduler::Scheduler(const Settings &settings) : starts_at_once_(settings.kernel_time.has_value()) {
+  if (settings.schedule_seed)
+    random_.emplace(*settings.schedule_seed);
 }
 
 bool Scheduler::in_callback() { return runs_callbacks; }
 
-Ticket Scheduler::submit(const std::vector<Ticket> &after, Step step) {
-  return enqueue(after, std::move(step), false);
-}
+void Scheduler::pause_until(Clock::time_point time) { end_of_pause = time; }
 
-Ticket Scheduler::submit_callback(const std::vector<Ticket> &after, Step step) {
-  return enqueue(after, std::move(step), true);
+Scheduler::Worker &Scheduler::worker_for(const Operation &operation) {
+  return operation.kind == Kind::callback ? callbacks_ : device_;
 }
 
 Scheduler::Clock::duration Scheduler::choose_delay() {
@@ -67,52 +79,70 @@ Scheduler::Clock::duration Scheduler::choose_delay() {
   }
 }
 
-Ticket Scheduler::enqueue(const std::vector<Ticket> &after, Step step, bool callback) {
-  const std::scoped_lock lock(mutex_);
-  Worker &worker = callback ? callbacks_ : device_;
-  if (!worker.started) {
-    start_thread([this, &worker] { work(worker); });
-    worker.started = true;
-  }
+Ticket Scheduler::submit(const std::vector<Ticket> &after, Step step, Kind kind) {
   auto ticket = std::make_shared<Operation>();
   ticket->step = std::move(step);
-  ticket->callback = callback;
-  ticket->due = Clock::now() + choose_delay();
+  // A kernel that is skipped is only a pause.
+  ticket->kind = kind == Kind::kernel && starts_at_once_ ? Kind::transfer : kind;
+  const std::scoped_lock lock(mutex_);
+  Worker &worker = worker_for(*ticket);
+  if (!worker.started) {
+    start_own_thread([this, &worker] { work(worker); });
+    worker.started = true;
+  }
+  ticket->demanded = starts_at_once_;
+  ticket->due = starts_at_once_ ? TimePoint::min() : Clock::now() + choose_delay();
   for (const Ticket &earlier : after)
-    if (earlier && !earlier->finished) {
+    if (!is_finished(earlier)) {
       ticket->after.push_back(earlier);
       earlier->dependents.push_back(ticket);
     }
   ticket->unfinished_before = ticket->after.size();
   if (ticket->after.empty())
     make_ready(ticket);
-  if (callback)
+  if (ticket->kind == Kind::kernel)
+    mark_backwards(*ticket, &Operation::leads_to_kernel, [](Operation &) {});
+  if (kind == Kind::callback) {
     demand(ticket);
+    hand_over(device_);
+    hand_over(callbacks_);
+  } else if (ticket->after.empty() && !starts_at_once_) {
+    set_alarm(device_, ticket->due);
+  }
   return ticket;
 }
 
 void Scheduler::make_ready(const Ticket &ticket) {
-  Worker &worker = ticket->callback ? callbacks_ : device_;
   // Newest first: where nothing orders two operations, the later one overtakes.
-  worker.ready.push_front(ticket);
-  if (ticket->due < worker.asleep_until)
-    worker.wake.notify_one();
+  worker_for(*ticket).ready.push_front(ticket);
 }
 
 void Scheduler::demand(const Ticket &ticket) {
-  std::vector<Operation *> open{ticket.get()};
-  while (!open.empty()) {
-    Operation *operation = open.back();
-    open.pop_back();
-    if (operation->demanded || operation->finished)
-      continue;
-    operation->demanded = true;
-    operation->due = Clock::time_point::min();
-    if (operation->unfinished_before == 0)
-      (operation->callback ? callbacks_ : device_).wake.notify_one();
-    for (const Ticket &earlier : operation->after)
-      open.push_back(earlier.get());
-  }
+  if (!is_finished(ticket) && !ticket->demanded)
+    mark_backwards(*ticket, &Operation::demanded,
+                   [](Operation &operation) { operation.due = TimePoint::min(); });
+}
+
+/// Kernels that nothing keeps apart must meet, or a runtime that wrongly overlaps them would pass.
+void Scheduler::start_other_kernels() {
+  for (const Ticket &ticket : device_.ready)
+    if (ticket->leads_to_kernel)
+      demand(ticket);
+}
+
+/// An alarm stays set when another thread does the work, so that a run of short waits wakes the
+/// worker's thread only now and then.
+void Scheduler::set_alarm(Worker &worker, Clock::time_point time) {
+  if (worker.busy || time >= worker.alarm)
+    return;
+  worker.alarm = time;
+  worker.wake.notify_one();
+}
+
+/// Leaves the work that is ready to the worker's own thread.
+void Scheduler::hand_over(Worker &worker) {
+  if (!worker.busy && !worker.ready.empty())
+    set_alarm(worker, std::ranges::min(worker.ready, {}, &Operation::due)->due);
 }
 
 void Scheduler::suspend(const Ticket &ticket) {
@@ -123,30 +153,53 @@ void Scheduler::suspend(const Ticket &ticket) {
 void Scheduler::resume(const Ticket &ticket) {
   const std::scoped_lock lock(mutex_);
   ticket->suspended = false;
-  if (std::exchange(ticket->set_aside, false))
+  if (std::exchange(ticket->set_aside, false)) {
     make_ready(ticket);
+    set_alarm(worker_for(*ticket), ticket->due);
+  }
 }
 
 bool Scheduler::query(const Ticket &ticket) {
   const std::scoped_lock lock(mutex_);
-  if (!ticket || ticket->finished)
+  if (is_finished(ticket))
     return true;
   demand(ticket);
+  hand_over(device_);
   return false;
 }
 
-void Scheduler::wait(const Ticket &ticket) {
-  if (!ticket)
-    return;
-  std::unique_lock lock(mutex_);
-  demand(ticket);
-  ticket->awaited = true;
-  progress_.wait(lock, [&] { return ticket->finished; });
+void Scheduler::wait(std::span<const Ticket> tickets) {
+  Lock lock(mutex_);
+  for (const Ticket &ticket : tickets)
+    demand(ticket);
+  // Waking the device's thread and being woken by it takes far longer than a small copy.
+  for (int steps = 0; steps < most_borrowed_steps && !std::ranges::all_of(tickets, is_finished);
+       ++steps) {
+    const Ticket next = take_due(device_, false);
+    if (!next)
+      break;
+    take_step(device_, next, lock);
+  }
+  hand_over(device_);
+  for (const Ticket &ticket : tickets)
+    if (ticket)
+      ticket->finishing.wait(lock, [&] { return ticket->finished; });
+}
+
+void Scheduler::run_due_transfers() {
+  Lock lock(mutex_);
+  for (int steps = 0; steps < most_borrowed_steps; ++steps) {
+    const Ticket next = take_due(device_, false);
+    if (!next)
+      break;
+    take_step(device_, next, lock);
+  }
+  hand_over(device_);
 }
 
 bool Scheduler::finished(const Ticket &ticket) {
   const std::scoped_lock lock(mutex_);
-  return !ticket || ticket->finished;
+  return is_finished(ticket);
 }
 
 Scheduler::Clock::time_point Scheduler::finish_time(const Ticket &ticket) {
@@ -154,26 +207,42 @@ Scheduler::Clock::time_point Scheduler::finish_time(const Ticket &ticket) {
   return ticket->finish_time;
 }
 
-Ticket Scheduler::next_due(Worker &worker, std::unique_lock<std::mutex> &lock) {
-  for (;;) {
-    if (random_)
-      std::ranges::shuffle(worker.ready, *random_);
-    const Clock::time_point now = Clock::now();
-    Clock::time_point earliest = Clock::time_point::max();
-    for (auto entry = worker.ready.begin(); entry != worker.ready.end(); ++entry) {
-      if ((*entry)->due <= now) {
-        Ticket ticket = std::move(*entry);
-        worker.ready.erase(entry);
-        return ticket;
-      }
-      earliest = std::min(earliest, (*entry)->due);
-    }
-    worker.asleep_until = earliest;
-    if (worker.ready.empty())
-      worker.wake.wait(lock);
-    else
-      worker.wake.wait_until(lock, earliest);
-    worker.asleep_until = Clock::time_point::min();
+/// Null unless the caller may take a step now.
+Ticket Scheduler::take_due(Worker &worker, bool may_be_kernel) {
+  if (worker.busy || worker.ready.empty())
+    return nullptr;
+  if (random_)
+    std::ranges::shuffle(worker.ready, *random_);
+  std::optional<TimePoint> now;
+  const auto entry = std::ranges::find_if(worker.ready, [&](const Ticket &ticket) {
+    return ticket->due == TimePoint::min() ||
+           ticket->due <= (now ? *now : now.emplace(Clock::now()));
+  });
+  if (entry == worker.ready.end() || ((*entry)->kind == Kind::kernel && !may_be_kernel))
+    return nullptr;
+  Ticket ticket = std::move(*entry);
+  worker.ready.erase(entry);
+  return ticket;
+}
+
+void Scheduler::take_step(Worker &worker, const Ticket &ticket, Lock &lock) {
+  worker.busy = true;
+  lock.unlock();
+  const bool complete = ticket->step();
+  if (complete)
+    ticket->step = nullptr;
+  lock.lock();
+  worker.busy = false;
+  ticket->due = std::exchange(end_of_pause, TimePoint::min());
+  if (complete) {
+    finish(*ticket);
+    hand_over(&worker == &device_ ? callbacks_ : device_);
+  } else if (ticket->suspended) {
+    ticket->set_aside = true;
+  } else {
+    if (ticket->kind == Kind::kernel)
+      start_other_kernels();
+    worker.ready.push_back(ticket);
   }
 }
 
@@ -185,28 +254,24 @@ void Scheduler::finish(Operation &operation) {
     if (--later->unfinished_before == 0)
       make_ready(later);
   operation.dependents.clear();
-  if (operation.awaited)
-    progress_.notify_all();
+  operation.finishing.notify_all();
 }
 
 void Scheduler::work(Worker &worker) {
-  // A new thread inherits its creator's rounding mode and flush-to-zero flags.
-  std::fesetenv(FE_DFL_ENV);
   runs_callbacks = &worker == &callbacks_;
-  std::unique_lock lock(mutex_);
+  // By default a timer may be 50 µs late, which would be added to every skipped kernel.
+  prctl(PR_SET_TIMERSLACK, 1UL);
+  Lock lock(mutex_);
   for (;;) {
-    const Ticket ticket = next_due(worker, lock);
-    lock.unlock();
-    const bool complete = ticket->step();
-    if (complete)
-      ticket->step = nullptr;
-    lock.lock();
-    if (complete)
-      finish(*ticket);
-    else if (ticket->suspended)
-      ticket->set_aside = true;
-    else
-      worker.ready.push_back(ticket);
+    while (const Ticket ticket = take_due(worker, true))
+      take_step(worker, ticket, lock);
+    if (worker.alarm <= Clock::now())
+      worker.alarm = TimePoint::max();
+    hand_over(worker);
+    if (worker.alarm == TimePoint::max())
+      worker.wake.wait(lock);
+    else if (const TimePoint alarm = worker.alarm; alarm > Clock::now())
+      worker.wake.wait_until(lock, alarm);
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "simulator/engine/settings.hpp"
+
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -9,6 +11,7 @@
 #include <mutex>
 #include <optional>
 #include <random>
+#include <span>
 #include <vector>
 
 namespace gangway::simulator {
@@ -17,29 +20,50 @@ struct Operation;
 /// Names queued work. A null ticket stands for work that is already finished.
 using Ticket = std::shared_ptr<Operation>;
 
-/// Runs the queued work of all software devices, on threads of its own, in an order that only the
-/// stated dependencies limit. Work starts as late as it may, so that a missing wait shows: when
-/// something asks for it, or after 10 ms. With a seed, start times and order are random instead.
-/// Operations that take many steps take turns. Thread-safe, and never destroyed.
+/// Runs the queued work of all software devices, in an order that only the stated dependencies
+/// limit. Work starts as late as it may, so that a missing wait shows: when something asks for it,
+/// or after 10 ms. With a seed, start times and order are random instead, and where kernels are
+/// skipped all work starts at once.
+///
+/// Operations that take many steps take turns, one step at a time. Kernels are interpreted on a
+/// thread of the scheduler's, and host functions are called on another. The rest may also be done
+/// by a thread that would otherwise wait for it. Thread-safe, and never destroyed.
 class Scheduler {
 public:
   using Clock = std::chrono::steady_clock;
   /// Does a bounded piece of the work, and returns true when none is left.
   using Step = std::function<bool()>;
+  enum class Kind {
+    transfer, ///< or anything else that runs none of the program's code
+    /// One that needs more than a step starts every other that may run beside it.
+    kernel,
+    /// A host function, which may block. It and the work before it start at once.
+    callback
+  };
 
-  explicit Scheduler(std::optional<std::uint64_t> seed);
+  explicit Scheduler(const Settings &settings);
 
-  Ticket submit(const std::vector<Ticket> &after, Step step);
-  /// A host function, which may block. It and the work before it start at once.
-  Ticket submit_callback(const std::vector<Ticket> &after, Step step);
+  Ticket submit(const std::vector<Ticket> &after, Step step, Kind kind = Kind::transfer);
+  Ticket submit_callback(const std::vector<Ticket> &after, Step step) {
+    return submit(after, std::move(step), Kind::callback);
+  }
+  /// Where all work starts at once, every driver call ends with this, holding no lock.
+  void start_new_work() {
+    if (starts_at_once_)
+      run_due_transfers();
+  }
 
   /// Called from a step that then returns false: no further step is taken until `resume`.
   void suspend(const Ticket &ticket);
   void resume(const Ticket &ticket);
+  /// Called from a step that then returns false: no further step is taken before this time.
+  static void pause_until(Clock::time_point time);
 
   /// Starts the work if it has not finished, and does not wait.
   bool query(const Ticket &ticket);
-  void wait(const Ticket &ticket);
+  /// The caller must hold no lock that a step takes.
+  void wait(std::span<const Ticket> tickets);
+  void wait(const Ticket &ticket) { wait({&ticket, 1}); }
   /// Like `query`, but starts nothing.
   bool finished(const Ticket &ticket);
   Clock::time_point finish_time(const Ticket &ticket);
@@ -48,23 +72,32 @@ public:
   static bool in_callback();
 
 private:
+  using Lock = std::unique_lock<std::mutex>;
   struct Worker {
     std::deque<Ticket> ready;
     std::condition_variable wake;
-    Clock::time_point asleep_until = Clock::time_point::min();
+    /// When its thread will next look at the work.
+    Clock::time_point alarm = Clock::time_point::max();
+    /// A step is being taken, by a thread that will look at the work again afterwards.
+    bool busy = false;
     bool started = false;
   };
 
-  Ticket enqueue(const std::vector<Ticket> &after, Step step, bool callback);
+  Worker &worker_for(const Operation &operation);
   Clock::duration choose_delay();
   void make_ready(const Ticket &ticket);
   void demand(const Ticket &ticket);
-  Ticket next_due(Worker &worker, std::unique_lock<std::mutex> &lock);
+  void start_other_kernels();
+  static void set_alarm(Worker &worker, Clock::time_point time);
+  static void hand_over(Worker &worker);
+  Ticket take_due(Worker &worker, bool may_be_kernel);
+  void take_step(Worker &worker, const Ticket &ticket, Lock &lock);
   void finish(Operation &operation);
+  void run_due_transfers();
   [[noreturn]] void work(Worker &worker);
 
+  const bool starts_at_once_;
   std::mutex mutex_;
-  std::condition_variable progress_;
   Worker device_;
   Worker callbacks_;
   std::optional<std::mt19937_64> random_;

@@ -85,6 +85,7 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
   read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, number(1, 1'000'000));
+  read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, text::parse_duration);
   read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);
   if (!complaint.empty())
     return std::unexpected(complaint);

@@ -28,6 +28,8 @@ struct Settings {
   /// Without a seed, queued work starts as late as it may.
   std::optional<std::uint64_t> schedule_seed;
   std::chrono::seconds stuck_after{10};
+  /// If set, kernels are skipped, and each takes this long.
+  std::optional<std::chrono::nanoseconds> kernel_time;
   std::string call_counts_path;
 
   /// A failure names the variable and says what it takes.

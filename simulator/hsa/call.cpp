@@ -117,6 +117,13 @@ void serve_atomic(Entry entry, Body body) noexcept try {
   abort_with(naming(entry, error.what()));
 }
 
+Call::~Call() {
+  if (lock.owns_lock())
+    lock.unlock();
+  if (!driver.forked)
+    driver.scheduler.start_new_work();
+}
+
 void Call::wait(const Ticket &work) {
   lock.unlock();
   driver.scheduler.wait(work);

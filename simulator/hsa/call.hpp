@@ -12,6 +12,9 @@ namespace gangway::simulator::hsa {
 class Call {
 public:
   explicit Call(Driver &state) : driver(state), lock(state.mutex) {}
+  Call(const Call &) = delete;
+  Call &operator=(const Call &) = delete;
+  ~Call();
 
   Agent &agent(hsa_agent_t handle) { return *driver.agents.at(handle.handle); }
   /// Waits without the lock.

@@ -156,7 +156,7 @@ struct Objects {
 struct Driver : Objects {
   Driver(Settings chosen, FaultPlan plan, std::span<const std::string_view> entry_names)
       : settings(std::move(chosen)), faults(std::move(plan)),
-        counts(entry_names, settings.call_counts_path), scheduler(settings.schedule_seed) {}
+        counts(entry_names, settings.call_counts_path), scheduler(settings) {}
 
   void start();
   void stop();
@@ -190,7 +190,6 @@ struct Driver : Objects {
   /// This is a child of the process that started the driver, and has none of its threads.
   bool forked = false;
   Moment now = 0;
-  std::atomic<unsigned> running_kernels{0};
   /// Queued work may still point to an agent after a shut-down, so none is ever destroyed.
   std::deque<Agent> every_agent;
 };

@@ -73,7 +73,7 @@ std::size_t resident_groups(const ExecutableSymbol &kernel, const gcn::DispatchR
 
 KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
                      const hsa_queue_t &queue, std::uint64_t index)
-    : driver_(driver), reader_(reader), xnack_(driver.xnack) {
+    : driver_(driver), reader_(reader), xnack_(driver.xnack), counted_(driver.counts) {
   const auto found = driver.kernels.find(packet.kernel_object);
   require(found != driver.kernels.end() && found->second->gpu == &reader.gpu,
           HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
@@ -98,6 +98,10 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
   check_segments(driver, packet, kernel_->symbol);
   request_.resident_groups = resident_groups(*kernel_, request_);
 
+  if (driver.settings.kernel_time) {
+    skipped_.emplace(*driver.settings.kernel_time);
+    return;
+  }
   // The slot in the queue may be used again while the kernel runs.
   const std::optional<Range> copy =
       driver.memory.allocate(MemoryKind::pinned, &reader.gpu, sizeof packet);
@@ -105,12 +109,11 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
     throw std::bad_alloc();
   std::memcpy(copy->backing(copy->start), &packet, sizeof packet);
   request_.packet = copy->start;
-  ++driver.running_kernels;
 }
 
 KernelRun::~KernelRun() {
-  --driver_.running_kernels;
-  driver_.memory.release(request_.packet);
+  if (!skipped_)
+    driver_.memory.release(request_.packet);
 }
 
 std::string KernelRun::name() const {
@@ -121,6 +124,8 @@ std::string KernelRun::name() const {
 bool KernelRun::is_loaded() const { return driver_.kernels.contains(kernel_->symbol.address); }
 
 bool KernelRun::step() {
+  if (skipped_)
+    return skipped_->step();
   const auto rights = [this](const Range &range, bool writing) {
     return refusal_of(range, writing);
   };

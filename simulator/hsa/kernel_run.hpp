@@ -1,5 +1,6 @@
 #pragma once
 
+#include "simulator/engine/skipped_kernel.hpp"
 #include "simulator/gcn/dispatch.hpp"
 #include "simulator/hsa/fences.hpp"
 
@@ -33,6 +34,8 @@ private:
   Driver &driver_;
   Reader reader_;
   bool xnack_;
+  CallCounts::Kernel counted_;
+  std::optional<SkippedKernel> skipped_;
   std::shared_ptr<const ExecutableSymbol> kernel_;
   gcn::DispatchRequest request_;
   std::unique_ptr<gcn::Dispatch> dispatch_;

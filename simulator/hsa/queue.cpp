@@ -118,6 +118,7 @@ private:
         return ended;
       if (kernel_->record_writes())
         queue_->unreleased_writer_ = kernel_->name();
+      kernel_.reset();
     }
     complete();
     return true;
@@ -254,7 +255,8 @@ void Queue::take_packet() {
   // Packets launch in order, so later ones also follow whatever this one does.
   if (header.barrier)
     before_any_ = std::exchange(before_barrier_, {});
-  const Ticket ticket = packet->submit(before_any_);
+  const Ticket ticket = packet->submit(
+      before_any_, header.is_dispatch() ? Scheduler::Kind::kernel : Scheduler::Kind::transfer);
   if (!header.is_dispatch())
     before_any_ = {ticket};
   std::erase_if(before_barrier_,

@@ -109,7 +109,7 @@ void sleep_until_met(Call &call, Signal &signal, const std::function<bool()> &is
   ++signal.waiting_threads;
   while (!driver.signal_changed.wait_until(call.lock, std::min(deadline, signal.overdue), is_met)) {
     // A running kernel may yet set everything going, through a handler on the host.
-    if (Clock::now() >= signal.overdue && driver.running_kernels != 0) {
+    if (Clock::now() >= signal.overdue && driver.counts.kernels_in_progress() != 0) {
       signal.overdue = Clock::now() + driver.settings.stuck_after;
     } else if (Clock::now() >= signal.overdue) {
       signal.overdue = Clock::time_point::max();

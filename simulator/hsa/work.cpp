@@ -66,8 +66,9 @@ Work::Signals Work::named_signals() const {
   return signals;
 }
 
-Ticket Work::submit(const std::vector<Ticket> &after) {
-  ticket_ = driver.scheduler.submit(after, [self = shared_from_this()] { return self->step(); });
+Ticket Work::submit(const std::vector<Ticket> &after, Scheduler::Kind kind) {
+  ticket_ =
+      driver.scheduler.submit(after, [self = shared_from_this()] { return self->step(); }, kind);
   for (const auto &signal : named_signals())
     signal->users.push_back(this);
   if (completion_ && completion_->is_wanted())

@@ -52,7 +52,7 @@ public:
   Work &operator=(const Work &) = delete;
   virtual ~Work() = default;
 
-  Ticket submit(const std::vector<Ticket> &after);
+  Ticket submit(const std::vector<Ticket> &after, Scheduler::Kind kind = Scheduler::Kind::transfer);
   const Ticket &ticket() const { return ticket_; }
 
   bool completes(const Signal &signal) const;

@@ -1,7 +1,7 @@
 # The tests in any_*.cpp are compiled once, and linked with each driver's side of any_driver.hpp.
 add_library(gangway_any_driver OBJECT any_driver.cpp)
-add_library(gangway_any_driver_tests OBJECT any_driver_tests.cpp)
-add_library(gangway_any_strict_tests OBJECT any_strict_tests.cpp)
+add_library(gangway_any_driver_tests OBJECT any_driver_tests.cpp any_overlap_tests.cpp)
+add_library(gangway_any_strict_tests OBJECT any_strict_tests.cpp any_strict_overlap_tests.cpp)
 add_library(gangway_cuda_samples OBJECT cuda_driver.cpp sample_kernels.cpp)
 add_library(gangway_hsa_samples OBJECT hsa_bench.cpp hsa_driver.cpp)
 target_link_libraries(gangway_hsa_samples PUBLIC gangway_hsa_harness)

@@ -83,6 +83,9 @@ public:
   void copy_word(Lane lane, Address to, Address from);
   /// Sets words[1], then spins until words[0] is set.
   void wait_for_host(Lane lane, Address words);
+  /// Adds 1 to the word until it is `rally_length`, but spins while its lowest bit is `skipped`.
+  void rally(Lane lane, Address word, std::uint32_t skipped);
+  static constexpr std::uint32_t rally_length = 4000;
   void trap(Lane lane);
   /// By the copy engine. Host memory must be pinned.
   void copy(Lane lane, Address to, Address from, std::size_t bytes);

@@ -239,6 +239,7 @@ TEST_F(AnySoftwareDriver, NamesASettingThatCannotBeRead) {
                                 fault + ":NO_SUCH_CODE",
                                 fault + ":2:0",
                                 fault + ":2:first",
+                                "GANGWAY_SIM_KERNEL_TIME=5",
                                 "GANGWAY_SIM_SCHEDULE=soon",
                                 "GANGWAY_SIM_SCHEDULE=random:x",
                                 "GANGWAY_SIM_STUCK_SECONDS=never"})

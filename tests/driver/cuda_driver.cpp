@@ -147,6 +147,10 @@ void Lanes::wait_for_host(Lane lane, Address words) {
   check(state_->kernels.wait_for_host(state_->stream(lane), words));
 }
 
+void Lanes::rally(Lane lane, Address word, std::uint32_t skipped) {
+  check(state_->kernels.rally(state_->stream(lane), word, skipped));
+}
+
 void Lanes::trap(Lane lane) { check(state_->kernels.trap(state_->stream(lane))); }
 
 void Lanes::copy(Lane lane, Address to, Address from, std::size_t bytes) {

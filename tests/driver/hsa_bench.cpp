@@ -35,7 +35,23 @@ const std::string sample_source = with_two_arguments("append", R"(
       global_load_dword v4, v[0:1], off glc slc
       s_waitcnt vmcnt(0)
       v_cmp_eq_u32 vcc, 0, v4
-      s_cbranch_vccnz .Lagain)") + source_of({"give_up", "s_trap 2"}) +
+      s_cbranch_vccnz .Lagain)") + with_two_arguments("rally", R"(
+    .Lrally:
+      global_load_dword v4, v[0:1], off glc slc
+      s_waitcnt vmcnt(0)
+      v_cmp_le_u32 vcc, 4000, v4
+      s_cbranch_vccnz .Lover
+      v_and_b32 v5, 1, v4
+      v_cmp_eq_u32 vcc, v5, v2
+      s_cbranch_vccnz .Lpass
+      v_add_u32 v4, 1, v4
+      global_store_dword v[0:1], v4, off glc slc
+      s_waitcnt vmcnt(0)
+      s_branch .Lrally
+    .Lpass:
+      s_sleep 1
+      s_branch .Lrally
+    .Lover:)") + source_of({"give_up", "s_trap 2"}) +
                                   source_of({"large", "", 0, 1024, 1024, 256}) + R"(
     .data
     .globl numbers

@@ -145,6 +145,10 @@ void Lanes::wait_for_host(Lane lane, Address words) {
   state_->launch(lane, "wait_for_host", words, 0);
 }
 
+void Lanes::rally(Lane lane, Address word, std::uint32_t skipped) {
+  state_->launch(lane, "rally", word, skipped);
+}
+
 void Lanes::trap(Lane lane) { state_->launch(lane, "give_up", 0, 0); }
 
 void Lanes::copy(Lane lane, Address to, Address from, std::size_t bytes) {

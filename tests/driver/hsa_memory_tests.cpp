@@ -313,7 +313,7 @@ TEST_F(Loading, DescribesKernelsAndVariables) {
   check(hsa_executable_iterate_agent_symbols(bench.code, bench.gpu, add, &names));
   std::ranges::sort(names);
   EXPECT_EQ(names, (std::vector<std::string>{"append.kd", "copy_word.kd", "give_up.kd", "large.kd",
-                                             "numbers", "wait_for_host.kd"}));
+                                             "numbers", "rally.kd", "wait_for_host.kd"}));
 }
 
 TEST_F(Loading, FindsASymbolOnlyByItsWholeNameAndItsAgent) {

@@ -28,6 +28,13 @@ const std::string sample_ptx = gcc_preamble + R"(
   again: ld.volatile.u32 %value, [%words]; setp.eq.u32 %closed, %value, 0; @%closed bra again;
   ret;
 }
+.visible .entry rally(.param .u64 word, .param .u32 skipped) {
+  .reg .u64 %word; .reg .u32 %skipped, %value, %parity; .reg .pred %p;
+  ld.param.u64 %word, [word]; ld.param.u32 %skipped, [skipped];
+  again: ld.volatile.u32 %value, [%word]; setp.ge.u32 %p, %value, 4000; @%p ret;
+  and.b32 %parity, %value, 1; setp.eq.u32 %p, %parity, %skipped; @%p bra again;
+  add.u32 %value, %value, 1; st.volatile.u32 [%word], %value; bra again;
+}
 .visible .entry give_up() { trap; }
 )";
 

@@ -26,6 +26,9 @@ public:
   CUresult wait_for_host(CUstream stream, CUdeviceptr words) const {
     return launch(wait_for_host_, {.stream = stream}, words);
   }
+  CUresult rally(CUstream stream, CUdeviceptr word, std::uint32_t skipped) const {
+    return launch(rally_, {.stream = stream}, word, skipped);
+  }
   CUresult trap(CUstream stream) const { return launch(trap_, {.stream = stream}); }
 
   const Module module{sample_ptx};
@@ -34,6 +37,7 @@ private:
   CUfunction append_ = module.function("append");
   CUfunction copy_word_ = module.function("copy_word");
   CUfunction wait_for_host_ = module.function("wait_for_host");
+  CUfunction rally_ = module.function("rally");
   CUfunction trap_ = module.function("give_up");
 };
 

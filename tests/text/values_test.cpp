@@ -91,6 +91,27 @@ TEST(Text, Sizes) {
     EXPECT_EQ(outcome(parse_size(word)), "expected a size of at most 4096 TiB") << word;
 }
 
+TEST(Text, Durations) {
+  const auto nanoseconds = [](const char *word) {
+    const auto parsed = parse_duration(word);
+    return parsed ? std::to_string(parsed->count()) : parsed.error();
+  };
+  const std::pair<const char *, const char *> cases[] = {{"0", "0"},
+                                                         {"0.0 ms", "0"},
+                                                         {"7ns", "7"},
+                                                         {" 250 US ", "250000"},
+                                                         {"3\u00b5s", "3000"},
+                                                         {"3 \u03bcs", "3000"},
+                                                         {"1ms", "1000000"},
+                                                         {"0.29 ms", "290000"},
+                                                         {"86400s", "86400000000000"}};
+  for (const auto &[word, expected] : cases)
+    EXPECT_EQ(nanoseconds(word), expected) << word;
+  for (const char *word : {"", "1", "ms", "-1ms", "1e3us", "inf s", "1m", "0 apples", "1s 1ms"})
+    EXPECT_EQ(nanoseconds(word), "expected a duration such as 0, 250us, 1.5 ms or 2s") << word;
+  EXPECT_EQ(nanoseconds("86401s"), "expected a duration of at most a day");
+}
+
 TEST(Text, Choices) {
   constexpr std::array<std::string_view, 3> levels{"off", "warn", "info"};
   EXPECT_EQ(outcome(parse_choice("off", levels)), "0");
