@@ -12,7 +12,8 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/device_report.cpp core/requirements.cpp core/roll_call.cpp
+  core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
+  core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/machine.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
@@ -23,7 +24,7 @@ target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::
 
 add_library(gangway_gcc STATIC
   gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
-  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
+  gcc/background.cpp gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 

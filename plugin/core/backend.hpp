@@ -33,6 +33,7 @@ struct DeviceRange {
 /// The back end's own handles.
 enum class ModuleHandle : std::uintptr_t {};
 enum class KernelHandle : std::uintptr_t {};
+enum class QueueHandle : std::uintptr_t {};
 
 /// What can be learnt of a device without opening it.
 struct DeviceFacts {
@@ -68,6 +69,9 @@ struct LaunchShape {
   bool may_ignore_arguments = false;
   /// AMD's: the least private memory for each thread.
   std::uint32_t private_bytes = 0;
+  /// The grid's second and third dimensions.
+  std::uint32_t block_rows = 1;
+  std::uint32_t block_planes = 1;
 };
 
 /// Serves a kernel that talks to the host through pinned memory while it runs. A failure is the
@@ -89,9 +93,10 @@ struct LoadOptions {
   std::optional<std::size_t> heap_bytes;
 };
 
-/// One open device, with one queue. Queued work runs in order, and keeps its order with what
-/// foreign libraries do on the vendor's default stream, if it has one. Thread-safe; every function
-/// but `attach` and `close` needs the calling thread attached.
+/// One open device. The work of one queue runs in order, and keeps its order with what foreign
+/// libraries do on the vendor's default stream, if it has one; two queues have no order between
+/// them. Thread-safe; every function but `attach`, `close` and `first_queue` needs the calling
+/// thread attached.
 class Backend {
 public:
   virtual ~Backend() = default;
@@ -117,19 +122,32 @@ public:
   /// Host memory that the device reaches at the same address. It lives until `close` at most.
   virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
   virtual Result<> release_pinned(std::byte *memory) = 0;
+  /// Pins the program's own memory, which makes its copies faster.
+  virtual Result<> pin(void *memory, std::size_t bytes) = 0;
+  virtual Result<> unpin(void *memory) = 0;
   virtual Result<std::size_t> free_bytes() = 0;
   /// Of the clock that device code reads as the time of day.
   virtual Result<std::uint64_t> clock_hertz() = 0;
 
+  /// Queues live until `close`.
+  virtual QueueHandle first_queue() = 0;
+  virtual Result<QueueHandle> open_queue() = 0;
+
   /// These may only queue the work: the host's memory is in use until a wait has returned.
-  virtual Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) = 0;
-  virtual Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) = 0;
-  virtual Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) = 0;
-  virtual Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) = 0;
-  virtual Result<> queue_launch(KernelHandle kernel, const LaunchShape &shape,
+  virtual Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
+                                std::size_t bytes) = 0;
+  virtual Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
+                                  std::size_t bytes) = 0;
+  virtual Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
+                              std::size_t bytes) = 0;
+  virtual Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
+                              std::size_t bytes) = 0;
+  virtual Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,
                                 std::span<const std::byte> arguments, Attendant *attendant) = 0;
-  virtual Result<> wait() = 0;
-  /// Follows all queued work, and is finished on return.
+  virtual Result<> wait(QueueHandle queue) = 0;
+  /// A wait that leaves the processor to other threads, and ends later for it.
+  virtual Result<> wait_asleep(QueueHandle queue) { return wait(queue); }
+  /// Finished on return. It may wait for the work of any queue, and need not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
 };
 

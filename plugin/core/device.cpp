@@ -1,9 +1,10 @@
-// A Device's memory and copies. Its launches are in device_launch.cpp.
+// A Device's memory and failures. Its queues and copies are in device_queues.cpp, and its launches
+// in device_launch.cpp.
 #include "plugin/core/device.hpp"
 
 #include <fmt/format.h>
 
-#include <cstring>
+#include <algorithm>
 #include <utility>
 
 namespace gangway {
@@ -11,7 +12,23 @@ namespace gangway {
 Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
                const Judge &judge)
     : backend_(std::move(backend)), facts_(std::move(facts)), judge_(judge), plain_(settings.plain),
-      pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)) {}
+      pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)),
+      turnstile_(plain_ ? 1 : Turnstile::most_kernels, pool_.idle_limit()),
+      can_open_queue_(!plain_) {
+  queues_.reserve(Turnstile::most_kernels + 1);
+  front_ = &queues_.emplace_back(backend_->first_queue());
+}
+
+/// A driver tells every thread of a fault, and none of whose it was.
+void Device::name_kernels(Failure &failure) {
+  const Lock lock(mutex_);
+  for (const Turnstile::Entrant *entrant : turnstile_.inside())
+    if (entrant->is_launched && std::ranges::count(failure.suspects, entrant->kernel->name) == 0)
+      failure.suspects.push_back(entrant->kernel->name);
+  if (failure.suspects.size() == 1)
+    failure.kernel = std::exchange(failure.suspects, {}).front();
+  std::ranges::sort(failure.suspects);
+}
 
 void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   if (judge_.rule(failure, circumstances) != Verdict::fatal)
@@ -25,8 +42,8 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
     return;
   const std::scoped_lock lock(loss_mutex_);
   if (!is_lost_) {
-    if (const Kernel *kernel = running_; kernel != nullptr && failure.cause == Cause::kernel_fault)
-      failure.kernel = kernel->name;
+    if (failure.cause == Cause::kernel_fault && failure.kernel.empty())
+      name_kernels(failure);
     loss_ = failure;
     is_lost_ = true;
   }
@@ -65,24 +82,15 @@ Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
       "check the length and offsets of the copy against the size that was allocated");
 }
 
-Result<> Device::wait(Lock &lock) {
-  const Ticket awaited = last_write_;
-  lock.unlock();
-  Result<> result = backend_->wait();
-  lock.lock();
-  if (result)
-    finished_ = std::max(finished_, awaited);
-  else
-    judge_.rule(result.error(), {.step = Step::wait});
-  return result;
-}
-
 Result<DeviceRange> Device::allocate_from_driver(std::size_t bytes, std::size_t capacity,
-                                                 Circumstances circumstances,
-                                                 bool holds_kernel_lock) {
+                                                 Circumstances circumstances, bool is_for_launch) {
   const auto make_room = [&] {
     capacity = bytes;
-    return holds_kernel_lock ? trim_holding_kernel_lock() : trim();
+    if (!is_for_launch)
+      return trim();
+    Lock lock(mutex_);
+    Result<> evicted = evict(lock, true);
+    return evicted ? evicted : without_retry(std::move(evicted.error()), {.step = Step::allocate});
   };
   Result<DevicePointer> start = judge_.attempt(
       {.step = Step::allocate}, [&] { return backend_->allocate(capacity); }, make_room);
@@ -127,10 +135,9 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
 
 Result<> Device::evict(Lock &lock, bool all) {
   while (const std::optional<DevicePointer> block = pool_.evict(all)) {
-    // Within the pool the queue's order protects a block's next user, but the driver may hand it to
+    // Within the pool the order of work protects a block's next user, but the driver may hand it to
     // anyone while a region's upload is still on its way there.
-    if (finished_ < last_lingering_upload_)
-      GANGWAY_TRY(wait(lock));
+    GANGWAY_TRY(finish_lingering_uploads(lock));
     // The driver may wait here for a running kernel.
     lock.unlock();
     Result<> released = backend_->release(*block);
@@ -168,9 +175,27 @@ Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
                   [&] { return backend_->allocate_pinned(std::max<std::size_t>(bytes, 1)); });
 }
 
+Result<std::byte *> Device::try_allocate_pinned(std::size_t bytes) {
+  Result<std::byte *> memory = attached({.step = Step::allocate, .optional = true},
+                                        [&] { return backend_->allocate_pinned(bytes); });
+  return memory || memory.error().verdict != Verdict::proceed ? memory : nullptr;
+}
+
 Result<> Device::release_pinned(std::byte *memory) {
   return attached({.step = Step::allocate, .retried = true},
                   [&] { return backend_->release_pinned(memory); });
+}
+
+Result<bool> Device::pin(void *memory, std::size_t bytes) {
+  const Result<> pinned = attached({.step = Step::allocate, .optional = true},
+                                   [&] { return backend_->pin(memory, bytes); });
+  GANGWAY_TRY(unless_excused(pinned));
+  return pinned.has_value();
+}
+
+Result<> Device::unpin(void *memory) {
+  return attached({.step = Step::allocate, .retried = true},
+                  [&] { return backend_->unpin(memory); });
 }
 
 bool Device::holds(DevicePointer address) {
@@ -178,17 +203,19 @@ bool Device::holds(DevicePointer address) {
   return pool_.find(address).value_or(DeviceRange{}).size != 0;
 }
 
-Result<> Device::trim_holding_kernel_lock() {
-  return attached({.step = Step::allocate, .retried = true}, [&]() -> Result<> {
-    GANGWAY_TRY(release_scratch());
-    Lock lock(mutex_);
-    return evict(lock, true);
-  });
-}
-
 Result<> Device::trim() {
-  const Lock kernel_lock(kernel_mutex_);
-  return trim_holding_kernel_lock();
+  return attached({.step = Step::allocate, .retried = true}, [&]() -> Result<> {
+    Turnstile::Entrant alone;
+    Lock lock(mutex_);
+    turnstile_.enter(lock, alone);
+    lock.unlock();
+    Result<> result = release_scratch();
+    lock.lock();
+    if (result)
+      result = evict(lock, true);
+    turnstile_.leave(alone);
+    return result;
+  });
 }
 
 Result<> Device::pin_buffers() {
@@ -205,73 +232,6 @@ Result<> Device::pin_buffers() {
   return {};
 }
 
-Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
-  if (bytes == 0)
-    return {};
-  return attached({.step = Step::copy}, [&]() -> Result<> {
-    Lock lock(mutex_);
-    GANGWAY_TRY(check_range(to, bytes));
-    // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
-    std::byte *room = nullptr;
-    if (is_preparing_region()) {
-      GANGWAY_TRY(pin_buffers());
-      room = staging_.take(bytes, last_write_ + 1, finished_);
-    }
-    if (room != nullptr)
-      from = std::memcpy(room, from, bytes);
-    ++last_write_;
-    GANGWAY_TRY(backend_->queue_upload(to, from, bytes));
-    if (room == nullptr)
-      return wait(lock);
-    last_lingering_upload_ = last_write_;
-    return {};
-  });
-}
-
-Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
-  if (bytes == 0)
-    return {};
-  {
-    const Lock lock(mutex_);
-    const Region &region = this_threads_region();
-    if (is_finishing_region() && region.block.holds(from, bytes)) {
-      region.kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
-      if (region.copy_follows == last_write_) {
-        std::memcpy(to, read_ahead_buffer_ + (address_of(from) - address_of(region.block.start)),
-                    bytes);
-        return {};
-      }
-    }
-    GANGWAY_TRY(check_range(from, bytes));
-  }
-  return attached({.step = Step::copy}, [&] { return backend_->download(to, from, bytes); });
-}
-
-Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
-  if (bytes == 0)
-    return {};
-  return attached({.step = Step::copy}, [&]() -> Result<> {
-    Lock lock(mutex_);
-    GANGWAY_TRY(check_range(to, bytes));
-    GANGWAY_TRY(check_range(from, bytes));
-    ++last_write_;
-    GANGWAY_TRY(backend_->queue_copy(to, from, bytes));
-    return wait(lock);
-  });
-}
-
-Result<> Device::fill(DevicePointer to, unsigned char value, std::size_t bytes) {
-  if (bytes == 0)
-    return {};
-  return attached({.step = Step::copy}, [&]() -> Result<> {
-    Lock lock(mutex_);
-    GANGWAY_TRY(check_range(to, bytes));
-    ++last_write_;
-    GANGWAY_TRY(backend_->queue_fill(to, value, bytes));
-    return wait(lock);
-  });
-}
-
 Result<> Device::unload(ModuleHandle module, std::span<const DevicePointer> memory) {
   return unless_excused(attached({.step = Step::close}, [&]() -> Result<> {
     GANGWAY_TRY(backend_->unload(module));
@@ -283,8 +243,9 @@ Result<> Device::unload(ModuleHandle module, std::span<const DevicePointer> memo
 
 Result<> Device::close(Circumstances circumstances) {
   // Nothing is freed one by one: a program that has reset the device has left us stale handles.
-  const Lock kernel_lock(kernel_mutex_, std::try_to_lock);
-  if (!kernel_lock || is_lost_ || judge_.in_forked_child() || closed_.exchange(true))
+  if (is_lost_ || judge_.in_forked_child())
+    return {};
+  if (const Lock lock(mutex_); !turnstile_.inside().empty() || closed_.exchange(true))
     return {};
   circumstances.step = Step::close;
   return unless_excused(judge_.attempt(circumstances, [&] { return backend_->close(); }));

@@ -5,6 +5,7 @@
 #include "plugin/core/pool.hpp"
 #include "plugin/core/settings.hpp"
 #include "plugin/core/staging.hpp"
+#include "plugin/core/turnstile.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -17,29 +18,32 @@ struct Kernel {
   KernelFacts facts;
   /// How many more read-ahead copies may go unused before the kernel stops getting them.
   std::atomic<int> read_ahead_credit{2};
+  /// For how many more launches other work is expected beside it. Guarded by the Device's lock.
+  int company_credit = 2;
 };
 
 struct Launch {
   LaunchShape shape;
   /// A smaller shape would do, so `retry` is a possible verdict.
   bool can_shrink = false;
-  std::array<std::uint64_t, 7> arguments{};
-  std::size_t argument_count = 0;
+  /// The caller's words, which `run` may change.
+  std::span<std::uint64_t> arguments;
   /// Device memory that only this launch uses. Its address is added to each argument whose bit is
   /// set.
   std::size_t scratch_bytes = 0;
   unsigned scratch_arguments = 0;
   Attendant *attendant = nullptr;
-  /// In place of `arguments`, for a kernel that needs no scratch memory.
-  std::span<const std::uint64_t> other_arguments;
+  SharedState shared_state;
+  /// The program's own threads go on meanwhile, and may need the processor.
+  bool in_background = false;
 };
 
 /// An open device and the fast path over it: pooled memory, scratch memory that is kept between
-/// launches, staged uploads and read-ahead. docs/architecture.md has the rules.
+/// launches, staged uploads, read-ahead and overlap. docs/architecture.md has the rules.
 ///
 /// A call returns with its work finished, except for a small upload inside a region. Every failure
 /// has its verdict, and after a fatal one from the driver the device stays lost. Thread-safe.
-/// Kernels run one at a time, because two of one image share its device variables.
+/// Kernels from several threads overlap, each in a queue of its own.
 class Device {
 public:
   /// Only a block of at most this size is read back behind its kernel.
@@ -55,7 +59,12 @@ public:
   Result<> release(DevicePointer pointer);
   /// Host memory that the device can reach.
   Result<std::byte *> allocate_pinned(std::size_t bytes);
+  /// The same for an optimisation: null if it can't be had.
+  Result<std::byte *> try_allocate_pinned(std::size_t bytes);
   Result<> release_pinned(std::byte *memory);
+  /// Pinning the program's memory is an optimisation: the result says whether it was done.
+  Result<bool> pin(void *memory, std::size_t bytes);
+  Result<> unpin(void *memory);
   /// Whether the address lies in a live allocation.
   bool holds(DevicePointer address);
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
@@ -69,7 +78,7 @@ public:
   void expect_download(DeviceRange range);
   /// True from `begin_region` until the kernel has been launched.
   bool is_preparing_region() const;
-  Result<> run(Kernel &kernel, Launch launch);
+  Result<> run(Kernel &kernel, const Launch &launch);
   /// True from `run` until this thread releases the region's block, or says that the region is
   /// over.
   bool is_finishing_region() const;
@@ -91,7 +100,7 @@ public:
   /// `memory` is what was allocated for the module at the step `load`, if anything.
   Result<> unload(ModuleHandle module, std::span<const DevicePointer> memory = {});
 
-  /// Gives all idle memory back to the driver. It waits for a running kernel.
+  /// Gives all idle memory back to the driver. It waits for running kernels.
   Result<> trim();
   /// Leaves a device alone on which a kernel is running.
   Result<> close(Circumstances circumstances);
@@ -99,6 +108,14 @@ public:
 
 private:
   using Lock = std::unique_lock<std::mutex>;
+
+  struct Queue {
+    QueueHandle handle{};
+    int kernels = 0;
+    /// Threads that wait for it, other than for a kernel of theirs.
+    int waiters = 0;
+    Ticket last_lingering_upload = 0;
+  };
 
   /// What the calling thread is in the middle of.
   struct Region {
@@ -135,37 +152,51 @@ private:
   void take_note(Failure &failure, const Circumstances &circumstances);
   std::unexpected<Failure> refuse(Step step, std::string what, std::string cure);
   Result<> check_range(DevicePointer address, std::size_t bytes);
+  void name_kernels(Failure &failure);
   Result<DeviceRange> allocate_from_driver(std::size_t bytes, std::size_t capacity,
-                                           Circumstances circumstances, bool holds_kernel_lock);
+                                           Circumstances circumstances, bool is_for_launch);
   Result<> evict(Lock &lock, bool all);
-  Result<> trim_holding_kernel_lock();
   Result<> pin_buffers();
-  Result<> wait(Lock &lock);
+
+  bool has_lingering_uploads() const { return finished_ < last_lingering_upload_; }
+  Result<Queue *> queue_without_kernel(const Queue *other_than);
+  Result<Queue *> queue_for_copy();
+  Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
+  Result<> wait(QueueHandle queue, bool asleep);
+  /// Calls `add_work` and waits for the queue, both with the lock released.
+  template <class AddWork>
+  Result<> finish(Lock &lock, Queue &queue, AddWork add_work);
+  Result<> finish_lingering_uploads(Lock &lock);
+
   Result<> release_scratch();
-  Result<> launch_and_wait(Kernel &kernel, Launch &launch);
+  Result<DevicePointer> enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink);
+  Result<> launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const Launch &launch);
 
   const std::unique_ptr<Backend> backend_;
   const DeviceFacts facts_;
   const Judge &judge_;
   const bool plain_;
-
-  /// Held from before a launch until its kernel has ended. Taken before `mutex_`.
-  std::mutex kernel_mutex_;
-  DeviceRange scratch_;
   std::atomic<bool> closed_{false};
+  /// Belongs to whoever the turnstile has given it to.
+  DeviceRange scratch_;
 
-  /// Guards what follows. Work is queued under it, so that tickets are in the queue's order; no
-  /// wait happens under it.
+  /// Guards what follows. No wait happens under it.
   std::mutex mutex_;
   Pool pool_;
+  Turnstile turnstile_;
+  /// One for each kernel, and one for copies. They are opened when first needed, and never move.
+  std::vector<Queue> queues_;
+  bool can_open_queue_;
+  /// Takes the next piece of work, and has all the uploads that linger.
+  Queue *front_;
   bool pinning_was_tried_ = false;
   Staging staging_;
   std::byte *read_ahead_buffer_ = nullptr;
   Ticket last_write_ = 0; ///< a launch counts as a write
   Ticket last_lingering_upload_ = 0;
+  /// The last lingering upload that is known to have arrived.
   Ticket finished_ = 0;
 
-  std::atomic<const Kernel *> running_{nullptr};
   std::mutex loss_mutex_;
   std::atomic<bool> is_lost_{false};
   Failure loss_; ///< written once, before `is_lost_`

@@ -1,10 +1,17 @@
 // A Device's regions and launches.
 #include "plugin/core/device.hpp"
 
+#include <algorithm>
 #include <bit>
 #include <utility>
 
 namespace gangway {
+namespace {
+
+/// A kernel that has had company expects it for this many launches.
+constexpr int launches_in_company = 16;
+
+} // namespace
 
 Device::Region &Device::this_threads_region() {
   thread_local Region region;
@@ -35,71 +42,131 @@ Result<> Device::release_scratch() {
   return scratch.size != 0 ? backend_->release(scratch.start) : Result<>{};
 }
 
-Result<> Device::launch_and_wait(Kernel &kernel, Launch &launch) {
-  if (launch.scratch_bytes > scratch_.size) {
-    GANGWAY_TRY(release_scratch());
-    scratch_ = GANGWAY_TRY(
-        allocate_from_driver(launch.scratch_bytes, launch.scratch_bytes,
-                             {.step = Step::launch, .can_shrink = launch.can_shrink}, true));
-  }
-  for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
-    launch.arguments.at(std::countr_zero(bits)) += address_of(scratch_.start);
-  if (launch.attendant != nullptr)
-    launch.attendant->before_launch();
-
-  Region &region = this_threads_region();
-  const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
-  const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead &&
-                          kernel.read_ahead_credit.load(std::memory_order_relaxed) > 0;
-  Lock lock(mutex_);
-  if (wants_copy)
-    GANGWAY_TRY(pin_buffers());
-  const Ticket ticket = ++last_write_;
-  // On record before it can fail, since any thread's call may be the one that learns of that.
-  running_ = &kernel;
-  if (Result<> queued = backend_->queue_launch(
-          kernel.facts.handle, launch.shape,
-          std::as_bytes(
-              launch.argument_count != 0
-                  ? std::span<const std::uint64_t>(launch.arguments).first(launch.argument_count)
-                  : launch.other_arguments),
-          launch.attendant);
-      !queued) {
-    running_ = nullptr;
-    return queued;
-  }
-  std::optional<Ticket> copy_follows;
-  if (wants_copy && read_ahead_buffer_ != nullptr) {
-    kernel.read_ahead_credit.fetch_sub(1, std::memory_order_relaxed);
-    const Result<> queued = judge_.attempt({.step = Step::copy, .optional = true}, [&] {
-      return backend_->queue_download(read_ahead_buffer_, block.start, block.size);
-    });
-    GANGWAY_TRY(unless_excused(queued));
-    if (queued)
-      copy_follows = ticket;
-  }
-  Result<> ended = wait(lock);
-  lock.unlock();
-  // Even after a fault, since what the kernel said last may explain it.
-  if (launch.attendant != nullptr)
-    if (Result<bool> polled = launch.attendant->poll(); !polled)
-      return std::unexpected(std::move(polled.error()));
-  GANGWAY_TRY(std::move(ended));
-  region = block.size != 0 ? Region{this, block, &kernel, copy_follows} : Region{};
-  if (Result<> released = plain_ ? release_scratch() : Result<>{}; !released)
-    return without_retry(std::move(released.error()), {.step = Step::launch});
-  return {};
-}
-
-Result<> Device::run(Kernel &kernel, Launch launch) {
-  const Lock kernel_lock(kernel_mutex_);
+/// Gives the launch's scratch memory.
+Result<DevicePointer> Device::enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink) {
+  const std::size_t bytes = entrant.scratch_bytes;
+  turnstile_.enter(lock, entrant);
   if (closed_) [[unlikely]]
     return refuse(Step::launch, "the process is exiting, and the device is closed",
                   "let all target regions finish before the program ends");
-  Result<> result = attached({.step = Step::launch, .can_shrink = launch.can_shrink},
-                             [&] { return launch_and_wait(kernel, launch); });
-  running_ = nullptr;
+  // The device may have been lost during the wait.
+  if (is_lost_) [[unlikely]]
+    return std::unexpected(loss_);
+  if (bytes == 0)
+    return DevicePointer::null;
+  if (!entrant.borrows) [[likely]] {
+    if (bytes > scratch_.size) [[unlikely]] {
+      lock.unlock();
+      GANGWAY_TRY(release_scratch());
+      scratch_ = GANGWAY_TRY(allocate_from_driver(
+          bytes, bytes, {.step = Step::launch, .can_shrink = can_shrink}, true));
+      lock.lock();
+    }
+    return scratch_.start;
+  }
+  if (const std::optional<DevicePointer> idle = pool_.reuse(bytes))
+    return *idle;
+  const std::size_t capacity = pool_.capacity_for(bytes);
+  lock.unlock();
+  Result<DevicePointer> loan = judge_.attempt({.step = Step::allocate, .optional = true},
+                                              [&] { return backend_->allocate(capacity); });
+  lock.lock();
+  if (loan) {
+    pool_.add(*loan, bytes, capacity);
+    return loan;
+  }
+  GANGWAY_TRY(unless_excused(std::unexpected(std::move(loan.error()))));
+  turnstile_.leave(entrant);
+  entrant.may_borrow = false;
+  return enter(lock, entrant, can_shrink);
+}
+
+Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const Launch &launch) {
+  Kernel &kernel = *entrant.kernel;
+  Region &region = this_threads_region();
+  const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
+  Queue &queue = *GANGWAY_TRY(queue_for_kernel(lock, entrant));
+  // Work that is in progress beside the kernel might change the block behind the copy.
+  const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead &&
+                          kernel.read_ahead_credit.load(std::memory_order_relaxed) > 0 &&
+                          (&queue == front_ || !has_lingering_uploads()) &&
+                          std::ranges::all_of(queues_, [](const Queue &each) {
+                            return each.kernels == 0 && each.waiters == 0;
+                          });
+  if (wants_copy)
+    GANGWAY_TRY(pin_buffers());
+  std::byte *const buffer = wants_copy ? read_ahead_buffer_ : nullptr;
+  const Ticket ticket = ++last_write_;
+  const Ticket uploads = queue.last_lingering_upload;
+  ++queue.kernels;
+  // On record before it can fail, since any thread's call may be the one that learns of that.
+  entrant.is_launched = true;
+  lock.unlock();
+
+  bool is_queued = false;
+  std::optional<Ticket> copy_follows;
+  Result<> result = [&]() -> Result<> {
+    if (launch.attendant != nullptr)
+      launch.attendant->before_launch();
+    GANGWAY_TRY(backend_->queue_launch(queue.handle, kernel.facts.handle, launch.shape,
+                                       std::as_bytes(launch.arguments), launch.attendant));
+    is_queued = true;
+    if (buffer != nullptr) {
+      kernel.read_ahead_credit.fetch_sub(1, std::memory_order_relaxed);
+      const Result<> queued = judge_.attempt({.step = Step::copy, .optional = true}, [&] {
+        return backend_->queue_download(queue.handle, buffer, block.start, block.size);
+      });
+      GANGWAY_TRY(unless_excused(queued));
+      if (queued)
+        copy_follows = ticket;
+    }
+    Result<> ended = wait(queue.handle, launch.in_background);
+    // Even after a fault, since what the kernel said last may explain it.
+    if (launch.attendant != nullptr)
+      if (Result<bool> polled = launch.attendant->poll(); !polled) {
+        polled.error().kernel = kernel.name;
+        return std::unexpected(std::move(polled.error()));
+      }
+    return ended;
+  }();
+  if (result && plain_)
+    if (Result<> released = release_scratch(); !released)
+      result = without_retry(std::move(released.error()), {.step = Step::launch});
+
+  lock.lock();
+  --queue.kernels;
+  entrant.is_launched = is_queued;
+  if (!result) [[unlikely]]
+    return result;
+  finished_ = std::max(finished_, uploads);
+  kernel.company_credit =
+      entrant.had_company ? launches_in_company : std::max(kernel.company_credit - 1, 0);
+  region = block.size != 0 ? Region{this, block, &kernel, copy_follows} : Region{};
   return result;
+}
+
+Result<> Device::run(Kernel &kernel, const Launch &launch) {
+  Turnstile::Entrant entrant{&kernel, launch.shared_state, launch.scratch_bytes};
+  DevicePointer scratch = DevicePointer::null;
+  Result<> result =
+      attached({.step = Step::launch, .can_shrink = launch.can_shrink}, [&]() -> Result<> {
+        Lock lock(mutex_);
+        scratch = GANGWAY_TRY(enter(lock, entrant, launch.can_shrink));
+        for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
+          launch.arguments[std::countr_zero(bits)] += address_of(scratch);
+        Result<> ran = launch_and_wait(lock, entrant, launch);
+        if (ran && !entrant.borrows) [[likely]]
+          turnstile_.leave(entrant);
+        return ran;
+      });
+  if (!entrant.is_inside) [[likely]]
+    return result;
+  // A kernel that failed has stayed until now, to be named. A loan goes back to the pool before
+  // the next kernel looks for it there.
+  const Result<> released = entrant.borrows ? release(scratch) : Result<>{};
+  const Lock lock(mutex_);
+  turnstile_.leave(entrant);
+  return result ? released : result;
 }
 
 } // namespace gangway

@@ -9,6 +9,13 @@ namespace gangway {
 
 std::string summary_of(const Failure &failure,
                        std::string (*describe_kernel)(const std::string &)) {
+  if (!failure.suspects.empty()) {
+    std::string summary = "one of these failed while they overlapped (`gangway run --plain` runs "
+                          "them one at a time):";
+    for (const std::string &name : failure.suspects)
+      summary += "\n    " + describe_kernel(name);
+    return summary;
+  }
   if (!failure.kernel.empty())
     return describe_kernel(failure.kernel) +
            (failure.cause == Cause::kernel_fault ? " failed" : " can't be run");

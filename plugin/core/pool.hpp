@@ -27,6 +27,7 @@ public:
   /// The bytes that were asked for in the block that holds an address: none, if it is idle. Empty
   /// for memory that is not the pool's.
   std::optional<DeviceRange> find(DevicePointer address) const;
+  std::uint64_t idle_limit() const { return idle_limit_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
   bool is_over_limit() const { return idle_bytes_ > idle_limit_; }
 

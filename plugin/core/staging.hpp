@@ -5,7 +5,7 @@
 
 namespace gangway {
 
-/// Counts the work that has been put in a device's queue: ticket n is the nth piece.
+/// Counts the writes that a device has been given: ticket n is the nth.
 using Ticket = std::uint64_t;
 
 /// Pinned host memory for small uploads. It is handed out from the start again once the last copy

@@ -6,6 +6,7 @@
 #include <cstddef>
 
 struct CUctx_st;
+struct CUevent_st;
 struct CUfunc_st;
 struct CUlinkState_st;
 struct CUmod_st;
@@ -14,6 +15,7 @@ struct CUstream_st;
 namespace gangway::cuda {
 
 using CUcontext = CUctx_st *;
+using CUevent = CUevent_st *;
 using CUfunction = CUfunc_st *;
 using CUlinkState = CUlinkState_st *;
 using CUmodule = CUmod_st *;
@@ -27,7 +29,6 @@ using CUenum = int;
 // clang-format off
 #define GANGWAY_CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
-  X(CUDA_ERROR_UNKNOWN, 999) \
   X(CU_COMPUTEMODE_PROHIBITED, 2) \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
@@ -37,6 +38,8 @@ using CUenum = int;
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 82) \
   X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
+  X(CU_EVENT_BLOCKING_SYNC, 1) \
+  X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
@@ -45,12 +48,12 @@ using CUenum = int;
   X(CU_JIT_INPUT_PTX, 1) \
   X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
+  X(CU_MEMHOSTREGISTER_PORTABLE, 1) \
   X(CU_STREAM_DEFAULT, 0)
 
 /// X(exported name, parameters). Every function returns a CUresult.
 #define GANGWAY_CUDA_FUNCTIONS(X) \
   X(cuInit, (unsigned)) \
-  X(cuDriverGetVersion, (int *)) \
   X(cuDeviceGet, (CUdevice *, int)) \
   X(cuDeviceGetCount, (int *)) \
   X(cuDeviceGetName, (char *, int, CUdevice)) \
@@ -77,12 +80,17 @@ using CUenum = int;
   X(cuMemFree_v2, (CUdeviceptr)) \
   X(cuMemAllocHost_v2, (void **, std::size_t)) \
   X(cuMemFreeHost, (void *)) \
+  X(cuMemHostRegister_v2, (void *, std::size_t, unsigned)) \
+  X(cuMemHostUnregister, (void *)) \
   X(cuMemGetInfo_v2, (std::size_t *, std::size_t *)) \
   X(cuMemcpyDtoH_v2, (void *, CUdeviceptr, std::size_t)) \
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, std::size_t, CUstream)) \
   X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
+  X(cuEventCreate, (CUevent *, unsigned)) \
+  X(cuEventRecord, (CUevent, CUstream)) \
+  X(cuEventSynchronize, (CUevent)) \
   X(cuStreamCreate, (CUstream *, unsigned)) \
   X(cuStreamSynchronize, (CUstream))
 // clang-format on

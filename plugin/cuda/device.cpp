@@ -3,6 +3,8 @@
 #include <elf.h>
 
 #include <atomic>
+#include <list>
+#include <mutex>
 #include <vector>
 
 namespace gangway::cuda {
@@ -13,13 +15,13 @@ public:
   CudaDevice(const Library &library, CUdevice device, CUcontext context)
       : library_(library), device_(device), context_(context) {}
 
-  /// The stream is a blocking one, which orders it with the default stream of foreign libraries.
-  Result<> create_stream() {
+  Result<> open_first_queue() {
     // Pushed even on a thread with no context: if the device is given up, nothing of it must stay.
     GANGWAY_TRY(library_.cuCtxPushCurrent_v2(context_));
-    const Result<> created = library_.cuStreamCreate(&stream_, CU_STREAM_DEFAULT);
-    const Result<> detached = detach();
-    return created ? detached : created;
+    Result<QueueHandle> opened = open_queue();
+    Result<> detached = detach();
+    first_queue_ = GANGWAY_TRY(std::move(opened));
+    return detached;
   }
 
   Result<bool> attach() override {
@@ -105,6 +107,12 @@ public:
 
   Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
 
+  Result<> pin(void *memory, std::size_t bytes) override {
+    return library_.cuMemHostRegister_v2(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE);
+  }
+
+  Result<> unpin(void *memory) override { return library_.cuMemHostUnregister(memory); }
+
   /// `%globaltimer` counts nanoseconds.
   Result<std::uint64_t> clock_hertz() override { return 1'000'000'000; }
 
@@ -115,32 +123,48 @@ public:
     return available;
   }
 
-  Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
-    return library_.cuMemcpyHtoDAsync_v2(address_of(to), from, bytes, stream_);
+  QueueHandle first_queue() override { return first_queue_; }
+
+  /// The stream is a blocking one, which orders it with the default stream of foreign libraries.
+  Result<QueueHandle> open_queue() override {
+    CUstream stream = nullptr;
+    GANGWAY_TRY(library_.cuStreamCreate(&stream, CU_STREAM_DEFAULT));
+    const std::scoped_lock lock(mutex_);
+    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream))};
   }
 
-  Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
-    return library_.cuMemcpyDtoHAsync_v2(to, address_of(from), bytes, stream_);
+  Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
+                        std::size_t bytes) override {
+    return library_.cuMemcpyHtoDAsync_v2(address_of(to), from, bytes, native(queue).stream);
   }
 
-  Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) override {
-    return library_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from), bytes, stream_);
+  Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
+                          std::size_t bytes) override {
+    return library_.cuMemcpyDtoHAsync_v2(to, address_of(from), bytes, native(queue).stream);
   }
 
-  Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) override {
-    return library_.cuMemsetD8Async(address_of(to), value, bytes, stream_);
+  Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
+                      std::size_t bytes) override {
+    return library_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from), bytes,
+                                         native(queue).stream);
   }
 
-  Result<> queue_launch(KernelHandle kernel, const LaunchShape &shape,
+  Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
+                      std::size_t bytes) override {
+    return library_.cuMemsetD8Async(address_of(to), value, bytes, native(queue).stream);
+  }
+
+  Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,
                         std::span<const std::byte> arguments, Attendant *attendant) override {
     if (attendant != nullptr) [[unlikely]]
       return std::unexpected(Failure::found(Cause::defect,
                                             "the CUDA back end can't attend a kernel",
                                             "report this to Gangway's developers"));
     const auto launch = [&](void **pointers, void **extra) {
-      return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks, 1, 1,
-                                     shape.extent[0], shape.extent[1], shape.extent[2],
-                                     shape.shared_bytes, stream_, pointers, extra);
+      return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks,
+                                     shape.block_rows, shape.block_planes, shape.extent[0],
+                                     shape.extent[1], shape.extent[2], shape.shared_bytes,
+                                     native(queue).stream, pointers, extra);
     };
     std::size_t size = arguments.size();
     // The driver refuses a buffer that is too long, but follows only the pointers that it needs.
@@ -158,7 +182,21 @@ public:
     return launch(nullptr, size != 0 ? extra : nullptr);
   }
 
-  Result<> wait() override { return library_.cuStreamSynchronize(stream_); }
+  Result<> wait(QueueHandle queue) override {
+    return library_.cuStreamSynchronize(native(queue).stream);
+  }
+
+  /// Whether a stream's wait spins is a setting of the whole context, which is not ours alone.
+  Result<> wait_asleep(QueueHandle handle) override {
+    Queue &queue = native(handle);
+    if (const std::scoped_lock lock(mutex_); queue.event == nullptr) {
+      CUevent event = nullptr;
+      GANGWAY_TRY(library_.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
+      queue.event = event;
+    }
+    GANGWAY_TRY(library_.cuEventRecord(queue.event, queue.stream));
+    return library_.cuEventSynchronize(queue.event);
+  }
 
   /// It uses the legacy default stream, which follows ours.
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -166,6 +204,13 @@ public:
   }
 
 private:
+  struct Queue {
+    CUstream stream = nullptr;
+    /// For `wait_asleep`, which makes it.
+    CUevent event = nullptr;
+  };
+
+  static Queue &native(QueueHandle queue) { return *reinterpret_cast<Queue *>(queue); }
   static CUmodule native(ModuleHandle module) { return reinterpret_cast<CUmodule>(module); }
 
   static Result<> about(const char *symbol, Result<> result) {
@@ -194,7 +239,9 @@ private:
   const Library &library_;
   CUdevice device_;
   CUcontext context_;
-  CUstream stream_ = nullptr;
+  QueueHandle first_queue_{};
+  std::mutex mutex_;
+  std::list<Queue> queues_;
   std::atomic<bool> has_set_heap_{false};
 };
 
@@ -206,7 +253,7 @@ Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal
   CUcontext context = nullptr;
   GANGWAY_TRY(library.cuDevicePrimaryCtxRetain(&context, handle));
   auto device = std::make_unique<CudaDevice>(library, handle, context);
-  if (Result<> created = device->create_stream(); !created) {
+  if (Result<> created = device->open_first_queue(); !created) {
     // The first failure is the one to report.
     [[maybe_unused]] const Result<> closed = device->close();
     return std::unexpected(std::move(created.error()));

@@ -29,6 +29,16 @@ Request Request::read(void *const *words, const ControlVariables &initial) {
   return request;
 }
 
+SharedState Request::stored_in(const LoadedImage &image, std::uint32_t blocks,
+                               std::uint32_t warps) const {
+  // With fewer blocks than teams, the number depends on the clause's lower bound, which libgomp
+  // does not pass on. A negative one is known only on the device.
+  if (teams < 0 || threads < 0 || teams > blocks)
+    return {&image};
+  const std::uint64_t limit = std::min<std::intptr_t>(threads, 0xff);
+  return {&image, std::uint64_t{blocks} << 32 | warps << 16 | limit << 8 | (teams != 0 ? 1 : 0)};
+}
+
 Result<> check_features(const LoadedImage &image, bool knows_device_layout,
                         const unsigned *indirect_function_count, const DeviceFacts &device) {
   const auto refuse = [](std::string what) {

@@ -34,10 +34,11 @@ struct LoadedImage {
   DeviceRange control_variables;
   /// Until it has run.
   std::unique_ptr<Kernel> destructors;
-  /// These three are for AMD GPUs.
-  GcnTuning gcn;
-  DevicePointer heap = DevicePointer::null;
-  bool loops_over_teams = false;
+  struct {
+    GcnTuning sizes;
+    DevicePointer heap = DevicePointer::null;
+    bool loops_over_teams = false;
+  } amd;
 
   /// 1 for GCC 12, 2 for GCC 13, and 3 for GCC 14 to 16.
   unsigned layout() const { return version >> 16; }
@@ -54,9 +55,10 @@ public:
 
   /// Fills in all but the image's version and descriptor, and its regions' slot and image.
   virtual Result<> load(LoadedImage &image, bool host_can_take_over) = 0;
-  virtual Result<> run_destructors(LoadedImage &image) = 0;
+  /// Runs constructors or destructors, on one thread.
+  virtual Result<> run_alone(const LoadedImage &image, Kernel &kernel) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
-  virtual Result<> run(Region &region, void *variables, void **arguments) = 0;
+  virtual Result<> run(Region &region, void *variables, void **arguments, bool in_background) = 0;
   /// Whether the device's memory can be written so. `from` is null unless the bytes are the host's.
   virtual Result<> check_write(DevicePointer to, const void *from) = 0;
 };
@@ -76,6 +78,10 @@ struct Request {
   std::intptr_t threads = 0;
 
   static Request read(void *const *words, const ControlVariables &initial);
+
+  /// Each kernel stores its numbers of teams and threads in variables of its image, from which
+  /// `distribute` and `parallel` then work. `blocks` and `warps` are what is launched.
+  SharedState stored_in(const LoadedImage &image, std::uint32_t blocks, std::uint32_t warps) const;
 };
 
 /// Refuses an image that needs what this Gangway or the device lacks. The count is read only where

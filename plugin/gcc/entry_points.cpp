@@ -15,7 +15,17 @@ Face &face() {
   return *instance;
 }
 
+void run_in_background(int device, void *region, void *variables, void **arguments,
+                       void *task) noexcept {
+  face().run_in_background(device, region, variables, arguments, task);
+}
+
 } // namespace
+
+/// libgomp runs `nowait` regions as ordinary ones if its `dlsym` finds nothing.
+extern "C" decltype(&run_in_background) gangway_choose_async_run() noexcept {
+  return face().can_run_in_background() ? run_in_background : nullptr;
+}
 
 // A macro, because it must be evaluated in the exported function itself.
 #define GANGWAY_CALLER {__builtin_return_address(0), __builtin_dwarf_cfa()}
@@ -76,13 +86,18 @@ bool GOMP_OFFLOAD_memset(int device, void *to, int value, std::size_t bytes) noe
 
 // Never false: libgomp would run the host version on stale data, and then copy over its results.
 bool GOMP_OFFLOAD_can_run(void *region) noexcept {
-  face().begin_region(region);
+  face().begin_region(region, GANGWAY_CALLER);
   return true;
 }
 
 void GOMP_OFFLOAD_run(int, void *region, void *variables, void **arguments) noexcept {
   face().run(region, variables, arguments, GANGWAY_CALLER);
 }
+
+[[gnu::ifunc("gangway_choose_async_run")]] void GOMP_OFFLOAD_async_run(int device, void *region,
+                                                                       void *variables,
+                                                                       void **arguments,
+                                                                       void *task) noexcept;
 
 } // extern "C"
 #pragma GCC visibility pop

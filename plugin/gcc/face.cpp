@@ -3,6 +3,7 @@
 
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/gcc/background.hpp"
 #include "plugin/gcc/bystanders.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
@@ -12,12 +13,15 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <utility>
 
 namespace gangway::gcc {
 namespace {
 
 /// Where this thread's last region was run from.
 thread_local Caller last_run;
+/// This thread's allocations outside a region since `can_run`. They may prove to be a task's.
+thread_local std::int64_t lasting_allocations = 0;
 
 DevicePointer on_device(const void *pointer) {
   return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
@@ -58,6 +62,7 @@ public:
       for (const DeviceFacts &device : count_.devices) {
         const int number = runtime_.devices_so_far++;
         slots_.emplace_back(number, device, *count_.driver, *runtime_.process);
+        backgrounds_.emplace_back([this](const Job &job) { run(job, true); });
         log_device(number, device);
       }
     });
@@ -71,6 +76,7 @@ public:
   }
 
   bool close(int device) noexcept override {
+    drain(device);
     if (is_doomed())
       end_now_if_others_run();
     // False would add libgomp's complaint, and a second exit, to a process that is already ending.
@@ -104,6 +110,7 @@ public:
   bool unload(int device, const void *image) noexcept override {
     // Never false: libgomp would exit holding a lock that the program's destructors need. After a
     // failure the process is doomed, and ends at its next use of a device or at exit.
+    drain(device);
     if (!is_doomed())
       perform(slots_[device], [&](Slot &slot) { return slot.unload(image); });
     return true;
@@ -113,7 +120,8 @@ public:
     void *pointer = nullptr;
     perform(slots_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
-        late_libraries_.note_lasting_data();
+        ++lasting_allocations;
+        late_libraries_.note_lasting_data(1);
         GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
       }
       const Result<DevicePointer> start = slot.device_for_data().allocate(bytes);
@@ -169,16 +177,50 @@ public:
     });
   }
 
-  void begin_region(void *region) noexcept override {
+  void begin_region(void *region, Caller caller) noexcept override {
+    // A `nowait` region's task asks before its kernel and again after it, and the calls look alike.
+    // The second would leave this thread's next uploads in flight, so neither begins a region.
+    thread_local const void *known_caller = nullptr;
+    lasting_allocations = 0;
+    if (caller.return_address != known_caller && runs_in_background_ &&
+        !is_called_by(caller, reinterpret_cast<const void *>(libgomp_.target_ext))) {
+      Device::end_region();
+      return;
+    }
+    known_caller = caller.return_address;
     static_cast<Region *>(region)->slot->device().begin_region();
   }
 
-  void run(void *handle, void *variables, void **arguments, Caller caller) noexcept override {
-    Region &region = *static_cast<Region *>(handle);
+  void run(void *region, void *variables, void **arguments, Caller caller) noexcept override {
     last_run = caller;
+    run({region, variables, arguments}, false);
+  }
+
+  bool can_run_in_background() noexcept override {
+    // A bad setting is reported when the devices are counted.
+    runs_in_background_ = libgomp_.complete_task != nullptr && libgomp_.target_ext != nullptr &&
+                          !Settings::from_environment().value_or(Settings{}).plain;
+    return runs_in_background_;
+  }
+
+  void run_in_background(int device, void *region, void *variables, void **arguments,
+                         void *task) noexcept override try {
+    late_libraries_.note_lasting_data(-std::exchange(lasting_allocations, 0));
+    const Job job{region, variables, arguments, task};
+    // A host version needs the stack of one of the program's threads, and a child has none of ours.
+    if (is_doomed() || static_cast<Region *>(region)->host_version != nullptr ||
+        runtime_.process->judge.in_forked_child() || !backgrounds_[device].submit(job))
+      run(job, false);
+  } catch (const std::bad_alloc &) {
+    die(out_of_host_memory);
+  }
+
+private:
+  void run(const Job &job, bool in_background) noexcept {
+    Region &region = *static_cast<Region *>(job.region);
     const bool ran = perform(*region.slot, [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
-      Result<> result = slot.convention().run(region, variables, arguments);
+      Result<> result = slot.convention().run(region, job.variables, job.arguments, in_background);
       // Another thread is ending the process, and this one must not go on without its results.
       while (!result && slot.device().is_closed())
         pause();
@@ -188,9 +230,16 @@ public:
     });
     if (!ran)
       end_process();
+    if (job.task != nullptr)
+      libgomp_.complete_task(job.task);
   }
 
-private:
+  /// Lets the `nowait` regions end that the program has not waited for.
+  void drain(int device) {
+    if (!runtime_.process->judge.in_forked_child())
+      backgrounds_[device].drain();
+  }
+
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
   bool perform(Slot &slot, Operation operation) const noexcept try {
@@ -218,7 +267,9 @@ private:
   Count &count_;
   Libgomp libgomp_;
   std::once_flag counted_;
+  bool runs_in_background_ = false;
   std::deque<Slot> slots_;
+  std::deque<Background> backgrounds_;
   LateLibraries late_libraries_;
 };
 

@@ -41,8 +41,12 @@ public:
                         Caller caller) noexcept = 0;
   virtual bool copy(int device, void *to, const void *from, std::size_t bytes) noexcept = 0;
   virtual bool fill(int device, void *to, int value, std::size_t bytes) noexcept = 0;
-  virtual void begin_region(void *region) noexcept = 0;
+  virtual void begin_region(void *region, Caller caller) noexcept = 0;
   virtual void run(void *region, void *variables, void **arguments, Caller caller) noexcept = 0;
+  /// Whether `run_in_background` can be used. It may be asked any time after `version`.
+  virtual bool can_run_in_background() noexcept = 0;
+  virtual void run_in_background(int device, void *region, void *variables, void **arguments,
+                                 void *task) noexcept = 0;
 
 protected:
   ~Face() = default;

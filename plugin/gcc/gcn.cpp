@@ -38,7 +38,7 @@ struct Descriptor {
 unsigned launch_version(const LoadedImage &image) { return image.version & 0xffff; }
 
 std::uint64_t team_bytes(const LoadedImage &image, std::uint32_t threads) {
-  return image.gcn.arena_bytes + std::uint64_t{threads} * image.gcn.stack_bytes;
+  return image.amd.sizes.arena_bytes + std::uint64_t{threads} * image.amd.sizes.stack_bytes;
 }
 
 /// A work-group must fit in the four SIMD units of one compute unit.
@@ -64,10 +64,10 @@ public:
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
     const image::AmdCodeObject code = GANGWAY_TRY(step([&](Backend &) { return check(image); }));
     // Not before now: with -mstack-size, a constructor of the program's sets a variable.
-    image.gcn = GANGWAY_TRY(step([](Backend &) { return GcnTuning::read(); }));
-    image.loops_over_teams = code.gcc_release() >= 15;
+    image.amd.sizes = GANGWAY_TRY(step([](Backend &) { return GcnTuning::read(); }));
+    image.amd.loops_over_teams = code.gcc_release() >= 15;
     if (launch_version(image) == 2)
-      image.gcn = {.heap_bytes = image.gcn.heap_bytes, .stack_bytes = 0};
+      image.amd.sizes = {.heap_bytes = image.amd.sizes.heap_bytes, .stack_bytes = 0};
 
     image.module = GANGWAY_TRY(step([&](Backend &backend) {
       const std::string_view file(descriptor.file->bytes, descriptor.file->size);
@@ -107,13 +107,13 @@ public:
       image.control_variables = {GANGWAY_TRY(find_variable(image.control_variables_name())).start,
                                  *size};
 
-    if (console_ == nullptr)
-      console_ = std::make_unique<Console>(GANGWAY_TRY(
+    if (consoles_.is_empty())
+      consoles_.add(GANGWAY_TRY(
           step([](Backend &backend) { return backend.allocate_pinned(Console::bytes); })));
     // Each image has its own C library, and so its own heap, which starts with its size.
-    const std::uint64_t heap_bytes = image.gcn.heap_bytes.value_or(
+    const std::uint64_t heap_bytes = image.amd.sizes.heap_bytes.value_or(
         std::min<std::uint64_t>(100 << 20, device_.facts().memory_bytes / 8));
-    image.heap = GANGWAY_TRY(step([&](Backend &backend) {
+    image.amd.heap = GANGWAY_TRY(step([&](Backend &backend) {
       Result<DevicePointer> heap = backend.allocate(heap_bytes);
       if (!heap)
         heap.error().detail =
@@ -121,24 +121,21 @@ public:
                         text::format_size(heap_bytes));
       return heap;
     }));
-    GANGWAY_TRY(device_.upload(image.heap, &heap_bytes, sizeof heap_bytes));
+    GANGWAY_TRY(device_.upload(image.amd.heap, &heap_bytes, sizeof heap_bytes));
     GANGWAY_TRY(set_control_variables(device_, image, initial_));
     return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
   }
 
-  Result<> run_destructors(LoadedImage &image) override {
-    if (image.destructors == nullptr)
-      return {};
-    GANGWAY_TRY(run_alone(image, *image.destructors));
-    image.destructors.reset();
-    return {};
+  Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
+    Device::end_region();
+    return launch(image, kernel, nullptr, 1, 1, {.shared_state = {&image}});
   }
 
   Result<> unload(LoadedImage &image) override {
-    return device_.unload(image.module, {&image.heap, 1});
+    return device_.unload(image.module, {&image.amd.heap, 1});
   }
 
-  Result<> run(Region &region, void *variables, void **arguments) override {
+  Result<> run(Region &region, void *variables, void **arguments, bool in_background) override {
     const LoadedImage &image = *region.image;
     const Request request = Request::read(arguments, initial_);
     const std::intptr_t most = region.kernel.facts.max_threads / wave_size;
@@ -150,7 +147,7 @@ public:
     // With a thread limit, the device code starts that many threads, up to 16, whether or not they
     // have waves. And a number of teams may be relied on.
     const bool keeps_threads = request.threads != 0;
-    const bool keeps_teams = request.teams > 0 && !image.loops_over_teams;
+    const bool keeps_teams = request.teams > 0 && !image.amd.loops_over_teams;
     for (;;) {
       const bool fewer_teams = teams > 1 && !keeps_teams;
       const bool can_shrink = fewer_teams || (threads > 1 && !keeps_threads);
@@ -163,9 +160,12 @@ public:
       if (logs(LogLevel::debug)) [[unlikely]]
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
                                          region.kernel.name, number_, teams, threads));
-      Result<> result = launch(image, region.kernel, variables, teams, threads, can_shrink);
+      Result<> result = launch(image, region.kernel, variables, teams, threads,
+                               {.can_shrink = can_shrink,
+                                .shared_state = request.stored_in(image, teams, threads),
+                                .in_background = in_background});
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
-        if (result && teams < request.teams && !image.loops_over_teams) [[unlikely]]
+        if (result && teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);
         return result;
       }
@@ -197,7 +197,7 @@ private:
     std::uint64_t most = 2 * std::uint64_t(std::max(device.multiprocessors, 1));
     if (asked <= 0)
       return most / 2;
-    if (!image.loops_over_teams)
+    if (!image.amd.loops_over_teams)
       most = std::max(most, device.memory_bytes / 16 / team_bytes(image, threads));
     return std::min<std::uint64_t>(asked, most);
   }
@@ -231,37 +231,39 @@ private:
     const std::uint32_t sharing =
         std::max(teams / std::max(device_.facts().multiprocessors, 1), 1U);
     const std::uint32_t wanted =
-        image.gcn.low_latency_bytes.value_or(most_group_bytes / std::min(sharing, 2U));
+        image.amd.sizes.low_latency_bytes.value_or(most_group_bytes / std::min(sharing, 2U));
     return wanted - std::min(wanted, kernel.facts.shared_bytes);
   }
 
+  /// Completes the launch, and runs it.
   Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
-                  std::uint32_t threads, bool can_shrink) {
-    const GcnTuning &sizes = image.gcn;
+                  std::uint32_t threads, Launch launch) {
+    const GcnTuning &sizes = image.amd.sizes;
     const std::uint64_t arenas = std::uint64_t{teams} * sizes.arena_bytes;
     const std::uint64_t stacks = std::uint64_t{teams} * threads * sizes.stack_bytes;
-    return device_.run(
-        kernel, {.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)},
-                 .can_shrink = can_shrink,
-                 .arguments = {reinterpret_cast<std::uint64_t>(variables), 0, console_->address(),
-                               address_of(image.heap), 0, arenas,
-                               sizes.arena_bytes | std::uint64_t{sizes.stack_bytes} << 32},
-                 .argument_count = 7,
-                 .scratch_bytes = arenas + stacks,
-                 .scratch_arguments = 1 << 4 | 1 << 5,
-                 .attendant = console_.get()});
-  }
-
-  Result<> run_alone(const LoadedImage &image, Kernel &kernel) {
-    Device::end_region();
-    return launch(image, kernel, nullptr, 1, 1, false);
+    Console &console = *GANGWAY_TRY(consoles_.take(device_));
+    std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables),
+                             0,
+                             console.address(),
+                             address_of(image.amd.heap),
+                             0,
+                             arenas,
+                             sizes.arena_bytes | std::uint64_t{sizes.stack_bytes} << 32};
+    launch.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)};
+    launch.arguments = words;
+    launch.scratch_bytes = arenas + stacks;
+    launch.scratch_arguments = 1 << 4 | 1 << 5;
+    launch.attendant = &console;
+    Result<> result = device_.run(kernel, launch);
+    consoles_.give_back(console);
+    return result;
   }
 
   Device &device_;
   const int number_;
   const Judge &judge_;
   const ControlVariables initial_;
-  std::unique_ptr<Console> console_;
+  Consoles consoles_;
   std::atomic<bool> has_warned_{false};
 };
 

@@ -42,7 +42,8 @@ public:
     return {};
   }
 
-  Result<> run_destructors(LoadedImage &) override { return {}; }
+  /// The host's constructors and destructors have the variables' only copy.
+  Result<> run_alone(const LoadedImage &, Kernel &) override { return {}; }
 
   Result<> unload(LoadedImage &image) override {
     const std::scoped_lock lock(mutex_);
@@ -52,7 +53,7 @@ public:
     return {};
   }
 
-  Result<> run(Region &region, void *variables, void **arguments) override {
+  Result<> run(Region &region, void *variables, void **arguments, bool) override {
     // For this device number libgomp maps nothing, and gives the function a fresh thread state.
     constexpr int host_fallback = -2;
     Device::end_region();

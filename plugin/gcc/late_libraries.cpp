@@ -11,6 +11,8 @@ namespace gangway::gcc {
 
 Result<> LateLibraries::check(const DeviceFacts &device, const Process &process) {
   const std::uint64_t loaded = image::objects_loaded_so_far();
+  if (loaded == sound_at_.load(std::memory_order_relaxed)) [[likely]]
+    return {};
   const std::scoped_lock lock(mutex_);
   if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
     missing_image_.reset();
@@ -18,12 +20,15 @@ Result<> LateLibraries::check(const DeviceFacts &device, const Process &process)
       if (!object.functions.empty() && !object.images.has_code_for(device.vendor))
         missing_image_ = check_images(device, object.path, object.images).error();
   }
-  if (!missing_image_) [[likely]]
+  if (!missing_image_) {
+    sound_at_ = loaded;
     return {};
+  }
 
   Failure failure = *missing_image_;
-  const std::string_view obstacle = has_lasting_data_ ? "they would not see the data on the device"
-                                                      : process.settings.host_forbidden_by();
+  const std::string_view obstacle = lasting_allocations_ != 0
+                                        ? "they would not see the data on the device"
+                                        : process.settings.host_forbidden_by();
   const Circumstances at{
       .step = Step::load, .host_can_take_over = obstacle.empty(), .retried = true};
   if (process.judge.rule(failure, at) == Verdict::fatal) {

@@ -13,15 +13,17 @@ namespace gangway::gcc {
 /// device and copy stale data over the results. Thread-safe.
 class LateLibraries {
 public:
-  /// The program keeps data on a device between regions.
-  void note_lasting_data() { has_lasting_data_ = true; }
+  /// Counts the allocations with which the program keeps data on a device between regions.
+  void note_lasting_data(std::int64_t allocations) { lasting_allocations_ += allocations; }
 
   /// Fails if there is such a library, and the program keeps data on a device or forbids the host.
   /// Otherwise it warns of the library once.
   Result<> check(const DeviceFacts &device, const Process &process);
 
 private:
-  std::atomic<bool> has_lasting_data_{false};
+  std::atomic<std::int64_t> lasting_allocations_{0};
+  /// The number of objects that had been loaded when all were last found sound.
+  std::atomic<std::uint64_t> sound_at_{0};
   std::mutex mutex_;
   std::uint64_t objects_seen_ = 0;
   std::optional<Failure> missing_image_;

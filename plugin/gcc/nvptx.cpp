@@ -109,30 +109,37 @@ public:
     return initialise(image, clock_tick, constructors.get());
   }
 
-  Result<> run_destructors(LoadedImage &image) override {
-    if (image.destructors == nullptr)
-      return {};
-    GANGWAY_TRY(run_alone(*image.destructors));
-    image.destructors.reset();
-    return {};
+  /// The variant for OpenMP takes the top of a stack.
+  Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
+    Device::end_region();
+    if (!kernel.name.ends_with("__mgomp"))
+      return device_.run(kernel, {.shared_state = {&image}});
+    std::uint64_t words[] = {stack_bytes};
+    return device_.run(kernel, {.arguments = words,
+                                .scratch_bytes = stack_bytes,
+                                .scratch_arguments = 1,
+                                .shared_state = {&image}});
   }
 
   Result<> unload(LoadedImage &image) override { return device_.unload(image.module); }
 
-  Result<> run(Region &region, void *variables, void **arguments) override {
-    LaunchShape shape = choose_shape(region, Request::read(arguments, initial_));
+  Result<> run(Region &region, void *variables, void **arguments, bool in_background) override {
+    const Request request = Request::read(arguments, initial_);
+    LaunchShape shape = choose_shape(region, request);
     std::uint32_t &threads = shape.extent[1];
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
                                          region.kernel.name, number_, shape.blocks, threads));
+      std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_bytes};
       Result<> result = device_.run(
           region.kernel, {.shape = shape,
                           .can_shrink = shape.blocks > 1 || threads > 1,
-                          .arguments = {reinterpret_cast<std::uint64_t>(variables), 0, stack_bytes},
-                          .argument_count = 3,
+                          .arguments = words,
                           .scratch_bytes = std::size_t{shape.blocks} * threads * stack_bytes,
-                          .scratch_arguments = 1 << 1});
+                          .scratch_arguments = 1 << 1,
+                          .shared_state = request.stored_in(*region.image, shape.blocks, threads),
+                          .in_background = in_background});
       if (result || result.error().verdict != Verdict::retry) [[likely]]
         return result;
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
@@ -153,18 +160,7 @@ private:
       GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
     }
     GANGWAY_TRY(set_control_variables(device_, image, initial_));
-    return constructors != nullptr ? run_alone(*constructors) : Result<>{};
-  }
-
-  /// One thread. The variant for OpenMP takes the top of a stack.
-  Result<> run_alone(Kernel &kernel) {
-    Device::end_region();
-    if (!kernel.name.ends_with("__mgomp"))
-      return device_.run(kernel, {});
-    return device_.run(kernel, {.arguments = {stack_bytes},
-                                .argument_count = 1,
-                                .scratch_bytes = stack_bytes,
-                                .scratch_arguments = 1});
+    return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
   }
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.

@@ -110,11 +110,18 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor)
   return image;
 }
 
+Result<> Slot::run_destructors(LoadedImage &image) {
+  if (image.destructors != nullptr)
+    GANGWAY_TRY(convention_->run_alone(image, *image.destructors));
+  image.destructors.reset();
+  return {};
+}
+
 Result<> Slot::unload(const void *descriptor) {
   const auto image = std::ranges::find(images_, descriptor, &LoadedImage::descriptor);
   if (image == images_.end() || process_.judge.in_forked_child())
     return {};
-  GANGWAY_TRY(convention_->run_destructors(*image));
+  GANGWAY_TRY(run_destructors(*image));
   GANGWAY_TRY(convention_->unload(*image));
   images_.erase(image);
   return {};
@@ -125,7 +132,7 @@ Result<> Slot::close() {
     return {};
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
   for (LoadedImage &image : std::views::reverse(images_))
-    GANGWAY_TRY(convention_->run_destructors(image));
+    GANGWAY_TRY(run_destructors(image));
   delist_open_device(*device_);
   return device_->close({.exiting = true});
 }

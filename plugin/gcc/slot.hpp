@@ -32,6 +32,7 @@ public:
   std::string explain_fatal(const Failure &failure) const;
 
 private:
+  Result<> run_destructors(LoadedImage &image);
   std::string obstacle_to_fallback() const;
   Result<> fall_back_or_fail(Failure failure, const std::string &obstacle);
 

@@ -20,7 +20,11 @@ public:
   Result<bool> attach() override { return false; }
   Result<> detach() override { return {}; }
   Result<> close() override { return {}; }
-  Result<> wait() override { return {}; }
+  QueueHandle first_queue() override { return {}; }
+  Result<QueueHandle> open_queue() override { return QueueHandle{}; }
+  Result<> wait(QueueHandle) override { return {}; }
+  Result<> pin(void *, std::size_t) override { return {}; }
+  Result<> unpin(void *) override { return {}; }
 
   Result<ModuleHandle> load(std::span<const std::string_view>, const LoadOptions &) override {
     return no_device_code();
@@ -30,7 +34,7 @@ public:
   Result<DeviceRange> find_variable(ModuleHandle, const char *) override {
     return no_device_code();
   }
-  Result<> queue_launch(KernelHandle, const LaunchShape &, std::span<const std::byte>,
+  Result<> queue_launch(QueueHandle, KernelHandle, const LaunchShape &, std::span<const std::byte>,
                         Attendant *) override {
     return no_device_code();
   }
@@ -65,20 +69,23 @@ public:
     return sysconf(_SC_AVPHYS_PAGES) * sysconf(_SC_PAGESIZE);
   }
 
-  Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
+  Result<> queue_upload(QueueHandle, DevicePointer to, const void *from,
+                        std::size_t bytes) override {
     return move(bytes_at(to), from, bytes);
   }
-  Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
+  Result<> queue_download(QueueHandle, void *to, DevicePointer from, std::size_t bytes) override {
     return move(to, bytes_at(from), bytes);
   }
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
     return move(to, bytes_at(from), bytes);
   }
-  Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) override {
+  Result<> queue_copy(QueueHandle, DevicePointer to, DevicePointer from,
+                      std::size_t bytes) override {
     return move(bytes_at(to), bytes_at(from), bytes);
   }
 
-  Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) override {
+  Result<> queue_fill(QueueHandle, DevicePointer to, unsigned char value,
+                      std::size_t bytes) override {
     std::memset(bytes_at(to), value, bytes);
     return {};
   }

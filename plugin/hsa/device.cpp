@@ -31,16 +31,24 @@ class HsaDevice final : public Backend {
 public:
   HsaDevice(const Library &library, hsa_agent_t agent, GpuMemory memory,
             hsa_amd_memory_pool_t host_pool)
-      : library_(library), agent_(agent), memory_(memory), host_pool_(host_pool),
-        queue_(library, agent) {}
+      : library_(library), agent_(agent), memory_(memory), host_pool_(host_pool) {}
   HsaDevice(const HsaDevice &) = delete;
   HsaDevice &operator=(const HsaDevice &) = delete;
-  ~HsaDevice() override { forget(queue_); }
+  ~HsaDevice() override {
+    for (const Queue &queue : queues_)
+      forget(queue);
+  }
 
-  Result<> create_queue() {
+  QueueHandle first_queue() override { return handle_of(queues_.front()); }
+
+  Result<QueueHandle> open_queue() override {
     std::byte *const arguments = GANGWAY_TRY(allocate_pinned(Queue::argument_capacity));
-    GANGWAY_TRY(queue_.create(arguments));
-    return watch_for_system_events(library_, queue_);
+    std::unique_lock lock(mutex_);
+    Queue &queue = queues_.emplace_back(library_, agent_);
+    lock.unlock();
+    GANGWAY_TRY(queue.create(arguments));
+    GANGWAY_TRY(watch_for_system_events(library_, queue));
+    return handle_of(queue);
   }
 
   Result<bool> attach() override {
@@ -52,7 +60,8 @@ public:
 
   /// The runtime stays up, because HIP or MPI may be using it.
   Result<> close() override {
-    GANGWAY_TRY(queue_.destroy());
+    for (Queue &queue : queues_)
+      GANGWAY_TRY(queue.destroy());
     const std::scoped_lock lock(mutex_);
     for (; !pinned_.empty(); pinned_.pop_back())
       GANGWAY_TRY(library_.hsa_amd_memory_pool_free(pinned_.back().data()));
@@ -143,6 +152,15 @@ public:
     return library_.hsa_amd_memory_pool_free(memory);
   }
 
+  /// The GPU's own address for the memory is of no use, since `hsa_memory_copy` takes the host's.
+  Result<> pin(void *memory, std::size_t bytes) override {
+    hsa_agent_t agent = agent_;
+    void *for_gpu = nullptr;
+    return library_.hsa_amd_memory_lock(memory, bytes, &agent, 1, &for_gpu);
+  }
+
+  Result<> unpin(void *memory) override { return library_.hsa_amd_memory_unlock(memory); }
+
   /// 0 from an older runtime, which does not know the attribute.
   Result<std::uint64_t> clock_hertz() override {
     Result<std::uint64_t> hertz =
@@ -156,37 +174,42 @@ public:
                               static_cast<hsa_agent_info_t>(agent_info_memory_available));
   }
 
-  Result<> queue_upload(DevicePointer to, const void *from, std::size_t bytes) override {
-    return is_pinned(from) ? queue_.copy(on_device(to), from, bytes)
-                           : upload_now(to, static_cast<const std::byte *>(from), bytes);
+  Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
+                        std::size_t bytes) override {
+    return is_pinned(from) ? native(queue).copy(on_device(to), from, bytes)
+                           : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
   }
 
-  Result<> queue_download(void *to, DevicePointer from, std::size_t bytes) override {
-    return is_pinned(to) ? queue_.copy(to, on_device(from), bytes) : download(to, from, bytes);
+  Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
+                          std::size_t bytes) override {
+    return is_pinned(to) ? native(queue).copy(to, on_device(from), bytes)
+                         : copy_now(queue, to, on_device(from), bytes);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
-    return copy_now(to, on_device(from), bytes);
+    return copy_now(first_queue(), to, on_device(from), bytes);
   }
 
-  Result<> queue_copy(DevicePointer to, DevicePointer from, std::size_t bytes) override {
-    return copy_now(on_device(to), on_device(from), bytes);
+  Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
+                      std::size_t bytes) override {
+    return copy_now(queue, on_device(to), on_device(from), bytes);
   }
 
   /// The runtime fills only whole, aligned words.
-  Result<> queue_fill(DevicePointer to, unsigned char value, std::size_t bytes) override {
+  Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
+                      std::size_t bytes) override {
     const std::uint32_t word = value * 0x01010101U;
     const std::size_t head = std::min<std::size_t>(-address_of(to) % sizeof word, bytes);
     const std::size_t words = (bytes - head) / sizeof word;
     const std::size_t tail = (bytes - head) % sizeof word;
     if (words != 0)
-      GANGWAY_TRY(queue_.in_order(
+      GANGWAY_TRY(native(queue).in_order(
           [&] { return library_.hsa_amd_memory_fill(on_device(to + head), word, words); }));
-    GANGWAY_TRY(copy_now(on_device(to), &word, head));
-    return copy_now(on_device(to + (bytes - tail)), &word, tail);
+    GANGWAY_TRY(copy_now(queue, on_device(to), &word, head));
+    return copy_now(queue, on_device(to + (bytes - tail)), &word, tail);
   }
 
-  Result<> queue_launch(KernelHandle handle, const LaunchShape &shape,
+  Result<> queue_launch(QueueHandle queue, KernelHandle handle, const LaunchShape &shape,
                         std::span<const std::byte> arguments, Attendant *attendant) override {
     const auto &kernel = *reinterpret_cast<const KernelCode *>(handle);
     // A packet that breaks a limit ruins the queue, and can't be tried again.
@@ -194,6 +217,8 @@ public:
     const std::size_t group_bytes = std::size_t{kernel.group_bytes} + shape.shared_bytes;
     if (items > most_work_items || group_bytes > memory_.group_bytes ||
         std::uint64_t{shape.blocks} * shape.extent[0] > UINT32_MAX ||
+        std::uint64_t{shape.block_rows} * shape.extent[1] > UINT32_MAX ||
+        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX ||
         arguments.size() > Queue::argument_capacity) [[unlikely]]
       return std::unexpected(Failure::found(
           Cause::launch_too_large,
@@ -201,10 +226,10 @@ public:
                       "are beyond the GPU's limits",
                       shape.blocks, items, group_bytes, arguments.size()),
           "ask for fewer teams or threads, or for less low-latency memory"));
-    return queue_.launch(kernel, shape, arguments, attendant);
+    return native(queue).launch(kernel, shape, arguments, attendant);
   }
 
-  Result<> wait() override { return queue_.wait(); }
+  Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
 
 private:
   struct Module {
@@ -214,6 +239,10 @@ private:
     std::list<KernelCode> kernels;
   };
 
+  static Queue &native(QueueHandle handle) { return *reinterpret_cast<Queue *>(handle); }
+  static QueueHandle handle_of(Queue &queue) {
+    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queue)};
+  }
   static Module &native(ModuleHandle handle) { return *reinterpret_cast<Module *>(handle); }
 
   Result<> load_into(Module &module, std::span<const std::string_view> files) {
@@ -248,16 +277,17 @@ private:
     });
   }
 
-  Result<> copy_now(void *to, const void *from, std::size_t bytes) {
+  Result<> copy_now(QueueHandle queue, void *to, const void *from, std::size_t bytes) {
     if (bytes == 0)
       return {};
-    return queue_.in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
+    return native(queue).in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
   }
 
   /// The runtime pins the source, and can't do that to read-only pages, such as those of a `const`
   /// array. There is no cheap way to tell beforehand, and a second copy does no harm.
-  Result<> upload_now(DevicePointer to, const std::byte *from, std::size_t bytes) {
-    return queue_.in_order([&]() -> Result<> {
+  Result<> upload_now(QueueHandle queue, DevicePointer to, const std::byte *from,
+                      std::size_t bytes) {
+    return native(queue).in_order([&]() -> Result<> {
       Result<> direct = library_.hsa_memory_copy(on_device(to), from, bytes);
       if (direct || (direct.error().code != HSA_STATUS_ERROR &&
                      direct.error().code != HSA_STATUS_ERROR_OUT_OF_RESOURCES))
@@ -275,11 +305,11 @@ private:
   const hsa_agent_t agent_;
   const GpuMemory memory_;
   const hsa_amd_memory_pool_t host_pool_;
-  Queue queue_;
 
   std::mutex mutex_;
   std::vector<std::span<std::byte>> pinned_;
   std::list<Module> modules_;
+  std::list<Queue> queues_;
 };
 
 } // namespace
@@ -296,7 +326,7 @@ Result<std::unique_ptr<Backend>> open_device(const Library &library, hsa_agent_t
   const GpuMemory memory = GANGWAY_TRY(find_gpu_memory(library, gpu));
   const hsa_amd_memory_pool_t host_pool = GANGWAY_TRY(find_host_pool(library, processors));
   auto device = std::make_unique<HsaDevice>(library, gpu, memory, host_pool);
-  if (Result<> created = device->create_queue(); !created) {
+  if (Result<QueueHandle> created = device->open_queue(); !created) {
     // The first failure is the one to report.
     [[maybe_unused]] const Result<> closed = device->close();
     return std::unexpected(std::move(created.error()));

@@ -19,6 +19,7 @@ namespace gangway::hsa {
   X(hsa_agent_iterate_isas) X(hsa_isa_get_info_alt) \
   X(hsa_amd_agent_iterate_memory_pools) X(hsa_amd_memory_pool_get_info) \
   X(hsa_amd_memory_pool_allocate) X(hsa_amd_memory_pool_free) X(hsa_amd_agents_allow_access) \
+  X(hsa_amd_memory_lock) X(hsa_amd_memory_unlock) \
   X(hsa_memory_copy) X(hsa_amd_memory_async_copy) X(hsa_amd_memory_fill) \
   X(hsa_code_object_reader_create_from_memory) X(hsa_code_object_reader_destroy) \
   X(hsa_executable_create_alt) X(hsa_executable_load_agent_code_object) X(hsa_executable_freeze) \

@@ -17,7 +17,7 @@ struct KernelCode {
   std::uint32_t private_bytes = 0;
 };
 
-/// One GPU's kernels and copies, in order. HSA orders nothing by itself, so each piece of work
+/// Kernels and copies of one GPU, in order. HSA orders nothing by itself, so each piece of work
 /// depends on the completion signal of the one before. Once it has failed, every call gives that
 /// failure. Thread-safe.
 class Queue {

@@ -237,11 +237,11 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
     announce(region, shape, place_.number);
     const std::size_t count =
         explicit_count + add_implicit_arguments(std::span(words).subspan(explicit_count), shape);
-    Result<> result = device_.run(
-        region.kernel, {.shape = shape,
-                        .can_shrink = mode != Mode::bare && mode != Mode::spmd_without_loop &&
-                                      threads >= 4 * region.warp_size,
-                        .other_arguments = std::span(words).first(count)});
+    Result<> result = device_.run(region.kernel, {.shape = shape,
+                                                  .can_shrink = mode != Mode::bare &&
+                                                                mode != Mode::spmd_without_loop &&
+                                                                threads >= 4 * region.warp_size,
+                                                  .arguments = std::span(words).first(count)});
     if (result || result.error().verdict != Verdict::retry) [[likely]]
       return result;
     log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));

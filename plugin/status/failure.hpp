@@ -8,6 +8,7 @@
 #include <expected>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace gangway {
 
@@ -32,6 +33,8 @@ struct Failure {
   std::string detail;
   /// The kernel that was running, if any.
   std::string kernel;
+  /// In its place, if several were.
+  std::vector<std::string> suspects;
   /// Set if the kernel called `exit`, which ends the process with no report.
   std::optional<int> exit_status;
   Step step = Step::start;

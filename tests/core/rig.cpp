@@ -54,11 +54,10 @@ Rig::~Rig() {
 Result<> Rig::mix(DeviceRange block, DeviceRange other, std::uint8_t key,
                   std::size_t scratch_bytes) {
   const std::uint64_t packed = block.size | other.size << 24 | std::uint64_t{key} << 48;
-  return device_->run(kernel, {.arguments = {address_of(block.start), address_of(other.start),
-                                             packed, scratch_bytes - 1},
-                               .argument_count = 4,
-                               .scratch_bytes = scratch_bytes,
-                               .scratch_arguments = 1 << 3});
+  std::uint64_t words[] = {address_of(block.start), address_of(other.start), packed,
+                           scratch_bytes - 1};
+  return device_->run(
+      kernel, {.arguments = words, .scratch_bytes = scratch_bytes, .scratch_arguments = 1 << 3});
 }
 
 DeviceRange Rig::allocate(const Bytes &bytes) {

@@ -1,0 +1,159 @@
+// A Device's queues and copies.
+//
+// Only lingering uploads need an order between queues: all other work is finished when its call
+// returns. They all lie in the front queue, so later work either joins that queue or waits for it.
+#include "plugin/core/device.hpp"
+
+#include <cstring>
+
+namespace gangway {
+
+Result<> Device::wait(QueueHandle queue, bool asleep) {
+  if (asleep) {
+    Result<> slept = judge_.attempt({.step = Step::wait, .optional = true},
+                                    [&] { return backend_->wait_asleep(queue); });
+    if (slept || slept.error().verdict != Verdict::proceed)
+      return slept;
+  }
+  Result<> result = backend_->wait(queue);
+  if (!result) [[unlikely]]
+    judge_.rule(result.error(), {.step = Step::wait});
+  return result;
+}
+
+template <class AddWork>
+Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
+  const Ticket uploads = queue.last_lingering_upload;
+  ++queue.waiters;
+  lock.unlock();
+  Result<> result = [&]() -> Result<> {
+    GANGWAY_TRY(add_work(queue.handle));
+    return wait(queue.handle, false);
+  }();
+  lock.lock();
+  --queue.waiters;
+  if (result) [[likely]]
+    finished_ = std::max(finished_, uploads);
+  return result;
+}
+
+Result<> Device::finish_lingering_uploads(Lock &lock) {
+  if (!has_lingering_uploads())
+    return {};
+  return finish(lock, *front_, [](QueueHandle) { return Result<>{}; });
+}
+
+/// The front queue, if no other can be had.
+Result<Device::Queue *> Device::queue_without_kernel(const Queue *other_than) {
+  for (Queue &queue : queues_)
+    if (queue.kernels == 0 && queue.waiters == 0 && &queue != other_than)
+      return &queue;
+  if (!can_open_queue_ || queues_.size() > Turnstile::most_kernels)
+    return front_;
+  Result<QueueHandle> handle = judge_.attempt({.step = Step::launch, .optional = true},
+                                              [&] { return backend_->open_queue(); });
+  if (handle)
+    return &queues_.emplace_back(*handle);
+  can_open_queue_ = false;
+  GANGWAY_TRY(unless_excused(std::unexpected(std::move(handle.error()))));
+  return front_;
+}
+
+Result<Device::Queue *> Device::queue_for_copy() {
+  if (turnstile_.inside().empty()) [[likely]]
+    return front_;
+  turnstile_.announce();
+  if (front_->kernels != 0 && !has_lingering_uploads())
+    front_ = GANGWAY_TRY(queue_without_kernel(front_));
+  return front_;
+}
+
+/// A kernel that joins its uploads in their queue saves a wait, but then other work can't tell that
+/// they have arrived until the kernel has ended. So only a kernel that is usually alone does that.
+Result<Device::Queue *> Device::queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant) {
+  if (plain_ || (entrant.kernel->company_credit == 0 && !entrant.had_company &&
+                 front_->waiters == 0)) [[likely]]
+    return front_;
+  GANGWAY_TRY(finish_lingering_uploads(lock));
+  // What lingers now is other threads', and came later than this region.
+  if (front_->kernels == 0 && front_->waiters == 0 && !has_lingering_uploads())
+    return front_;
+  return queue_without_kernel(front_);
+}
+
+Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
+  return attached({.step = Step::copy}, [&]() -> Result<> {
+    Lock lock(mutex_);
+    GANGWAY_TRY(check_range(to, bytes));
+    Queue &queue = *GANGWAY_TRY(queue_for_copy());
+    ++last_write_;
+    // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
+    if (is_preparing_region()) {
+      GANGWAY_TRY(pin_buffers());
+      if (std::byte *room = staging_.take(bytes, last_write_, finished_)) {
+        queue.last_lingering_upload = last_lingering_upload_ = last_write_;
+        return backend_->queue_upload(queue.handle, to, std::memcpy(room, from, bytes), bytes);
+      }
+    }
+    return finish(lock, queue, [&](QueueHandle handle) {
+      return backend_->queue_upload(handle, to, from, bytes);
+    });
+  });
+}
+
+Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
+  Lock lock(mutex_);
+  const Region &region = this_threads_region();
+  if (is_finishing_region() && region.block.holds(from, bytes)) {
+    region.kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
+    if (region.copy_follows == last_write_) {
+      std::memcpy(to, read_ahead_buffer_ + (address_of(from) - address_of(region.block.start)),
+                  bytes);
+      return {};
+    }
+  }
+  GANGWAY_TRY(check_range(from, bytes));
+  const bool is_idle = turnstile_.inside().empty() && !has_lingering_uploads();
+  lock.unlock();
+  return attached({.step = Step::copy}, [&]() -> Result<> {
+    if (is_idle) [[likely]]
+      return backend_->download(to, from, bytes);
+    Lock queues_lock(mutex_);
+    return finish(queues_lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
+      return backend_->queue_download(handle, to, from, bytes);
+    });
+  });
+}
+
+Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
+  return attached({.step = Step::copy}, [&]() -> Result<> {
+    Lock lock(mutex_);
+    GANGWAY_TRY(check_range(to, bytes));
+    GANGWAY_TRY(check_range(from, bytes));
+    ++last_write_;
+    return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
+      return backend_->queue_copy(handle, to, from, bytes);
+    });
+  });
+}
+
+Result<> Device::fill(DevicePointer to, unsigned char value, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
+  return attached({.step = Step::copy}, [&]() -> Result<> {
+    Lock lock(mutex_);
+    GANGWAY_TRY(check_range(to, bytes));
+    ++last_write_;
+    return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
+      return backend_->queue_fill(handle, to, value, bytes);
+    });
+  });
+}
+
+} // namespace gangway

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+#include <span>
+#include <vector>
+
+namespace gangway {
+
+struct Kernel;
+
+/// Device variables that a kernel sets for itself, and that other kernels set too.
+struct SharedState {
+  /// Null if there are none.
+  const void *owner = nullptr;
+  /// Kernels with the same setting write the same values. 0 is the same as no other.
+  std::uint64_t setting = 0;
+};
+
+/// Decides which kernels of one device may be in progress at once, and lets the others in as they
+/// came. Owned by one Device, whose lock every call needs.
+class Turnstile {
+public:
+  static constexpr std::size_t most_kernels = 8;
+
+  struct Entrant {
+    /// Null for one who needs the device to have no kernel at all.
+    Kernel *kernel = nullptr;
+    SharedState state;
+    std::size_t scratch_bytes = 0;
+    bool may_borrow = true;
+
+    /// Another has the device's own scratch memory, so this one must take its from the pool.
+    bool borrows = false;
+    bool is_inside = false;
+    bool is_launched = false;
+    /// Other work came while it was inside.
+    bool had_company = false;
+  };
+
+  /// `loan_limit` bounds the scratch memory that is borrowed at any time.
+  Turnstile(std::size_t capacity, std::uint64_t loan_limit);
+
+  /// May wait, with the lock released.
+  void enter(std::unique_lock<std::mutex> &lock, Entrant &entrant);
+  void leave(Entrant &entrant);
+  /// Tells those inside that other work has come.
+  void announce();
+
+  std::span<Entrant *const> inside() const { return inside_; }
+
+private:
+  bool admits(Entrant &entrant) const;
+
+  const std::size_t capacity_;
+  const std::uint64_t loan_limit_;
+  std::vector<Entrant *> inside_;
+  std::uint64_t next_number_ = 0;
+  std::uint64_t number_served_ = 0;
+  std::condition_variable changed_;
+};
+
+} // namespace gangway
