@@ -86,11 +86,15 @@ protected:
   ~Attendant() = default;
 };
 
+class ImageCache;
+
 struct LoadOptions {
   std::optional<unsigned> optimisation_level;
   std::optional<std::size_t> thread_stack_bytes;
   /// For the `malloc` that NVIDIA's driver gives device code.
   std::optional<std::size_t> heap_bytes;
+  /// For what PTX is linked into.
+  const ImageCache *cache = nullptr;
 };
 
 /// One open device. The work of one queue runs in order, and keeps its order with what foreign

@@ -12,6 +12,7 @@ namespace gangway {
 Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
                const Judge &judge)
     : backend_(std::move(backend)), facts_(std::move(facts)), judge_(judge), plain_(settings.plain),
+      cache_(plain_ ? "" : settings.cache_folder),
       pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)),
       turnstile_(plain_ ? 1 : Turnstile::most_kernels, pool_.idle_limit()),
       can_open_queue_(!plain_) {
@@ -173,12 +174,6 @@ Result<> Device::release(DevicePointer pointer) {
 Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
   return attached({.step = Step::allocate, .retried = true},
                   [&] { return backend_->allocate_pinned(std::max<std::size_t>(bytes, 1)); });
-}
-
-Result<std::byte *> Device::try_allocate_pinned(std::size_t bytes) {
-  Result<std::byte *> memory = attached({.step = Step::allocate, .optional = true},
-                                        [&] { return backend_->allocate_pinned(bytes); });
-  return memory || memory.error().verdict != Verdict::proceed ? memory : nullptr;
 }
 
 Result<> Device::release_pinned(std::byte *memory) {

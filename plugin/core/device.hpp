@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/core/backend.hpp"
+#include "plugin/core/image_cache.hpp"
 #include "plugin/core/judge.hpp"
 #include "plugin/core/pool.hpp"
 #include "plugin/core/settings.hpp"
@@ -54,13 +55,15 @@ public:
 
   const DeviceFacts &facts() const { return facts_; }
   bool is_plain() const { return plain_; }
+  LoadOptions with_cache(LoadOptions options) const {
+    options.cache = &cache_;
+    return options;
+  }
 
   Result<DevicePointer> allocate(std::size_t bytes);
   Result<> release(DevicePointer pointer);
   /// Host memory that the device can reach.
   Result<std::byte *> allocate_pinned(std::size_t bytes);
-  /// The same for an optimisation: null if it can't be had.
-  Result<std::byte *> try_allocate_pinned(std::size_t bytes);
   Result<> release_pinned(std::byte *memory);
   /// Pinning the program's memory is an optimisation: the result says whether it was done.
   Result<bool> pin(void *memory, std::size_t bytes);
@@ -95,6 +98,17 @@ public:
       return judge_.attempt(
           circumstances, [&] { return operation(*backend_); }, [&] { return trim(); });
     });
+  }
+
+  /// Runs an allocation on the back end that only overlap needs. Null if it can't be had.
+  template <class Allocation>
+  auto spare(Allocation allocation) {
+    using Outcome = decltype(allocation(*backend_));
+    const Outcome none = typename Outcome::value_type{};
+    Outcome memory = plain_ ? none : attached({.step = Step::allocate, .optional = true}, [&] {
+      return allocation(*backend_);
+    });
+    return memory || memory.error().verdict != Verdict::proceed ? memory : none;
   }
 
   /// `memory` is what was allocated for the module at the step `load`, if anything.
@@ -176,6 +190,7 @@ private:
   const DeviceFacts facts_;
   const Judge &judge_;
   const bool plain_;
+  const ImageCache cache_;
   std::atomic<bool> closed_{false};
   /// Belongs to whoever the turnstile has given it to.
   DeviceRange scratch_;

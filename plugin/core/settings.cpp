@@ -33,6 +33,20 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
 
 constexpr std::string_view log_levels[] = {"off", "warn", "info", "debug"};
 
+/// A program with raised rights takes no code from a place that its caller names.
+std::string cache_folder_from_environment() {
+  const auto value_of = [](const char *name) {
+    const char *value = secure_getenv(name);
+    return std::string(text::trim(value != nullptr ? value : ""));
+  };
+  if (const std::string chosen = value_of("GANGWAY_CACHE_DIR"); !chosen.empty())
+    return text::parse_switch(chosen).value_or(true) ? chosen : "";
+  if (const std::string caches = value_of("XDG_CACHE_HOME"); caches.starts_with('/'))
+    return caches + "/gangway";
+  const std::string home = value_of("HOME");
+  return home.starts_with('/') ? home + "/.cache/gangway" : "";
+}
+
 } // namespace
 
 text::Parsed<Settings> Settings::from_environment() {
@@ -53,6 +67,7 @@ text::Parsed<Settings> Settings::from_environment() {
        [](const char *value) { return text::parse_choice(value, log_levels); });
   read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
+  settings.cache_folder = cache_folder_from_environment();
   // The OpenMP runtime complains of a bad value itself.
   read("OMP_TARGET_OFFLOAD", settings.offload_is_mandatory, [](const char *value) {
     return text::Parsed<bool>(text::lower_case(text::trim(value)) == "mandatory");

@@ -16,6 +16,8 @@ struct Settings {
   bool plain = false;
   /// Idle device memory to keep. Empty for 1/32 of the device.
   std::optional<std::uint64_t> pool_limit;
+  /// Where linked images are kept. Empty for nowhere.
+  std::string cache_folder;
 
   /// A failure names the variable and says what it takes.
   static text::Parsed<Settings> from_environment();

@@ -1,6 +1,6 @@
 #include "plugin/cuda/device.hpp"
 
-#include <elf.h>
+#include "plugin/cuda/linker.hpp"
 
 #include <atomic>
 #include <list>
@@ -49,24 +49,8 @@ public:
     // It can't be changed once a kernel has used the heap, so later images leave it alone.
     if (options.heap_bytes && !has_set_heap_.exchange(true))
       GANGWAY_TRY(library_.cuCtxSetLimit(CU_LIMIT_MALLOC_HEAP_SIZE, *options.heap_bytes));
-    if (texts.size() == 1 && texts[0].starts_with(ELFMAG))
-      return load_image(texts[0].begin());
-    // The driver writes to the log and to the values for as long as the link state lives.
-    std::vector<char> log(8192);
-    std::vector<CUenum> keys{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    std::vector<void *> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
-    if (options.optimisation_level) {
-      keys.push_back(CU_JIT_OPTIMIZATION_LEVEL);
-      values.push_back(reinterpret_cast<void *>(std::uintptr_t{*options.optimisation_level}));
-    }
-    CUlinkState state = nullptr;
-    GANGWAY_TRY(library_.cuLinkCreate_v2(keys.size(), keys.data(), values.data(), &state));
-    Result<ModuleHandle> module = link_and_load(state, texts);
-    if (!module && log.front() != '\0')
-      module.error().detail = std::string("the driver's log: ") + log.data();
-    if (Result<> destroyed = library_.cuLinkDestroy(state); module && !destroyed)
-      return std::unexpected(std::move(destroyed.error()));
-    return module;
+    CUmodule module = GANGWAY_TRY(load_module(library_, device_, texts, options));
+    return ModuleHandle{reinterpret_cast<std::uintptr_t>(module)};
   }
 
   Result<> unload(ModuleHandle module) override { return library_.cuModuleUnload(native(module)); }
@@ -217,23 +201,6 @@ private:
     if (!result)
       result.error().detail = std::string("the symbol is ") + symbol;
     return result;
-  }
-
-  Result<ModuleHandle> link_and_load(CUlinkState state, std::span<const std::string_view> texts) {
-    for (const std::string_view text : texts)
-      GANGWAY_TRY(library_.cuLinkAddData_v2(state, CU_JIT_INPUT_PTX,
-                                            const_cast<char *>(text.data()), text.size(), nullptr,
-                                            0, nullptr, nullptr));
-    void *image = nullptr;
-    std::size_t size = 0;
-    GANGWAY_TRY(library_.cuLinkComplete(state, &image, &size));
-    return load_image(image);
-  }
-
-  Result<ModuleHandle> load_image(const void *image) {
-    CUmodule module = nullptr;
-    GANGWAY_TRY(library_.cuModuleLoadData(&module, image));
-    return ModuleHandle{reinterpret_cast<std::uintptr_t>(module)};
   }
 
   const Library &library_;

@@ -37,6 +37,9 @@ struct Library {
 
   /// The file that the loader chose; empty if it found none.
   std::string path;
+  /// Its real name, size and time; empty if it can't be read. The driver itself tells only its CUDA
+  /// version, which stays the same when its compiler is mended.
+  std::string file_identity;
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GANGWAY_CUDA_MEMBER(name, parameters) Function<CUresult parameters> name{#name};
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_MEMBER)

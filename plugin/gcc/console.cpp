@@ -134,33 +134,4 @@ Result<bool> Console::poll() {
   return outcome ? block_.consumed != first : outcome;
 }
 
-bool Consoles::is_empty() {
-  const std::scoped_lock lock(mutex_);
-  return all_.empty();
-}
-
-void Consoles::add(std::byte *memory) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(&all_.emplace_back(memory));
-}
-
-Result<Console *> Consoles::take(Device &device) {
-  std::unique_lock lock(mutex_);
-  if (idle_.empty() && all_.size() < limit_ && !device.is_plain()) {
-    if (std::byte *memory = GANGWAY_TRY(device.try_allocate_pinned(Console::bytes)))
-      return &all_.emplace_back(memory);
-    limit_ = all_.size();
-  }
-  has_idle_.wait(lock, [&] { return !idle_.empty(); });
-  Console *console = idle_.back();
-  idle_.pop_back();
-  return console;
-}
-
-void Consoles::give_back(Console &console) {
-  const std::scoped_lock lock(mutex_);
-  idle_.push_back(&console);
-  has_idle_.notify_one();
-}
-
 } // namespace gangway::gcc

@@ -1,8 +1,7 @@
 #pragma once
 
-#include "plugin/core/device.hpp"
+#include "plugin/core/backend.hpp"
 
-#include <list>
 #include <mutex>
 
 namespace gangway::gcc {
@@ -29,23 +28,6 @@ private:
 
   Block &block_;
   std::mutex mutex_;
-};
-
-/// A device's consoles, no more than its kernels that can overlap. Thread-safe.
-class Consoles {
-public:
-  bool is_empty();
-  void add(std::byte *memory);
-  /// Makes another, or waits for one. There must be a first.
-  Result<Console *> take(Device &device);
-  void give_back(Console &console);
-
-private:
-  std::mutex mutex_;
-  std::condition_variable has_idle_;
-  std::list<Console> all_;
-  std::vector<Console *> idle_;
-  std::size_t limit_ = Turnstile::most_kernels;
 };
 
 } // namespace gangway::gcc

@@ -1,5 +1,6 @@
 // GCC's images and launches for AMD GPUs. An OpenMP thread is a wave, and a team is a work-group.
 #include "plugin/core/report.hpp"
+#include "plugin/core/spares.hpp"
 #include "plugin/gcc/console.hpp"
 #include "plugin/gcc/convention.hpp"
 #include "plugin/gcc/suitability.hpp"
@@ -107,9 +108,9 @@ public:
       image.control_variables = {GANGWAY_TRY(find_variable(image.control_variables_name())).start,
                                  *size};
 
-    if (consoles_.is_empty())
-      consoles_.add(GANGWAY_TRY(
-          step([](Backend &backend) { return backend.allocate_pinned(Console::bytes); })));
+    if (idle_consoles_.all().empty())
+      idle_consoles_.add(&consoles_.emplace_back(GANGWAY_TRY(
+          step([](Backend &backend) { return backend.allocate_pinned(Console::bytes); }))));
     // Each image has its own C library, and so its own heap, which starts with its size.
     const std::uint64_t heap_bytes = image.amd.sizes.heap_bytes.value_or(
         std::min<std::uint64_t>(100 << 20, device_.facts().memory_bytes / 8));
@@ -235,13 +236,19 @@ private:
     return wanted - std::min(wanted, kernel.facts.shared_bytes);
   }
 
+  Result<Console *> make_console() {
+    std::byte *const memory = GANGWAY_TRY(
+        device_.spare([](Backend &backend) { return backend.allocate_pinned(Console::bytes); }));
+    return memory != nullptr ? &consoles_.emplace_back(memory) : nullptr;
+  }
+
   /// Completes the launch, and runs it.
   Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
                   std::uint32_t threads, Launch launch) {
     const GcnTuning &sizes = image.amd.sizes;
     const std::uint64_t arenas = std::uint64_t{teams} * sizes.arena_bytes;
     const std::uint64_t stacks = std::uint64_t{teams} * threads * sizes.stack_bytes;
-    Console &console = *GANGWAY_TRY(consoles_.take(device_));
+    Console &console = *GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));
     std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables),
                              0,
                              console.address(),
@@ -255,7 +262,7 @@ private:
     launch.scratch_arguments = 1 << 4 | 1 << 5;
     launch.attendant = &console;
     Result<> result = device_.run(kernel, launch);
-    consoles_.give_back(console);
+    idle_consoles_.give_back(&console);
     return result;
   }
 
@@ -263,7 +270,8 @@ private:
   const int number_;
   const Judge &judge_;
   const ControlVariables initial_;
-  Consoles consoles_;
+  std::deque<Console> consoles_;
+  Spares<Console *> idle_consoles_;
   std::atomic<bool> has_warned_{false};
 };
 

@@ -59,7 +59,7 @@ public:
     for (const Descriptor::Text &text : std::span(descriptor.texts, descriptor.text_count))
       texts.emplace_back(text.code, text.size);
     image.module = GANGWAY_TRY(step([&](Backend &backend) {
-      Result<ModuleHandle> module = backend.load(texts, tuning.load);
+      Result<ModuleHandle> module = backend.load(texts, device_.with_cache(tuning.load));
       if (!module && module.error().cause == Cause::wrong_image)
         module.error().cure = rebuild_for(device_.facts()) + "; or update the driver";
       return module;

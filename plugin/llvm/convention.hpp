@@ -2,6 +2,7 @@
 /// starts.
 #pragma once
 
+#include "plugin/core/spares.hpp"
 #include "plugin/llvm/library.hpp"
 #include "plugin/llvm/target.hpp"
 
@@ -53,8 +54,9 @@ struct LoadedImage {
   std::vector<Global> globals;
   /// What the image needs besides its module, and gives back with it.
   std::vector<DevicePointer> memory;
-  /// For reductions across teams. Kernels run one at a time, and each leaves it as it found it.
-  DevicePointer launch_environment = DevicePointer::null;
+  /// For reductions across teams. A kernel leaves one as it found it.
+  mutable Spares<DevicePointer> launch_environments;
+  std::size_t launch_environment_bytes = 0;
   /// The memory file that holds the image on the x86-64 device.
   int file = -1;
 };

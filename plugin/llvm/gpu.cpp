@@ -31,6 +31,23 @@ struct LaunchEnvironment {
   DevicePointer buffer;
 };
 
+constexpr std::size_t buffer_offset = 256;
+
+Result<> clear_launch_environment(Device &device, DevicePointer memory) {
+  const LaunchEnvironment environment{.buffer = memory + buffer_offset};
+  return device.upload(memory, &environment, sizeof environment);
+}
+
+Result<DevicePointer> take_launch_environment(Device &device, const LoadedImage &image) {
+  return image.launch_environments.take([&]() -> Result<DevicePointer> {
+    const DevicePointer memory = GANGWAY_TRY(device.spare(
+        [&](Backend &backend) { return backend.allocate(image.launch_environment_bytes); }));
+    if (memory != DevicePointer::null)
+      GANGWAY_TRY(clear_launch_environment(device, memory));
+    return memory;
+  });
+}
+
 bool has_reduction(const KernelEnvironment &kernel) {
   return kernel.reduction_bytes > 0 && kernel.reduction_length > 0;
 }
@@ -97,7 +114,7 @@ Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstan
   const std::string_view code =
       is_ptx ? std::string_view(text.c_str(), text.size() + 1) : image.code->bytes;
   image.module = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
-    Result<ModuleHandle> module = backend.load({&code, 1}, tuning_.load);
+    Result<ModuleHandle> module = backend.load({&code, 1}, device_.with_cache(tuning_.load));
     if (!module && module.error().cause == Cause::wrong_image)
       module.error().cure = rebuild_for(device_.facts()) + "; or update the driver";
     return module;
@@ -128,7 +145,6 @@ Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstan
 }
 
 Result<> GpuConvention::prepare_reductions(LoadedImage &image, const Circumstances &circumstances) {
-  constexpr std::size_t buffer_offset = 256;
   std::size_t bytes = 0;
   for (const Region &region : image.regions)
     if (has_reduction(region.environment))
@@ -136,9 +152,12 @@ Result<> GpuConvention::prepare_reductions(LoadedImage &image, const Circumstanc
                                   region.environment.reduction_length);
   if (bytes == 0)
     return {};
-  image.launch_environment = GANGWAY_TRY(allocate(image, buffer_offset + bytes, circumstances));
-  const LaunchEnvironment environment{.buffer = image.launch_environment + buffer_offset};
-  return device_.upload(image.launch_environment, &environment, sizeof environment);
+  image.launch_environment_bytes = buffer_offset + bytes;
+  const DevicePointer memory = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
+    return backend.allocate(image.launch_environment_bytes);
+  }));
+  image.launch_environments.add(memory);
+  return clear_launch_environment(device_, memory);
 }
 
 Result<> GpuConvention::set_device_environment(LoadedImage &image,
@@ -177,7 +196,9 @@ Result<> GpuConvention::set_device_environment(LoadedImage &image,
 }
 
 Result<> GpuConvention::unload(LoadedImage &image) {
-  return device_.unload(image.module, image.memory);
+  std::vector<DevicePointer> memory = image.launch_environments.all();
+  memory.insert(memory.end(), image.memory.begin(), image.memory.end());
+  return device_.unload(image.module, memory);
 }
 
 LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchRequest &request) const {
@@ -225,9 +246,15 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
   constexpr std::size_t most_implicit = 32;
   thread_local std::vector<std::uint64_t> words;
   words.clear();
+  const LoadedImage &image = *region.image;
+  const bool reduces = takes_environment && has_reduction(region.environment);
+  const DevicePointer environment =
+      reduces ? GANGWAY_TRY(take_launch_environment(device_, image)) : DevicePointer{UINT64_MAX};
   if (takes_environment)
-    words.push_back(has_reduction(region.environment) ? address_of(region.image->launch_environment)
-                                                      : UINT64_MAX);
+    words.push_back(address_of(environment));
+  // Before Clang 18, reductions across teams work in the image's variables, and nothing says which
+  // kernels have one.
+  const SharedState state{region.is_from_18_or_later ? nullptr : &image};
   words.insert(words.end(), parameters.begin(), parameters.end());
   const std::size_t explicit_count = words.size();
   words.resize(explicit_count + most_implicit);
@@ -241,9 +268,13 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
                                                   .can_shrink = mode != Mode::bare &&
                                                                 mode != Mode::spmd_without_loop &&
                                                                 threads >= 4 * region.warp_size,
-                                                  .arguments = std::span(words).first(count)});
-    if (result || result.error().verdict != Verdict::retry) [[likely]]
+                                                  .arguments = std::span(words).first(count),
+                                                  .shared_state = state});
+    if (result || result.error().verdict != Verdict::retry) [[likely]] {
+      if (reduces)
+        image.launch_environments.give_back(environment);
       return result;
+    }
     log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
     threads = threads / 2 / region.warp_size * region.warp_size;
   }

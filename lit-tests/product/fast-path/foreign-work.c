@@ -71,6 +71,22 @@ static void constructs_return_finished(void) {
 #pragma omp target exit data map(delete : value)
 }
 
+// libgomp starts the end of a `nowait` region as it starts a region, but no kernel follows.
+static void update_after_nowait_returns_finished(void) {
+  int value = 1;
+  int other = 0;
+#pragma omp target enter data map(to : value)
+  for (int round = 2; round < 10; round++) {
+#pragma omp target map(tofrom : other) nowait
+    other++;
+#pragma omp taskwait
+    value = round;
+#pragma omp target update to(value)
+    EXPECT_EQUAL(peek(&value), round);
+  }
+#pragma omp target exit data map(delete : value)
+}
+
 static void foreign_context_stays(void) {
   void *mine = NULL;
   void *current = NULL;
@@ -124,6 +140,7 @@ static void read_ahead_ends_with_its_region(void) {
 int main(void) {
   bind_driver();
   constructs_return_finished();
+  update_after_nowait_returns_finished();
   foreign_context_stays();
   read_ahead_ends_with_its_region();
 }

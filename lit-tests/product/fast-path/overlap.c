@@ -1,0 +1,89 @@
+// Regions from several threads, and `nowait` regions, run at the same time: each kernel waits for
+// all the others to have started, and for a copy that the host makes meanwhile.
+// COMPILERS: gcc, clang
+// VENDORS: cuda, hsa
+// RUN: %compile
+// RUN: timeout 120 %run -- %t threads
+// RUN: timeout 120 %run -- %t nowait
+// RUN: timeout 120 %run -- %t reductions
+
+#include "check.h"
+
+#include <string.h>
+
+enum { regions = 4 };
+
+#pragma omp declare target
+static int meet(int *arrived, int expected) {
+  int seen = 0;
+  require_device();
+#pragma omp atomic update seq_cst
+  ++*arrived;
+  while (seen < expected) {
+#pragma omp atomic read seq_cst
+    seen = *arrived;
+  }
+  return seen;
+}
+#pragma omp end declare target
+
+static int counter[1];
+
+static void from_threads(void) {
+  int *arrived = counter;
+#pragma omp parallel for num_threads(regions)
+  for (int region = 0; region < regions; region++) {
+    int seen = 0;
+#pragma omp target map(alloc : arrived[0 : 1]) map(from : seen)
+    seen = meet(arrived, regions);
+    EXPECT_EQUAL(seen, regions);
+  }
+}
+
+static void as_tasks(void) {
+  int *arrived = counter;
+  int seen[regions];
+  for (int region = 0; region < regions; region++) {
+    int *mine = &seen[region];
+#pragma omp target map(alloc : arrived[0 : 1]) map(from : mine[0 : 1]) nowait
+    *mine = meet(arrived, regions + 1);
+  }
+  while (counter[0] < regions) {
+#pragma omp target update from(counter)
+  }
+  counter[0]++;
+#pragma omp target update to(counter)
+#pragma omp taskwait
+  for (int region = 0; region < regions; region++)
+    EXPECT_EQUAL(seen[region], regions + 1);
+}
+
+// A reduction over teams has a buffer and counters, which two kernels must not share.
+static void with_reductions(void) {
+  int *arrived = counter;
+#pragma omp parallel for num_threads(regions)
+  for (int region = 0; region < regions; region++) {
+    int sum = 0;
+#pragma omp target teams num_teams(EXACTLY(2)) thread_limit(1) reduction(+ : sum)                  \
+    map(alloc : arrived[0 : 1])
+    sum += (region + 1) * (omp_get_team_num() == 0 ? meet(arrived, regions) : 100);
+    EXPECT_EQUAL(sum, (region + 1) * (regions + 100));
+  }
+}
+
+int main(int count, char **arguments) {
+  EXPECT_EQUAL(count, 2);
+  // Later rounds find the kernel warm.
+  for (int round = 0; round < 4; round++) {
+    counter[0] = 0;
+#pragma omp target data map(to : counter)
+    {
+      if (strcmp(arguments[1], "threads") == 0)
+        from_threads();
+      else if (strcmp(arguments[1], "nowait") == 0)
+        as_tasks();
+      else
+        with_reductions();
+    }
+  }
+}
