@@ -156,6 +156,9 @@ std::vector<Variable> apply(const Options &options) {
       throw Refusal(fmt::format("{} needs a value", binding.option));
     variables.push_back({binding.variable, *binding.value});
   }
+  // A fault must find the linker at work, and must not be taken for a bad entry of the cache.
+  if (!options.faults.empty() && std::getenv("GANGWAY_CACHE_DIR") == nullptr)
+    variables.push_back({"GANGWAY_CACHE_DIR", "off"});
   for (const Variable &variable : variables)
     setenv(variable.name.c_str(), variable.value.c_str(), 1);
 

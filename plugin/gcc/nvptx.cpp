@@ -38,6 +38,24 @@ struct Descriptor {
   unsigned indirect_function_count; ///< only from layout 3 on
 };
 
+bool defines(std::string_view text, std::string_view name) {
+  const std::string marker = fmt::format(" DEF: {}\n", name);
+  return memmem(text.data(), text.size(), marker.data(), marker.size()) != nullptr;
+}
+
+/// libgomp's wait for `ordered depend(sink)` is a loop that only loads, and counts on `.cg` to keep
+/// it. NVIDIA's compiler drops that loop, so that nothing waits. Empty if the text has no such
+/// loop.
+std::string with_doacross_mended(std::string_view text) {
+  constexpr std::string_view weak = "ld.cg.s32";
+  if (!defines(text, "GOMP_doacross_wait") && !defines(text, "GOMP_doacross_ull_wait"))
+    return {};
+  std::string mended(text);
+  for (std::size_t at = 0; (at = mended.find(weak, at)) != std::string::npos;)
+    mended.replace(at, weak.size(), "ld.volatile.s32");
+  return mended;
+}
+
 class Nvptx final : public Convention {
 public:
   Nvptx(Device &device, int number, const Process &process)
@@ -58,6 +76,10 @@ public:
     std::vector<std::string_view> texts;
     for (const Descriptor::Text &text : std::span(descriptor.texts, descriptor.text_count))
       texts.emplace_back(text.code, text.size);
+    std::deque<std::string> mended_texts;
+    for (std::string_view &text : texts)
+      if (std::string mended = with_doacross_mended(text); !mended.empty())
+        text = mended_texts.emplace_back(std::move(mended));
     image.module = GANGWAY_TRY(step([&](Backend &backend) {
       Result<ModuleHandle> module = backend.load(texts, device_.with_cache(tuning.load));
       if (!module && module.error().cause == Cause::wrong_image)
@@ -75,11 +97,8 @@ public:
       return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
     };
     // Asking the driver for a name that may be absent would show as an error in its tools.
-    const auto defines = [&](std::string_view name) {
-      const std::string marker = fmt::format(" DEF: {}\n", name);
-      return std::ranges::any_of(texts, [&](std::string_view text) {
-        return memmem(text.data(), text.size(), marker.data(), marker.size()) != nullptr;
-      });
+    const auto has = [&](std::string_view name) {
+      return std::ranges::any_of(texts, [&](std::string_view text) { return defines(text, name); });
     };
 
     // The driver compiles a kernel when it is looked up, and a failure is still harmless here.
@@ -93,16 +112,16 @@ public:
       image.variables.push_back(GANGWAY_TRY(find_variable(name)));
 
     const char *control = image.control_variables_name();
-    if (defines(control))
+    if (has(control))
       image.control_variables = GANGWAY_TRY(find_variable(control));
     DeviceRange clock_tick;
-    if (defines("__nvptx_clocktick"))
+    if (has("__nvptx_clocktick"))
       clock_tick = GANGWAY_TRY(find_variable("__nvptx_clocktick"));
     std::unique_ptr<Kernel> constructors;
     for (auto [kernel, stem] : {std::pair(&constructors, "__do_global_ctors__entry"),
                                 std::pair(&image.destructors, "__do_global_dtors__entry")})
       for (const std::string &name : {std::string(stem), std::string(stem) + "__mgomp"})
-        if (*kernel == nullptr && defines(name)) {
+        if (*kernel == nullptr && has(name)) {
           *kernel = std::make_unique<Kernel>();
           GANGWAY_TRY(find_kernel(**kernel, name.c_str()));
         }

@@ -91,11 +91,13 @@ void copy_in_stream(Call &call, CUstream handle, const End &to, const End &from,
   enqueue_copy(call, call.stream(handle), to, from, bytes);
 }
 
-/// Checks the context, and makes a copy of nothing succeed whatever its addresses.
+/// Checks the context, and makes a copy of nothing succeed whatever its addresses. A stream brings
+/// its own context.
 template <class Body>
-CUresult serve_copy(Entry entry, std::size_t bytes, const Body &body) {
+CUresult serve_copy(Entry entry, CUstream stream, std::size_t bytes, const Body &body) {
   return serve(entry, [&](Call &call) {
-    call.context();
+    const CUresult error = call.stream(stream).context->error();
+    require(error == CUDA_SUCCESS, error);
     if (bytes != 0)
       body(call);
   });
@@ -159,26 +161,26 @@ void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy) {
 } // namespace
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
-  return serve_copy(Entry::cuMemcpy, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpy, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, end_at(call, to, bytes, Side::either),
                   end_at(call, from, bytes, Side::either), bytes);
   });
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, std::size_t bytes) {
-  return serve_copy(Entry::cuMemcpyHtoD_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyHtoD_v2, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, end_at(call, to, bytes, Side::device), host_end(call, from, bytes), bytes);
   });
 }
 
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, std::size_t bytes) {
-  return serve_copy(Entry::cuMemcpyDtoH_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyDtoH_v2, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, host_end(call, to, bytes), end_at(call, from, bytes, Side::device), bytes);
   });
 }
 
 CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
-  return serve_copy(Entry::cuMemcpyDtoD_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyDtoD_v2, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, end_at(call, to, bytes, Side::device),
                   end_at(call, from, bytes, Side::device), bytes);
   });
@@ -186,14 +188,14 @@ CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
 
 CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, std::size_t bytes,
                               CUstream stream) {
-  return serve_copy(Entry::cuMemcpyHtoDAsync_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyHtoDAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, end_at(call, to, bytes, Side::device), host_end(call, from, bytes),
                    bytes);
   });
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
-  return serve_copy(Entry::cuMemcpyDtoHAsync_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyDtoHAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, host_end(call, to, bytes), end_at(call, from, bytes, Side::device),
                    bytes);
   });
@@ -201,7 +203,7 @@ CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, std::size_t bytes, CUs
 
 CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t bytes,
                               CUstream stream) {
-  return serve_copy(Entry::cuMemcpyDtoDAsync_v2, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyDtoDAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, end_at(call, to, bytes, Side::device),
                    end_at(call, from, bytes, Side::device), bytes);
   });
@@ -209,7 +211,7 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t byte
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                            CUcontext from_context, std::size_t bytes, CUstream stream) {
-  return serve_copy(Entry::cuMemcpyPeerAsync, bytes, [&](Call &call) {
+  return serve_copy(Entry::cuMemcpyPeerAsync, stream, bytes, [&](Call &call) {
     const auto end_in = [&](CUcontext handle, CUdeviceptr address) {
       const Context *owner = call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT).get();
       const End end = end_at(call, address, bytes, Side::device);
@@ -233,12 +235,12 @@ CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) {
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, std::size_t bytes) {
-  return serve_copy(Entry::cuMemsetD8_v2, bytes,
+  return serve_copy(Entry::cuMemsetD8_v2, nullptr, bytes,
                     [&](Call &call) { fill(call, nullptr, to, value, bytes, true); });
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream) {
-  return serve_copy(Entry::cuMemsetD8Async, bytes,
+  return serve_copy(Entry::cuMemsetD8Async, stream, bytes,
                     [&](Call &call) { fill(call, stream, to, value, bytes, false); });
 }
 

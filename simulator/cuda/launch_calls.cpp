@@ -165,10 +165,11 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **parameters, void **extra) {
   return serve(Entry::cuLaunchKernel, [&](Call &call) {
     Driver &driver = call.driver;
-    const std::shared_ptr<Context> context = call.context();
     const Stream queue = call.stream(stream);
+    const std::shared_ptr<Context> context = queue.context;
+    require(context->error() == CUDA_SUCCESS, context->error());
     const Kernel &kernel = driver.kernels.at(function);
-    require(kernel.context == context && queue.context == context, CUDA_ERROR_INVALID_HANDLE);
+    require(kernel.context == context, CUDA_ERROR_INVALID_HANDLE);
 
     ptx::LaunchRequest request{
         kernel.function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};

@@ -108,6 +108,22 @@ TEST_F(Devices, NameStaysInsideItsBuffer) {
 
 class ContextStack : public OnDevice {};
 
+// LLVM's runtime relies on this.
+TEST_F(ContextStack, AStreamsWorkNeedsNoCurrentContext) {
+  const Stream stream;
+  std::thread([&] {
+    pinned[0] = 1;
+    EXPECT_EQ(cuMemsetD8Async(memory.address(), 0, 8, stream), CUDA_SUCCESS);
+    EXPECT_EQ(cuMemcpyHtoDAsync_v2(memory.address(), pinned.data(), 4, stream), CUDA_SUCCESS);
+    EXPECT_EQ(kernels.append(stream, memory.address(), 2), CUDA_SUCCESS);
+    EXPECT_EQ(cuMemcpyDtoHAsync_v2(pinned.data(), memory.address(), 4, stream), CUDA_SUCCESS);
+    EXPECT_EQ(cuStreamSynchronize(stream), CUDA_SUCCESS);
+    EXPECT_EQ(pinned[0], 12U);
+    EXPECT_EQ(kernels.append(nullptr, memory.address(), 3), CUDA_ERROR_INVALID_CONTEXT);
+    EXPECT_EQ(cuMemcpyHtoD_v2(memory.address(), pinned.data(), 4), CUDA_ERROR_INVALID_CONTEXT);
+  }).join();
+}
+
 TEST_F(ContextStack, EachThreadStartsWithNone) {
   std::thread([&] {
     CUcontext popped{};
@@ -195,7 +211,9 @@ TEST(PrimaryContext, AResetDestroysItsMemoryButNotItsRetains) {
 
     check(cuDevicePrimaryCtxRetain(&context, 0));
     check(cuCtxSetCurrent(context));
-    EXPECT_NE(cuMemGetAddressRange_v2(nullptr, nullptr, address), CUDA_SUCCESS);
+    CUdeviceptr base{};
+    std::size_t size = 0;
+    EXPECT_NE(cuMemGetAddressRange_v2(&base, &size, address), CUDA_SUCCESS);
     EXPECT_EQ(try_allocating(), CUDA_SUCCESS);
     EXPECT_EQ(cuDevicePrimaryCtxRelease_v2(0), CUDA_SUCCESS);
     EXPECT_EQ(cuDevicePrimaryCtxRelease_v2(0), CUDA_SUCCESS);

@@ -176,10 +176,10 @@ void add_floating_forms(Forms &forms) {
   add_unrounded(forms, f32, false);
   add_unrounded(forms, f32, true);
   add_unrounded(forms, f64, false);
-  // First guesses, which NVIDIA's library refines. They may look at only 20 bits of the fraction.
+  // First guesses, which NVIDIA's library refines. With .ftz they look at only the upper half.
   for (const std::string name : {"rcp.approx.ftz.f64", "rsqrt.approx.f64", "rsqrt.approx.ftz.f64"})
     forms.add(name, f64, {f64}, [name](In in) -> Expected {
-      const Real a = to_double(f64, name.contains(".ftz") ? flushed(f64, in.a) : in.a);
+      const Real a = to_double(f64, name.contains(".ftz") ? flushed(f64, in.a >> 32 << 32) : in.a);
       const auto y = static_cast<double>(1 / (name.starts_with("rcp") ? a : std::sqrt(a)));
       if (is_subnormal(f64, in.a) && std::signbit(a) && name.starts_with("rsqrt"))
         return unspecified;
@@ -189,6 +189,10 @@ void add_floating_forms(Forms &forms) {
         return from_double(f64, y);
       return Expected(Expected::Kind::near, y, std::abs(y) * 0x1p-18 + 0x1p-1022);
     });
+  for (const std::string name : {"rcp.approx.ftz.f64", "rsqrt.approx.ftz.f64"})
+    forms.add(
+        name + "/lower_half_is_zero", b32, {f64}, [](In) { return 0; },
+        name + " %w0, %a;cvt.u32.u64 %d, %w0;");
   for (const Approximation &approximation : approximations)
     for (const bool flush : {false, true})
       if (!flush || std::string(approximation.opcode) != "tanh.approx")

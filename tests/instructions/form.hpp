@@ -106,6 +106,9 @@ struct Form {
   std::vector<Case> extra_cases;
   bool crosses_lanes = false;
   bool needs_old_target = false;
+  /// What NVIDIA's compiler gets wrong when only some lanes run the form. On a GPU, it is then run
+  /// only with all lanes.
+  std::string fault_when_masked;
 };
 
 class Forms {

@@ -75,7 +75,9 @@ std::size_t compare(const Form &form, const Arrangement &arrangement,
 
 void run_form(const Form &form) {
   const std::vector<Case> cases = cases_for(form, sample_rows);
-  const std::vector<Arrangement> arrangements = arrangements_for(form, cases.size());
+  std::vector<Arrangement> arrangements = arrangements_for(form, cases.size());
+  if (!form.fault_when_masked.empty() && !on_software_device())
+    std::erase_if(arrangements, [](const Arrangement &each) { return ~each.members() != 0; });
   std::size_t rows = 0;
   for (const Arrangement &arrangement : arrangements)
     rows += arrangement.rows;

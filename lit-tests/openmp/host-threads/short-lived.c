@@ -1,6 +1,4 @@
 // Threads that end soon take turns with data that an earlier one mapped.
-// LLVM's runtime launches from a thread with no current context, which the software driver refuses.
-// STOCK-UNSUPPORTED: clang && cuda-simulator
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,4 @@
 // Dependences order data constructs, regions and host tasks.
-// LLVM's runtime launches from a thread with no current context, which the software driver refuses.
-// STOCK-UNSUPPORTED: clang && cuda-simulator
 // RUN: %compile
 // RUN: %run -- %t
 

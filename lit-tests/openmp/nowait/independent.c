@@ -1,6 +1,4 @@
 // Independent `nowait` regions are all done after `taskwait`.
-// LLVM's runtime launches from a thread with no current context, which the software driver refuses.
-// STOCK-UNSUPPORTED: clang && cuda-simulator
 // RUN: %compile
 // RUN: %run -- %t
 

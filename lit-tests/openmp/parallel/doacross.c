@@ -1,6 +1,8 @@
 // A wavefront with `ordered depend` counts the paths through a grid.
 // LLVM's device runtime lacks a function for this, so the link fails.
 // XFAIL: clang && !host
+// On a GPU, NVIDIA's compiler drops the loop in which GCC's code waits. Gangway mends that loop.
+// STOCK-UNSUPPORTED: gcc && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -117,6 +117,14 @@ bool has_property(T a, Modifiers modifiers) {
   }
 }
 
+/// `rcp` and `rsqrt` with `.approx.ftz.f64` read and write only the upper half of a number.
+template <auto function>
+Bits<double> gross(Bits<double> a, Modifiers modifiers) {
+  constexpr Bits<double> upper_half = ~Bits<double>{0} << 32;
+  const double result = function(flushed(std::bit_cast<double>(a & upper_half), modifiers));
+  return std::bit_cast<Bits<double>>(flushed(result, modifiers)) & upper_half;
+}
+
 /// Indexed by whether the type is double, and then by whether there are modifiers.
 using Handlers = std::array<std::array<Handler, 2>, 2>;
 
@@ -180,7 +188,11 @@ bool translate_floating(Translator &translator, Statement &statement) {
 
   const bool modified =
       modifiers.rounding != Rounding::nearest || modifiers.flush || modifiers.saturate;
-  const Handler handler = operation->handlers[type == f64_type ? 1 : 0][modified ? 1 : 0];
+  Handler handler = operation->handlers[type == f64_type ? 1 : 0][modified ? 1 : 0];
+  if (type == f64_type && modifiers.flush && operation->opcode == "rcp")
+    handler = compute<gross<reciprocal<double>>>;
+  if (type == f64_type && modifiers.flush && operation->opcode == "rsqrt")
+    handler = compute<gross<reciprocal_root<double>>>;
   if (operation->sources == 1)
     emit_plain(translator, statement, handler, {type}, modifiers);
   else if (operation->sources == 2)
