@@ -126,8 +126,8 @@ public:
   /// Host memory that the device reaches at the same address. It lives until `close` at most.
   virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
   virtual Result<> release_pinned(std::byte *memory) = 0;
-  /// Pins the program's own memory, which makes its copies faster.
-  virtual Result<> pin(void *memory, std::size_t bytes) = 0;
+  /// Pins the program's own memory, which makes its copies faster. Gives the device's address.
+  virtual Result<void *> pin(void *memory, std::size_t bytes) = 0;
   virtual Result<> unpin(void *memory) = 0;
   virtual Result<std::size_t> free_bytes() = 0;
   /// Of the clock that device code reads as the time of day.
@@ -151,7 +151,7 @@ public:
   virtual Result<> wait(QueueHandle queue) = 0;
   /// A wait that leaves the processor to other threads, and ends later for it.
   virtual Result<> wait_asleep(QueueHandle queue) { return wait(queue); }
-  /// Finished on return. It may wait for the work of any queue, and need not.
+  /// For the step `load`. Finished on return; it may wait for the work of any queue, and need not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
 };
 

@@ -181,11 +181,10 @@ Result<> Device::release_pinned(std::byte *memory) {
                   [&] { return backend_->release_pinned(memory); });
 }
 
-Result<bool> Device::pin(void *memory, std::size_t bytes) {
-  const Result<> pinned = attached({.step = Step::allocate, .optional = true},
+Result<void *> Device::pin(void *memory, std::size_t bytes) {
+  Result<void *> pinned = attached({.step = Step::allocate, .optional = true},
                                    [&] { return backend_->pin(memory, bytes); });
-  GANGWAY_TRY(unless_excused(pinned));
-  return pinned.has_value();
+  return pinned || pinned.error().verdict != Verdict::proceed ? pinned : nullptr;
 }
 
 Result<> Device::unpin(void *memory) {

@@ -65,8 +65,8 @@ public:
   /// Host memory that the device can reach.
   Result<std::byte *> allocate_pinned(std::size_t bytes);
   Result<> release_pinned(std::byte *memory);
-  /// Pinning the program's memory is an optimisation: the result says whether it was done.
-  Result<bool> pin(void *memory, std::size_t bytes);
+  /// Pinning the program's memory is an optimisation: gives the device's address for it, or null.
+  Result<void *> pin(void *memory, std::size_t bytes);
   Result<> unpin(void *memory);
   /// Whether the address lies in a live allocation.
   bool holds(DevicePointer address);

@@ -106,24 +106,19 @@ Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
 Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
   if (bytes == 0)
     return {};
-  Lock lock(mutex_);
-  const Region &region = this_threads_region();
-  if (is_finishing_region() && region.block.holds(from, bytes)) {
+  if (const Region &region = this_threads_region();
+      is_finishing_region() && region.block.holds(from, bytes)) {
     region.kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
-    if (region.copy_follows == last_write_) {
+    if (const Lock lock(mutex_); region.copy_follows == last_write_) {
       std::memcpy(to, read_ahead_buffer_ + (address_of(from) - address_of(region.block.start)),
                   bytes);
       return {};
     }
   }
-  GANGWAY_TRY(check_range(from, bytes));
-  const bool is_idle = turnstile_.inside().empty() && !has_lingering_uploads();
-  lock.unlock();
   return attached({.step = Step::copy}, [&]() -> Result<> {
-    if (is_idle) [[likely]]
-      return backend_->download(to, from, bytes);
-    Lock queues_lock(mutex_);
-    return finish(queues_lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
+    Lock lock(mutex_);
+    GANGWAY_TRY(check_range(from, bytes));
+    return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
       return backend_->queue_download(handle, to, from, bytes);
     });
   });

@@ -91,8 +91,9 @@ public:
 
   Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
 
-  Result<> pin(void *memory, std::size_t bytes) override {
-    return library_.cuMemHostRegister_v2(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE);
+  Result<void *> pin(void *memory, std::size_t bytes) override {
+    GANGWAY_TRY(library_.cuMemHostRegister_v2(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE));
+    return memory;
   }
 
   Result<> unpin(void *memory) override { return library_.cuMemHostUnregister(memory); }
@@ -182,7 +183,6 @@ public:
     return library_.cuEventSynchronize(queue.event);
   }
 
-  /// It uses the legacy default stream, which follows ours.
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
     return library_.cuMemcpyDtoH_v2(to, address_of(from), bytes);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/core/turnstile.hpp"
+#include "plugin/gcc/convention.hpp"
 
 #include <condition_variable>
 #include <functional>
@@ -9,11 +9,12 @@
 
 namespace gangway::gcc {
 
-/// What libgomp passes for a `nowait` region. It all lives until the task is reported complete.
+/// A region that is to be run.
 struct Job {
   void *region = nullptr;
   void *variables = nullptr;
-  void **arguments = nullptr;
+  Request request;
+  /// For a `nowait` region: libgomp's, to be reported complete.
   void *task = nullptr;
 };
 

@@ -9,10 +9,10 @@
 
 namespace gangway::gcc {
 
-Request Request::read(void *const *words, const ControlVariables &initial) {
+Request Request::read(void **words) {
   constexpr std::intptr_t device_type_mask = 0x7f;
   constexpr std::intptr_t value_follows = 0x80;
-  Request request;
+  Request request{.words = words};
   while (words != nullptr && *words != nullptr) {
     const auto word = reinterpret_cast<std::intptr_t>(*words++);
     const std::intptr_t value =
@@ -21,6 +21,11 @@ Request Request::read(void *const *words, const ControlVariables &initial) {
     if ((word & device_type_mask) == 0 && (name == 1 || name == 2))
       (name == 1 ? request.teams : request.threads) = value;
   }
+  return request;
+}
+
+Request Request::with_defaults(const ControlVariables &initial) const {
+  Request request = *this;
   // libgomp passes these on only for a region that has a `device` clause.
   if (request.threads == 0 && request.teams != 1)
     request.threads = initial.teams_thread_limit;

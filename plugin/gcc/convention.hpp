@@ -47,6 +47,22 @@ struct LoadedImage {
   }
 };
 
+/// The teams and the thread limit that a region asks for: 0 where it leaves them open, and less
+/// where only the device knows them.
+struct Request {
+  std::intptr_t teams = 0;
+  std::intptr_t threads = 0;
+  /// What it was read from. They may be on the stack of the function with the region.
+  void **words = nullptr;
+  bool in_background = false;
+
+  static Request read(void **words);
+  Request with_defaults(const ControlVariables &initial) const;
+  /// Each kernel stores its numbers of teams and threads in variables of its image, from which
+  /// `distribute` and `parallel` then work. `blocks` and `warps` are what is launched.
+  SharedState stored_in(const LoadedImage &image, std::uint32_t blocks, std::uint32_t warps) const;
+};
+
 /// One for each open device. Every failure has its verdict. `run` is thread-safe; the other calls
 /// come under libgomp's lock for the device.
 class Convention {
@@ -58,7 +74,7 @@ public:
   /// Runs constructors or destructors, on one thread.
   virtual Result<> run_alone(const LoadedImage &image, Kernel &kernel) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
-  virtual Result<> run(Region &region, void *variables, void **arguments, bool in_background) = 0;
+  virtual Result<> run(Region &region, void *variables, Request request) = 0;
   /// Whether the device's memory can be written so. `from` is null unless the bytes are the host's.
   virtual Result<> check_write(DevicePointer to, const void *from) = 0;
 };
@@ -71,18 +87,6 @@ std::unique_ptr<Convention> gcn_convention(Device &device, int number, const Pro
 std::unique_ptr<Convention> host_convention(Device &device, const Process &process);
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
-
-/// The teams and the thread limit that a region asks for: 0 or less where it leaves them open.
-struct Request {
-  std::intptr_t teams = 0;
-  std::intptr_t threads = 0;
-
-  static Request read(void *const *words, const ControlVariables &initial);
-
-  /// Each kernel stores its numbers of teams and threads in variables of its image, from which
-  /// `distribute` and `parallel` then work. `blocks` and `warps` are what is launched.
-  SharedState stored_in(const LoadedImage &image, std::uint32_t blocks, std::uint32_t warps) const;
-};
 
 /// Refuses an image that needs what this Gangway or the device lacks. The count is read only where
 /// the image's layout has it.

@@ -62,7 +62,7 @@ public:
       for (const DeviceFacts &device : count_.devices) {
         const int number = runtime_.devices_so_far++;
         slots_.emplace_back(number, device, *count_.driver, *runtime_.process);
-        backgrounds_.emplace_back([this](const Job &job) { run(job, true); });
+        backgrounds_.emplace_back([this](const Job &job) { run_job(job); });
         log_device(number, device);
       }
     });
@@ -193,7 +193,7 @@ public:
 
   void run(void *region, void *variables, void **arguments, Caller caller) noexcept override {
     last_run = caller;
-    run({region, variables, arguments}, false);
+    run_job({region, variables, Request::read(arguments)});
   }
 
   bool can_run_in_background() noexcept override {
@@ -206,21 +206,24 @@ public:
   void run_in_background(int device, void *region, void *variables, void **arguments,
                          void *task) noexcept override try {
     late_libraries_.note_lasting_data(-std::exchange(lasting_allocations, 0));
-    const Job job{region, variables, arguments, task};
+    const Job job{region, variables, Request::read(arguments), task};
+    Job deferred = job;
+    deferred.request.words = nullptr;
+    deferred.request.in_background = true;
     // A host version needs the stack of one of the program's threads, and a child has none of ours.
     if (is_doomed() || static_cast<Region *>(region)->host_version != nullptr ||
-        runtime_.process->judge.in_forked_child() || !backgrounds_[device].submit(job))
-      run(job, false);
+        runtime_.process->judge.in_forked_child() || !backgrounds_[device].submit(deferred))
+      run_job(job);
   } catch (const std::bad_alloc &) {
     die(out_of_host_memory);
   }
 
 private:
-  void run(const Job &job, bool in_background) noexcept {
+  void run_job(const Job &job) noexcept {
     Region &region = *static_cast<Region *>(job.region);
     const bool ran = perform(*region.slot, [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
-      Result<> result = slot.convention().run(region, job.variables, job.arguments, in_background);
+      Result<> result = slot.convention().run(region, job.variables, job.request);
       // Another thread is ending the process, and this one must not go on without its results.
       while (!result && slot.device().is_closed())
         pause();

@@ -136,9 +136,9 @@ public:
     return device_.unload(image.module, {&image.amd.heap, 1});
   }
 
-  Result<> run(Region &region, void *variables, void **arguments, bool in_background) override {
+  Result<> run(Region &region, void *variables, Request request) override {
     const LoadedImage &image = *region.image;
-    const Request request = Request::read(arguments, initial_);
+    request = request.with_defaults(initial_);
     const std::intptr_t most = region.kernel.facts.max_threads / wave_size;
     auto threads =
         static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);
@@ -164,7 +164,7 @@ public:
       Result<> result = launch(image, region.kernel, variables, teams, threads,
                                {.can_shrink = can_shrink,
                                 .shared_state = request.stored_in(image, teams, threads),
-                                .in_background = in_background});
+                                .in_background = request.in_background});
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
         if (result && teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);

@@ -53,13 +53,13 @@ public:
     return {};
   }
 
-  Result<> run(Region &region, void *variables, void **arguments, bool) override {
+  Result<> run(Region &region, void *variables, Request request) override {
     // For this device number libgomp maps nothing, and gives the function a fresh thread state.
     constexpr int host_fallback = -2;
     Device::end_region();
     const std::vector<StoredPointer> before = pointers_to_device();
     process_.libgomp.target_ext(host_fallback, region.host_version, 0, variables, nullptr, nullptr,
-                                0, nullptr, arguments);
+                                0, nullptr, request.words);
     for (const StoredPointer &pointer : pointers_to_device())
       if (std::ranges::count(before, pointer) == 0)
         return refuse(Step::launch, "a region stored a device address in a `declare target` "

@@ -142,8 +142,8 @@ public:
 
   Result<> unload(LoadedImage &image) override { return device_.unload(image.module); }
 
-  Result<> run(Region &region, void *variables, void **arguments, bool in_background) override {
-    const Request request = Request::read(arguments, initial_);
+  Result<> run(Region &region, void *variables, Request request) override {
+    request = request.with_defaults(initial_);
     LaunchShape shape = choose_shape(region, request);
     std::uint32_t &threads = shape.extent[1];
     for (;;) {
@@ -158,7 +158,7 @@ public:
                           .scratch_bytes = std::size_t{shape.blocks} * threads * stack_bytes,
                           .scratch_arguments = 1 << 1,
                           .shared_state = request.stored_in(*region.image, shape.blocks, threads),
-                          .in_background = in_background});
+                          .in_background = request.in_background});
       if (result || result.error().verdict != Verdict::retry) [[likely]]
         return result;
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what

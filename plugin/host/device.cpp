@@ -23,7 +23,7 @@ public:
   QueueHandle first_queue() override { return {}; }
   Result<QueueHandle> open_queue() override { return QueueHandle{}; }
   Result<> wait(QueueHandle) override { return {}; }
-  Result<> pin(void *, std::size_t) override { return {}; }
+  Result<void *> pin(void *memory, std::size_t) override { return memory; }
   Result<> unpin(void *) override { return {}; }
 
   Result<ModuleHandle> load(std::span<const std::string_view>, const LoadOptions &) override {

@@ -152,11 +152,11 @@ public:
     return library_.hsa_amd_memory_pool_free(memory);
   }
 
-  /// The GPU's own address for the memory is of no use, since `hsa_memory_copy` takes the host's.
-  Result<> pin(void *memory, std::size_t bytes) override {
+  Result<void *> pin(void *memory, std::size_t bytes) override {
     hsa_agent_t agent = agent_;
     void *for_gpu = nullptr;
-    return library_.hsa_amd_memory_lock(memory, bytes, &agent, 1, &for_gpu);
+    GANGWAY_TRY(library_.hsa_amd_memory_lock(memory, bytes, &agent, 1, &for_gpu));
+    return for_gpu;
   }
 
   Result<> unpin(void *memory) override { return library_.hsa_amd_memory_unlock(memory); }

@@ -3,7 +3,8 @@
 // GCC's plugin for AMD lets such kernels overlap.
 // STOCK-UNSUPPORTED: gcc && hsa
 // RUN: %compile
-// RUN: %run -- %t
+// On the x86-64 device, libomp would give no more teams than there are cores.
+// RUN: env KMP_TEAMS_THREAD_LIMIT=16 %run -- %t
 
 #include "check.h"
 

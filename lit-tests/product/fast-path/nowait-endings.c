@@ -32,7 +32,7 @@ static int started[1];
 __attribute__((noipa)) static void spin(void) {
 #pragma omp target map(alloc : started) nowait
   for (;;) {
-#pragma omp atomic write seq_cst
+#pragma omp atomic write
     started[0] = 1;
   }
 }

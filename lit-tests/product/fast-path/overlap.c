@@ -17,10 +17,10 @@ enum { regions = 4 };
 static int meet(int *arrived, int expected) {
   int seen = 0;
   require_device();
-#pragma omp atomic update seq_cst
+#pragma omp atomic update
   ++*arrived;
   while (seen < expected) {
-#pragma omp atomic read seq_cst
+#pragma omp atomic read
     seen = *arrived;
   }
   return seen;
