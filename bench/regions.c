@@ -21,6 +21,9 @@ int main(int argc, char **argv) {
   long regions =
       read_number(argv[2], batch, batch, "REGIONS must be a multiple of 8, from 8 to 1000000000");
   size = argc == 4 ? read_number(argv[3], 1, 1, "TEAMS must be from 1 to 1000000000") : 0;
+  // With it, the software devices skip kernels.
+  const char *kernel_time = getenv("GANGWAY_SIM_KERNEL_TIME");
+  results_are_junk = kernel_time && *kernel_time;
   require_device();
 
   call_if_set(chosen->open);

@@ -56,6 +56,11 @@ class Card:
         if is_simulated:
             self.description = f"{self.name}, whose times say nothing about a GPU"
         self.driver = dataclasses.replace(driver, library=Path(facts["library"]))
+        # A cubin runs on its own architecture, and on later ones with the same first digits.
+        built, own = bench.contents["architectures"]["cuda"], facts["architecture"]
+        if CLANG in bench.compilers and (built[:-1] != own[:-1] or built > own):
+            self.report.skipped.append(f"Clang 19 on the GPU: its programs are for {built}")
+            bench.compilers.remove(CLANG)
         self.rounds = bench.rounds(7)
         self.seconds = 0.002 if is_simulated else 0.02
 
@@ -65,7 +70,7 @@ class Card:
 
     def start_crew(self, runtimes: list[Runtime]) -> Crew:
         crew = Crew(self.report, runtimes)
-        self.processes.callback(crew.end)
+        self.processes.callback(crew.close)
         return crew
 
     @cached_property
@@ -185,5 +190,5 @@ class Card:
                 name: Figure(figure.samples, remark=SHAPE.format(**answers[name][0]))
                 for name, figure in per_region(answers, 1e6, "kernel_seconds").items()
             }
-        crew.end()
+        crew.close()
         self.report.add(table)

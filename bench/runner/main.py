@@ -17,8 +17,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from card import Card
+from overhead import time_overhead, watch_memory
 from report import Report
-from runtimes import CLANG, COMPILERS, Bench, Failure, Variant
+from runtimes import CLANG, COMPILERS, GCC, Bench, Failure, Variant
+from software import count_calls, count_links, model_overlap, time_interpreters
 from start import time_start
 
 # In the order in which they run. `mappings` leaves its mappings behind.
@@ -30,7 +32,15 @@ CARD_PARTS: dict[str, Callable[[Card], None]] = {
     "kernels": Card.kernels,
     "start": time_start,
 }
-HOST_PARTS: dict[str, Callable[[Bench], None]] = {}
+HOST_PARTS: dict[str, Callable[[Bench], None]] = {
+    "overhead": time_overhead,
+    "memory": watch_memory,
+    "links": count_links,
+    "overlap": model_overlap,
+    "calls": count_calls,
+    "interpreters": time_interpreters,
+}
+NEED_SOFTWARE_PROGRAMS = ["calls", "interpreters"]
 GROUPS = {"gpu": list(CARD_PARTS), "no-gpu": list(HOST_PARTS)}
 
 
@@ -97,7 +107,11 @@ def run_parts(bench: Bench, options: argparse.Namespace) -> None:
             options.json.write_text(json.dumps(bench.report.as_json(), indent=1) + "\n")
 
     for name, host_part in HOST_PARTS.items():
-        if name in named or not named:
+        if named and name not in named:
+            continue
+        if name in NEED_SOFTWARE_PROGRAMS and not (bench.home / GCC / "regions-hsa").exists():
+            bench.report.skipped.append(f"{name}: only `./dev bench` builds its programs")
+        else:
             run(name, functools.partial(host_part, bench))
     if not (card_parts := [name for name in CARD_PARTS if name in named or not named]):
         return

@@ -7,6 +7,8 @@ from typing import Any
 
 
 def short(value: float) -> str:
+    if 0 < abs(value - 1) < 0.005:
+        return f"{value:.4f}"  # or a verdict would seem to contradict its figure
     return f"{value:,.0f}" if abs(value) >= 100 or value == int(value) else f"{value:.3g}"
 
 

@@ -57,7 +57,9 @@ class Runtime:
         return variables | self.variables | {"LD_LIBRARY_PATH": ":".join(folders)}
 
     def run(self, program: str, *arguments: str) -> str:
-        command = [self.command(program), *arguments]
+        return self.run_command(self.command(program), *arguments)
+
+    def run_command(self, *command: str) -> str:
         try:
             ended = subprocess.run(
                 command,
@@ -83,6 +85,7 @@ class Driver:
     variables: dict[str, str] = field(default_factory=dict)
     library: Path | None = None  # the libcuda.so.1 behind a wrapper
     wrapper_for_llvm: str = ""
+    vendor: str = "cuda"
 
 
 @dataclass(frozen=True)
@@ -125,13 +128,14 @@ class Bench:
 
     def software(self, vendor: str, **variables: str) -> Driver:
         folder = self.libraries / "gangway/simulator" / vendor
-        settings = {"GANGWAY_SIM_ARCH": self.contents["architectures"][vendor]}
+        settings = {"GANGWAY_SIM_ARCH": self.contents["architectures"][vendor]} | variables
         name = f"the software {vendor.upper()} device"
         if vendor == "hsa":
-            # An NVIDIA GPU would come first.
-            return Driver(name, (folder,), settings | variables | {"CUDA_VISIBLE_DEVICES": ""})
+            # An NVIDIA GPU would come first. GCC's own plugin for AMD is there only on request.
+            folders = (folder, self.home / GCC / "lib/stock-gcn", self.home / "llvm-for-hsa")
+            return Driver(name, folders, settings | {"CUDA_VISIBLE_DEVICES": ""}, vendor=vendor)
         library = folder / "libcuda.so.1"
-        return Driver(name, (folder,), settings | variables, library, "lent-context")
+        return Driver(name, (folder,), settings, library, "lent-context")
 
     def floor(self, driver: Driver) -> Runtime:
         caches = {"CUDA_CACHE_PATH": "cuda-cache", "GANGWAY_CACHE_DIR": "gangway-cache"}
@@ -143,7 +147,8 @@ class Bench:
         found = []
         for compiler in self.compilers:
             own = self.home / compiler / ("lib/stock" if compiler == GCC else "lib")
-            base = dataclasses.replace(self.floor(driver), compiler=compiler).changed(own)
+            base = dataclasses.replace(self.floor(driver), compiler=compiler)
+            base = dataclasses.replace(base, folders=(*driver.folders, own))
             for variant in [Variant("", None, {}), *self.variants]:
                 plugins = (variant.libraries or self.libraries) / "gangway"
                 ours = base.changed(plugins, **variant.variables)
@@ -151,7 +156,7 @@ class Bench:
                 found.append(dataclasses.replace(ours, name=name, is_gangway=True))
             if compiler == CLANG and driver.wrapper_for_llvm:
                 base = self.wrapped(base, driver, driver.wrapper_for_llvm)
-            if compiler != CLANG or self.contents["has_cubins"]:
+            if compiler != CLANG or self.contents["has_cubins"] or driver.vendor == "hsa":
                 found.append(dataclasses.replace(base, name=stock(compiler)))
         return found
 

@@ -32,8 +32,7 @@ def time_start(card: Card) -> None:
     shared = bench.floor(card.driver).variables["CUDA_CACHE_PATH"]
     warm_folders = {shared}
     # Another process holds the GPU open, as persistence mode does.
-    with contextlib.ExitStack() as processes:
-        processes.callback(Crew(bench.report, [runtimes[FLOOR]] if runtimes else []).end)
+    with contextlib.closing(Crew(bench.report, [runtimes[FLOOR]] if runtimes else [])):
         for turn in range(rounds):
             if ours and theirs:
                 # Each of these compiles all the PTX, which takes seconds, and so warms its caches.

@@ -83,11 +83,11 @@ class Worker:
         return max(round(count * seconds / taken / case.step), 1) * case.step
 
     def failure(self, cause: str) -> Failure:
-        self.end()
+        self.close()
         self.errors.seek(0)
         return Failure(f"{self.runtime.name}: {cause}: {self.errors.read()[-1000:].strip()}")
 
-    def end(self) -> None:
+    def close(self) -> None:
         if self.process is not None:
             self.process.kill()
             self.process.communicate()
@@ -102,9 +102,9 @@ class Crew:
         self.workers = [Worker(runtime, *arguments) for runtime in runtimes]
         self.workers = self.all_at_once(self.workers, "close", "start-up")
 
-    def end(self) -> None:
+    def close(self) -> None:
         for worker in self.workers:
-            worker.end()
+            worker.close()
 
     @contextlib.contextmanager
     def noting_failure(self, worker: Worker, team: list[Worker], subject: str) -> Iterator[None]:

@@ -9,22 +9,25 @@ usual_architecture() {
   [[ $capability =~ ^([0-9]+)\.([0-9]) ]] && echo "sm_${BASH_REMATCH[1]}${BASH_REMATCH[2]}" || echo sm_90
 }
 
-# make_gcc_programs_movable HOME FOLDER
-# GCC 14's libgomp needs a newer C library than Debian 12's, so the programs in HOME/FOLDER bring
-# that too. A program names its loader by path, so they must be started in HOME.
-# shellcheck disable=SC2016 # the loader expands $ORIGIN
-make_gcc_programs_movable() {
-  local tree=$toolchains/gcc-14 folder=$1/$2 program
-  for program in "$folder"/*; do
-    patchelf --set-interpreter "$2/lib/ld-linux-x86-64.so.2" "$program"
-    patchelf --force-rpath --set-rpath '$ORIGIN/lib' "$program"
-  done
-  mkdir -p "$folder/lib/stock"
+# add_gcc_runtime FOLDER
+# GCC 14's libgomp needs a newer C library than Debian 12's, so its programs bring that too.
+add_gcc_runtime() {
+  local tree=$toolchains/gcc-14
+  mkdir -p "$1"/{stock,stock-gcn}
   # NVIDIA's driver links the three that are now empty.
   cp "$tree"/lib/{ld-linux-x86-64.so.2,lib{c,m}.so.6,lib{gomp,gcc_s}.so.1} \
-    "$tree"/lib/{libdl.so.2,libpthread.so.0,librt.so.1} "$folder/lib/"
-  cp "$tree"/stock/{libgomp-plugin-nvptx.so.1,no-gcn/*} "$folder/lib/stock/"
-  patchelf --set-rpath '$ORIGIN/stock:$ORIGIN' "$folder/lib/libgomp.so.1"
+    "$tree"/lib/{libdl.so.2,libpthread.so.0,librt.so.1} "$1/"
+  cp "$tree"/stock/{libgomp-plugin-nvptx.so.1,no-gcn/*} "$1/stock/"
+  cp "$tree/stock/gcn/libgomp-plugin-gcn.so.1" "$1/stock-gcn/"
+  patchelf --set-rpath "\$ORIGIN/stock:\$ORIGIN" "$1/libgomp.so.1"
+}
+
+# make_gcc_program_movable FOLDER/PROGRAM
+# Its runtime is in FOLDER/lib. A program names its loader by path, and this one's is relative: it
+# must be started in the folder above FOLDER.
+make_gcc_program_movable() {
+  patchelf --set-interpreter "$(basename "$(dirname "$1")")/lib/ld-linux-x86-64.so.2" "$1"
+  patchelf --force-rpath --set-rpath "\$ORIGIN/lib" "$1"
 }
 
 # add_clang_runtime FOLDER
@@ -49,15 +52,4 @@ rewrite_cubin_headers() {
 import pathlib, stock, sys
 for folder in sys.argv[1:]:
     stock.rewrite_cubin_headers(pathlib.Path(folder))' "$@"
-}
-
-# make_clang_programs_movable FOLDER
-# The twins in FOLDER/stock are for LLVM's own runtime.
-# shellcheck disable=SC2016 # the loader expands $ORIGIN
-make_clang_programs_movable() {
-  local programs=("$1"/*)
-  patchelf --set-rpath '$ORIGIN/lib:$ORIGIN/../lib' "${programs[@]}"
-  install -D -t "$1/stock" "${programs[@]}"
-  rewrite_cubin_headers "$1/stock"
-  add_clang_runtime "$1/lib"
 }
