@@ -13,7 +13,7 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
   core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
-  core/image_cache.cpp core/turnstile.cpp
+  core/image_cache.cpp core/recycling.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp

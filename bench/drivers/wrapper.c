@@ -2,10 +2,8 @@
 // that dependency every function that this file lacks, so those calls cost nothing more.
 //
 // LLVM 19's runtime ignores a cubin with CUDA 13's header, so its programs are given CUDA 12's.
-// This file hands the driver the compiler's own bytes again. Two options each add a cuLaunchKernel:
-//   TIME_KERNELS  puts two events around the launch, and waits for them
-//   LEND_CONTEXT  gives the thread a context first. LLVM's runtime launches from threads that have
-//                 none, which the software driver refuses.
+// This file hands the driver the compiler's own bytes again. With TIME_KERNELS it also puts two
+// events around each launch, and waits for them.
 
 #include <dlfcn.h>
 #include <elf.h>
@@ -53,19 +51,6 @@ int cuModuleLoadDataEx(void **module, const void *image, unsigned count, int *op
    unsigned z, unsigned shared_bytes, void *stream, void **parameters, void **extra)
 #define LAUNCH_ARGUMENTS                                                                           \
   kernel, grid_x, grid_y, grid_z, x, y, z, shared_bytes, stream, parameters, extra
-
-#ifdef LEND_CONTEXT
-int cuLaunchKernel LAUNCH_PARAMETERS {
-  static _Thread_local int(*launch) LAUNCH_PARAMETERS;
-  if (!launch) {
-    void *context = NULL;
-    BEHIND(cuDevicePrimaryCtxRetain, (void **, int), &context, 0);
-    BEHIND(cuCtxSetCurrent, (void *), context);
-    launch = behind("cuLaunchKernel");
-  }
-  return launch(LAUNCH_ARGUMENTS);
-}
-#endif
 
 #ifdef TIME_KERNELS
 // For one thread at a time.

@@ -135,7 +135,7 @@ class Bench:
             folders = (folder, self.home / GCC / "lib/stock-gcn", self.home / "llvm-for-hsa")
             return Driver(name, folders, settings | {"CUDA_VISIBLE_DEVICES": ""}, vendor=vendor)
         library = folder / "libcuda.so.1"
-        return Driver(name, (folder,), settings, library, "lent-context")
+        return Driver(name, (folder,), settings, library)
 
     def floor(self, driver: Driver) -> Runtime:
         caches = {"CUDA_CACHE_PATH": "cuda-cache", "GANGWAY_CACHE_DIR": "gangway-cache"}

@@ -1,11 +1,11 @@
 #include "plugin/cuda/device.hpp"
 
+#include "plugin/core/recycling.hpp"
 #include "plugin/cuda/linker.hpp"
 
 #include <atomic>
 #include <list>
 #include <mutex>
-#include <vector>
 
 namespace gangway::cuda {
 namespace {
@@ -154,8 +154,8 @@ public:
     std::size_t size = arguments.size();
     // The driver refuses a buffer that is too long, but follows only the pointers that it needs.
     if (shape.may_ignore_arguments && size != 0) {
-      thread_local std::vector<void *> pointers;
-      pointers.clear();
+      recycling::Vector<void *> pointers;
+      pointers.reserve(size / sizeof(std::uint64_t) + 1);
       for (std::size_t offset = 0; offset < size; offset += sizeof(std::uint64_t))
         pointers.push_back(const_cast<std::byte *>(&arguments[offset]));
       pointers.push_back(nullptr);

@@ -49,7 +49,7 @@ private:
   std::uint64_t copy_privately(Item item, std::int32_t index, MappingStep &step,
                                Transfers &transfers) {
     step.check_size(item);
-    std::string descriptor;
+    recycling::String descriptor;
     if (item.type.has(MapType::attach)) {
       // Here `begin` is the pointee, and what is private is the pointer.
       descriptor = step.translate_descriptor(item);
@@ -71,7 +71,7 @@ private:
     const Mapping *captured = step.table().find_item(capture.begin, capture.size);
     if (captured == nullptr)
       return;
-    std::string value = pointer_bytes(address_of(captured->translate(capture.begin)));
+    recycling::String value = pointer_bytes(address_of(captured->translate(capture.begin)));
     if (const auto copy = copies_.find(capture.type.parent()); copy != copies_.end())
       transfers.write(copy->second.begin + (capture.base - closure.begin), value.data(),
                       value.size());
@@ -79,9 +79,9 @@ private:
       transfers.attach(*holder, capture.base, std::move(value));
   }
 
-  std::vector<std::uint64_t> values_;
+  recycling::Vector<std::uint64_t> values_;
   /// By the index of the item.
-  std::map<std::int64_t, Transfers::Place> copies_;
+  recycling::Map<std::int64_t, Transfers::Place> copies_;
 };
 
 } // namespace

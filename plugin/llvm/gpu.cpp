@@ -1,5 +1,6 @@
 #include "plugin/llvm/gpu.hpp"
 
+#include "plugin/core/recycling.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/trace.hpp"
@@ -244,8 +245,8 @@ LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchReques
 Result<> GpuConvention::run(Region &region, LaunchShape shape,
                             std::span<const std::uint64_t> parameters, bool takes_environment) {
   constexpr std::size_t most_implicit = 32;
-  thread_local std::vector<std::uint64_t> words;
-  words.clear();
+  recycling::Vector<std::uint64_t> words;
+  words.reserve(1 + parameters.size() + most_implicit);
   const LoadedImage &image = *region.image;
   const bool reduces = takes_environment && has_reduction(region.environment);
   const DevicePointer environment =

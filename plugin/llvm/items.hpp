@@ -3,8 +3,6 @@
 
 #include "plugin/llvm/mapping_table.hpp"
 
-#include <vector>
-
 namespace gangway::llvm {
 
 /// The compiler's bits.
@@ -75,7 +73,7 @@ struct Clauses {
   Item operator[](std::int64_t index) const;
 };
 
-using Items = std::vector<Item>;
+using Items = recycling::Vector<Item>;
 
 /// The items that concern the table, with what a mapper pushes in place of the item that has it.
 /// It runs the program's code, so call it with no lock held.

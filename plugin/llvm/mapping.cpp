@@ -51,7 +51,7 @@ void for_each_run(std::span<const Dimension> dimensions, HostAddress start, cons
 
 } // namespace
 
-std::string pointer_bytes(std::uint64_t value) {
+recycling::String pointer_bytes(std::uint64_t value) {
   return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
@@ -82,8 +82,8 @@ std::uint64_t MappingStep::translate_object(const Item &item, std::size_t size) 
   return mapping != nullptr ? address_of(mapping->translate(item.object())) : item.object();
 }
 
-std::string MappingStep::translate_descriptor(const Item &item) {
-  std::string content = pointer_bytes(translate_object(item, 0));
+recycling::String MappingStep::translate_descriptor(const Item &item) {
+  recycling::String content = pointer_bytes(translate_object(item, 0));
   if (item.size > content.size())
     content.append(static_cast<const char *>(bytes_at(item.base + content.size())),
                    item.size - content.size());
@@ -226,8 +226,8 @@ void MappingStep::end(const Items &items) {
     Section section;
     bool is_due;
   };
-  std::vector<Outcome> results;
-  std::vector<const Mapping *> unused;
+  recycling::Vector<Outcome> results;
+  recycling::Vector<const Mapping *> unused;
   for (const Item &item : std::views::reverse(items)) {
     if (item.type.has(MapType::attach))
       continue;
@@ -246,7 +246,7 @@ void MappingStep::end(const Items &items) {
       results.push_back({Section::of(*mapping, item), is_last || item.type.has(MapType::always)});
   }
   // Where several items name one mapping, each gets its copy, not only the one that came last.
-  std::vector<Section> sections;
+  recycling::Vector<Section> sections;
   for (const auto &[section, is_due] : results)
     if (is_due || section.mapping->is_unused())
       sections.push_back(section);

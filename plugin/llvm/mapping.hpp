@@ -21,7 +21,7 @@ public:
   /// The device's value for a pointer to the item's object; the host's, if it is not mapped.
   std::uint64_t translate_object(const Item &item, std::size_t size);
   /// The device's form of the pointer or descriptor that an `attach` item names.
-  std::string translate_descriptor(const Item &item);
+  recycling::String translate_descriptor(const Item &item);
   /// Aborts for an array section of negative length.
   void check_size(const Item &item) const;
 
@@ -41,10 +41,10 @@ private:
   Transfers &transfers_;
   const bool shares_memory_;
   MappingTable::Access table_;
-  std::vector<Mapping *> created_;
+  recycling::Vector<Mapping *> created_;
   Items entered_;
 };
 
-std::string pointer_bytes(std::uint64_t value);
+recycling::String pointer_bytes(std::uint64_t value);
 
 } // namespace gangway::llvm

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plugin/core/backend.hpp"
+#include "plugin/core/recycling.hpp"
 
-#include <map>
 #include <mutex>
 
 namespace gangway::llvm {
@@ -23,14 +23,14 @@ struct Mapping {
   std::uint64_t dynamic_count = 0;
   std::uint64_t hold_count = 0;
   /// In the compiler's form, and copied, since a mapping can outlive the library that made it.
-  std::string name;
+  recycling::String name;
   /// Null for memory that is an image's or the program's.
   std::shared_ptr<Block> block;
   bool is_global = false;
   /// The construct that holds the table's lock has made it.
   bool is_new = false;
   /// What the device's copy holds in place of each attached pointer or descriptor.
-  std::map<HostAddress, std::string> attachments;
+  recycling::Map<HostAddress, recycling::String> attachments;
 
   bool is_unused() const { return dynamic_count == 0 && hold_count == 0; }
   HostAddress end() const { return begin + size; }
@@ -64,11 +64,11 @@ public:
     /// The range must be free.
     Mapping &insert(Mapping mapping);
     void erase(const Mapping &mapping) { mappings_.erase(HostAddress{mapping.begin}); }
-    const std::map<HostAddress, Mapping> &all() const { return mappings_; }
+    const recycling::Map<HostAddress, Mapping> &all() const { return mappings_; }
 
   private:
     std::scoped_lock<std::mutex> lock_;
-    std::map<HostAddress, Mapping> &mappings_;
+    recycling::Map<HostAddress, Mapping> &mappings_;
   };
 
   /// Maps an image's variable for good. Of several images that define it, the first one counts.
@@ -77,7 +77,7 @@ public:
 
 private:
   std::mutex mutex_;
-  std::map<HostAddress, Mapping> mappings_;
+  recycling::Map<HostAddress, Mapping> mappings_;
 };
 
 } // namespace gangway::llvm

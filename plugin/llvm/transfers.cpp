@@ -12,6 +12,10 @@ constexpr std::size_t largest_shared_block = 4 << 20;
 /// Of every allocation.
 constexpr std::size_t block_alignment = 256;
 
+std::shared_ptr<Block> new_block(Target &target, std::size_t bytes) {
+  return std::allocate_shared<Block>(recycling::Allocator<Block>(), target, bytes);
+}
+
 std::size_t alignment_of(HostAddress address) {
   address |= block_alignment;
   return address & -address;
@@ -75,7 +79,7 @@ void Transfers::open_shared_block(std::size_t room) {
   if (room == 0 || target_.device().is_plain())
     return;
   room = std::min(room, largest_shared_block);
-  shared_ = std::make_shared<Block>(target_, room);
+  shared_ = new_block(target_, room);
   image_.reserve(room);
 }
 
@@ -95,7 +99,7 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
       return {shared_, start, start + padding};
     }
   }
-  auto block = std::make_shared<Block>(target_, padding + item.size);
+  auto block = new_block(target_, padding + item.size);
   const DevicePointer start = block->range().start;
   return {std::move(block), start, start + padding};
 }
@@ -128,15 +132,15 @@ void Transfers::upload(const Section &section) {
     return;
   }
   // In one piece, so that another thread's kernel never meets the host's pointers.
-  std::string patched(static_cast<const char *>(bytes_at(section.begin)), section.size);
+  recycling::String patched(static_cast<const char *>(bytes_at(section.begin)), section.size);
   for_each_attachment(section, [&](std::size_t offset, std::string_view content) {
     content.copy(&patched[offset], content.size());
   });
   write(section.device(), patched.data(), patched.size());
 }
 
-void Transfers::attach(Mapping &holder, HostAddress address, std::string content) {
-  std::string &recorded = holder.attachments[address];
+void Transfers::attach(Mapping &holder, HostAddress address, recycling::String content) {
+  recycling::String &recorded = holder.attachments[address];
   if (recorded == content)
     return;
   recorded = std::move(content);
@@ -168,7 +172,7 @@ void Transfers::download_alone(const Section &section) {
     or_abort(target_, device.download(bytes_at(section.begin), section.device(), section.size));
     return;
   }
-  std::vector<std::byte> copy(section.size);
+  recycling::Vector<std::byte> copy(section.size);
   or_abort(target_, device.download(copy.data(), section.device(), section.size));
   store_on_host(section, copy.data());
 }

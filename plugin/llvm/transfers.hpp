@@ -65,7 +65,7 @@ public:
   void upload(const Section &section);
   void download(std::span<const Section> sections);
   /// Sets the device's copy of a pointer or descriptor, and keeps it so through later copies.
-  void attach(Mapping &holder, HostAddress address, std::string content);
+  void attach(Mapping &holder, HostAddress address, recycling::String content);
 
   /// Says that the region will probably download this.
   void expect_download(const Section &section);
@@ -89,7 +89,7 @@ private:
   const Trace &trace_;
   std::shared_ptr<Block> shared_;
   /// The host's image of the part of the shared block that has been given out.
-  std::vector<std::byte> image_;
+  recycling::Vector<std::byte> image_;
   Extent written_;
   Extent expected_;
 };

@@ -30,10 +30,14 @@
 static int started[1];
 
 __attribute__((noipa)) static void spin(void) {
+  // GCC must not see that it never ends, or it drops the rest of this function.
 #pragma omp target map(alloc : started) nowait
-  for (;;) {
-#pragma omp atomic write
-    started[0] = 1;
+  for (int before = 0; before >= 0;) {
+#pragma omp atomic capture
+    {
+      before = started[0];
+      started[0] = 1;
+    }
   }
 }
 

@@ -1,0 +1,85 @@
+#include "plugin/core/recycling.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <new>
+#include <utility>
+
+namespace gangway::recycling {
+namespace {
+
+/// Blocks come in powers of two, from 32 bytes to 4 MiB. Larger ones are not kept.
+constexpr std::size_t smallest = 32;
+constexpr std::size_t sizes = 18;
+/// A thread keeps this much of each size, and at least this many blocks.
+constexpr std::size_t kept_bytes = 256 << 10;
+constexpr std::size_t kept_blocks = 3;
+
+struct Idle {
+  Idle *next;
+};
+
+struct Shelf {
+  Idle *first;
+  /// For how many more blocks. A shelf that is not yet or no longer in use has none.
+  std::size_t room;
+};
+
+/// It has no destructor, since exit handlers run regions after those of the main thread.
+struct Store {
+  std::array<Shelf, sizes + 1> shelves;
+  bool was_opened;
+};
+thread_local constinit Store store{};
+
+class Keeper {
+public:
+  Keeper() {
+    for (std::size_t index = 0; index < sizes; ++index)
+      store.shelves[index].room = std::max(kept_blocks, kept_bytes / (smallest << index));
+  }
+  Keeper(const Keeper &) = delete;
+  Keeper &operator=(const Keeper &) = delete;
+  ~Keeper() {
+    for (Shelf &shelf : store.shelves) {
+      while (shelf.first != nullptr)
+        ::operator delete(std::exchange(shelf.first, shelf.first->next));
+      shelf.room = 0;
+    }
+  }
+};
+
+std::size_t index_for(std::size_t bytes) {
+  return std::min<std::size_t>(std::bit_width((std::max(bytes, smallest) - 1) / smallest), sizes);
+}
+
+[[gnu::noinline]] void *take_from_heap(std::size_t bytes, std::size_t index) {
+  if (!std::exchange(store.was_opened, true)) {
+    thread_local const Keeper keeper;
+  }
+  return ::operator new(index < sizes ? smallest << index : bytes);
+}
+
+} // namespace
+
+void *take(std::size_t bytes) {
+  const std::size_t index = index_for(bytes);
+  Shelf &shelf = store.shelves[index];
+  if (shelf.first == nullptr) [[unlikely]]
+    return take_from_heap(bytes, index);
+  ++shelf.room;
+  return std::exchange(shelf.first, shelf.first->next);
+}
+
+void give_back(void *memory, std::size_t bytes) noexcept {
+  Shelf &shelf = store.shelves[index_for(bytes)];
+  if (shelf.room == 0) [[unlikely]] {
+    ::operator delete(memory);
+    return;
+  }
+  --shelf.room;
+  shelf.first = ::new (memory) Idle{shelf.first};
+}
+
+} // namespace gangway::recycling
