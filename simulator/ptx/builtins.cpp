@@ -1,10 +1,9 @@
 #include "simulator/ptx/builtins.hpp"
 
 #include "simulator/ptx/access.hpp"
+#include "text/printf.hpp"
 
 #include <fmt/format.h>
-
-#include <cstdio>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -17,28 +16,22 @@ std::uint64_t argument(Warp &warp, const Instruction *call, unsigned lane, std::
 }
 
 /// One call of vprintf. The values lie in a buffer, each aligned to its size.
-class Printer {
+class Printer final : public text::PrintfValues {
 public:
   Printer(Warp &warp, const Instruction *call, unsigned lane)
       : warp_(warp), call_(call), lane_(lane), values_(argument(warp, call, lane, 1)) {}
 
   /// The number of values that were used.
   int print(std::uint64_t format_address) {
-    const std::string format = text_at(format_address);
-    for (std::string_view rest = format; !rest.empty();) {
-      const std::size_t start = std::min(rest.find('%'), rest.size());
-      output_ += rest.substr(0, start);
-      rest.remove_prefix(start);
-      if (rest.empty())
-        break;
-      const std::size_t end = rest.find_first_not_of("-+ #0123456789.*hlLqjzt", 1);
-      const std::string_view conversion =
-          end == std::string_view::npos ? rest : rest.substr(0, end + 1);
-      convert(conversion);
-      rest.remove_prefix(conversion.size());
-    }
-    warp_.surroundings().services->print(output_);
+    warp_.surroundings().services->print(text::format_printf(text_at(format_address), *this));
     return used_;
+  }
+
+  std::int32_t next_int() override { return next_value<std::int32_t>(); }
+  std::uint64_t next_word() override { return next_value<std::uint64_t>(); }
+  std::string next_string(std::size_t limit) override {
+    const std::uint64_t address = next_word();
+    return address == 0 ? "(null)" : text_at(address, limit);
   }
 
 private:
@@ -68,63 +61,11 @@ private:
     return text;
   }
 
-  template <class T>
-  void append(const std::string &conversion, T value) {
-    const int length = std::snprintf(nullptr, 0, conversion.c_str(), value);
-    if (length <= 0)
-      return;
-    const std::size_t start = output_.size();
-    output_.resize(start + length);
-    std::snprintf(&output_[start], length + 1, conversion.c_str(), value);
-  }
-
-  void convert(std::string_view conversion) {
-    const char kind = conversion.back();
-    if (conversion.size() < 2 || !std::string_view("diouxXcpeEfFgGaAs").contains(kind)) {
-      output_ += conversion == "%%" ? "%" : conversion;
-      return;
-    }
-    std::string form;
-    std::string shortening;
-    bool wide = false;
-    for (const char letter : conversion.substr(0, conversion.size() - 1)) {
-      if (letter == '*') {
-        const int number = next_value<int>();
-        if (number < 0 && form.ends_with('.'))
-          form.pop_back();
-        else
-          form += std::to_string(number);
-      } else if (letter == 'h') {
-        shortening += letter;
-      } else if (std::string_view("lLqjzt").contains(letter)) {
-        wide = true;
-      } else {
-        form += letter;
-      }
-    }
-    if (kind == 's') {
-      const auto address = next_value<std::uint64_t>();
-      const std::size_t dot = form.find('.');
-      const std::size_t limit =
-          dot == std::string::npos ? dot : std::strtoul(form.c_str() + dot + 1, nullptr, 10);
-      append(form + kind, address == 0 ? "(null)" : text_at(address, limit).c_str());
-    } else if (kind == 'p') {
-      append(form + kind, next_value<void *>());
-    } else if (std::string_view("eEfFgGaA").contains(kind)) {
-      append(form + kind, next_value<double>());
-    } else if (wide && kind != 'c') {
-      append(form + "ll" + kind, next_value<long long>());
-    } else {
-      append(form + (kind == 'c' ? "" : shortening) + kind, next_value<int>());
-    }
-  }
-
   Warp &warp_;
   const Instruction *call_;
   unsigned lane_;
   std::uint64_t values_;
   int used_ = 0;
-  std::string output_;
 };
 
 std::uint64_t device_vprintf(Warp &warp, const Instruction *call, unsigned lane) {
