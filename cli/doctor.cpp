@@ -141,7 +141,7 @@ bool give_verdict(const Options &options, const Examination *program) {
     for (const DeviceFacts &device : driver.usable)
       usable.emplace_back(&device, &driver);
   }
-  if (text::lower_case(variable("OMP_TARGET_OFFLOAD")) == "disabled")
+  if (survey.settings.offload_is_disabled)
     problems.push_back(problem("setting", "offloading is switched off",
                                "OMP_TARGET_OFFLOAD is 'disabled'", "unset it"));
   std::string notes;

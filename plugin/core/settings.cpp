@@ -69,9 +69,11 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
   settings.cache_folder = cache_folder_from_environment();
   // The OpenMP runtime complains of a bad value itself.
-  read("OMP_TARGET_OFFLOAD", settings.offload_is_mandatory, [](const char *value) {
-    return text::Parsed<bool>(text::lower_case(text::trim(value)) == "mandatory");
-  });
+  if (const char *value = std::getenv("OMP_TARGET_OFFLOAD")) {
+    const std::string word = text::lower_case(text::trim(value));
+    settings.offload_is_mandatory = word == "mandatory";
+    settings.offload_is_disabled = word == "disabled";
+  }
   if (!complaint.empty())
     return std::unexpected(complaint);
   return settings;

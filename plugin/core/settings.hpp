@@ -9,8 +9,9 @@ enum class LogLevel { off, warn, info, debug };
 /// What the user asked for through the environment. An empty variable counts as unset.
 struct Settings {
   bool require_device = false;
-  /// OMP_TARGET_OFFLOAD is `mandatory`.
+  /// From OMP_TARGET_OFFLOAD.
   bool offload_is_mandatory = false;
+  bool offload_is_disabled = false;
   Overrides policy;
   LogLevel log = LogLevel::warn;
   bool plain = false;
