@@ -154,6 +154,9 @@ std::string gpu_flags(const Llvm &llvm, const Vendors &vendors, const Architectu
     const image::AmdTarget target = amd_target(llvm, chosen.amd);
     const auto libraries = find_rocm_libraries(llvm, target.processor);
     flags += " --offload-arch=" + target.name() + libraries.value_or("");
+    // Earlier versions have a `printf` of their own, which prints nothing.
+    if (llvm.major_version >= 19 && !llvm.is_flang)
+      flags += " -include " + as_word(Installation::find().plugins / "amdgpu-printf.h");
     if (!libraries) {
       const std::string lack =
           fmt::format("{} finds no ROCm device libraries for {}", llvm.command, target.processor);

@@ -6,7 +6,7 @@ add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
 
 add_library(gangway_image STATIC
-  image/amd_code.cpp image/elf_bytes.cpp image/elf_file.cpp image/images.cpp
+  image/amd_code.cpp image/amd_metadata.cpp image/elf_bytes.cpp image/elf_file.cpp image/images.cpp
   image/llvm_image.cpp image/loaded_objects.cpp)
 target_link_libraries(gangway_image PUBLIC gangway_text)
 

@@ -1,6 +1,7 @@
 add_library(gangway_llvm STATIC
   amdgcn.cpp constructs.cpp dependences.cpp devices.cpp gpu.cpp host.cpp items.cpp library.cpp
-  mapping.cpp mapping_table.cpp nvptx.cpp slot.cpp trace.cpp transfers.cpp tuning.cpp)
+  locked_memory.cpp mapping.cpp mapping_table.cpp nvptx.cpp printf_ring.cpp slot.cpp trace.cpp
+  transfers.cpp tuning.cpp)
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
 
 # Nothing in libgangway.so refers to the entry points, so an archive would not supply them.
@@ -13,6 +14,9 @@ target_link_libraries(gangway_omptarget PRIVATE gangway)
 set_target_properties(gangway_omptarget PROPERTIES
   OUTPUT_NAME omptarget SUFFIX .so.19.1 INSTALL_RPATH "$ORIGIN/..")
 gangway_loadable(gangway_omptarget lib/gangway libomptarget.map)
+
+configure_file(amdgpu-printf.h ${PROJECT_BINARY_DIR}/lib/gangway/amdgpu-printf.h COPYONLY)
+install(FILES amdgpu-printf.h DESTINATION lib/gangway)
 
 # The one file serves each version of Clang that it has been run with, under the name that its
 # programs ask for.

@@ -1,7 +1,11 @@
 // What Clang's code for AMD GPUs needs beyond the common convention.
+#include "plugin/image/amd_metadata.hpp"
 #include "plugin/llvm/gpu.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstdio>
 #include <cstring>
 
 namespace gangway::llvm {
@@ -39,7 +43,7 @@ private:
   /// A compute unit holds up to 32 waves.
   Defaults defaults() const override {
     const std::int64_t units = std::max(device_.facts().multiprocessors, 1);
-    return {256, 4 * units, std::uint64_t(32 * units)};
+    return {256, tuning_.teams_per_compute_unit * units, std::uint64_t(32 * units)};
   }
 
   void describe(Region &region) const override {
@@ -54,8 +58,25 @@ private:
       region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
   }
 
-  /// The heap for the device's `malloc`, which never frees.
   Result<> prepare(LoadedImage &image, const Circumstances &circumstances) override {
+    GANGWAY_TRY(prepare_heap(image, circumstances));
+    return prepare_printf(image, circumstances);
+  }
+
+  Result<> prepare_printf(LoadedImage &image, const Circumstances &circumstances) {
+    constexpr const char *name = "__gangway_output"; // from amdgpu-printf.h
+    if (image.code->find(name) == nullptr)
+      return {};
+    const DeviceRange holder = GANGWAY_TRY(find_variable(image, name, circumstances));
+    std::byte *memory = GANGWAY_TRY(device_.load_step(circumstances, [](Backend &backend) {
+      return backend.allocate_pinned(PrintfRing::bytes);
+    }));
+    image.printf_ring = std::make_unique<PrintfRing>(memory);
+    return device_.upload(holder.start, &memory, sizeof memory);
+  }
+
+  /// The heap for the device's `malloc`, which never frees.
+  Result<> prepare_heap(LoadedImage &image, const Circumstances &circumstances) {
     constexpr const char *name = "__omp_rtl_device_memory_pool";
     if (image.code->find(name) == nullptr)
       return {};
@@ -72,12 +93,28 @@ private:
 
   std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
                                      const LaunchShape &shape) const override {
-    const ImplicitArguments implicit{.blocks = {shape.blocks, 1, 1},
-                                     .extent = {static_cast<std::uint16_t>(shape.extent[0]), 1, 1},
-                                     .dimensions = 1,
-                                     .shared_bytes = shape.shared_bytes};
+    ImplicitArguments implicit{.blocks = {shape.blocks, shape.block_rows, shape.block_planes},
+                               .dimensions = 1,
+                               .shared_bytes = shape.shared_bytes};
+    for (std::uint16_t dimension = 0; dimension < 3; ++dimension) {
+      implicit.extent[dimension] = static_cast<std::uint16_t>(shape.extent.at(dimension));
+      if (implicit.extent[dimension] > 1 || implicit.blocks[dimension] > 1)
+        implicit.dimensions = dimension + 1;
+    }
     std::memcpy(room.data(), &implicit, sizeof implicit);
     return sizeof implicit / sizeof room[0];
+  }
+
+  void trace_resources(const Region &region, const LaunchShape &shape, std::size_t arguments,
+                       std::uint64_t trip_count) const override {
+    auto noted = image::amd_kernel_numbers(region.image->code->bytes, region.kernel.name);
+    const std::string line = fmt::format(
+        "AMDGPU device {} info: #Args: {} Teams x Thrds: {:4}x{:4} (MaxFlatWorkGroupSize: {}) LDS "
+        "Usage: {}B #SGPRs/VGPRs: {}/{} #SGPR/VGPR Spills: {}/{} Tripcount: {}\n",
+        place_.number, arguments, shape.blocks, shape.extent[0], noted[".max_flat_workgroup_size"],
+        noted[".group_segment_fixed_size"], noted[".sgpr_count"], noted[".vgpr_count"],
+        noted[".sgpr_spill_count"], noted[".vgpr_spill_count"], trip_count);
+    std::fputs(line.c_str(), stderr);
   }
 };
 

@@ -75,9 +75,10 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
   if ((block.flags & cuda_style_launch) != 0)
     refuse_region("it is a CUDA kernel, built with -foffload-via-llvm",
                   "use the compiler's own libomptarget");
-  if (block.teams[1] > 1 || block.teams[2] > 1 || block.threads[1] > 1 || block.threads[2] > 1)
-    refuse_region("its teams or threads have more than one dimension",
-                  "give `num_teams` and `thread_limit` one number each");
+  for (const int dimension : {1, 2}) {
+    request.more_teams.at(dimension - 1) = std::max(block.teams[dimension], 1);
+    request.more_threads.at(dimension - 1) = std::max(block.threads[dimension], 1);
+  }
   request.teams = teams == no_teams ? no_teams : std::max(block.teams[0], 0);
   request.threads = std::max(block.threads[0], 0);
   request.shared_bytes = block.shared_bytes;

@@ -4,6 +4,7 @@
 
 #include "plugin/core/spares.hpp"
 #include "plugin/llvm/library.hpp"
+#include "plugin/llvm/printf_ring.hpp"
 #include "plugin/llvm/target.hpp"
 
 #include <deque>
@@ -57,6 +58,8 @@ struct LoadedImage {
   /// For reductions across teams. A kernel leaves one as it found it.
   mutable Spares<DevicePointer> launch_environments;
   std::size_t launch_environment_bytes = 0;
+  /// On AMD GPUs, for an image that prints.
+  std::unique_ptr<PrintfRing> printf_ring;
   /// The memory file that holds the image on the x86-64 device.
   int file = -1;
 };
@@ -68,6 +71,11 @@ struct Tuning {
   std::uint32_t debug_kind = 0;
   std::int64_t most_teams = INT32_MAX;
   std::int64_t most_threads = 1024;
+  /// The fewest threads in a team, when a short loop is spread over more teams.
+  std::int64_t short_loop_threads = 32;
+  /// Whether a long loop gets only the default number of teams.
+  bool reuses_teams = true;
+  std::int64_t teams_per_compute_unit = 4;
 
   static Result<Tuning> read();
 };

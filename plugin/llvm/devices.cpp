@@ -54,11 +54,6 @@ Registry &registry() {
   return *instance;
 }
 
-bool offloading_is_disabled() {
-  const char *value = std::getenv("OMP_TARGET_OFFLOAD");
-  return value != nullptr && text::lower_case(text::trim(value)) == "disabled";
-}
-
 /// A device that lacks some library's code would run only part of the program.
 void count(Devices &devices, Libraries libraries) {
   if (std::ranges::any_of(libraries, [](const auto &library) { return !library->entries.empty(); }))
@@ -118,7 +113,7 @@ Devices &counted() {
   auto [libraries, change] = all.snapshot();
   devices->change = change;
   devices->has_seen_code = !libraries.empty();
-  if (!libraries.empty() && !offloading_is_disabled())
+  if (!libraries.empty() && !devices->settings.offload_is_disabled)
     count(*devices, std::move(libraries));
   // It comes after the drivers' handlers, and so runs before them.
   if (!devices->slots.empty())
@@ -189,9 +184,11 @@ Target *find_target(std::int64_t number) {
   const std::int64_t count = std::ssize(devices.slots);
   if (count == 0) {
     // The cause has been printed.
-    if (devices.settings.offload_is_mandatory)
+    if (devices.settings.offload_is_mandatory) {
+      print_mandatory_failure();
       abort_with(
           "a device construct can't run: OMP_TARGET_OFFLOAD is mandatory, and there is no device");
+    }
     return nullptr;
   }
   if (number == -1)

@@ -62,7 +62,7 @@ void announce(const Region &region, const LaunchShape &shape, int number) {
     log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} threads",
                                      region.kernel.name, number, shape.blocks, shape.extent[0]));
   const Mode mode = region.environment.mode;
-  trace_launch(number, region.kernel.name, shape.blocks, shape.extent[0],
+  trace_launch(number, region.kernel.name, shape,
                mode == Mode::generic           ? "Generic"
                : mode == Mode::generic_as_spmd ? "Generic-SPMD"
                                                : "SPMD");
@@ -199,6 +199,8 @@ Result<> GpuConvention::set_device_environment(LoadedImage &image,
 Result<> GpuConvention::unload(LoadedImage &image) {
   std::vector<DevicePointer> memory = image.launch_environments.all();
   memory.insert(memory.end(), image.memory.begin(), image.memory.end());
+  if (image.printf_ring)
+    GANGWAY_TRY(device_.release_pinned(image.printf_ring->memory()));
   return device_.unload(image.module, memory);
 }
 
@@ -224,29 +226,33 @@ LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchReques
       const auto enough =
           static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divided_up(trips, teams)));
       if (request.threads <= 0)
-        threads = std::min(threads, std::max<std::int64_t>(enough, region.warp_size));
-      teams = std::min(teams, divided_up(trips, threads));
+        threads = std::min(threads, std::max(enough, tuning_.short_loop_threads));
+      teams = divided_up(trips, threads);
     } else if (trips != 0) {
-      teams = std::min(teams, divided_up(trips, 1));
+      teams = divided_up(trips, 1);
     }
-    teams = std::min(teams, tuning_.most_teams);
+    // No GPU's grid is too small for this many threads.
+    const std::int64_t most = tuning_.reuses_teams ? usual.teams : INT32_MAX / threads;
+    teams = std::min({teams, most, tuning_.most_teams});
   }
   // Such a kernel has a thread for each iteration, and no loop to make up for fewer.
   if (kernel.mode == Mode::spmd_without_loop && request.trip_count != 0)
     teams = divided_up(request.trip_count, threads);
   // For `map(p, p[0:n])` with a device variable `p`, Clang 19 passes an argument too many.
   return {static_cast<std::uint32_t>(std::min<std::int64_t>(teams, UINT32_MAX)),
-          {static_cast<std::uint32_t>(threads), 1, 1},
+          {static_cast<std::uint32_t>(threads), request.more_threads[0], request.more_threads[1]},
           std::max(request.shared_bytes, tuning_.shared_bytes),
           /*may_ignore_arguments=*/true,
-          region.stack_bytes};
+          region.stack_bytes,
+          request.more_teams[0],
+          request.more_teams[1]};
 }
 
-Result<> GpuConvention::run(Region &region, LaunchShape shape,
-                            std::span<const std::uint64_t> parameters, bool takes_environment) {
+Result<> GpuConvention::run(Region &region, LaunchShape shape, const LaunchRequest &request,
+                            bool takes_environment) {
   constexpr std::size_t most_implicit = 32;
   recycling::Vector<std::uint64_t> words;
-  words.reserve(1 + parameters.size() + most_implicit);
+  words.reserve(1 + request.parameters.size() + most_implicit);
   const LoadedImage &image = *region.image;
   const bool reduces = takes_environment && has_reduction(region.environment);
   const DevicePointer environment =
@@ -256,13 +262,15 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
   // Before Clang 18, reductions across teams work in the image's variables, and nothing says which
   // kernels have one.
   const SharedState state{region.is_from_18_or_later ? nullptr : &image};
-  words.insert(words.end(), parameters.begin(), parameters.end());
+  words.insert(words.end(), request.parameters.begin(), request.parameters.end());
   const std::size_t explicit_count = words.size();
   words.resize(explicit_count + most_implicit);
 
   const Mode mode = region.environment.mode;
   for (std::uint32_t &threads = shape.extent[0];;) {
     announce(region, shape, place_.number);
+    if (traces_launches()) [[unlikely]]
+      trace_resources(region, shape, explicit_count, request.trip_count);
     const std::size_t count =
         explicit_count + add_implicit_arguments(std::span(words).subspan(explicit_count), shape);
     Result<> result = device_.run(region.kernel, {.shape = shape,
@@ -271,6 +279,9 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
                                                                 threads >= 4 * region.warp_size,
                                                   .arguments = std::span(words).first(count),
                                                   .shared_state = state});
+    // What a failed assertion has printed comes before the report.
+    if (image.printf_ring)
+      image.printf_ring->drain();
     if (result || result.error().verdict != Verdict::retry) [[likely]] {
       if (reduces)
         image.launch_environments.give_back(environment);
@@ -282,7 +293,7 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape,
 }
 
 Result<> GpuConvention::launch(Region &region, const LaunchRequest &request) {
-  return run(region, choose_shape(region, request), request.parameters,
+  return run(region, choose_shape(region, request), request,
              request.version >= 3 || region.is_from_18_or_later);
 }
 

@@ -27,6 +27,9 @@ protected:
   /// What goes after a kernel's parameters. Returns the number of words.
   virtual std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
                                              const LaunchShape &shape) const = 0;
+  /// The vendor's own line for a launch, under LIBOMPTARGET_INFO.
+  virtual void trace_resources(const Region &, const LaunchShape &, std::size_t /*arguments*/,
+                               std::uint64_t /*trip_count*/) const {}
 
   /// The size is known on any vendor.
   Result<DeviceRange> find_variable(const LoadedImage &image, const std::string &name,
@@ -46,7 +49,7 @@ private:
   Result<> set_device_environment(LoadedImage &image, const Circumstances &circumstances);
   Result<> prepare_reductions(LoadedImage &image, const Circumstances &circumstances);
   LaunchShape choose_shape(const Region &region, const LaunchRequest &request) const;
-  Result<> run(Region &region, LaunchShape shape, std::span<const std::uint64_t> parameters,
+  Result<> run(Region &region, LaunchShape shape, const LaunchRequest &request,
                bool takes_environment);
 };
 

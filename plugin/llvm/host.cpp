@@ -91,22 +91,26 @@ public:
   Result<> launch(Region &region, const LaunchRequest &request) override {
     constexpr std::size_t few = 16;
     constexpr std::size_t many = 512;
-    const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
-    // It starts as one thread, and asks libomp for its teams.
-    trace_launch(place_.number, region.kernel.name, 1, 1, "Generic");
-    if (request.parameters.size() < few) {
-      call(region.function, takes_environment, request.parameters, std::make_index_sequence<few>());
-    } else if (request.parameters.size() < many) {
-      call(region.function, takes_environment, request.parameters,
-           std::make_index_sequence<many>());
-    } else {
-      Failure failure = Failure::found(Cause::too_large,
-                                       fmt::format("it has {} parameters, and the most is {}",
-                                                   request.parameters.size(), many - 1),
-                                       "gather its variables in a structure");
+    const auto refuse = [&](std::string what, std::string cure) {
+      Failure failure = Failure::found(Cause::too_large, std::move(what), std::move(cure));
       judge_.rule(failure, {.step = Step::launch});
       return std::unexpected(std::move(failure));
-    }
+    };
+    if (!request.is_flat())
+      return refuse("its teams or threads have more than one dimension",
+                    "run it on a GPU, or give `num_teams` and `thread_limit` one number each");
+    if (request.parameters.size() >= many)
+      return refuse(fmt::format("it has {} parameters, and the most is {}",
+                                request.parameters.size(), many - 1),
+                    "gather its variables in a structure");
+    const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
+    // It starts as one thread, and asks libomp for its teams.
+    trace_launch(place_.number, region.kernel.name, {}, "Generic");
+    if (request.parameters.size() < few)
+      call(region.function, takes_environment, request.parameters, std::make_index_sequence<few>());
+    else
+      call(region.function, takes_environment, request.parameters,
+           std::make_index_sequence<many>());
     return {};
   }
 

@@ -2,6 +2,7 @@
 // work before it returns.
 #include "plugin/llvm/dependences.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/transfers.hpp"
 
 #include <fmt/core.h>
@@ -169,11 +170,28 @@ MEMORY_KIND(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, true)
 /// Only device code has any.
 GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_dynamic_shared_alloc)() { return nullptr; }
 
-// Locking only makes copies faster, and they work without it.
-GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes, int) {
-  return bytes != 0 ? memory : nullptr;
+GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes, int device) {
+  return guarded([&]() -> void * {
+    if (memory == nullptr || bytes == 0 || bytes > ~host_address(memory))
+      return nullptr;
+    Target *target = target_of(device);
+    if (target == nullptr)
+      return memory;
+    void *locked = or_abort(*target, target->locked_memory().lock(target->device(), memory, bytes));
+    if (locked == nullptr)
+      print_routine_error("llvm_omp_target_lock_mem: only a part of the memory is locked already");
+    return locked;
+  });
 }
-GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *, int) {}
+
+GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
+  guarded([&] {
+    Target *target = memory != nullptr ? target_of(device) : nullptr;
+    if (target != nullptr &&
+        !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
+      print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");
+  });
+}
 
 GANGWAY_LLVM_ENTRY(int, omp_target_is_present)(const void *pointer, int device) {
   return guarded([&] { return pointer != nullptr && mapped_pointer(pointer, device) != nullptr; });

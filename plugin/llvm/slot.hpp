@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/llvm/convention.hpp"
+#include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/mapping_table.hpp"
 
 #include <list>
@@ -36,6 +37,7 @@ public:
   int number() const override { return place_.number; }
   Device &device() override { return *device_; }
   MappingTable &table() override { return table_; }
+  LockedMemory &locked_memory() override { return locked_memory_; }
   Result<> launch(const LaunchRequest &request) override;
   Result<void *> allocate_shared(std::size_t bytes) override;
   Result<> release_shared(void *memory) override;
@@ -54,6 +56,7 @@ private:
   const Settings &settings_;
   const Judge &judge_;
   MappingTable table_;
+  LockedMemory locked_memory_;
   std::atomic<std::uint64_t> change_seen_{0};
   std::atomic<bool> is_retired_{false};
 

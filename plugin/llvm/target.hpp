@@ -4,6 +4,7 @@
 
 namespace gangway::llvm {
 
+class LockedMemory;
 class MappingTable;
 
 /// What a region asks of its launch.
@@ -18,6 +19,11 @@ struct LaunchRequest {
   std::uint32_t shared_bytes = 0;
   /// The kernel's own parameters, without the launch environment that goes before them.
   std::span<const std::uint64_t> parameters;
+  /// The second and third dimensions, which only an `ompx_bare` region has.
+  std::array<std::uint32_t, 2> more_teams{1, 1};
+  std::array<std::uint32_t, 2> more_threads{1, 1};
+
+  bool is_flat() const { return more_teams == std::array{1U, 1U} && more_threads == more_teams; }
 };
 
 /// One OpenMP device that is open and has every registered image loaded. Never destroyed.
@@ -28,6 +34,7 @@ public:
   virtual Device &device() = 0;
   /// It holds the images' global variables from the start.
   virtual MappingTable &table() = 0;
+  virtual LockedMemory &locked_memory() = 0;
   /// Returns when the kernel has ended.
   virtual Result<> launch(const LaunchRequest &request) = 0;
   /// Host memory that the device can reach, for `llvm_omp_target_alloc_host` and `_shared`.

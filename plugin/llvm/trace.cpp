@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace gangway::llvm {
 namespace {
 
@@ -17,6 +19,9 @@ enum InfoBit : std::uint32_t {
   show_copies = 0x20,
   show_unmatched = 0x40,
 };
+
+constexpr const char *mandatory_failure =
+    "omptarget fatal error 1: failure of target construct while offloading is mandatory\n";
 
 /// Of a text such as `;name;file;line;column;;`, counting from 0.
 std::string_view field(std::string_view text, int index, std::string_view otherwise) {
@@ -224,7 +229,7 @@ void Trace::fail(const MappingTable::Access &table, std::string lines, std::stri
   const std::string place = place_of(location_);
   const bool has_place = !place.ends_with(":0:0");
   lines = has_place ? place + ": " : "";
-  lines += "omptarget fatal error 1: failure of target construct while offloading is mandatory\n";
+  lines += mandatory_failure;
   std::fputs(lines.c_str(), stderr);
   if (!has_place)
     cure += "; compile with -gline-tables-only to see names and lines";
@@ -232,14 +237,30 @@ void Trace::fail(const MappingTable::Access &table, std::string lines, std::stri
                      Failure::found(Cause::defect, std::move(cause), std::move(cure))));
 }
 
-void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+void print_mandatory_failure() {
+  std::fflush(stdout);
+  std::fputs(mandatory_failure, stderr);
+}
+
+bool traces_launches() {
+  return (info_flags().load(std::memory_order_relaxed) & show_launches) != 0;
+}
+
+void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
                   std::string_view mode) {
-  if ((info_flags().load(std::memory_order_relaxed) & show_launches) != 0)
-    std::fputs(fmt::format("\"PluginInterface\" device {} info: Launching kernel {} with {} blocks "
-                           "and {} threads in {} mode\n",
-                           device, kernel, blocks, threads, mode)
-                   .c_str(),
-               stderr);
+  if (!traces_launches())
+    return;
+  // LLVM 19's line has one number for each, and that of later versions three.
+  const auto [width, height, depth] = shape.extent;
+  const std::string grid =
+      std::max({shape.block_rows, shape.block_planes, height, depth}) == 1
+          ? fmt::format("{} blocks and {}", shape.blocks, width)
+          : fmt::format("[{},{},{}] blocks and [{},{},{}]", shape.blocks, shape.block_rows,
+                        shape.block_planes, width, height, depth);
+  const std::string line = fmt::format(
+      "\"PluginInterface\" device {} info: Launching kernel {} with {} threads in {} mode\n",
+      device, kernel, grid, mode);
+  std::fputs(line.c_str(), stderr);
 }
 
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,

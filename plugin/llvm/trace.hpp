@@ -44,13 +44,16 @@ private:
   std::uint32_t flags_;
 };
 
-void trace_launch(int device, std::string_view kernel, std::uint32_t blocks, std::uint32_t threads,
+bool traces_launches();
+void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
                   std::string_view mode);
 /// For `ompx_dump_mapping_tables`.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
 /// For a clause of `omp requires` that only some files have.
 void print_inconsistency(std::string_view clause);
+/// For a construct that OMP_TARGET_OFFLOAD=mandatory keeps from the host.
+void print_mandatory_failure();
 /// For a routine that goes on to return failure.
 void print_routine_error(std::string_view text);
 

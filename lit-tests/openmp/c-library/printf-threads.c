@@ -1,6 +1,6 @@
 // Each iteration prints once, from a thread or from a lane.
-// For AMD, Clang's `printf` links only with LLVM's C library for GPUs, which Debian lacks.
-// XFAIL: clang && hsa
+// For AMD, what Clang's `printf` writes is read only by Gangway.
+// STOCK-XFAIL: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=prints < %t.out

@@ -1,6 +1,6 @@
 // Device printf formats each kind of argument, and its text is out when the region ends.
-// For AMD, Clang's `printf` links only with LLVM's C library for GPUs, which Debian lacks.
-// XFAIL: clang && hsa
+// For AMD, what Clang's `printf` writes is read only by Gangway.
+// STOCK-XFAIL: clang && hsa
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck --match-full-lines %s < %t.out
