@@ -1,10 +1,14 @@
 find_package(Threads REQUIRED)
 
 add_library(gangway_simulator_engine STATIC
-  engine/address_space.cpp engine/amd_card.cpp engine/call_counts.cpp engine/fault_plan.cpp
-  engine/memory_view.cpp engine/note.cpp engine/own_thread.cpp engine/scheduler.cpp
-  engine/settings.cpp engine/skipped_kernel.cpp)
+  engine/address_space.cpp engine/amd_card.cpp engine/call_counts.cpp engine/crew.cpp
+  engine/fault_plan.cpp engine/memory_view.cpp engine/note.cpp engine/own_thread.cpp
+  engine/scheduler.cpp engine/settings.cpp engine/skipped_kernel.cpp engine/vector_unit.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
+
+# Each operation rounds once, in the mode that the device code asks for. Nothing reads the host's
+# exception flags, so a loop over lanes may work out both sides of a choice.
+set(interpreter_options -ffp-contract=off -frounding-math -fno-math-errno -fno-trapping-math)
 
 add_library(gangway_simulator_ptx STATIC
   ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/launch.cpp ptx/lexer.cpp ptx/linker.cpp
@@ -15,9 +19,7 @@ add_library(gangway_simulator_ptx STATIC
   ptx/instructions/control.cpp ptx/instructions/convert.cpp ptx/instructions/floating.cpp
   ptx/instructions/integer.cpp ptx/instructions/memory.cpp ptx/instructions/move.cpp)
 target_link_libraries(gangway_simulator_ptx PUBLIC gangway_simulator_engine)
-# Each PTX operation rounds once, in the mode that it names.
-target_compile_options(gangway_simulator_ptx PRIVATE
-  -ffp-contract=off -frounding-math -fno-math-errno)
+target_compile_options(gangway_simulator_ptx PRIVATE ${interpreter_options})
 
 add_library(gangway_cuda_simulator SHARED
   cuda/call.cpp cuda/context.cpp cuda/context_calls.cpp cuda/copy_calls.cpp cuda/cubin.cpp

@@ -27,6 +27,7 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_SIM_SHARED_MEMORY",
                                                 "GANGWAY_SIM_FAULT",
                                                 "GANGWAY_SIM_SCHEDULE",
+                                                "GANGWAY_SIM_THREADS",
                                                 "GANGWAY_SIM_STUCK_SECONDS",
                                                 "GANGWAY_SIM_KERNEL_TIME",
                                                 "GANGWAY_SIM_CALL_COUNTS"};

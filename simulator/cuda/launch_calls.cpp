@@ -177,6 +177,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     request.parameters = copy_arguments(*kernel.function->source, parameters, extra);
     request.resident_blocks = resident_blocks(ptx::volume(request.block));
     request.stuck_after = driver.settings.stuck_after;
+    request.host_threads = driver.settings.threads;
     context->flush_output();
 
     auto run = std::make_shared<KernelRun>(driver, kernel, std::move(request));

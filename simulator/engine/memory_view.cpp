@@ -4,11 +4,23 @@
 
 namespace gangway::simulator {
 
+std::uint32_t MemoryView::next_site(bool writes) {
+  static std::atomic<std::uint32_t> counts[2];
+  return counts[writes ? 1 : 0]++ % load_sites + (writes ? load_sites : 0);
+}
+
 std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool writing) {
+  constexpr std::size_t most_recent = 32;
+  std::vector<Window> &recent = recent_[writing ? 1 : 0];
+  for (const Window &window : recent)
+    if (address - window.start < window.size)
+      return window;
   if (const std::optional<Range> range = memory_.find(address)) {
     if (rights_(*range, writing) != nullptr || (writing && range->kind == MemoryKind::constant))
       return std::nullopt;
-    return Window{range->start, range->size, range->backing(range->start)};
+    if (recent.size() == most_recent)
+      recent.erase(recent.begin(), recent.begin() + most_recent / 2);
+    return recent.emplace_back(Window{range->start, range->size, range->backing(range->start)});
   }
   if (!reaches_all_host_memory_)
     return std::nullopt;
@@ -49,6 +61,8 @@ void MemoryView::refresh() {
     return;
   generation_ = generation;
   sites_.fill({});
+  for (std::vector<Window> &recent : recent_)
+    recent.clear();
 }
 
 } // namespace gangway::simulator

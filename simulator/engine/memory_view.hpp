@@ -8,19 +8,31 @@
 namespace gangway::simulator {
 
 /// The memory that one launch may touch. Each load and store in the code has a site, which
-/// remembers the range that it last hit. Owned by one launch; not thread-safe.
+/// remembers the range that it last hit. An access to global memory that its site's window does not
+/// cover goes through `locate`. Owned by one thread of one launch; not thread-safe.
 class MemoryView {
 public:
   /// Loads use the sites below this number, and stores as many again above it.
   static constexpr std::uint32_t load_sites = 512;
 
-  /// Null if the kernel's device may touch the range, or else a clause that says why not.
+  /// A site that is unlikely to be that of any access nearby. Thread-safe.
+  static std::uint32_t next_site(bool writes);
+
+  struct Window {
+    std::uint64_t start = 0;
+    std::uint64_t size = 0;
+    std::byte *backing = nullptr;
+  };
+
+  /// Null if the kernel's device may touch the range, or else a clause that says why not. Copies of
+  /// a view call it from several threads.
   using Rights = std::function<const char *(const Range &, bool writing)>;
 
   MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory)
       : memory_(memory), rights_(std::move(rights)),
         reaches_all_host_memory_(reaches_all_host_memory) {}
 
+  const Window &window(std::uint32_t site) const { return sites_[site]; }
   /// Null unless the site already knows the address.
   std::byte *remembered(std::uint32_t site, std::uint64_t address, unsigned bytes) const {
     const Window &window = sites_[site];
@@ -40,12 +52,6 @@ public:
   void refresh();
 
 private:
-  struct Window {
-    std::uint64_t start = 0;
-    std::uint64_t size = 0;
-    std::byte *backing = nullptr;
-  };
-
   std::optional<Window> find(std::uint64_t address, bool writing);
 
   AddressSpace &memory_;
@@ -53,6 +59,8 @@ private:
   bool reaches_all_host_memory_;
   std::uint64_t generation_ = 0;
   std::vector<HostMapping> host_mappings_;
+  /// The latest ranges that any site has read, and written. A kernel touches few.
+  std::array<std::vector<Window>, 2> recent_;
   std::array<Window, std::size_t{2} * load_sites> sites_;
 };
 

@@ -84,6 +84,10 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, text::parse_switch);
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
+  read("GANGWAY_SIM_THREADS", settings.threads, number(1, 256));
+  // A seed is for runs that can be repeated, and threads would race.
+  if (settings.schedule_seed)
+    settings.threads = 1;
   read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, number(1, 1'000'000));
   read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, text::parse_duration);
   read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);

@@ -27,6 +27,8 @@ struct Settings {
   std::string faults;
   /// Without a seed, queued work starts as late as it may.
   std::optional<std::uint64_t> schedule_seed;
+  /// The most host threads that run one kernel.
+  unsigned threads = 1;
   std::chrono::seconds stuck_after{10};
   /// If set, kernels are skipped, and each takes this long.
   std::optional<std::chrono::nanoseconds> kernel_time;

@@ -3,9 +3,8 @@ add_library(gangway_simulator_gcn STATIC
   instruction_set.cpp translation.cpp wave.cpp wave_start.cpp
   instructions/access.cpp instructions/atomic.cpp instructions/compare.cpp
   instructions/control.cpp instructions/floating.cpp instructions/integer.cpp
-  instructions/lane_moves.cpp instructions/memory.cpp instructions/scalar.cpp
-  instructions/vector.cpp instructions/vector_translation.cpp)
+  instructions/lane_moves.cpp instructions/memory.cpp instructions/rows.cpp
+  instructions/scalar.cpp instructions/shortcuts.cpp instructions/vector.cpp
+  instructions/vector_translation.cpp)
 target_link_libraries(gangway_simulator_gcn PUBLIC gangway_simulator_engine ${CMAKE_DL_LIBS})
-# Each operation rounds once, in the wave's mode.
-target_compile_options(gangway_simulator_gcn PRIVATE
-  -ffp-contract=off -frounding-math -fno-math-errno)
+target_compile_options(gangway_simulator_gcn PRIVATE ${interpreter_options})

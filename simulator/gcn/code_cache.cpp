@@ -2,6 +2,7 @@
 
 #include "simulator/gcn/instruction_set.hpp"
 #include "simulator/gcn/instructions/indexing.hpp"
+#include "simulator/gcn/instructions/shortcuts.hpp"
 #include "simulator/gcn/translation.hpp"
 #include "simulator/gcn/wave.hpp"
 
@@ -12,6 +13,8 @@
 namespace gangway::simulator::gcn {
 namespace {
 
+constexpr Definition nothing;
+
 void report_lack(Wave &wave, const Instruction &instruction) {
   wave.fail(instruction, KernelFault::Kind::illegal_instruction,
             wave.code().lack_at(instruction.position));
@@ -21,6 +24,12 @@ void report_lack(Wave &wave, const Instruction &instruction) {
 void update_zero_flags(Wave &wave, const Instruction &) {
   wave.words[slot::vcc_is_zero] = wave.pair(slot::vcc) == 0;
   wave.words[slot::exec_is_zero] = wave.exec() == 0;
+}
+
+/// Waits and cache operations are skipped, but the host may still let a load pass an earlier store.
+void prepare_coherent_load(Wave &wave, const Instruction &) {
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  wave.note_polling();
 }
 
 bool is_zero_flag(const Operand &source) {
@@ -55,8 +64,9 @@ void translate(Translation &translation) {
 CodeCache::CodeCache(std::string processor, Disassembler disassembler, std::uint64_t start,
                      std::span<const std::byte> code,
                      std::map<std::uint64_t, std::string> functions)
-    : processor_(std::move(processor)), disassembler_(std::move(disassembler)), start_(start),
-      code_(code), functions_(std::move(functions)), blocks_by_word_(code.size() / 4) {}
+    : processor_(std::move(processor)), start_(start), code_(code),
+      functions_(std::move(functions)), blocks_by_word_(code.size() / 4),
+      disassembler_(std::move(disassembler)) {}
 
 /// Moves `position` past one instruction, and returns false if that ends the block. One that can't
 /// be translated faults only if it is reached.
@@ -85,21 +95,41 @@ bool CodeCache::decode_into(Block &block, std::uint64_t &position, bool &is_inde
   instruction.position = here;
   if (translation.modifiers)
     instruction.modifiers = &modifiers_.emplace_back(*translation.modifiers);
-  if (std::ranges::any_of(instruction.sources, is_zero_flag))
+  const bool reads_zero_flag = std::ranges::any_of(instruction.sources, is_zero_flag);
+  block.cost += (reads_zero_flag ? 1 : 0) + (instruction.run != nullptr ? 1 : 0);
+  if (reads_zero_flag)
     append(block, {.run = update_zero_flags, .position = here}, {});
+  if (translation.is_coherent_load)
+    append(block, {.run = prepare_coherent_load, .position = here}, {});
   if (instruction.run != nullptr)
     append(block, instruction, translation.needs);
   return !translation.definition().is(ends_block);
 }
 
 const Block &CodeCache::decode_block(std::uint64_t position) {
+  // Where the compiler makes no tail calls, a block takes stack in proportion to its length.
+  constexpr std::size_t longest = 1024;
+  const std::scoped_lock lock(mutex_);
+  std::atomic<const Block *> &entry = blocks_by_word_[position / 4];
+  if (const Block *known = entry.load())
+    return *known;
   Block &block = blocks_.emplace_back();
   bool is_indexing = false;
   for (bool goes_on = true; goes_on && holds(start_ + position);)
-    goes_on = decode_into(block, position, is_indexing);
+    goes_on = decode_into(block, position, is_indexing) &&
+              (is_indexing || block.instructions.size() < longest);
+  if (block.instructions.empty())
+    append(block, {.run = [](Wave &, const Instruction &) {}, .definition = &nothing}, {});
   block.end = start_ + position;
   block.instructions.shrink_to_fit();
+  choose_steps(block.instructions);
+  entry.store(&block, std::memory_order_release);
   return block;
+}
+
+std::string CodeCache::lack_at(std::uint32_t position) {
+  const std::scoped_lock lock(mutex_);
+  return lacks_.at(position);
 }
 
 std::string CodeCache::place_of(std::uint64_t address) const {
@@ -110,6 +140,7 @@ std::string CodeCache::place_of(std::uint64_t address) const {
 }
 
 std::string CodeCache::text_at(std::uint64_t address) {
+  const std::scoped_lock lock(mutex_);
   return holds(address) ? disassembler_.read(code_.subspan(address - start_)).text : "";
 }
 

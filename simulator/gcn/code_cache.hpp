@@ -4,21 +4,24 @@
 #include "simulator/gcn/instruction.hpp"
 #include "simulator/gcn/modifiers.hpp"
 
+#include <atomic>
 #include <deque>
 #include <map>
+#include <mutex>
 #include <vector>
 
 namespace gangway::simulator::gcn {
 
 /// Instructions that run one after another; only the last can branch or make the wave wait.
 struct Block {
-  std::vector<Instruction> instructions;
-  std::uint64_t end = 0; ///< the address after them
+  std::vector<Instruction> instructions; ///< never empty
+  std::size_t cost = 1;                  ///< what running them takes of a wave's slice
+  std::uint64_t end = 0;                 ///< the address after them
   RegisterCounts needs;
   std::vector<RegisterCounts> needs_of_each;
 };
 
-/// The code of one image, decoded as it is first run. Not thread-safe.
+/// The code of one image, decoded as it is first run. Thread-safe.
 class CodeCache {
 public:
   /// `code` is the image's executable part, which lies at `start` on the device. `functions` has
@@ -32,10 +35,8 @@ public:
   }
   /// The address must be one that this holds.
   const Block &block_at(std::uint64_t address) {
-    const Block *&block = blocks_by_word_[(address - start_) / 4];
-    if (block == nullptr)
-      block = &decode_block(address - start_);
-    return *block;
+    const Block *block = blocks_by_word_[(address - start_) / 4].load(std::memory_order_acquire);
+    return block != nullptr ? *block : decode_block(address - start_);
   }
 
   std::uint64_t address_of(const Instruction &instruction) const {
@@ -45,18 +46,19 @@ public:
   std::string place_of(std::uint64_t address) const;
   std::string text_at(std::uint64_t address);
   /// What the software device lacks to run an instruction that could not be translated.
-  const std::string &lack_at(std::uint32_t position) const { return lacks_.at(position); }
+  std::string lack_at(std::uint32_t position);
 
 private:
   const Block &decode_block(std::uint64_t position);
   bool decode_into(Block &block, std::uint64_t &position, bool &is_indexing);
 
   std::string processor_;
-  Disassembler disassembler_;
   std::uint64_t start_;
   std::span<const std::byte> code_;
   std::map<std::uint64_t, std::string> functions_;
-  std::vector<const Block *> blocks_by_word_;
+  std::vector<std::atomic<const Block *>> blocks_by_word_;
+  std::mutex mutex_; ///< guards all below
+  Disassembler disassembler_;
   std::deque<Block> blocks_;
   std::deque<Modifiers> modifiers_;
   std::map<std::uint32_t, std::string> lacks_;

@@ -4,6 +4,7 @@
 
 namespace gangway::simulator::gcn {
 
+struct Rows;
 class Translation;
 
 /// As much of an operand's type as decides how it is read. A literal has 32 bits, which `i64`
@@ -58,6 +59,10 @@ struct Definition {
   std::array<Type, 4> sources{};
   unsigned traits = 0;
   std::uint32_t constant = 0;
+  /// A quicker Instruction::step for as long as the instruction keeps this `run`; may be null.
+  Handler step = nullptr;
+  /// `compute` for all lanes at once; null for an operation that is not the vector unit's.
+  void (*compute_rows)(Rows &) = nullptr;
 
   bool is(Trait trait) const { return (traits & trait) != 0; }
   unsigned source_count() const {

@@ -1,5 +1,6 @@
 #include "simulator/gcn/dispatch.hpp"
 
+#include "simulator/engine/crew.hpp"
 #include "simulator/engine/progress_watch.hpp"
 #include "simulator/gcn/kernel_descriptor.hpp"
 #include "simulator/gcn/wave.hpp"
@@ -21,18 +22,21 @@ public:
       waves_.emplace_back(surroundings_, index);
   }
 
-  /// Gives each wave a turn. False if all that ran went to sleep.
-  bool run_round() {
-    bool worked = false;
+  /// Gives each wave a turn. True if some are left, and none seems to wait for memory to change.
+  bool run_round(MemoryView &memory) {
+    surroundings_.polled = false;
+    worked_ = false;
     bool all_wait = true;
     for (Wave &wave : waves_) {
       if (wave.state != Wave::State::ready)
         continue;
-      wave.run_slice();
-      if (wave.state == Wave::State::asleep)
+      wave.run_slice(memory);
+      if (wave.state == Wave::State::asleep) {
         wave.state = Wave::State::ready;
-      else
-        worked = true;
+        wave.note_polling();
+      } else {
+        worked_ = true;
+      }
       all_wait &= wave.state != Wave::State::ready;
     }
     // A barrier waits only for the waves that have not ended.
@@ -40,35 +44,38 @@ public:
     if (all_wait)
       for (Wave &wave : waves_)
         wave.state = Wave::State::ready;
-    return worked;
+    return !waves_.empty() && !surroundings_.polled;
   }
 
+  /// False if all waves that ran in the last round went to sleep.
+  bool worked() const { return worked_; }
   const std::list<Wave> &waves() const { return waves_; }
 
 private:
   Surroundings surroundings_;
   std::list<Wave> waves_;
+  bool worked_ = false;
 };
 
 } // namespace
 
 class Dispatch::State {
 public:
-  State(DispatchRequest request, MemoryView memory)
-      : request_(std::move(request)), memory_(std::move(memory)),
+  State(DispatchRequest request, const MemoryView &memory)
+      : request_(std::move(request)), crew_(memory, request_.host_threads),
         all_started_(std::ranges::count(request_.grid, 0U) != 0) {
     std::memcpy(&descriptor_, request_.image->range().backing(request_.kernel->address),
                 sizeof descriptor_);
   }
 
   bool step() {
-    memory_.refresh();
     while (!all_started_ && resident_.size() < request_.resident_groups)
       start_group();
-    bool worked = false;
-    for (WorkGroup &group : resident_)
-      worked |= group.run_round();
-    resident_.remove_if([](const WorkGroup &group) { return group.waves().empty(); });
+    crew_.take_turns(resident_.size(), [this](std::size_t index, MemoryView &memory) {
+      return resident_[index]->run_round(memory);
+    });
+    const bool worked = std::ranges::any_of(resident_, &WorkGroup::worked);
+    std::erase_if(resident_, [](const auto &group) { return group->waves().empty(); });
     if (resident_.empty())
       return all_started_;
     // Waves that all sleep may be waiting for a thread of the host.
@@ -88,11 +95,11 @@ private:
   void watch_for_spinning();
 
   DispatchRequest request_;
-  MemoryView memory_;
+  Crew crew_;
   KernelDescriptor descriptor_{};
   Triple next_group_{};
   bool all_started_;
-  std::list<WorkGroup> resident_;
+  std::vector<std::unique_ptr<WorkGroup>> resident_;
   ProgressWatch progress_;
 };
 
@@ -113,17 +120,17 @@ void Dispatch::State::start_group() {
     }
   }
   all_started_ = carries;
-  resident_.emplace_back(Surroundings{&request_, &descriptor_, &request_.image->code(), &memory_,
-                                      id, size,
-                                      std::vector(request_.group_bytes, std::byte{junk_byte})});
+  resident_.push_back(std::make_unique<WorkGroup>(
+      Surroundings{&request_, &descriptor_, &request_.image->code(), id, size,
+                   std::vector(request_.group_bytes, std::byte{junk_byte})}));
   progress_.note_progress();
 }
 
 void Dispatch::State::watch_for_spinning() {
   if (!progress_.wants_sample())
     return;
-  for (const WorkGroup &group : resident_)
-    for (const Wave &wave : group.waves())
+  for (const auto &group : resident_)
+    for (const Wave &wave : group->waves())
       if (!progress_.has_seen_new_state())
         progress_.see(wave.fingerprint());
   if (!progress_.ends_sample_stuck(request_.stuck_after))
@@ -131,8 +138,8 @@ void Dispatch::State::watch_for_spinning() {
   std::string report = fmt::format("stuck: no wave has made progress for {} s "
                                    "(GANGWAY_SIM_STUCK_SECONDS sets the limit)",
                                    request_.stuck_after.count());
-  for (const WorkGroup &group : resident_)
-    for (const Wave &wave : group.waves())
+  for (const auto &group : resident_)
+    for (const Wave &wave : group->waves())
       report += wave.position();
   throw KernelFault(KernelFault::Kind::stuck, report);
 }

@@ -29,6 +29,7 @@ struct DispatchRequest {
   /// How many work-groups the device holds at once.
   std::size_t resident_groups = 1;
   std::chrono::seconds stuck_after{10};
+  unsigned host_threads = 1;
   /// Scratch memory that must have a global address is allocated here, for this owner.
   AddressSpace *memory = nullptr;
   const void *owner = nullptr;

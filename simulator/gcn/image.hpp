@@ -40,7 +40,7 @@ struct Symbol {
 class CodeCache;
 
 /// A code object in device memory, relocated. It releases that memory when destroyed. Its code is
-/// decoded as it is first run, by the one thread that runs kernels; the rest is immutable.
+/// decoded as it is first run, by any thread; the rest is immutable.
 class Image {
 public:
   struct Refusal {

@@ -47,6 +47,8 @@ struct Operand {
   std::array<std::uint32_t, 2> flipped{};
   Slot slot = slot::zero;
   std::uint16_t lane_bits = 0; ///< 63 for a vector register, 0 for what all lanes share
+  /// The bits of a floating-point source's top word that count: an absolute value lacks the sign.
+  std::uint32_t kept = ~0U;
 
   static Operand constant(std::uint64_t bits) {
     return {{static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)}};
@@ -73,6 +75,8 @@ struct RegisterCounts {
 using Handler = void (*)(Wave &, const Instruction &);
 
 struct Instruction {
+  /// Does what `run` does, and then the rest of the block, by a tail call of the next `step`.
+  Handler step = nullptr;
   Handler run = nullptr;
   Slot result = 0;
   Slot flag_result = 0;       ///< a carry or a comparison
@@ -81,10 +85,25 @@ struct Instruction {
   const Definition *definition = nullptr;
   const Modifiers *modifiers = nullptr;
   std::uint32_t position = 0; ///< from the start of the code
-  /// The MemoryView's site that last served this access.
-  mutable std::uint16_t site = 0;
+  std::uint16_t site = 0;     ///< a memory access's entry in the MemoryView
   bool writes_exec = false;
   bool has_result = false; ///< false for an atomic operation that returns nothing
 };
+
+/// Ends a `step` that has done this many instructions.
+[[gnu::always_inline]] inline void go_on(Wave &wave, const Instruction &instruction, int done = 1) {
+  const Instruction &next = (&instruction)[done];
+  next.step(wave, next);
+}
+
+/// The `step` of any instruction that has no quicker one.
+void run_and_go_on(Wave &wave, const Instruction &instruction);
+
+/// A `step` with the handler's code in it.
+template <Handler run>
+[[gnu::flatten]] void step_with(Wave &wave, const Instruction &instruction) {
+  run(wave, instruction);
+  go_on(wave, instruction);
+}
 
 } // namespace gangway::simulator::gcn

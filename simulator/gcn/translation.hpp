@@ -48,6 +48,8 @@ public:
   Instruction instruction;
   std::optional<Modifiers> modifiers;
   RegisterCounts needs;
+  /// It is a load that is to see what other compute units have written.
+  bool is_coherent_load = false;
 
 private:
   std::optional<Slot> find_register(std::string_view text, unsigned words);

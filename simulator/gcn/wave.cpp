@@ -8,7 +8,13 @@
 
 namespace gangway::simulator::gcn {
 
-void Wave::run_slice() {
+[[gnu::noinline]] void run_and_go_on(Wave &wave, const Instruction &instruction) {
+  instruction.run(wave, instruction);
+  go_on(wave, instruction);
+}
+
+void Wave::run_slice(MemoryView &memory) {
+  memory_ = &memory;
   constexpr std::size_t slice = 2000;
   CodeCache &cache = code();
   for (std::size_t steps = 0; steps < slice && state == State::ready;) {
@@ -21,9 +27,8 @@ void Wave::run_slice() {
     if (!block.needs.fit_in(allocation_))
       fail_for_registers(block);
     counter = block.end;
-    for (const Instruction &instruction : block.instructions)
-      instruction.run(*this, instruction);
-    steps += block.instructions.size() + 1;
+    steps += block.cost;
+    block.instructions.front().step(*this, block.instructions.front());
   }
 }
 

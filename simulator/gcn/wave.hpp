@@ -21,10 +21,11 @@ struct Surroundings {
   const DispatchRequest *request;
   const KernelDescriptor *descriptor;
   CodeCache *code;
-  MemoryView *memory;
   Triple group_id;
   Triple group_size; ///< smaller than the packet's at the edge of the grid
   std::vector<std::byte> lds;
+  /// In this round, a wave has looked as if it waited for memory to change.
+  bool polled = false;
 
   unsigned items() const { return group_size[0] * group_size[1] * group_size[2]; }
   unsigned waves() const { return (items() + wave_size - 1) / wave_size; }
@@ -51,7 +52,8 @@ public:
   ~Wave();
 
   /// Runs until it must wait, or for a bounded time.
-  void run_slice();
+  void run_slice(MemoryView &memory);
+  void note_polling() { surroundings_.polled = true; }
 
   std::uint32_t read32(const Operand &source, unsigned lane) const {
     return words[source.slot + (lane & source.lane_bits)] ^ source.flipped[0];
@@ -75,7 +77,7 @@ public:
   }
 
   CodeCache &code() const { return *surroundings_.code; }
-  MemoryView &memory() const { return memory_; }
+  MemoryView &memory() const { return *memory_; }
   std::span<std::byte> lds() const { return surroundings_.lds; }
   /// Empty if the kernel has none.
   const Range &scratch() const { return scratch_; }
@@ -108,7 +110,7 @@ private:
   std::string backtrace(std::uint64_t address, std::size_t depth) const;
 
   Surroundings &surroundings_;
-  MemoryView &memory_;
+  MemoryView *memory_ = nullptr; ///< that of the thread which runs the slice
   unsigned index_;
   RegisterCounts allocation_;
   Range scratch_;

@@ -22,8 +22,7 @@ constexpr std::uint64_t interleaves = std::uint64_t{1} << 63;
 
 Wave::Wave(Surroundings &surroundings, unsigned index)
     : counter(surroundings.request->kernel->address + surroundings.descriptor->entry_offset),
-      mode(surroundings.descriptor->mode()), surroundings_(surroundings),
-      memory_(*surroundings.memory), index_(index) {
+      mode(surroundings.descriptor->mode()), surroundings_(surroundings), index_(index) {
   const DispatchRequest &request = *surroundings.request;
   // Each wave has an allocation of its own, so that a stack that overflows faults.
   if (const std::uint64_t bytes = (std::uint64_t{request.private_bytes} + 3) / 4 * 4 * wave_size) {
@@ -103,17 +102,19 @@ void Wave::set_item_ids() {
   set_pair(slot::exec, all_lanes >> (wave_size - lanes));
   const bool packs = code().processor() == "gfx90a";
   const unsigned dimensions = std::min(surroundings_.descriptor->item_id_dimensions(), 3U);
+  const Triple size = surroundings_.group_size;
+  const unsigned first = index_ * wave_size;
+  Triple id{first % size[0], first / size[0] % size[1], first / size[0] / size[1]};
   for (unsigned lane = 0; lane < lanes; ++lane) {
     words[slot::vectors + lane] = 0;
-    unsigned rest = index_ * wave_size + lane;
     for (unsigned dimension = 0; dimension < dimensions; ++dimension) {
-      const unsigned id = rest % surroundings_.group_size[dimension];
-      rest /= surroundings_.group_size[dimension];
       if (packs)
-        words[slot::vectors + lane] |= id << 10 * dimension;
+        words[slot::vectors + lane] |= id[dimension] << 10 * dimension;
       else
-        words[slot::vectors + dimension * wave_size + lane] = id;
+        words[slot::vectors + dimension * wave_size + lane] = id[dimension];
     }
+    for (unsigned dimension = 0; dimension < 3 && ++id[dimension] == size[dimension]; ++dimension)
+      id[dimension] = 0;
   }
 }
 

@@ -90,6 +90,7 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
       .queue = address_of(&queue),
       .dispatch_id = index,
       .stuck_after = driver.settings.stuck_after,
+      .host_threads = driver.settings.threads,
       .memory = &driver.memory,
       .owner = &reader.gpu};
   require(packet.reserved0 == 0 && packet.reserved2 == 0, HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
@@ -136,6 +137,7 @@ bool KernelRun::step() {
 }
 
 const char *KernelRun::refusal_of(const Range &range, bool writing) {
+  const std::scoped_lock own_lock(rights_mutex_);
   if (const std::uint64_t now = driver_.memory.generation(); std::exchange(generation_, now) != now)
     granted_ = {};
   std::set<std::uint64_t> &granted = granted_[writing ? 1 : 0];
@@ -151,11 +153,8 @@ const char *KernelRun::refusal_of(const Range &range, bool writing) {
   if (block != nullptr && writing) {
     written_.insert(range.start);
   } else if (block != nullptr) {
-    refusal_ = fence_missing_for_kernel(*block, reader_);
-    if (!refusal_.empty()) {
-      lacked_fence_ = true;
-      return refusal_.c_str();
-    }
+    if (std::string refusal = fence_missing_for_kernel(*block, reader_); !refusal.empty())
+      return missing_fences_.insert(std::move(refusal)).first->c_str();
   }
   granted.insert(range.start);
   return nullptr;

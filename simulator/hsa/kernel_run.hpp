@@ -24,7 +24,7 @@ public:
   /// Without the lock. True once the kernel has ended. Throws KernelFault.
   bool step();
   /// Whether the fault was a read that lacked a fence.
-  bool lacked_fence() const { return lacked_fence_; }
+  bool lacked_fence() const { return !missing_fences_.empty(); }
   /// Marks the memory that the kernel wrote. True if any of it is the host's.
   bool record_writes();
 
@@ -39,12 +39,13 @@ private:
   std::shared_ptr<const ExecutableSymbol> kernel_;
   gcn::DispatchRequest request_;
   std::unique_ptr<gcn::Dispatch> dispatch_;
+  /// Guards all below while the kernel takes a step, on several threads.
+  std::mutex rights_mutex_;
   /// The starts of the ranges that it may read and write, as of this generation of memory.
   std::array<std::set<std::uint64_t>, 2> granted_;
   std::uint64_t generation_ = 0;
   std::set<std::uint64_t> written_;
-  std::string refusal_;
-  bool lacked_fence_ = false;
+  std::set<std::string> missing_fences_;
 };
 
 } // namespace gangway::simulator::hsa

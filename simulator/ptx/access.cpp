@@ -15,11 +15,6 @@ namespace {
 
 } // namespace
 
-std::uint32_t next_site(bool writes) {
-  static std::atomic<std::uint32_t> counts[2];
-  return counts[writes ? 1 : 0]++ % MemoryView::load_sites + (writes ? MemoryView::load_sites : 0);
-}
-
 std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access access) {
   using Kind = KernelFault::Kind;
   Space space = access.space;
@@ -55,6 +50,44 @@ std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access acces
   if ((access.address & (access.alignment_mask | (access.bytes - 1))) != 0)
     refuse(warp, at, lane, access, Kind::misaligned_address, "which is misaligned");
   return bytes;
+}
+
+bool locate_together(const Warp &warp, const Instruction *at, std::byte *first,
+                     LaneValues &places) {
+  using Word = std::uint64_t;
+  const Registers &registers = warp.registers;
+  const Modifiers &modifiers = at->modifiers;
+  const Word active = registers.active();
+  const unsigned leader = first_lane(registers.active());
+  const Word address = registers.read(at->sources[0], leader);
+  if (is_local(modifiers.space, address)) {
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      places[lane] = reinterpret_cast<Word>(first) + (Word{lane} - leader) * Warp::local_piece;
+    return registers.varying(at->sources[0]) == 0;
+  }
+
+  MemoryView::Window window = warp.memory().window(at->site);
+  std::vector<std::byte> &shared = warp.surroundings().shared;
+  if (modifiers.space == Space::shared)
+    window = {0, shared.size(), shared.data()};
+  else if (modifiers.space == Space::generic && address - shared_window < window_bytes)
+    window = {shared_window, shared.size(), shared.data()};
+  if (window.size < modifiers.type.bytes)
+    return false;
+  const Word last = window.size - modifiers.type.bytes;
+  const Word alignment_mask = modifiers.alignment_mask | (modifiers.type.bytes - 1);
+  registers.read(at->sources[0], places);
+  return on_vector_unit([=, &places] {
+    Word strays = 0;
+    for (unsigned lane = 0; lane < warp_size; ++lane) {
+      const Word offset = places[lane] - window.start;
+      // The top bit of one or the other is set unless the offset lies from 0 to `last`.
+      const Word wrong = (offset | (last - offset)) >> 63 | (places[lane] & alignment_mask);
+      strays |= wrong & mask_of_lane(active, lane);
+      places[lane] = reinterpret_cast<Word>(window.backing) + offset;
+    }
+    return strays == 0;
+  });
 }
 
 } // namespace gangway::simulator::ptx

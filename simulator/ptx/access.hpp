@@ -13,9 +13,6 @@ struct Access {
   std::uint8_t alignment_mask = 0;
 };
 
-/// A site that is unlikely to be that of any access nearby.
-std::uint32_t next_site(bool writes);
-
 /// True if the same address names different bytes in each lane.
 inline bool is_local(Space space, std::uint64_t address) {
   return space == Space::local ||
@@ -24,5 +21,9 @@ inline bool is_local(Space space, std::uint64_t address) {
 
 /// The bytes of one lane's access. Throws KernelFault if the lane may not make it.
 std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access access);
+
+/// Puts the host address of each running lane's bytes in `places`, given those of the first, if all
+/// are aligned and lie in the same piece of memory. Otherwise each lane needs `locate`.
+bool locate_together(const Warp &warp, const Instruction *at, std::byte *first, LaneValues &places);
 
 } // namespace gangway::simulator::ptx

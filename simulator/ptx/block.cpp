@@ -67,13 +67,14 @@ bool Block::release_parted_warps() {
   return true;
 }
 
-Block::State Block::run_round() {
+Block::State Block::run_round(MemoryView &memory) {
+  surroundings_.polled = false;
   bool ran = false;
   for (Warp &warp : warps_) {
     if (warp.state() != Warp::State::ready)
       continue;
     ran = true;
-    warp.run_slice();
+    warp.run_slice(memory);
     if (warp.state() == Warp::State::at_barrier) {
       arrive(warp, warp.arrival());
     } else if (warp.state() == Warp::State::finished) {
@@ -83,7 +84,7 @@ Block::State Block::run_round() {
           release_if(barrier, exited_threads_);
     }
   }
-  if (exited_threads_ == warps_.size() * warp_size)
+  if (is_finished())
     return State::finished;
   ran = release_parted_warps() || ran;
   // Threads that have exited make up a barrier's count only if no others will: a counted barrier

@@ -17,7 +17,9 @@ public:
   Block &operator=(const Block &) = delete;
 
   /// Gives each warp that can run one slice. Throws KernelFault.
-  State run_round();
+  State run_round(MemoryView &memory);
+  bool polled() const { return surroundings_.polled; }
+  bool is_finished() const { return exited_threads_ == warps_.size() * warp_size; }
   const std::deque<Warp> &warps() const { return warps_; }
   std::string position() const;
 

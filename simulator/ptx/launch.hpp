@@ -1,11 +1,12 @@
 #pragma once
 
+#include "simulator/engine/crew.hpp"
 #include "simulator/engine/progress_watch.hpp"
 #include "simulator/ptx/block.hpp"
 #include "simulator/ptx/program.hpp"
 
 #include <chrono>
-#include <list>
+#include <memory>
 
 namespace gangway::simulator::ptx {
 
@@ -19,13 +20,14 @@ struct LaunchRequest {
   /// How many blocks the device holds at once.
   std::size_t resident_blocks;
   std::chrono::seconds stuck_after;
+  unsigned host_threads = 1;
 };
 
 /// One run of a kernel. Blocks start in order, and the resident ones take turns, because any warp
 /// may spin on memory that another will write. Used by one thread at a time.
 class Launch {
 public:
-  Launch(LaunchRequest request, Services &services, MemoryView memory);
+  Launch(LaunchRequest request, Services &services, const MemoryView &memory);
 
   /// Runs for a moment; true once the kernel has ended. Throws KernelFault.
   bool step();
@@ -36,9 +38,9 @@ private:
 
   LaunchRequest request_;
   Services &services_;
-  MemoryView memory_;
+  Crew crew_;
   std::uint64_t next_block_ = 0;
-  std::list<Block> resident_;
+  std::vector<std::unique_ptr<Block>> resident_;
   ProgressWatch progress_;
 };
 

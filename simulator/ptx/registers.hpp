@@ -1,6 +1,7 @@
 #pragma once
 
 #include "simulator/engine/address_space.hpp"
+#include "simulator/engine/vector_unit.hpp"
 #include "simulator/ptx/code.hpp"
 
 #include <bit>
@@ -12,7 +13,7 @@ namespace gangway::simulator::ptx {
 inline constexpr unsigned warp_size = 32;
 using LaneMask = std::uint32_t;
 inline constexpr LaneMask all_lanes = ~LaneMask{0};
-using LaneValues = std::array<std::uint64_t, warp_size>;
+struct alignas(32) LaneValues : std::array<std::uint64_t, warp_size> {};
 
 inline unsigned first_lane(LaneMask lanes) {
   return static_cast<unsigned>(std::countr_zero(lanes));
@@ -23,6 +24,11 @@ template <class Visit>
 void for_each_lane(LaneMask lanes, Visit visit) {
   for (; lanes != 0; lanes &= lanes - 1)
     visit(first_lane(lanes));
+}
+
+/// All ones if the lane is among these, and otherwise 0, in a form that suits the vector unit.
+inline std::uint64_t mask_of_lane(std::uint64_t lanes, unsigned lane) {
+  return (lanes & single_bits<std::uint64_t>[lane]) == 0 ? 0 : ~std::uint64_t{0};
 }
 
 /// The stack of frames of one warp, as its running lanes see it. In GCC's code nearly every value
@@ -45,6 +51,8 @@ public:
     return ((slot.holders >> lane & 1) != 0 ? slot.value : lanes_of(operand.slot)[lane]) +
            operand.constant;
   }
+  /// Lanes that are not running get any value.
+  void read(const Operand &operand, LaneValues &values) const;
   /// The running lanes in which a predicate holds.
   LaneMask lanes_where(const Operand &predicate) const {
     if (varying(predicate) == 0)
@@ -59,6 +67,7 @@ public:
     else
       slot = {value, active_};
   }
+  /// Only the values of the running lanes count.
   void write(SlotIndex index, const LaneValues &values);
   void copy(SlotIndex to, const Operand &from) {
     if (varying(from) == 0)
@@ -93,6 +102,7 @@ private:
   };
 
   LaneValues &lanes_of(SlotIndex index) const { return all_lanes_[frame_ + index]; }
+  bool agree(const LaneValues &values) const;
   LaneMask lanes_where_slowly(const Operand &predicate) const;
   void write_beside_idle_lanes(SlotIndex index, std::uint64_t value);
   void copy_slowly(SlotIndex to, const Operand &from);

@@ -7,7 +7,7 @@
 
 namespace gangway::simulator::ptx {
 
-/// What the driver does for kernels. Called on the thread that runs them.
+/// What the driver does for kernels. Called on the threads that run them, several at once.
 class Services {
 public:
   virtual ~Services() = default;
@@ -34,12 +34,13 @@ constexpr Triple coordinates(std::uint64_t index, const Triple &extents) {
 /// One block's, shared by its warps.
 struct Surroundings {
   Services *services;
-  MemoryView *memory;
   Triple grid;
   Triple block;
   std::uint32_t dynamic_shared_bytes;
   Triple block_index;
   std::vector<std::byte> shared;
+  /// In this round, a warp has looked as if it waited for memory to change.
+  bool polled = false;
 };
 
 } // namespace gangway::simulator::ptx

@@ -7,8 +7,6 @@ namespace {
 
 constexpr std::size_t deepest_stack = 1 << 18;
 constexpr std::uint64_t most_local_bytes = 512 << 10;
-/// Local memory is interleaved by lane in pieces that hold any aligned access.
-constexpr std::uint64_t local_piece = 16;
 /// How often parted lanes may poll before those that wait to rejoin them are let go.
 constexpr unsigned patience = 256;
 
@@ -20,7 +18,7 @@ constexpr std::size_t most_spare_registers = 128;
 
 Warp::Warp(Surroundings &surroundings, unsigned index, const Code &kernel,
            std::span<const std::uint64_t> parameters)
-    : surroundings_(surroundings), memory_(*surroundings.memory), index_(index) {
+    : surroundings_(surroundings), index_(index) {
   if (!spare_registers.empty()) {
     registers = std::move(spare_registers.back());
     spare_registers.pop_back();
@@ -69,7 +67,8 @@ const Instruction *Warp::resume() {
   return next;
 }
 
-void Warp::run_slice() {
+void Warp::run_slice(MemoryView &memory) {
+  memory_ = &memory;
   budget_ = slice_budget;
   while (budget_ > 0) {
     const Instruction *next = resume();
@@ -256,6 +255,7 @@ void Warp::leave_barrier(unsigned barrier) {
 }
 
 void Warp::note_polling(int cost) {
+  surroundings_.polled = true;
   budget_ = std::max(budget_ - cost, 1);
   if (join_ != no_join)
     ++polls_;

@@ -37,7 +37,7 @@ public:
 
   State state() const { return state_; }
   /// Runs until the warp blocks, ends, or has had its share of time. Throws KernelFault.
-  void run_slice();
+  void run_slice(MemoryView &memory);
   const BarrierArrival &arrival() const { return arrival_; }
   /// For a stuck warp whose lanes wait at several barriers: what those at this one bring to it, if
   /// they may pass it without the others.
@@ -54,7 +54,7 @@ public:
   std::uint32_t barrier_ayes = 0;
 
   Surroundings &surroundings() const { return surroundings_; }
-  MemoryView &memory() const { return memory_; }
+  MemoryView &memory() const { return *memory_; }
   unsigned index() const { return index_; }
   LaneMask live() const { return live_; }
   std::uint32_t local_frame() const { return local_frame_; }
@@ -86,6 +86,8 @@ public:
                          std::string_view what) const;
 
   static constexpr int slice_budget = 1000; ///< backward jumps and calls
+  /// Local memory is interleaved by lane in pieces that hold any aligned access.
+  static constexpr std::uint64_t local_piece = 16;
 
 private:
   enum class Wait { nothing, lanes, barrier };
@@ -117,7 +119,7 @@ private:
   std::string backtrace(const Instruction *at, SlotIndex frame, unsigned lane, int depth) const;
 
   Surroundings &surroundings_;
-  MemoryView &memory_;
+  MemoryView *memory_ = nullptr; ///< that of the thread which runs the slice
   unsigned index_;
   int budget_ = 0;
   LaneMask live_;

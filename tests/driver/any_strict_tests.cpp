@@ -242,6 +242,8 @@ TEST_F(AnySoftwareDriver, NamesASettingThatCannotBeRead) {
                                 "GANGWAY_SIM_KERNEL_TIME=5",
                                 "GANGWAY_SIM_SCHEDULE=soon",
                                 "GANGWAY_SIM_SCHEDULE=random:x",
+                                "GANGWAY_SIM_THREADS=0",
+                                "GANGWAY_SIM_THREADS=many",
                                 "GANGWAY_SIM_STUCK_SECONDS=never"})
     in_new_process({{setting}, {setting.substr(0, setting.find('='))}},
                    [] { EXPECT_EQ(start_driver(), driver.bad_argument); });

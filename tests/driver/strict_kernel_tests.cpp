@@ -105,6 +105,42 @@ TEST(KernelFaults, AreFoundInOneLaneAmongMany) {
   });
 }
 
+/// A whole warp's addresses are checked at once.
+TEST(KernelFaults, AreFoundInOneLaneOfAFullWarp) {
+  const std::string shared = "mov.u64 %x, ours;";
+  struct Stray {
+    std::string access;
+    std::string preparation;
+    CUresult code = CUDA_ERROR_ILLEGAL_ADDRESS;
+  };
+  const Stray strays[] = {
+      {"ld.u32 %r, [%x];", "mov.u64 %x, %block; @%one add.u64 %x, %x, 64;"},
+      {"st.global.u8 [%x], 1;", "mov.u64 %x, %block; @%one sub.u64 %x, %x, 1;"},
+      {"st.u32 [%x], 1;", "mov.u64 %x, %block; @%one xor.b64 %x, %x, 0x8000000000000000;"},
+      {"st.u32 [%x], 1;", "cvta.global.u64 %x, letters; @%one add.u64 %x, %x, 4;"},
+      {"ld.shared.u32 %r, [%x];", shared + "@%one add.u64 %x, %x, 16;"},
+      {"st.u8 [%x], 1;", shared + "cvta.shared.u64 %x, %x; @%one add.u64 %x, %x, 16;"},
+      {"st.local.u32 [%x], 1;", "mov.u64 %x, own; @%one add.u64 %x, %x, 4096;"},
+      {"ld.u32 %r, [%x];", "mov.u64 %x, %block; @%one add.u64 %x, %x, 2;",
+       CUDA_ERROR_MISALIGNED_ADDRESS},
+      {"st.v2.u32 [%x], {%thread, %thread};", "mov.u64 %x, %block; @%one add.u64 %x, %x, 4;",
+       CUDA_ERROR_MISALIGNED_ADDRESS}};
+  for (const Stray &stray : strays)
+    in_new_process({.reports = {"culprit", "thread (37, 0, 0)"}}, [&] {
+      EXPECT_EQ(run_faulty(stray.preparation + stray.access), stray.code) << stray.preparation;
+    });
+}
+
+TEST(KernelFaults, AreNotFoundWhereLanesReachDifferentMemories) {
+  for (const char *other :
+       {"cvta.shared.u64 %x, ours;", "cvta.local.u64 %x, own;", "cvta.global.u64 %x, variable;"})
+    EXPECT_EQ(run_faulty(std::string("mov.u64 %x, %block; @%one ") + other + R"(
+                selp.u32 %thread, 2, 1, %one; st.u32 [%x], %thread; ld.u32 %r, [%x];
+                setp.ne.u32 %p, %r, %thread; @%p trap;)"),
+              CUDA_SUCCESS)
+        << other;
+}
+
 TEST(KernelFaults, AreNotFoundAtTheEdgesOfABlock) {
   EXPECT_EQ(run_faulty("ld.u8 %r, [%block]; st.u8 [%block+63], 1; st.shared.u32 [ours+12], 1;"
                        "st.local.u32 [own+12], 1;" +
@@ -147,6 +183,17 @@ TEST(StuckKernel, InASpinIsReportedWithEachWarp) {
       spin: atom.cas.b32 %r, [%block], 1, 2; setp.eq.u32 %p, %r, 0; @%p bra spin;
       wait: bar.sync 0;)"),
                              CUDA_ERROR_LAUNCH_TIMEOUT);
+                 });
+}
+
+TEST(StuckKernel, OnSeveralHostThreadsIsReportedWithEachBlock) {
+  in_new_process({{"GANGWAY_SIM_STUCK_SECONDS=1", "GANGWAY_SIM_THREADS=3"},
+                  {"no warp has made progress", "block (0, 0, 0)", "block (3, 0, 0)"}},
+                 [] {
+                   use_device();
+                   const Module module(faulty_kernel("spin: bra spin;"));
+                   check(launch(module.function("culprit"), {.grid = {4}}, CUdeviceptr{0}));
+                   EXPECT_EQ(cuCtxSynchronize(), CUDA_ERROR_LAUNCH_TIMEOUT);
                  });
 }
 

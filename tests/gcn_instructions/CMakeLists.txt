@@ -9,3 +9,4 @@ exec python3 -B '${CMAKE_CURRENT_SOURCE_DIR}/run_tests.py' '$<TARGET_FILE:gangwa
 " FILE_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 add_test(NAME gcn_instruction COMMAND ${program})
+gangway_test_without_avx2(gcn_instruction)

@@ -19,6 +19,7 @@ from cases import (
     launches,
     memory,
     scalar,
+    shortcuts,
 )
 from harness import kernel, suite
 from harness.trial import tests_of
@@ -40,6 +41,7 @@ def main() -> int:
         *tests_of("Packed", packed.trials()),
         *tests_of("Memory", memory.trials()),
         *tests_of("Atomic", atomics.trials()),
+        *tests_of("Shortcut", shortcuts.trials()),
         *kernel.tests_of("Launch", launches.kernels()),
         *kernel.tests_of("Fault", faults.kernels()),
         *code_objects.tests(),

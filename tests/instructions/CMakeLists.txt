@@ -7,6 +7,7 @@ add_library(gangway_instruction_tables STATIC
 target_compile_options(gangway_instruction_tables PRIVATE -O0)
 
 gangway_cuda_test(instruction SOURCES instruction_tests.cpp LIBRARIES gangway_instruction_tables)
+gangway_test_without_avx2(instruction)
 
 find_program(GANGWAY_PTXAS ptxas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 gangway_test(census SOURCES census_tests.cpp table_tests.cpp

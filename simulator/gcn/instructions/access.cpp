@@ -23,20 +23,9 @@ std::byte *locate_in_lds(const Access &access, U64 offset) {
               fmt::format("beyond the work-group's {} bytes of LDS", access.wave.lds().size()));
 }
 
-/// A kernel touches few ranges, so all instructions share a few sites. The newest is tried first,
-/// and the oldest is replaced.
 std::byte *locate_in_global(const Access &access) {
-  constexpr unsigned shared_sites = 32;
-  thread_local unsigned sites_filled = 0;
   MemoryView &memory = access.wave.memory();
-  std::uint16_t &site = access.instruction.site;
-  const unsigned first = access.writes() ? MemoryView::load_sites : 0;
-  for (unsigned age = 0; age < shared_sites; ++age) {
-    site = static_cast<std::uint16_t>(first + (sites_filled - age) % shared_sites);
-    if (std::byte *known = memory.remembered(site, access.address, access.bytes))
-      return known;
-  }
-  site = static_cast<std::uint16_t>(first + ++sites_filled % shared_sites);
+  const std::uint32_t site = access.instruction.site;
   if (std::byte *found = memory.locate(site, access.address, access.bytes))
     return found;
 
@@ -83,10 +72,11 @@ U64 buffer_base(const Access &access) {
 
 void take_access_modifiers(Translation &translation, bool writes) {
   Instruction &instruction = translation.instruction;
-  instruction.site = writes ? MemoryView::load_sites : 0;
+  instruction.site = static_cast<std::uint16_t>(MemoryView::next_site(writes));
   instruction.immediate = static_cast<I32>(translation.take_number("offset").value_or(0));
+  translation.is_coherent_load = translation.take_modifier("glc") && !writes;
   // There are no caches.
-  for (const char *policy : {"glc", "slc", "scc"})
+  for (const char *policy : {"slc", "scc"})
     translation.take_modifier(policy);
 }
 
@@ -119,9 +109,9 @@ void transfer(const Access &access, Space space, void *data) {
            (space == Space::flat && is_in(private_aperture, access.address)))
     transfer_private(access, access.wave.pair(slot::flat_scratch), offset, bytes);
   else if (access.writes())
-    std::memcpy(locate(access, space), data, access.bytes);
+    copy_once<true>(locate(access, space), data, access.bytes);
   else
-    std::memcpy(data, locate(access, space), access.bytes);
+    copy_once<false>(locate(access, space), data, access.bytes);
 }
 
 void take_scalar_address(Translation &translation, bool writes) {

@@ -30,6 +30,36 @@ struct Access {
   [[noreturn]] void fail(KernelFault::Kind kind, std::string_view where) const;
 };
 
+/// Moves bytes to or from memory that other threads may use meanwhile. Unlike `memcpy`, it touches
+/// each byte once, and an aligned word in one piece, as the device's atomic loads and stores need.
+template <bool writes>
+[[gnu::always_inline]] inline void copy_once(std::byte *memory, void *data, unsigned bytes) {
+  auto *own = static_cast<std::byte *>(data);
+  const auto copy_in = [&]<typename Piece>(Piece piece) __attribute__((always_inline)) {
+    struct [[gnu::packed, gnu::may_alias]] Place {
+      volatile Piece bits;
+    };
+    for (; bytes >= sizeof piece; bytes -= sizeof piece) {
+      if constexpr (writes) {
+        std::memcpy(&piece, own, sizeof piece);
+        reinterpret_cast<Place *>(memory)->bits = piece;
+      } else {
+        piece = reinterpret_cast<Place *>(memory)->bits;
+        std::memcpy(own, &piece, sizeof piece);
+      }
+      own += sizeof piece;
+      memory += sizeof piece;
+    }
+  };
+  using FourWords [[gnu::vector_size(16)]] = U32;
+  if (bytes > sizeof(FourWords))
+    copy_in(FourWords{});
+  copy_in(U64{});
+  copy_in(U32{});
+  copy_in(U16{});
+  copy_in(std::uint8_t{});
+}
+
 /// Takes the operands that make up an address, and leaves those between them to `take_data`.
 void take_address(Translation &translation, Space space, bool writes,
                   void (*take_data)(Translation &));

@@ -39,6 +39,8 @@ U64 run_in_lane(Wave &wave, const Instruction &instruction, unsigned lane) {
 }
 
 void run_atomic(Wave &wave, const Instruction &instruction) {
+  // It may be an attempt on a lock.
+  wave.note_polling();
   for_each_lane(wave.exec(), [&](unsigned lane) {
     const U64 old = run_in_lane(wave, instruction, lane);
     if (instruction.has_result)
@@ -48,6 +50,7 @@ void run_atomic(Wave &wave, const Instruction &instruction) {
 
 /// The old value replaces the data.
 void run_scalar_atomic(Wave &wave, const Instruction &instruction) {
+  wave.note_polling();
   const U64 old = run_in_lane(wave, instruction, Wave::no_lane);
   if (instruction.has_result)
     std::memcpy(&wave.words[instruction.sources[2].slot], &old,

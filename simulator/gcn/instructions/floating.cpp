@@ -13,10 +13,11 @@ namespace {
 /// A quiet NaN counts as missing, and -0 as less than +0.
 template <bool is_maximum, typename Real>
 Real extreme(Real left, Real right) {
-  if (is_signalling(left) || is_signalling(right))
-    return quieted(is_signalling(left) ? left : right);
-  if (std::isnan(left) || std::isnan(right))
+  if (std::isunordered(left, right)) [[unlikely]] {
+    if (is_signalling(left) || is_signalling(right))
+      return quieted(is_signalling(left) ? left : right);
     return std::isnan(left) ? right : left;
+  }
   const bool left_is_less = left == right ? std::signbit(left) : left < right;
   return left_is_less == is_maximum ? right : left;
 }
@@ -111,8 +112,8 @@ void define_for_type(InstructionSet &set, const std::string &type) {
     add("v_pk_mul", packed(product));
     add("v_pk_fma", packed(fused));
   }
-  add("v_min", plain([](Real a, Real b) { return extreme<false>(a, b); }));
-  add("v_max", plain([](Real a, Real b) { return extreme<true>(a, b); }));
+  add("v_min", fast([](Real a, Real b) { return extreme<false>(a, b); }));
+  add("v_max", fast([](Real a, Real b) { return extreme<true>(a, b); }));
   add("v_trunc", plain([](Real a) { return quieted(std::trunc(a)); }));
   add("v_floor", plain([](Real a) { return quieted(std::floor(a)); }));
   add("v_ceil", plain([](Real a) { return quieted(std::ceil(a)); }));

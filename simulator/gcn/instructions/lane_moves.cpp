@@ -42,7 +42,10 @@ void swap_registers(Wave &wave, const Instruction &instruction) {
 /// What a lane reads of another: zero if that one is inactive.
 Row active_values(const Wave &wave, const Operand &source) {
   Row values{};
-  for_each_lane(wave.exec(), [&](unsigned lane) { values[lane] = wave.read32(source, lane); });
+  if (wave.exec() == all_lanes && source.is_vector())
+    std::memcpy(&values, &wave.words[source.slot], sizeof values);
+  else
+    for_each_lane(wave.exec(), [&](unsigned lane) { values[lane] = wave.read32(source, lane); });
   return values;
 }
 
@@ -58,8 +61,11 @@ unsigned addressed_lane(const Wave &wave, const Instruction &instruction, unsign
 
 void gather_lanes(Wave &wave, const Instruction &instruction) {
   const Row values = active_values(wave, instruction.sources[1]);
+  const Row addresses = active_values(wave, instruction.sources[0]);
+  const auto offset = static_cast<U32>(instruction.immediate);
+  U32 *results = &wave.words[instruction.result];
   for_each_lane(wave.exec(), [&](unsigned lane) {
-    wave.words[instruction.result + lane] = values[addressed_lane(wave, instruction, lane)];
+    results[lane] = values[(addresses[lane] + offset) / 4 % wave_size];
   });
 }
 

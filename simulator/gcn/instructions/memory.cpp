@@ -43,9 +43,9 @@ template <typename Moved, bool writes>
   typename Moved::Data data;
   if constexpr (writes) {
     data = Moved::get(wave, place);
-    std::memcpy(bytes, &data, sizeof data);
+    copy_once<true>(bytes, &data, sizeof data);
   } else {
-    std::memcpy(&data, bytes, sizeof data);
+    copy_once<false>(bytes, &data, sizeof data);
     Moved::put(wave, place, data);
   }
 }
@@ -72,10 +72,8 @@ template <typename Moved, bool writes>
                                     address_of(wave, instruction, space, 0), size * count);
   if (bytes == nullptr)
     return false;
-  if constexpr (size == sizeof(U32) && writes)
-    std::memcpy(bytes, &wave.words[instruction.result], count * sizeof(U32));
-  else if constexpr (size == sizeof(U32))
-    std::memcpy(&wave.words[instruction.result], bytes, count * sizeof(U32));
+  if constexpr (size == sizeof(U32))
+    copy_once<writes>(bytes, &wave.words[instruction.result], count * size);
   else
     for (unsigned lane = 0; lane < count; ++lane, bytes += size)
       move_lane<Moved, writes>(wave, instruction.result + lane, bytes);
@@ -105,15 +103,18 @@ template <typename Moved, bool writes>
   });
 }
 
-/// For flat and global addresses, with a short path for the one lane of most of GCC's code.
+/// The step for flat and global addresses, which is short for the one lane of most of GCC's code.
 template <typename Moved, bool writes>
-void move_global(Wave &wave, const Instruction &instruction) {
-  if (wave.exec() == 1)
-    if (std::byte *bytes = locate_quickly(wave, instruction, Space::global,
+void step_global(Wave &wave, const Instruction &instruction) {
+  std::byte *bytes = wave.exec() != 1
+                         ? nullptr
+                         : locate_quickly(wave, instruction, Space::global,
                                           address_of(wave, instruction, Space::global, 0),
-                                          sizeof(typename Moved::Data)))
-      return move_lane<Moved, writes>(wave, instruction.result, bytes);
-  move_lanes<Moved, writes>(wave, instruction);
+                                          sizeof(typename Moved::Data));
+  if (bytes == nullptr) [[unlikely]]
+    return run_and_go_on(wave, instruction);
+  move_lane<Moved, writes>(wave, instruction.result, bytes);
+  go_on(wave, instruction);
 }
 
 template <unsigned words>
@@ -132,15 +133,19 @@ void translate_move(Translation &translation) {
 
 template <typename Moved, bool writes>
 void define_move(InstructionSet &set, const std::string &name, const std::string &lds_name) {
-  const auto add = [&](const std::string &mnemonic, Space space, Handler handler) {
-    set.add(mnemonic, {translate_move<Moved::words, writes>, handler}, 0, static_cast<U32>(space));
+  const auto add = [&](const std::string &mnemonic, Space space, Handler step = nullptr) {
+    set.add(mnemonic,
+            {.translate = translate_move<Moved::words, writes>,
+             .run = move_lanes<Moved, writes>,
+             .step = step},
+            0, static_cast<U32>(space));
   };
   const std::string rest = (writes ? "_store_" : "_load_") + name;
-  add("flat" + rest, Space::flat, move_global<Moved, writes>);
-  add("global" + rest, Space::global, move_global<Moved, writes>);
-  add("scratch" + rest, Space::scratch, move_lanes<Moved, writes>);
-  add("buffer" + rest, Space::buffer, move_lanes<Moved, writes>);
-  add((writes ? "ds_write_" : "ds_read_") + lds_name, Space::lds, move_lanes<Moved, writes>);
+  add("flat" + rest, Space::flat, step_global<Moved, writes>);
+  add("global" + rest, Space::global, step_global<Moved, writes>);
+  add("scratch" + rest, Space::scratch);
+  add("buffer" + rest, Space::buffer);
+  add((writes ? "ds_write_" : "ds_read_") + lds_name, Space::lds);
 }
 
 template <unsigned words>

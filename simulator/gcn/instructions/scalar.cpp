@@ -52,7 +52,9 @@ void translate_scalar(Translation &translation) {
 
 template <typename Operation>
 Definition scalar(Operation) {
-  return Signature<Operation>::define(translate_scalar, run_scalar<Operation>);
+  Definition definition = Signature<Operation>::define(translate_scalar, run_scalar<Operation>);
+  definition.step = step_with<run_scalar<Operation>>;
+  return definition;
 }
 
 /// Gives the old EXEC, and sets a new one from the source and the old.
@@ -81,8 +83,16 @@ Flagged<Integer> tested(Integer value) {
   return {value, value != 0};
 }
 
-Flagged<I32> with_overflow(I64 exact) {
-  return {static_cast<I32>(exact), exact != static_cast<I32>(exact)};
+Flagged<I32> sum_with_overflow(I32 left, I32 right) {
+  I32 sum = 0;
+  const bool overflows = __builtin_add_overflow(left, right, &sum);
+  return {sum, overflows};
+}
+
+Flagged<I32> difference_with_overflow(I32 left, I32 right) {
+  I32 difference = 0;
+  const bool overflows = __builtin_sub_overflow(left, right, &difference);
+  return {difference, overflows};
 }
 
 Flagged<I32> magnitude(U32 value) {
@@ -154,8 +164,8 @@ void define_arithmetic(InstructionSet &set) {
   set.add("s_addc_u32", scalar([](U32 a, U32 b, Carry scc) { return add_with_carry(a, b, scc); }));
   set.add("s_subb_u32",
           scalar([](U32 a, U32 b, Carry scc) { return subtract_with_borrow(a, b, scc); }));
-  set.add("s_add_i32", scalar([](I32 a, I32 b) { return with_overflow(I64{a} + b); }));
-  set.add("s_sub_i32", scalar([](I32 a, I32 b) { return with_overflow(I64{a} - b); }));
+  set.add("s_add_i32", scalar([](I32 a, I32 b) { return sum_with_overflow(a, b); }));
+  set.add("s_sub_i32", scalar([](I32 a, I32 b) { return difference_with_overflow(a, b); }));
   set.add("s_mul_i32", scalar([](U32 a, U32 b) { return a * b; }));
   set.add("s_mul_hi_u32", scalar([](U32 a, U32 b) { return high_product(a, b); }));
   set.add("s_mul_hi_i32", scalar([](I32 a, I32 b) { return high_product(a, b); }));
@@ -180,7 +190,7 @@ void define_arithmetic(InstructionSet &set) {
   set.add("s_movk_i32", scalar([](I16 a) { return I32{a}; }));
   set.add("s_cmovk_i32", scalar([](I16 a, bool scc, I32 old) { return scc ? a : old; }),
           accumulates);
-  set.add("s_addk_i32", scalar([](I16 a, I32 old) { return with_overflow(I64{old} + a); }),
+  set.add("s_addk_i32", scalar([](I16 a, I32 old) { return sum_with_overflow(old, a); }),
           accumulates);
   set.add("s_mulk_i32", scalar([](I16 a, U32 old) { return old * static_cast<U32>(I32{a}); }),
           accumulates);

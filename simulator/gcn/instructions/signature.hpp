@@ -90,7 +90,6 @@ struct Signature<Operation, Result (Operation::*)(Sources...) const> {
   static constexpr Type result = type_of<Result> == Type::flag ? Type::none : type_of<Result>;
   static constexpr bool has_flag_result = has_flag<Result>;
   static constexpr bool uses_reals = (is_real(type_of<Sources>) || ... || is_real(result));
-  static constexpr bool fits_words = ((sizeof(Sources) <= 4) && ... && (words_in(result) == 1));
 
   [[gnu::always_inline]] static Outcome apply(U64 first, U64 second, U64 third, U64 fourth) {
     const U64 bits[] = {first, second, third, fourth};

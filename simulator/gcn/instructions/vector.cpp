@@ -91,6 +91,9 @@ U64 read(const Wave &wave, const Operand &source, Type type, unsigned lane) {
     return lane;
   if (type == Type::flag)
     return read_lane<Type::flag>(wave, source, lane);
+  if (is_real(type))
+    return type == Type::f32 ? read_lane<Type::f32>(wave, source, lane)
+                             : read_lane<Type::f64>(wave, source, lane);
   return words_in(type) == 2 ? wave.read64(source, lane) : wave.read32(source, lane);
 }
 
@@ -159,7 +162,7 @@ void run_modified(Wave &wave, const Instruction &instruction) {
     write_flags(wave, instruction, flags);
 }
 
-void run_packed(Wave &wave, const Instruction &instruction) {
+void run_packed_lanes(Wave &wave, const Instruction &instruction) {
   const Definition &definition = *instruction.definition;
   const Modifiers &modifiers = *instruction.modifiers;
   const Rounding rounding(wave, definition.result);
@@ -182,21 +185,6 @@ void run_packed(Wave &wave, const Instruction &instruction) {
     }
     wave.write_lane(instruction.result, lane, result, width / 16);
   });
-}
-
-const U32 *row_of(const Wave &wave, const Operand &source, Row &spare) {
-  const U32 *row = &wave.words[source.slot];
-  const U32 flipped = source.flipped[0];
-  if (!source.is_vector()) {
-    spare.fill(*row ^ flipped);
-    return spare.data();
-  }
-  if (flipped == 0)
-    return row;
-  std::memcpy(spare.data(), row, sizeof spare);
-  for (U32 &word : spare)
-    word ^= flipped;
-  return spare.data();
 }
 
 } // namespace gangway::simulator::gcn

@@ -110,8 +110,11 @@ void take_operands(Translation &translation, Modifiers &modifiers) {
 void translate_vector(Translation &translation) {
   Modifiers modifiers;
   take_operands(translation, modifiers);
-  if (translation.has_modifiers_left() ||
-      std::ranges::any_of(modifiers.sources, &SourceModifiers::absolute)) {
+  const std::array<Type, 4> &types = translation.definition().sources;
+  bool has_odd_absolute = false;
+  for (unsigned index = 0; index < types.size(); ++index)
+    has_odd_absolute |= modifiers.sources[index].absolute && !is_real(types[index]);
+  if (translation.has_modifiers_left() || has_odd_absolute) {
     take_fields(translation, modifiers);
     take_output_modifiers(translation, modifiers);
     modifiers.shift = take_shift(translation);
@@ -119,10 +122,17 @@ void translate_vector(Translation &translation) {
     translation.instruction.run = run_modified;
     return;
   }
-  for (unsigned index = 0; index < modifiers.sources.size(); ++index)
+  for (unsigned index = 0; index < types.size(); ++index) {
+    constexpr U32 sign = 1U << 31;
+    Operand &source = translation.instruction.sources[index];
+    U32 &top = source.flipped[words_in(types[index]) - 1];
+    if (modifiers.sources[index].absolute) {
+      source.kept = ~sign;
+      top &= ~sign;
+    }
     if (modifiers.sources[index].negates)
-      translation.instruction.sources[index]
-          .flipped[words_in(translation.definition().sources[index]) - 1] ^= 1U << 31;
+      top ^= sign;
+  }
 }
 
 /// A packed definition's constant source is the number of the half.

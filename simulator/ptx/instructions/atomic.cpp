@@ -107,7 +107,7 @@ bool translate_atomic(Translator &translator, Statement &statement) {
       .emit(for_integer(type, []<class T>(T) -> Handler { return run_atomic<T>; }),
             returns ? translator.destination(statement[0]) : translator.temporary(),
             {address, b, c}, {.space = space, .type = type, .variant = operation})
-      .site = next_site(true);
+      .site = MemoryView::next_site(true);
   return true;
 }
 

@@ -32,42 +32,65 @@ const Instruction *go_on(Warp &, const Instruction *instruction) { return instru
 
 enum Shuffle : std::uint8_t { up, down, butterfly, indexed };
 
-/// The lane that this one reads, or -1 if that is out of range and it keeps its own value.
-int partner_of(const Warp &warp, const Instruction *instruction, unsigned lane) {
-  const auto b = static_cast<int>(warp.registers.read(instruction->sources[1], lane) & 31);
-  const std::uint64_t c = warp.registers.read(instruction->sources[2], lane);
-  const auto self = static_cast<int>(lane);
-  const auto segment = static_cast<int>(c >> 8 & 31);
-  const int bound = (self & segment) | (static_cast<int>(c & 31) & ~segment);
-  int partner = (self & segment) | (b & ~segment);
-  switch (instruction->modifiers.variant) {
-  case up: return self - b >= bound ? self - b : -1;
-  case down: partner = self + b; break;
-  case butterfly: partner = self ^ b; break;
-  default: break;
+/// The lane that each one reads, or -1 where that is out of range and it keeps its own value.
+using Partners = std::array<int, warp_size>;
+
+template <Shuffle mode>
+Partners partners_in(const LaneValues &offsets, const LaneValues &limits) {
+  Partners partners;
+  for (int self = 0; self < static_cast<int>(warp_size); ++self) {
+    const int b = static_cast<int>(offsets[self]) & 31;
+    const auto c = static_cast<int>(limits[self]);
+    const int segment = c >> 8 & 31;
+    const int bound = (self & segment) | (c & 31 & ~segment);
+    int partner = (self & segment) | (b & ~segment);
+    if constexpr (mode != indexed)
+      partner = mode == butterfly ? self ^ b : self + (mode == up ? -b : b);
+    partners[self] = (mode == up ? partner >= bound : partner <= bound) ? partner : -1;
   }
-  return partner <= bound ? partner : -1;
+  return partners;
+}
+
+Partners partners_of(const Warp &warp, const Instruction *instruction) {
+  LaneValues offsets;
+  LaneValues limits;
+  warp.registers.read(instruction->sources[1], offsets);
+  warp.registers.read(instruction->sources[2], limits);
+  return on_vector_unit([&] {
+    switch (instruction->modifiers.variant) {
+    case up: return partners_in<up>(offsets, limits);
+    case down: return partners_in<down>(offsets, limits);
+    case butterfly: return partners_in<butterfly>(offsets, limits);
+    default: return partners_in<indexed>(offsets, limits);
+    }
+  });
 }
 
 const Instruction *run_shuffle(Warp &warp, const Instruction *instruction) {
   Registers &registers = warp.registers;
+  const Operand &source = instruction->sources[0];
+  const LaneMask active = registers.active();
+  if (active == all_lanes && registers.varying(source) == 0) {
+    registers.write(instruction->destination,
+                    static_cast<std::uint32_t>(registers.uniform(source)));
+    return instruction + 1;
+  }
+  LaneValues offered;
+  registers.read(source, offered);
+  for_each_lane(~active, [&](unsigned lane) { offered[lane] = junk_word; });
+  const Partners partners = partners_of(warp, instruction);
   LaneValues values;
-  for_each_lane(registers.active(), [&](unsigned lane) {
-    const int partner = partner_of(warp, instruction, lane);
-    const unsigned from = partner < 0 ? lane : static_cast<unsigned>(partner);
-    const bool present = (registers.active() >> from & 1) != 0;
-    values[lane] = static_cast<std::uint32_t>(
-        present ? registers.read(instruction->sources[0], from) : junk_word);
-  });
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    values[lane] = static_cast<std::uint32_t>(offered[partners[lane] < 0 ? lane : partners[lane]]);
   registers.write(instruction->destination, values);
   return instruction + 1;
 }
 
 const Instruction *run_shuffle_range_test(Warp &warp, const Instruction *instruction) {
+  const Partners partners = partners_of(warp, instruction);
   LaneValues values;
-  for_each_lane(warp.registers.active(), [&](unsigned lane) {
-    values[lane] = partner_of(warp, instruction, lane) >= 0 ? 1 : 0;
-  });
+  for (unsigned lane = 0; lane < warp_size; ++lane)
+    values[lane] = partners[lane] >= 0 ? 1 : 0;
   warp.registers.write(instruction->destination, values);
   return instruction + 1;
 }

@@ -38,12 +38,22 @@ constexpr Comparison comparisons[] = {
     {".nan", unordered, real_only},
 };
 
+/// In masks, so that there is no branch.
 template <class T>
-bool compare(T a, T b, Modifiers modifiers) {
-  a = flushed(a, modifiers);
-  b = flushed(b, modifiers);
-  const int outcome = (a < b ? less : 0) | (a == b ? equal : 0) | (a > b ? greater : 0);
-  return (modifiers.variant & (outcome != 0 ? outcome : unordered)) != 0;
+std::uint64_t compare(T a, T b, Modifiers modifiers) {
+  using Word = std::uint64_t;
+  const Word wanted = modifiers.variant;
+  const auto counts = [wanted](Outcome outcome, bool found) {
+    return wanted / outcome & (found ? 1 : 0);
+  };
+  const Word ordered = counts(less, a < b) | counts(equal, a == b) | counts(greater, a > b);
+  if constexpr (std::is_floating_point_v<T>)
+    return ordered | counts(unordered, std::isunordered(a, b));
+  return ordered;
+}
+
+std::uint64_t compare_flushed(float a, float b, Modifiers modifiers) {
+  return compare(flushed(a, modifiers), flushed(b, modifiers), modifiers);
 }
 
 /// The variant is the index of `.and`, `.or` or `.xor`.
@@ -67,7 +77,9 @@ void emit_comparison(Translator &translator, Statement &statement, SlotIndex res
                             .variant = comparison->outcomes};
   const Operand a = translator.source(statement[1], type);
   const Operand b = translator.source(statement[2], type);
-  translator.emit(for_number(type, []<class T>(T) -> Handler { return compute<compare<T>>; }),
+  translator.emit(modifiers.flush
+                      ? compute<compare_flushed>
+                      : for_number(type, []<class T>(T) -> Handler { return compute<compare<T>>; }),
                   result, {a, b}, modifiers);
 }
 

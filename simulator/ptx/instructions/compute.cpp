@@ -2,16 +2,25 @@
 
 namespace gangway::simulator::ptx {
 
-const Instruction *compute_each_lane(Warp &warp, const Instruction *instruction,
-                                     LaneFunction function) {
+const Instruction *compute_each_lane(Warp &warp, const Instruction *instruction, int sources,
+                                     LaneFunction function, void (*on_rows)(Rows &)) {
   Registers &registers = warp.registers;
-  const auto &sources = instruction->sources;
-  LaneValues results;
-  for_each_lane(registers.active(), [&](unsigned lane) {
-    results[lane] = function(registers.read(sources[0], lane), registers.read(sources[1], lane),
-                             registers.read(sources[2], lane), instruction->modifiers);
-  });
-  registers.write(instruction->destination, results);
+  const auto &[a, b, c, unused] = instruction->sources;
+  const LaneMask active = registers.active();
+  Rows rows;
+  // Clearing the lowest lane twice leaves some if there are more than two.
+  if (const LaneMask rest = active & (active - 1); host_has_avx2 && (rest & (rest - 1)) != 0) {
+    for (int index = 0; index < sources; ++index)
+      registers.read(instruction->sources[index], rows.sources[index]);
+    rows.modifiers = instruction->modifiers;
+    on_rows(rows);
+  } else {
+    for_each_lane(active, [&](unsigned lane) {
+      rows.results[lane] = function(registers.read(a, lane), registers.read(b, lane),
+                                    registers.read(c, lane), instruction->modifiers);
+    });
+  }
+  registers.write(instruction->destination, rows.results);
   return instruction + 1;
 }
 

@@ -1,5 +1,6 @@
 /// Makes a handler from an ordinary function of one lane's values, such as `int add(int, int)`.
-/// The function may take Modifiers as its last parameter.
+/// The function may take Modifiers as its last parameter. It is also given the junk of lanes that
+/// are not running, so it must be harmless on any values.
 #pragma once
 
 #include "simulator/ptx/instructions/families.hpp"
@@ -38,9 +39,16 @@ std::uint64_t to_bits(T value) {
 
 using LaneFunction = std::uint64_t (*)(std::uint64_t, std::uint64_t, std::uint64_t, Modifiers);
 
-/// The long path, for sources that differ between the lanes.
-const Instruction *compute_each_lane(Warp &warp, const Instruction *instruction,
-                                     LaneFunction function);
+/// The sources and results of all lanes, running or not.
+struct Rows {
+  std::array<LaneValues, 3> sources;
+  LaneValues results;
+  Modifiers modifiers;
+};
+
+/// The long path, for sources that differ between the lanes. `on_rows` needs AVX2.
+const Instruction *compute_each_lane(Warp &warp, const Instruction *instruction, int sources,
+                                     LaneFunction function, void (*on_rows)(Rows &));
 
 template <auto function>
 struct Untyped;
@@ -64,6 +72,15 @@ struct Untyped<function> {
       return to_bits(function(argument<Parameters>(bits[index], modifiers)...));
     }(std::index_sequence_for<Parameters...>{});
   }
+
+  static void apply_to_rows(Rows &rows) {
+    with_avx2([&rows] {
+      const Modifiers modifiers = rows.modifiers;
+      const auto &[a, b, c] = rows.sources;
+      for (unsigned lane = 0; lane < warp_size; ++lane)
+        rows.results[lane] = apply(a[lane], b[lane], c[lane], modifiers);
+    });
+  }
 };
 
 template <auto function>
@@ -73,7 +90,8 @@ const Instruction *compute(Warp &warp, const Instruction *instruction) {
   const auto &[a, b, c, unused] = instruction->sources;
   if ((registers.varying(a) | (count > 1 ? registers.varying(b) : 0) |
        (count > 2 ? registers.varying(c) : 0)) != 0) [[unlikely]]
-    return compute_each_lane(warp, instruction, Untyped<function>::apply);
+    return compute_each_lane(warp, instruction, count, Untyped<function>::apply,
+                             Untyped<function>::apply_to_rows);
   registers.write(instruction->destination,
                   Untyped<function>::apply(registers.uniform(a), registers.uniform(b),
                                            registers.uniform(c), instruction->modifiers));

@@ -9,11 +9,17 @@ namespace gangway::simulator::ptx {
 namespace {
 
 template <class To, class From>
-To between_integers(From value, Modifiers modifiers) {
-  if (!modifiers.saturate)
-    return static_cast<To>(value);
-  using Limits = std::numeric_limits<To>;
-  return static_cast<To>(std::clamp<__int128_t>(value, Limits::min(), Limits::max()));
+To between_integers(From value) {
+  return static_cast<To>(value);
+}
+
+/// The type in the modifiers is the result's. Its limits are not worth code for each pair of types.
+template <class From>
+std::uint64_t saturate(From value, Modifiers modifiers) {
+  const bool is_signed = modifiers.type.is_signed();
+  const __int128_t beyond = __int128_t{1} << (8 * modifiers.type.bytes - (is_signed ? 1 : 0));
+  return static_cast<std::uint64_t>(
+      std::clamp<__int128_t>(value, is_signed ? -beyond : 0, beyond - 1));
 }
 
 template <class T>
@@ -93,12 +99,14 @@ bool translate_convert(Translator &translator, Statement &statement) {
     statement.fail("a conversion to an integer needs a rounding suffix");
   const Modifiers modifiers{.rounding = static_cast<Rounding>(whole.value_or(rounding.value_or(0))),
                             .flush = (to == f32_type || from == f32_type) && statement.take(".ftz"),
-                            .saturate = statement.take(".sat")};
+                            .saturate = statement.take(".sat"),
+                            .type = to};
 
-  const Handler handler =
-      whole && to.is_real()
-          ? for_real(to, []<class T>(T) -> Handler { return compute<real_to_whole_real<T>>; })
-          : handler_for(to, from);
+  Handler handler = handler_for(to, from);
+  if (whole && to.is_real())
+    handler = for_real(to, []<class T>(T) -> Handler { return compute<real_to_whole_real<T>>; });
+  else if (modifiers.saturate && !to.is_real() && !from.is_real())
+    handler = for_integer(from, []<class T>(T) -> Handler { return compute<saturate<T>>; });
   emit_plain(translator, statement, handler, {from}, modifiers);
   return true;
 }

@@ -35,36 +35,58 @@ bool touches_one_place(const Warp &warp, const Instruction *instruction) {
          !is_local(instruction->modifiers.space, warp.registers.uniform(address));
 }
 
-const Instruction *load_slowly(Warp &warp, const Instruction *instruction,
-                               Word (*read)(const std::byte *)) {
+/// Calls `visit` with each running lane and its bytes.
+template <class Visit>
+void for_each_place(Warp &warp, const Instruction *instruction, Visit visit) {
+  const LaneMask active = warp.registers.active();
+  std::byte *first = locate_for(warp, instruction, first_lane(active));
+  LaneValues places;
+  if (std::has_single_bit(active))
+    visit(first_lane(active), first);
+  else if (!locate_together(warp, instruction, first, places))
+    for_each_lane(active, [&](unsigned lane) { visit(lane, locate_for(warp, instruction, lane)); });
+  else if (active != all_lanes)
+    for_each_lane(active,
+                  [&](unsigned lane) { visit(lane, reinterpret_cast<std::byte *>(places[lane])); });
+  else
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      visit(lane, reinterpret_cast<std::byte *>(places[lane]));
+}
+
+template <class T>
+[[gnu::noinline]] const Instruction *load_slowly(Warp &warp, const Instruction *instruction) {
   Registers &registers = warp.registers;
   if (touches_one_place(warp, instruction)) {
     registers.write(instruction->destination,
-                    read(locate_for(warp, instruction, first_lane(registers.active()))));
+                    load<T>(locate_for(warp, instruction, first_lane(registers.active()))));
   } else {
     LaneValues values;
-    for_each_lane(registers.active(),
-                  [&](unsigned lane) { values[lane] = read(locate_for(warp, instruction, lane)); });
+    for_each_place(warp, instruction,
+                   [&](unsigned lane, const std::byte *bytes) { values[lane] = load<T>(bytes); });
     registers.write(instruction->destination, values);
   }
   return instruction + 1;
 }
 
-const Instruction *store_slowly(Warp &warp, const Instruction *instruction,
-                                void (*write)(std::byte *, Word)) {
-  const LaneMask active = warp.registers.active();
-  // Of the lanes that store to one place, one wins.
-  for_each_lane(touches_one_place(warp, instruction) ? std::bit_floor(active) : active,
-                [&](unsigned lane) {
-                  write(locate_for(warp, instruction, lane),
-                        warp.registers.read(instruction->sources[1], lane));
-                });
+template <class T>
+[[gnu::noinline]] const Instruction *store_slowly(Warp &warp, const Instruction *instruction) {
+  const Registers &registers = warp.registers;
+  if (touches_one_place(warp, instruction)) {
+    // Of the lanes that store to one place, one wins.
+    const unsigned lane = first_lane(std::bit_floor(registers.active()));
+    store<T>(locate_for(warp, instruction, lane), registers.read(instruction->sources[1], lane));
+  } else {
+    LaneValues values;
+    registers.read(instruction->sources[1], values);
+    for_each_place(warp, instruction,
+                   [&](unsigned lane, std::byte *bytes) { store<T>(bytes, values[lane]); });
+  }
   return instruction + 1;
 }
 
 /// The short path: all lanes have one aligned address, in a range that is known.
 template <class T, Space space>
-std::byte *known_place(Warp &warp, const Instruction *instruction) {
+[[gnu::always_inline]] inline std::byte *known_place(Warp &warp, const Instruction *instruction) {
   const Operand &operand = instruction->sources[0];
   const Word address = warp.registers.uniform(operand);
   if ((warp.registers.varying(operand) | (address & instruction->modifiers.alignment_mask)) != 0)
@@ -84,7 +106,7 @@ template <class T, Space space>
 const Instruction *run_load(Warp &warp, const Instruction *instruction) {
   const std::byte *bytes = known_place<T, space>(warp, instruction);
   if (bytes == nullptr)
-    return load_slowly(warp, instruction, load<T>);
+    return load_slowly<T>(warp, instruction);
   warp.registers.write(instruction->destination, load<T>(bytes));
   return instruction + 1;
 }
@@ -92,14 +114,14 @@ const Instruction *run_load(Warp &warp, const Instruction *instruction) {
 template <class T>
 const Instruction *run_polling_load(Warp &warp, const Instruction *instruction) {
   warp.note_polling(Warp::slice_budget / 16);
-  return load_slowly(warp, instruction, load<T>);
+  return load_slowly<T>(warp, instruction);
 }
 
 template <class T, Space space>
 const Instruction *run_store(Warp &warp, const Instruction *instruction) {
   std::byte *bytes = known_place<T, space>(warp, instruction);
   if (bytes == nullptr || warp.registers.varying(instruction->sources[1]) != 0)
-    return store_slowly(warp, instruction, store<T>);
+    return store_slowly<T>(warp, instruction);
   store<T>(bytes, warp.registers.uniform(instruction->sources[1]));
   return instruction + 1;
 }
@@ -220,7 +242,7 @@ void translate_access(Translator &translator, Statement &statement, const Transf
                               .type = transfer.type,
                               .alignment_mask = static_cast<std::uint8_t>(alignment - 1)};
     translator.emit(handler_for(transfer), results[index], {address, values[index]}, modifiers)
-        .site = next_site(!transfer.is_load);
+        .site = MemoryView::next_site(!transfer.is_load);
     address.constant += transfer.type.bytes;
   }
 }
@@ -235,7 +257,7 @@ void emit_local_copy(Translator &translator, SlotIndex first, SlotIndex count,
         .emit(run_store<Word, Space::local>, zero_slot,
               {{frame, offset + index * sizeof(Word)}, {first + index}},
               {.space = Space::local, .type = u64_type})
-        .site = next_site(true);
+        .site = MemoryView::next_site(true);
 }
 
 bool translate_memory(Translator &translator, Statement &statement) {

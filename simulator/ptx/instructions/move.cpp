@@ -148,6 +148,13 @@ const Instruction *run_special(Warp &warp, const Instruction *instruction) {
   const bool same_row = axis > 0 && warp.surroundings().block[0] % warp_size == 0;
   if (!special.varies || same_row) {
     warp.registers.write(instruction->destination, special.read(warp, 0, axis));
+  } else if (special.has_axis && warp.surroundings().block[0] % warp_size == 0) {
+    // So the warp is a part of one row, and needs no division for each lane.
+    const Word first = special.read(warp, 0, axis);
+    LaneValues values;
+    for (unsigned lane = 0; lane < warp_size; ++lane)
+      values[lane] = first + lane;
+    warp.registers.write(instruction->destination, values);
   } else {
     LaneValues values;
     for_each_lane(warp.registers.active(),

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from harness.assembler import PROCESSORS
@@ -132,6 +132,11 @@ def uniform_operands(form: Form, encoding: str, index: int, rows: Sequence[Row])
         elif operand.kind:
             negated = Spelling(encoding, index, "-{}", is_scalar=True, flip=operand.kind.sign)
             choices.append((negated, rows[-1][index]))
+            if form.has_abs:
+                size = rows[-1][index] & ~operand.kind.sign
+                choices.append((replace(negated, text="|{}|"), size))
+                choices.append((replace(negated, text="-|{}|", flip=0), size | operand.kind.sign))
+                choices.append((Spelling(encoding, index, "|-4.0|"), operand.kind.of(4)))
     for spelling, value in choices:
         if not (operand.has_constants or spelling.is_scalar):
             continue
