@@ -30,6 +30,12 @@ target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
+# An entry point of a warm region is compiled as one function with all that it calls in these files,
+# but for what is marked `noinline`. That halves its time.
+set_source_files_properties(core/device.cpp core/device_launch.cpp core/device_queues.cpp
+  core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/call_stack.cpp
+  gcc/convention.cpp gcc/face.cpp gcc/late_libraries.cpp gcc/nvptx.cpp
+  PROPERTIES COMPILE_OPTIONS -flto=auto)
 gangway_loadable(gangway lib libgangway.map)
 foreach(file gangway.h gangway.f90)
   configure_file(../include/gangway/${file} ${PROJECT_BINARY_DIR}/include/gangway/${file} COPYONLY)

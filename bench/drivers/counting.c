@@ -279,9 +279,14 @@ static void start_calling_back(void) {
     abort();
 }
 
-static int queue_callback(struct Callback callback) {
+/// The thread starts here, as a real driver's do: until there is one, glibc's locks cost less.
+int cuInit(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_calling_back);
+  return counted();
+}
+
+static int queue_callback(struct Callback callback) {
   return write(callbacks[1], &callback, sizeof callback) > 0 ? counted() : out_of_memory;
 }
 

@@ -16,8 +16,7 @@ Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settin
       pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)),
       turnstile_(plain_ ? 1 : Turnstile::most_kernels, pool_.idle_limit()),
       can_open_queue_(!plain_) {
-  queues_.reserve(Turnstile::most_kernels + 1);
-  front_ = &queues_.emplace_back(backend_->first_queue());
+  front_->handle = backend_->first_queue();
 }
 
 /// A driver tells every thread of a fault, and none of whose it was.
@@ -58,8 +57,8 @@ std::unexpected<Failure> Device::without_retry(Failure failure, Circumstances ci
   return std::unexpected(std::move(failure));
 }
 
-std::unexpected<Failure> Device::refuse(Step step, std::string what, std::string cure) {
-  Failure failure = Failure::found(Cause::defect, std::move(what), std::move(cure));
+std::unexpected<Failure> Device::refuse(Step step, std::string_view what, std::string_view cure) {
+  Failure failure = Failure::found(Cause::defect, std::string(what), std::string(cure));
   judge_.rule(failure, {.step = step});
   return std::unexpected(std::move(failure));
 }
@@ -70,7 +69,21 @@ Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
   const std::optional<DeviceRange> block = pool_.find(address);
   if (!block || block->holds(address, bytes)) [[likely]]
     return {};
-  if (block->size == 0)
+  return refuse_range(*block, address, bytes);
+}
+
+std::unexpected<Failure> Device::refuse_release(DevicePointer pointer) {
+  return refuse(
+      Step::allocate,
+      fmt::format(
+          "invalid device address: {:#x} is not the start of a live allocation on this device",
+          address_of(pointer)),
+      "free only what omp_target_alloc returned, once, and on the same device");
+}
+
+std::unexpected<Failure> Device::refuse_range(DeviceRange block, DevicePointer address,
+                                              std::size_t bytes) {
+  if (block.size == 0)
     return refuse(Step::copy,
                   fmt::format("invalid device address: {:#x} is in memory that was freed",
                               address_of(address)),
@@ -79,7 +92,7 @@ Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
       Step::copy,
       fmt::format(
           "invalid size: {} bytes at offset {} do not fit in a device allocation of {} bytes",
-          bytes, address_of(address) - address_of(block->start), block->size),
+          bytes, address_of(address) - address_of(block.start), block.size),
       "check the length and offsets of the copy against the size that was allocated");
 }
 
@@ -118,7 +131,7 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
   bytes = std::max<std::size_t>(bytes, 1);
   Lock lock(mutex_);
   std::optional<DevicePointer> start = pool_.reuse(bytes);
-  if (!start) {
+  if (!start) [[unlikely]] {
     const std::size_t capacity = pool_.capacity_for(bytes);
     lock.unlock();
     const Circumstances circumstances{.step = Step::allocate};
@@ -156,12 +169,7 @@ Result<> Device::release(DevicePointer pointer) {
   {
     const Lock lock(mutex_);
     if (!pool_.retire(pointer))
-      return refuse(
-          Step::allocate,
-          fmt::format(
-              "invalid device address: {:#x} is not the start of a live allocation on this device",
-              address_of(pointer)),
-          "free only what omp_target_alloc returned, once, and on the same device");
+      return refuse_release(pointer);
     if (!pool_.is_over_limit()) [[likely]]
       return {};
   }
@@ -213,8 +221,7 @@ Result<> Device::trim() {
 }
 
 Result<> Device::pin_buffers() {
-  if (plain_ || std::exchange(pinning_was_tried_, true)) [[likely]]
-    return {};
+  pinning_was_tried_ = true;
   const Result<std::byte *> memory =
       judge_.attempt({.step = Step::allocate, .optional = true}, [&] {
         return backend_->allocate_pinned(Staging::capacity + largest_read_ahead);

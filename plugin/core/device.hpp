@@ -121,14 +121,19 @@ public:
   bool is_closed() const { return closed_; }
 
 private:
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::unique_lock<Mutex>;
 
   struct Queue {
     QueueHandle handle{};
     int kernels = 0;
-    /// Threads that wait for it, other than for a kernel of theirs.
-    int waiters = 0;
+    /// Threads that wait for it, other than for a kernel of theirs. The first can leave without the
+    /// lock.
+    std::atomic<bool> has_first_waiter{false};
+    int further_waiters = 0;
     Ticket last_lingering_upload = 0;
+
+    bool has_waiters() const { return has_first_waiter || further_waiters != 0; }
+    bool is_idle() const { return kernels == 0 && !has_waiters(); }
   };
 
   /// What the calling thread is in the middle of.
@@ -137,7 +142,7 @@ private:
     DeviceRange block;
     Kernel *kernel = nullptr; ///< set once it has run
     /// The read-ahead buffer holds the block for as long as this is the device's last write.
-    std::optional<Ticket> copy_follows;
+    Ticket copy_follows = 0;
   };
   static Region &this_threads_region();
 
@@ -162,27 +167,37 @@ private:
   }
 
   /// Rules on the failure of a call around an operation, which must not make that run again.
-  std::unexpected<Failure> without_retry(Failure failure, Circumstances circumstances) const;
-  void take_note(Failure &failure, const Circumstances &circumstances);
-  std::unexpected<Failure> refuse(Step step, std::string what, std::string cure);
+  [[gnu::cold, gnu::noinline]] std::unexpected<Failure>
+  without_retry(Failure failure, Circumstances circumstances) const;
+  [[gnu::cold, gnu::noinline]] void take_note(Failure &failure, const Circumstances &circumstances);
+  [[gnu::cold, gnu::noinline]] std::unexpected<Failure> refuse(Step step, std::string_view what,
+                                                               std::string_view cure);
+  [[gnu::cold, gnu::noinline]] std::unexpected<Failure>
+  refuse_range(DeviceRange block, DevicePointer address, std::size_t bytes);
+  [[gnu::cold, gnu::noinline]] std::unexpected<Failure> refuse_release(DevicePointer pointer);
   Result<> check_range(DevicePointer address, std::size_t bytes);
   void name_kernels(Failure &failure);
-  Result<DeviceRange> allocate_from_driver(std::size_t bytes, std::size_t capacity,
-                                           Circumstances circumstances, bool is_for_launch);
-  Result<> evict(Lock &lock, bool all);
-  Result<> pin_buffers();
+  [[gnu::noinline]] Result<DeviceRange> allocate_from_driver(std::size_t bytes,
+                                                             std::size_t capacity,
+                                                             Circumstances circumstances,
+                                                             bool is_for_launch);
+  [[gnu::noinline]] Result<> evict(Lock &lock, bool all);
+  Result<> need_buffers() { return plain_ || pinning_was_tried_ ? Result<>{} : pin_buffers(); }
+  [[gnu::noinline]] Result<> pin_buffers();
 
   bool has_lingering_uploads() const { return finished_ < last_lingering_upload_; }
-  Result<Queue *> queue_without_kernel(const Queue *other_than);
+  [[gnu::noinline]] Result<Queue *> queue_without_kernel(const Queue *other_than);
   Result<Queue *> queue_for_copy();
   Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
   Result<> wait(QueueHandle queue, bool asleep);
-  /// Calls `add_work` and waits for the queue, both with the lock released.
+  /// Releases the lock, calls `add_work` and waits for the queue. It may take the lock again.
   template <class AddWork>
   Result<> finish(Lock &lock, Queue &queue, AddWork add_work);
-  Result<> finish_lingering_uploads(Lock &lock);
+  [[gnu::noinline]] Result<> finish_lingering_uploads(Lock &lock);
 
-  Result<> release_scratch();
+  [[gnu::noinline]] Result<> release_scratch();
+  [[gnu::noinline]] Result<DevicePointer> borrow_scratch(Lock &lock, Turnstile::Entrant &entrant,
+                                                         bool can_shrink);
   Result<DevicePointer> enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink);
   Result<> launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const Launch &launch);
 
@@ -196,14 +211,15 @@ private:
   DeviceRange scratch_;
 
   /// Guards what follows. No wait happens under it.
-  std::mutex mutex_;
+  Mutex mutex_;
   Pool pool_;
   Turnstile turnstile_;
-  /// One for each kernel, and one for copies. They are opened when first needed, and never move.
-  std::vector<Queue> queues_;
+  /// One for each kernel, and one for copies. They are opened when first needed.
+  std::array<Queue, Turnstile::most_kernels + 1> all_queues_;
+  std::span<Queue> queues_{all_queues_.data(), 1};
   bool can_open_queue_;
   /// Takes the next piece of work, and has all the uploads that linger.
-  Queue *front_;
+  Queue *front_ = all_queues_.data();
   bool pinning_was_tried_ = false;
   Staging staging_;
   std::byte *read_ahead_buffer_ = nullptr;

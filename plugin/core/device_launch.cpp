@@ -54,16 +54,21 @@ Result<DevicePointer> Device::enter(Lock &lock, Turnstile::Entrant &entrant, boo
     return std::unexpected(loss_);
   if (bytes == 0)
     return DevicePointer::null;
-  if (!entrant.borrows) [[likely]] {
-    if (bytes > scratch_.size) [[unlikely]] {
-      lock.unlock();
-      GANGWAY_TRY(release_scratch());
-      scratch_ = GANGWAY_TRY(allocate_from_driver(
-          bytes, bytes, {.step = Step::launch, .can_shrink = can_shrink}, true));
-      lock.lock();
-    }
-    return scratch_.start;
+  if (entrant.borrows) [[unlikely]]
+    return borrow_scratch(lock, entrant, can_shrink);
+  if (bytes > scratch_.size) [[unlikely]] {
+    lock.unlock();
+    GANGWAY_TRY(release_scratch());
+    scratch_ = GANGWAY_TRY(
+        allocate_from_driver(bytes, bytes, {.step = Step::launch, .can_shrink = can_shrink}, true));
+    lock.lock();
   }
+  return scratch_.start;
+}
+
+Result<DevicePointer> Device::borrow_scratch(Lock &lock, Turnstile::Entrant &entrant,
+                                             bool can_shrink) {
+  const std::size_t bytes = entrant.scratch_bytes;
   if (const std::optional<DevicePointer> idle = pool_.reuse(bytes))
     return *idle;
   const std::size_t capacity = pool_.capacity_for(bytes);
@@ -86,15 +91,13 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   Region &region = this_threads_region();
   const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
   Queue &queue = *GANGWAY_TRY(queue_for_kernel(lock, entrant));
+  const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
   // Work that is in progress beside the kernel might change the block behind the copy.
-  const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead &&
-                          kernel.read_ahead_credit.load(std::memory_order_relaxed) > 0 &&
+  const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead && credit > 0 &&
                           (&queue == front_ || !has_lingering_uploads()) &&
-                          std::ranges::all_of(queues_, [](const Queue &each) {
-                            return each.kernels == 0 && each.waiters == 0;
-                          });
+                          std::ranges::all_of(queues_, &Queue::is_idle);
   if (wants_copy)
-    GANGWAY_TRY(pin_buffers());
+    GANGWAY_TRY(need_buffers());
   std::byte *const buffer = wants_copy ? read_ahead_buffer_ : nullptr;
   const Ticket ticket = ++last_write_;
   const Ticket uploads = queue.last_lingering_upload;
@@ -104,7 +107,7 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   lock.unlock();
 
   bool is_queued = false;
-  std::optional<Ticket> copy_follows;
+  Ticket copy_follows = 0;
   Result<> result = [&]() -> Result<> {
     if (launch.attendant != nullptr)
       launch.attendant->before_launch();
@@ -112,7 +115,7 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
                                        std::as_bytes(launch.arguments), launch.attendant));
     is_queued = true;
     if (buffer != nullptr) {
-      kernel.read_ahead_credit.fetch_sub(1, std::memory_order_relaxed);
+      kernel.read_ahead_credit.store(credit - 1, std::memory_order_relaxed);
       const Result<> queued = judge_.attempt({.step = Step::copy, .optional = true}, [&] {
         return backend_->queue_download(queue.handle, buffer, block.start, block.size);
       });
@@ -146,7 +149,9 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
 }
 
 Result<> Device::run(Kernel &kernel, const Launch &launch) {
-  Turnstile::Entrant entrant{&kernel, launch.shared_state, launch.scratch_bytes};
+  // Word by word: a wider load would wait for the stores that have just been made.
+  Turnstile::Entrant entrant{
+      &kernel, {launch.shared_state.owner, launch.shared_state.setting}, launch.scratch_bytes};
   DevicePointer scratch = DevicePointer::null;
   Result<> result =
       attached({.step = Step::launch, .can_shrink = launch.can_shrink}, [&]() -> Result<> {

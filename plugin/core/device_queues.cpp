@@ -9,7 +9,7 @@
 namespace gangway {
 
 Result<> Device::wait(QueueHandle queue, bool asleep) {
-  if (asleep) {
+  if (asleep) [[unlikely]] {
     Result<> slept = judge_.attempt({.step = Step::wait, .optional = true},
                                     [&] { return backend_->wait_asleep(queue); });
     if (slept || slept.error().verdict != Verdict::proceed)
@@ -24,14 +24,22 @@ Result<> Device::wait(QueueHandle queue, bool asleep) {
 template <class AddWork>
 Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
   const Ticket uploads = queue.last_lingering_upload;
-  ++queue.waiters;
+  const bool is_simple = uploads <= finished_ && !queue.has_first_waiter;
+  if (is_simple) [[likely]]
+    queue.has_first_waiter.store(true, std::memory_order_relaxed);
+  else
+    ++queue.further_waiters;
   lock.unlock();
   Result<> result = [&]() -> Result<> {
     GANGWAY_TRY(add_work(queue.handle));
     return wait(queue.handle, false);
   }();
+  if (is_simple) [[likely]] {
+    queue.has_first_waiter.store(false, std::memory_order_release);
+    return result;
+  }
   lock.lock();
-  --queue.waiters;
+  --queue.further_waiters;
   if (result) [[likely]]
     finished_ = std::max(finished_, uploads);
   return result;
@@ -40,20 +48,26 @@ Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
 Result<> Device::finish_lingering_uploads(Lock &lock) {
   if (!has_lingering_uploads())
     return {};
-  return finish(lock, *front_, [](QueueHandle) { return Result<>{}; });
+  Result<> result = finish(lock, *front_, [](QueueHandle) { return Result<>{}; });
+  if (!lock)
+    lock.lock();
+  return result;
 }
 
 /// The front queue, if no other can be had.
 Result<Device::Queue *> Device::queue_without_kernel(const Queue *other_than) {
   for (Queue &queue : queues_)
-    if (queue.kernels == 0 && queue.waiters == 0 && &queue != other_than)
+    if (queue.is_idle() && &queue != other_than)
       return &queue;
-  if (!can_open_queue_ || queues_.size() > Turnstile::most_kernels)
+  if (!can_open_queue_ || queues_.size() == all_queues_.size())
     return front_;
   Result<QueueHandle> handle = judge_.attempt({.step = Step::launch, .optional = true},
                                               [&] { return backend_->open_queue(); });
-  if (handle)
-    return &queues_.emplace_back(*handle);
+  if (handle) {
+    queues_ = std::span(all_queues_).first(queues_.size() + 1);
+    queues_.back().handle = *handle;
+    return &queues_.back();
+  }
   can_open_queue_ = false;
   GANGWAY_TRY(unless_excused(std::unexpected(std::move(handle.error()))));
   return front_;
@@ -72,11 +86,11 @@ Result<Device::Queue *> Device::queue_for_copy() {
 /// they have arrived until the kernel has ended. So only a kernel that is usually alone does that.
 Result<Device::Queue *> Device::queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant) {
   if (plain_ || (entrant.kernel->company_credit == 0 && !entrant.had_company &&
-                 front_->waiters == 0)) [[likely]]
+                 !front_->has_waiters())) [[likely]]
     return front_;
   GANGWAY_TRY(finish_lingering_uploads(lock));
   // What lingers now is other threads', and came later than this region.
-  if (front_->kernels == 0 && front_->waiters == 0 && !has_lingering_uploads())
+  if (front_->is_idle() && !has_lingering_uploads())
     return front_;
   return queue_without_kernel(front_);
 }
@@ -91,7 +105,7 @@ Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
     ++last_write_;
     // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
     if (is_preparing_region()) {
-      GANGWAY_TRY(pin_buffers());
+      GANGWAY_TRY(need_buffers());
       if (std::byte *room = staging_.take(bytes, last_write_, finished_)) {
         queue.last_lingering_upload = last_lingering_upload_ = last_write_;
         return backend_->queue_upload(queue.handle, to, std::memcpy(room, from, bytes), bytes);

@@ -60,7 +60,7 @@ void doom_once(std::optional<std::string_view> report, int status) {
 
 } // namespace
 
-void doom(std::string_view report) { doom_once(report, 1); }
+[[gnu::cold, gnu::noinline]] void doom(std::string_view report) { doom_once(report, 1); }
 
 void doom_with_status(int status) { doom_once(std::nullopt, status); }
 
@@ -68,7 +68,7 @@ int exit_status() { return final_status; }
 
 bool is_doomed() { return doomed.load(std::memory_order_relaxed); }
 
-void end_process() {
+[[gnu::cold, gnu::noinline]] void end_process() {
   if (this_thread_exits || !exit_is_claimed.exchange(true)) {
     this_thread_exits = true;
     // Not _exit: Fortran's units and the program's own files are flushed by exit handlers. From

@@ -13,7 +13,7 @@ public:
   explicit Judge(Overrides overrides);
 
   /// Sets the failure's step and verdict, unless it has them already.
-  Verdict rule(Failure &failure, Circumstances circumstances) const;
+  [[gnu::cold]] Verdict rule(Failure &failure, Circumstances circumstances) const;
   bool in_forked_child() const;
 
   /// Runs the operation until it succeeds or has a verdict other than `retry`. `make_room` runs

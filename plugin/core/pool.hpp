@@ -41,9 +41,22 @@ private:
     std::list<Block>::iterator place;
     BySize::iterator size_entry;   ///< while idle
     BySize::node_type spare_entry; ///< while in use
+
+    bool holds(DevicePointer address) const {
+      return address_of(address) - address_of(start) < capacity;
+    }
   };
 
+  /// Gives the block that was retired last its place among the idle ones.
+  [[gnu::noinline]] void file_parked();
+  [[gnu::noinline]] Block *take_filed(std::size_t capacity);
+  Block *block_holding(DevicePointer address) const;
+  [[gnu::noinline]] Block *search(DevicePointer address) const;
+
   std::uint64_t idle_limit_;
+  /// One region after another takes and retires the same block. These spare it every search.
+  Block *parked_ = nullptr; ///< idle, but still listed as in use
+  mutable Block *last_used_ = nullptr;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;
   std::list<Block> in_use_;

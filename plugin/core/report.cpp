@@ -3,14 +3,11 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
 #include <cstdlib>
 
 namespace gangway {
 namespace {
-
-std::atomic<LogLevel> log_level{LogLevel::warn};
 
 std::string origin() {
   for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
@@ -35,10 +32,6 @@ void print(std::string_view severity, std::string_view text) {
 }
 
 } // namespace
-
-void set_log_level(LogLevel level) { log_level = level; }
-
-bool logs(LogLevel level) { return level <= log_level.load(std::memory_order_relaxed); }
 
 void log(LogLevel level, std::string_view text) {
   constexpr std::array severities{"warning", "warning", "info", "debug"};

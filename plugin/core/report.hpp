@@ -3,10 +3,13 @@
 
 #include "plugin/core/settings.hpp"
 
+#include <atomic>
+
 namespace gangway {
 
-void set_log_level(LogLevel level);
-bool logs(LogLevel level);
+inline std::atomic<LogLevel> log_level{LogLevel::warn};
+inline void set_log_level(LogLevel level) { log_level = level; }
+inline bool logs(LogLevel level) { return level <= log_level.load(std::memory_order_relaxed); }
 /// Prints only if the user's level includes this one. `off` gives a warning that always prints.
 void log(LogLevel level, std::string_view text);
 void log_error(std::string_view text);

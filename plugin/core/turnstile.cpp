@@ -1,5 +1,8 @@
 #include "plugin/core/turnstile.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace gangway {
 namespace {
 
@@ -11,15 +14,13 @@ bool disturb_each_other(SharedState one, SharedState other) {
 } // namespace
 
 Turnstile::Turnstile(std::size_t capacity, std::uint64_t loan_limit)
-    : capacity_(capacity), loan_limit_(loan_limit) {
-  inside_.reserve(capacity);
-}
+    : capacity_(std::min(capacity, most_kernels)), loan_limit_(loan_limit) {}
 
 /// Also settles where the entrant's scratch memory would come from.
 bool Turnstile::admits(Entrant &entrant) const {
   bool scratch_is_taken = false;
   std::uint64_t loans = entrant.scratch_bytes;
-  for (const Entrant *other : inside_) {
+  for (const Entrant *other : inside()) {
     if (entrant.kernel == nullptr || other->kernel == nullptr ||
         disturb_each_other(entrant.state, other->state))
       return false;
@@ -29,31 +30,38 @@ bool Turnstile::admits(Entrant &entrant) const {
       scratch_is_taken = true;
   }
   entrant.borrows = scratch_is_taken && entrant.scratch_bytes != 0;
-  return inside_.size() < capacity_ &&
-         (!entrant.borrows || (entrant.may_borrow && loans <= loan_limit_));
+  return count_ < capacity_ && (!entrant.borrows || (entrant.may_borrow && loans <= loan_limit_));
 }
 
-void Turnstile::enter(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
+void Turnstile::wait_for_turn(std::unique_lock<Mutex> &lock, Entrant &entrant) {
   announce();
-  entrant.had_company = !inside_.empty();
+  entrant.had_company = count_ != 0;
   // In order of arrival, or a stream of kernels that suit each other would keep another out.
   const std::uint64_t number = next_number_++;
   changed_.wait(lock, [&] { return number == number_served_ && admits(entrant); });
-  inside_.push_back(&entrant);
-  entrant.is_inside = true;
   if (++number_served_ != next_number_)
     changed_.notify_all();
 }
 
+void Turnstile::enter(std::unique_lock<Mutex> &lock, Entrant &entrant) {
+  entrant.had_company = entrant.borrows = false;
+  if (count_ != 0 || number_served_ != next_number_) [[unlikely]]
+    wait_for_turn(lock, entrant);
+  inside_[count_++] = &entrant;
+  entrant.is_inside = true;
+}
+
 void Turnstile::leave(Entrant &entrant) {
-  std::erase(inside_, &entrant);
-  entrant.is_inside = false;
+  if (!std::exchange(entrant.is_inside, false))
+    return;
+  if (--count_ != 0) [[unlikely]]
+    *std::ranges::find(inside_, &entrant) = inside_[count_];
   if (number_served_ != next_number_)
     changed_.notify_all();
 }
 
 void Turnstile::announce() {
-  for (Entrant *entrant : inside_)
+  for (Entrant *entrant : inside())
     entrant->had_company = true;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "plugin/core/mutex.hpp"
+
+#include <array>
 #include <condition_variable>
 #include <cstdint>
 #include <mutex>
 #include <span>
-#include <vector>
 
 namespace gangway {
 
@@ -43,22 +45,24 @@ public:
   Turnstile(std::size_t capacity, std::uint64_t loan_limit);
 
   /// May wait, with the lock released.
-  void enter(std::unique_lock<std::mutex> &lock, Entrant &entrant);
+  void enter(std::unique_lock<Mutex> &lock, Entrant &entrant);
   void leave(Entrant &entrant);
   /// Tells those inside that other work has come.
   void announce();
 
-  std::span<Entrant *const> inside() const { return inside_; }
+  std::span<Entrant *const> inside() const { return {inside_.data(), count_}; }
 
 private:
   bool admits(Entrant &entrant) const;
+  [[gnu::noinline]] void wait_for_turn(std::unique_lock<Mutex> &lock, Entrant &entrant);
 
   const std::size_t capacity_;
   const std::uint64_t loan_limit_;
-  std::vector<Entrant *> inside_;
+  std::array<Entrant *, most_kernels> inside_{};
+  std::size_t count_ = 0;
   std::uint64_t next_number_ = 0;
   std::uint64_t number_served_ = 0;
-  std::condition_variable changed_;
+  std::condition_variable_any changed_;
 };
 
 } // namespace gangway

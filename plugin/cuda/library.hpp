@@ -21,12 +21,16 @@ public:
     const CUresult code = address_(arguments...);
     if (code == CUDA_SUCCESS) [[likely]]
       return {};
+    return failure(code);
+  }
+
+private:
+  [[gnu::cold, gnu::noinline]] Result<> failure(CUresult code) const {
     const std::string_view name = name_;
     return std::unexpected(
         Failure::from_code(Vendor::cuda, code, name.substr(0, name.rfind("_v2"))));
   }
 
-private:
   const char *name_;
   CUresult (*address_)(Parameters...) = nullptr;
 };

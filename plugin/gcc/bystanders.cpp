@@ -9,7 +9,6 @@
 #include <atomic>
 #include <cstdio>
 #include <ctime>
-#include <utility>
 
 namespace gangway::gcc {
 namespace {
@@ -29,11 +28,7 @@ void *flush_fortran_units(void *) {
 
 } // namespace
 
-void note_thread() {
-  thread_local bool seen = false;
-  if (!std::exchange(seen, true))
-    ++threads_seen;
-}
+void note_thread() { ++threads_seen; }
 
 void note_other_threads() { ++threads_seen; }
 

@@ -8,7 +8,7 @@
 
 namespace gangway::gcc {
 
-/// Call on each visit of a thread to the plugin.
+/// Call on a thread's first visit to the plugin.
 void note_thread();
 /// Call if the failing thread is known to have company, as in a parallel region.
 void note_other_threads();

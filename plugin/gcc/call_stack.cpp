@@ -41,23 +41,10 @@ struct Path {
   bool operator==(const Path &) const = default;
 };
 
-} // namespace
+/// Unwinding costs more than the rest of a region, so the paths that it has proved are kept.
+thread_local constinit std::array<Path, 4> proved;
 
-bool is_called_by(Caller caller, const void *function) {
-  return function != nullptr && function_around(caller.return_address) == function;
-}
-
-bool is_within_same_construct(Caller earlier, Caller present) {
-  if (number(present.stack) > number(earlier.stack))
-    return false;
-  // Unwinding costs more than the rest of a region, so the paths that it has proved are kept.
-  thread_local std::array<Path, 4> proved;
-  const Path path{earlier.return_address, present.return_address,
-                  number(earlier.stack) - number(present.stack),
-                  static_cast<const void *const *>(earlier.stack)[-1]};
-  if (std::ranges::count(proved, path) != 0) [[likely]]
-    return true;
-
+[[gnu::noinline]] bool prove(Caller earlier, const Path &path) {
   const std::uintptr_t function = number(function_around(earlier.return_address));
   // For a frame that has made a call, the unwinder's "CFA" is its stack pointer at that call.
   if (!any_frame([&](_Unwind_Context *frame) {
@@ -68,6 +55,21 @@ bool is_within_same_construct(Caller earlier, Caller present) {
   std::shift_right(proved.begin(), proved.end(), 1);
   proved.front() = path;
   return true;
+}
+
+} // namespace
+
+bool is_called_by(Caller caller, const void *function) {
+  return function != nullptr && function_around(caller.return_address) == function;
+}
+
+bool is_within_same_construct(Caller earlier, Caller present) {
+  if (number(present.stack) > number(earlier.stack))
+    return false;
+  const Path path{earlier.return_address, present.return_address,
+                  number(earlier.stack) - number(present.stack),
+                  static_cast<const void *const *>(earlier.stack)[-1]};
+  return std::ranges::find(proved, path) != proved.end() || prove(earlier, path);
 }
 
 } // namespace gangway::gcc

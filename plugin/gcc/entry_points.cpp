@@ -10,7 +10,7 @@ using gangway::gcc::Target;
 constexpr Target target = Target::GANGWAY_GCC_TARGET;
 constexpr unsigned supports_openmp = 4;
 
-Face &face() {
+[[gnu::always_inline]] inline Face &face() {
   static Face *const instance = gangway_private_gcc_face(target);
   return *instance;
 }

@@ -18,10 +18,16 @@
 namespace gangway::gcc {
 namespace {
 
-/// Where this thread's last region was run from.
-thread_local Caller last_run;
-/// This thread's allocations outside a region since `can_run`. They may prove to be a task's.
-thread_local std::int64_t lasting_allocations = 0;
+/// In one variable, since finding each costs a call.
+struct ThreadState {
+  bool is_noted = false;
+  /// Where its last region was begun from, and run from.
+  const void *last_begun = nullptr;
+  Caller last_run{};
+  /// Its allocations outside a region since `can_run`. They may prove to be a task's.
+  std::int64_t lasting_allocations = 0;
+};
+thread_local constinit ThreadState this_thread;
 
 DevicePointer on_device(const void *pointer) {
   return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
@@ -116,11 +122,11 @@ public:
     return true;
   }
 
-  void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
+  [[gnu::flatten]] void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
     void *pointer = nullptr;
     perform(slots_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
-        ++lasting_allocations;
+        ++this_thread.lasting_allocations;
         late_libraries_.note_lasting_data(1);
         GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
       }
@@ -140,22 +146,24 @@ public:
     return pointer;
   }
 
-  bool release(int device, void *pointer) noexcept override {
+  [[gnu::flatten]] bool release(int device, void *pointer) noexcept override {
     return perform(slots_[device],
                    [&](Slot &slot) { return slot.device().release(on_device(pointer)); });
   }
 
-  bool upload(int device, void *to, const void *from, std::size_t bytes) noexcept override {
+  [[gnu::flatten]] bool upload(int device, void *to, const void *from,
+                               std::size_t bytes) noexcept override {
     return perform(slots_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
       return slot.device_for_data().upload(on_device(to), from, bytes);
     });
   }
 
-  bool download(int device, void *to, const void *from, std::size_t bytes,
-                Caller caller) noexcept override {
+  [[gnu::flatten]] bool download(int device, void *to, const void *from, std::size_t bytes,
+                                 Caller caller) noexcept override {
     return perform(slots_[device], [&](Slot &slot) -> Result<> {
-      if (slot.device().is_finishing_region() && !is_within_same_construct(last_run, caller))
+      if (slot.device().is_finishing_region() &&
+          !is_within_same_construct(this_thread.last_run, caller))
         Device::end_region();
       if (!slot.device().is_finishing_region())
         GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
@@ -177,22 +185,22 @@ public:
     });
   }
 
-  void begin_region(void *region, Caller caller) noexcept override {
+  [[gnu::flatten]] void begin_region(void *region, Caller caller) noexcept override {
     // A `nowait` region's task asks before its kernel and again after it, and the calls look alike.
     // The second would leave this thread's next uploads in flight, so neither begins a region.
-    thread_local const void *known_caller = nullptr;
-    lasting_allocations = 0;
-    if (caller.return_address != known_caller && runs_in_background_ &&
+    this_thread.lasting_allocations = 0;
+    if (caller.return_address != this_thread.last_begun && runs_in_background_ &&
         !is_called_by(caller, reinterpret_cast<const void *>(libgomp_.target_ext))) {
       Device::end_region();
       return;
     }
-    known_caller = caller.return_address;
+    this_thread.last_begun = caller.return_address;
     static_cast<Region *>(region)->slot->device().begin_region();
   }
 
-  void run(void *region, void *variables, void **arguments, Caller caller) noexcept override {
-    last_run = caller;
+  [[gnu::flatten]] void run(void *region, void *variables, void **arguments,
+                            Caller caller) noexcept override {
+    this_thread.last_run = caller;
     run_job({region, variables, Request::read(arguments)});
   }
 
@@ -205,7 +213,7 @@ public:
 
   void run_in_background(int device, void *region, void *variables, void **arguments,
                          void *task) noexcept override try {
-    late_libraries_.note_lasting_data(-std::exchange(lasting_allocations, 0));
+    late_libraries_.note_lasting_data(-std::exchange(this_thread.lasting_allocations, 0));
     const Job job{region, variables, Request::read(arguments), task};
     Job deferred = job;
     deferred.request.words = nullptr;
@@ -243,10 +251,22 @@ private:
       backgrounds_[device].drain();
   }
 
+  [[gnu::cold, gnu::noinline]] void give_up(const Slot &slot, const Failure &failure) const {
+    if (libgomp_.in_parallel != nullptr && libgomp_.in_parallel() != 0)
+      note_other_threads();
+    if (failure.exit_status)
+      doom_with_status(*failure.exit_status);
+    else
+      doom(slot.explain_fatal(failure));
+  }
+
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
   bool perform(Slot &slot, Operation operation) const noexcept try {
-    note_thread();
+    if (!this_thread.is_noted) [[unlikely]] {
+      this_thread.is_noted = true;
+      note_thread();
+    }
     if (is_doomed()) [[unlikely]] {
       doom({});
       return false;
@@ -254,12 +274,7 @@ private:
     const Result<> result = operation(slot);
     if (result) [[likely]]
       return true;
-    if (libgomp_.in_parallel != nullptr && libgomp_.in_parallel() != 0)
-      note_other_threads();
-    if (const std::optional<int> status = result.error().exit_status)
-      doom_with_status(*status);
-    else
-      doom(slot.explain_fatal(result.error()));
+    give_up(slot, result.error());
     return false;
   } catch (const std::bad_alloc &) {
     doom(out_of_host_memory);

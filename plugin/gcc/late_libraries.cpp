@@ -13,6 +13,11 @@ Result<> LateLibraries::check(const DeviceFacts &device, const Process &process)
   const std::uint64_t loaded = image::objects_loaded_so_far();
   if (loaded == sound_at_.load(std::memory_order_relaxed)) [[likely]]
     return {};
+  return inspect(loaded, device, process);
+}
+
+Result<> LateLibraries::inspect(std::uint64_t loaded, const DeviceFacts &device,
+                                const Process &process) {
   const std::scoped_lock lock(mutex_);
   if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
     missing_image_.reset();

@@ -21,6 +21,9 @@ public:
   Result<> check(const DeviceFacts &device, const Process &process);
 
 private:
+  [[gnu::noinline]] Result<> inspect(std::uint64_t loaded, const DeviceFacts &device,
+                                     const Process &process);
+
   std::atomic<std::int64_t> lasting_allocations_{0};
   /// The number of objects that had been loaded when all were last found sound.
   std::atomic<std::uint64_t> sound_at_{0};

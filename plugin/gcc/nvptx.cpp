@@ -142,14 +142,13 @@ public:
 
   Result<> unload(LoadedImage &image) override { return device_.unload(image.module); }
 
-  Result<> run(Region &region, void *variables, Request request) override {
+  [[gnu::flatten]] Result<> run(Region &region, void *variables, Request request) override {
     request = request.with_defaults(initial_);
     LaunchShape shape = choose_shape(region, request);
     std::uint32_t &threads = shape.extent[1];
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
-        log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
-                                         region.kernel.name, number_, shape.blocks, threads));
+        announce(region, shape.blocks, threads);
       std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_bytes};
       Result<> result = device_.run(
           region.kernel, {.shape = shape,
@@ -173,6 +172,12 @@ public:
   Result<> check_write(DevicePointer, const void *) override { return {}; }
 
 private:
+  [[gnu::cold, gnu::noinline]] void announce(const Region &region, std::uint32_t blocks,
+                                             std::uint32_t warps) const {
+    log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
+                                     region.kernel.name, number_, blocks, warps));
+  }
+
   Result<> initialise(LoadedImage &image, DeviceRange clock_tick, Kernel *constructors) {
     if (clock_tick.size != 0) {
       const double seconds = 1e-3 / device_.facts().clock_kilohertz;
@@ -190,9 +195,10 @@ private:
         std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
     const std::intptr_t threads =
         std::min<std::intptr_t>(request.threads > 0 ? request.threads : default_threads, most);
-    const std::intptr_t block_registers = threads * warp_size * std::max(kernel.registers, 1);
-    const std::intptr_t resident = std::max<std::intptr_t>(
-        device.registers_per_multiprocessor / block_registers * device.multiprocessors, 1);
+    const int block_registers =
+        static_cast<int>(threads * warp_size) * std::max(kernel.registers, 1);
+    const std::intptr_t resident =
+        std::max(device.registers_per_multiprocessor / block_registers * device.multiprocessors, 1);
     const std::intptr_t blocks = request.teams > 0 ? std::min(request.teams, resident) : resident;
     return {static_cast<std::uint32_t>(blocks),
             {warp_size, static_cast<std::uint32_t>(threads), 1},

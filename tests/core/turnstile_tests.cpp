@@ -5,6 +5,7 @@
 #include <future>
 #include <list>
 #include <set>
+#include <thread>
 
 namespace gangway {
 namespace {
@@ -52,7 +53,7 @@ protected:
   const int other_image = 0;
 
 private:
-  std::mutex mutex_;
+  Mutex mutex_;
   Turnstile turnstile_{4, 1000};
   std::list<Entrant> entrants_;
   std::set<const Entrant *> left_;
