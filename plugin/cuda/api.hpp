@@ -48,7 +48,6 @@ using CUenum = int;
   X(CU_JIT_INPUT_PTX, 1) \
   X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
-  X(CU_MEMHOSTREGISTER_PORTABLE, 1) \
   X(CU_STREAM_DEFAULT, 0)
 
 /// X(exported name, parameters). Every function returns a CUresult.
@@ -98,6 +97,9 @@ using CUenum = int;
 #define GANGWAY_CUDA_CONSTANT(name, value) inline constexpr int name = value;
 GANGWAY_CUDA_CONSTANTS(GANGWAY_CUDA_CONSTANT)
 #undef GANGWAY_CUDA_CONSTANT
+
+/// CU_MEMHOSTREGISTER_PORTABLE, which cuda.h has as a macro.
+inline constexpr unsigned register_for_all_contexts = 1;
 
 /// The markers in cuLaunchKernel's `extra` list (CU_LAUNCH_PARAM_*).
 inline constexpr std::size_t launch_end = 0;

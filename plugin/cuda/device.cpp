@@ -92,7 +92,7 @@ public:
   Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
 
   Result<void *> pin(void *memory, std::size_t bytes) override {
-    GANGWAY_TRY(library_.cuMemHostRegister_v2(memory, bytes, CU_MEMHOSTREGISTER_PORTABLE));
+    GANGWAY_TRY(library_.cuMemHostRegister_v2(memory, bytes, register_for_all_contexts));
     return memory;
   }
 

@@ -3,21 +3,21 @@
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/gcc/suitability.hpp"
-#include "plugin/image/loaded_objects.hpp"
 
 #include <utility>
 
 namespace gangway::gcc {
 
 Result<> LateLibraries::check(const DeviceFacts &device, const Process &process) {
-  const std::uint64_t loaded = image::objects_loaded_so_far();
-  if (loaded == sound_at_.load(std::memory_order_relaxed)) [[likely]]
+  link_map *const *next = next_object_.load(std::memory_order_relaxed);
+  if ((next != nullptr && __atomic_load_n(next, __ATOMIC_RELAXED) == nullptr) ||
+      image::objects_loaded_so_far() == sound_at_.load(std::memory_order_relaxed)) [[likely]]
     return {};
-  return inspect(loaded, device, process);
+  return inspect(device, process);
 }
 
-Result<> LateLibraries::inspect(std::uint64_t loaded, const DeviceFacts &device,
-                                const Process &process) {
+Result<> LateLibraries::inspect(const DeviceFacts &device, const Process &process) {
+  const auto [loaded, next] = image::loading_so_far();
   const std::scoped_lock lock(mutex_);
   if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
     missing_image_.reset();
@@ -27,6 +27,7 @@ Result<> LateLibraries::inspect(std::uint64_t loaded, const DeviceFacts &device,
   }
   if (!missing_image_) {
     sound_at_ = loaded;
+    next_object_ = next;
     return {};
   }
 

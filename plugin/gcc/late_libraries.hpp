@@ -2,6 +2,7 @@
 
 #include "plugin/core/backend.hpp"
 #include "plugin/gcc/process.hpp"
+#include "plugin/image/loaded_objects.hpp"
 
 #include <atomic>
 #include <mutex>
@@ -21,12 +22,13 @@ public:
   Result<> check(const DeviceFacts &device, const Process &process);
 
 private:
-  [[gnu::noinline]] Result<> inspect(std::uint64_t loaded, const DeviceFacts &device,
-                                     const Process &process);
+  [[gnu::noinline]] Result<> inspect(const DeviceFacts &device, const Process &process);
 
   std::atomic<std::int64_t> lasting_allocations_{0};
   /// The number of objects that had been loaded when all were last found sound.
   std::atomic<std::uint64_t> sound_at_{0};
+  /// While this holds null, none has been loaded since.
+  std::atomic<link_map *const *> next_object_{nullptr};
   std::mutex mutex_;
   std::uint64_t objects_seen_ = 0;
   std::optional<Failure> missing_image_;

@@ -82,6 +82,27 @@ std::vector<OffloadingObject> find_offloading_objects() {
   return std::move(search.found);
 }
 
+LoadingSoFar loading_so_far() {
+  LoadingSoFar found;
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, std::size_t, void *data) {
+        auto &loading = *static_cast<LoadingSoFar *>(data);
+        loading.objects = object->dlpi_adds;
+        // That is the list of the first namespace, and `dlmopen` may have put us in another.
+        const link_map *last = _r_debug.r_map;
+        if (last == nullptr || last->l_name != object->dlpi_name)
+          return 1;
+        while (last->l_next != nullptr)
+          last = last->l_next;
+        if (const std::string_view name = last->l_name; name.ends_with("libgomp-plugin-gcn.so.1") ||
+                                                        name.ends_with("libgomp-plugin-nvptx.so.1"))
+          loading.next = &last->l_next;
+        return 1;
+      },
+      &found);
+  return found;
+}
+
 std::uint64_t objects_loaded_so_far() {
   std::uint64_t count = 0;
   dl_iterate_phdr(

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+struct link_map;
+
 namespace gangway::image {
 
 struct HostVariable {
@@ -34,7 +36,15 @@ struct OffloadingObject {
 /// The tables are found through section headers, so an object whose file can't be read is left out.
 std::vector<OffloadingObject> find_offloading_objects();
 
-/// Grows whenever the process loads an object.
+struct LoadingSoFar {
+  /// Grows whenever the process loads an object.
+  std::uint64_t objects = 0;
+  /// Where the loader will link the next object, which can be watched without its lock. Null unless
+  /// the last object is a plugin of libgomp's, as it mostly is: those are never unloaded.
+  link_map *const *next = nullptr;
+};
+/// Both take the lock of the loader's list.
+LoadingSoFar loading_so_far();
 std::uint64_t objects_loaded_so_far();
 
 } // namespace gangway::image

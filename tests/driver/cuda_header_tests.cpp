@@ -118,6 +118,7 @@ TEST(CudaHeader, MatchesThePluginsList) {
   SAME_TYPE(CUdevice);
   SAME_TYPE(CUdeviceptr);
   SAME_TYPE(CUresult);
+  EXPECT_EQ(register_for_all_contexts, unsigned{CU_MEMHOSTREGISTER_PORTABLE});
   EXPECT_EQ(launch_end, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_END));
   EXPECT_EQ(launch_buffer_pointer, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_POINTER));
   EXPECT_EQ(launch_buffer_size, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_SIZE));
