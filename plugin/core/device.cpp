@@ -224,12 +224,15 @@ Result<> Device::pin_buffers() {
   pinning_was_tried_ = true;
   const Result<std::byte *> memory =
       judge_.attempt({.step = Step::allocate, .optional = true}, [&] {
-        return backend_->allocate_pinned(Staging::capacity + largest_read_ahead);
+        return backend_->allocate_pinned(Staging::capacity +
+                                         (1 + all_queues_.size()) * largest_read_ahead);
       });
   if (!memory)
     return unless_excused(std::unexpected(memory.error()));
   staging_ = Staging(*memory);
-  read_ahead_buffer_ = *memory + Staging::capacity;
+  std::byte *next = read_ahead_buffer_ = *memory + Staging::capacity;
+  for (Queue &queue : all_queues_)
+    queue.landing = next += largest_read_ahead;
   return {};
 }
 

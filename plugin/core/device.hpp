@@ -47,7 +47,7 @@ struct Launch {
 /// Kernels from several threads overlap, each in a queue of its own.
 class Device {
 public:
-  /// Only a block of at most this size is read back behind its kernel.
+  /// Only a block of at most this size is read back behind its kernel, or through pinned memory.
   static constexpr std::size_t largest_read_ahead = 32 << 10;
 
   Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
@@ -131,6 +131,8 @@ private:
     std::atomic<bool> has_first_waiter{false};
     int further_waiters = 0;
     Ticket last_lingering_upload = 0;
+    /// Pinned memory for the first waiter's download, if that is small. May be null.
+    std::byte *landing = nullptr;
 
     bool has_waiters() const { return has_first_waiter || further_waiters != 0; }
     bool is_idle() const { return kernels == 0 && !has_waiters(); }
@@ -190,7 +192,11 @@ private:
   Result<Queue *> queue_for_copy();
   Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
   Result<> wait(QueueHandle queue, bool asleep);
-  /// Releases the lock, calls `add_work` and waits for the queue. It may take the lock again.
+  /// Releases the lock, calls `work` with the queue and its landing if that is free, and notes that
+  /// `work` has waited for the queue. It may take the lock again.
+  template <class Work>
+  Result<> wait_in(Lock &lock, Queue &queue, Work work);
+  /// The same, for `add_work` and a wait.
   template <class AddWork>
   Result<> finish(Lock &lock, Queue &queue, AddWork add_work);
   [[gnu::noinline]] Result<> finish_lingering_uploads(Lock &lock);

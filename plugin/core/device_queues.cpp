@@ -21,19 +21,17 @@ Result<> Device::wait(QueueHandle queue, bool asleep) {
   return result;
 }
 
-template <class AddWork>
-Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
+template <class Work>
+Result<> Device::wait_in(Lock &lock, Queue &queue, Work work) {
   const Ticket uploads = queue.last_lingering_upload;
   const bool is_simple = uploads <= finished_ && !queue.has_first_waiter;
+  std::byte *const landing = is_simple ? queue.landing : nullptr;
   if (is_simple) [[likely]]
     queue.has_first_waiter.store(true, std::memory_order_relaxed);
   else
     ++queue.further_waiters;
   lock.unlock();
-  Result<> result = [&]() -> Result<> {
-    GANGWAY_TRY(add_work(queue.handle));
-    return wait(queue.handle, false);
-  }();
+  Result<> result = work(queue.handle, landing);
   if (is_simple) [[likely]] {
     queue.has_first_waiter.store(false, std::memory_order_release);
     return result;
@@ -43,6 +41,14 @@ Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
   if (result) [[likely]]
     finished_ = std::max(finished_, uploads);
   return result;
+}
+
+template <class AddWork>
+Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
+  return wait_in(lock, queue, [&](QueueHandle handle, std::byte *) -> Result<> {
+    GANGWAY_TRY(add_work(handle));
+    return wait(handle, false);
+  });
 }
 
 Result<> Device::finish_lingering_uploads(Lock &lock) {
@@ -132,8 +138,18 @@ Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
   return attached({.step = Step::copy}, [&]() -> Result<> {
     Lock lock(mutex_);
     GANGWAY_TRY(check_range(from, bytes));
-    return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
-      return backend_->queue_download(handle, to, from, bytes);
+    GANGWAY_TRY(need_buffers());
+    Queue &queue = *GANGWAY_TRY(queue_for_copy());
+    return wait_in(lock, queue, [&](QueueHandle handle, std::byte *landing) {
+      // A copy to pageable memory would be a wait of its own.
+      const bool lands = landing != nullptr && bytes <= largest_read_ahead;
+      Result<> queued = backend_->queue_download(handle, lands ? landing : to, from, bytes);
+      if (!queued) [[unlikely]]
+        return queued;
+      Result<> arrived = wait(handle, false);
+      if (arrived && lands)
+        std::memcpy(to, landing, bytes);
+      return arrived;
     });
   });
 }

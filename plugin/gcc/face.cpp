@@ -67,7 +67,8 @@ public:
     std::call_once(counted_, [&] {
       for (const DeviceFacts &device : count_.devices) {
         const int number = runtime_.devices_so_far++;
-        slots_.emplace_back(number, device, *count_.driver, *runtime_.process);
+        slots_.push_back(
+            &all_slots_.emplace_back(number, device, *count_.driver, *runtime_.process));
         backgrounds_.emplace_back([this](const Job &job) { run_job(job); });
         log_device(number, device);
       }
@@ -78,7 +79,7 @@ public:
   }
 
   bool open(int device) noexcept override {
-    return perform(slots_[device], [](Slot &slot) { return slot.open(); });
+    return perform(*slots_[device], [](Slot &slot) { return slot.open(); });
   }
 
   bool close(int device) noexcept override {
@@ -86,12 +87,12 @@ public:
     if (is_doomed())
       end_now_if_others_run();
     // False would add libgomp's complaint, and a second exit, to a process that is already ending.
-    return is_doomed() || perform(slots_[device], [](Slot &slot) { return slot.close(); });
+    return is_doomed() || perform(*slots_[device], [](Slot &slot) { return slot.close(); });
   }
 
   int load(int device, unsigned version, const void *image, AddressPair **table) noexcept override {
     int entries = -1;
-    perform(slots_[device], [&](Slot &slot) -> Result<> {
+    perform(*slots_[device], [&](Slot &slot) -> Result<> {
       const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image));
       std::vector<AddressPair> pairs;
       const auto add = [&](std::uintptr_t start, std::size_t size) {
@@ -118,13 +119,13 @@ public:
     // failure the process is doomed, and ends at its next use of a device or at exit.
     drain(device);
     if (!is_doomed())
-      perform(slots_[device], [&](Slot &slot) { return slot.unload(image); });
+      perform(*slots_[device], [&](Slot &slot) { return slot.unload(image); });
     return true;
   }
 
   [[gnu::flatten]] void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
     void *pointer = nullptr;
-    perform(slots_[device], [&](Slot &slot) -> Result<> {
+    perform(*slots_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
         ++this_thread.lasting_allocations;
         late_libraries_.note_lasting_data(1);
@@ -147,13 +148,13 @@ public:
   }
 
   [[gnu::flatten]] bool release(int device, void *pointer) noexcept override {
-    return perform(slots_[device],
+    return perform(*slots_[device],
                    [&](Slot &slot) { return slot.device().release(on_device(pointer)); });
   }
 
   [[gnu::flatten]] bool upload(int device, void *to, const void *from,
                                std::size_t bytes) noexcept override {
-    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
       return slot.device_for_data().upload(on_device(to), from, bytes);
     });
@@ -161,7 +162,7 @@ public:
 
   [[gnu::flatten]] bool download(int device, void *to, const void *from, std::size_t bytes,
                                  Caller caller) noexcept override {
-    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
       if (slot.device().is_finishing_region() &&
           !is_within_same_construct(this_thread.last_run, caller))
         Device::end_region();
@@ -172,14 +173,14 @@ public:
   }
 
   bool copy(int device, void *to, const void *from, std::size_t bytes) noexcept override {
-    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
       return slot.device_for_data().copy(on_device(to), on_device(from), bytes);
     });
   }
 
   bool fill(int device, void *to, int value, std::size_t bytes) noexcept override {
-    return perform(slots_[device], [&](Slot &slot) -> Result<> {
+    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
       return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
     });
@@ -286,7 +287,9 @@ private:
   Libgomp libgomp_;
   std::once_flag counted_;
   bool runs_in_background_ = false;
-  std::deque<Slot> slots_;
+  std::deque<Slot> all_slots_;
+  /// Quicker to index.
+  std::vector<Slot *> slots_;
   std::deque<Background> backgrounds_;
   LateLibraries late_libraries_;
 };
