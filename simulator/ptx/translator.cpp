@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <charconv>
 #include <ranges>
+#include <utility>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -255,6 +256,21 @@ void Translator::emit_jump(std::string_view label) {
     scopes_.back().jumps.emplace_back(index, label);
 }
 
+std::vector<std::string_view> Translator::branch_targets(std::string_view name) const {
+  for (const auto &scope : std::views::reverse(scopes_))
+    if (const auto found = scope.branch_targets.find(name); found != scope.branch_targets.end())
+      return found->second;
+  fail(fmt::format("'{}' is not a list of branch targets", name));
+}
+
+void Translator::emit_jump_if(Handler test, Operand a, Operand b, std::string_view label) {
+  const std::optional<Operand> guard = std::exchange(guard_, std::nullopt);
+  guard_ =
+      Operand{emit(test, temporary(), {a, b, guard.value_or(Operand{zero_slot, 1})}).destination};
+  emit_jump(label);
+  guard_ = guard;
+}
+
 void Translator::close_scope() {
   const Scope scope = std::move(scopes_.back());
   scopes_.pop_back();
@@ -304,6 +320,12 @@ void Translator::translate_statement() {
   if (!guard_ && lexer_.accept(":")) {
     if (!scopes_.back().labels.emplace(word.text, code_->instructions.size()).second)
       fail(fmt::format("the label '{}' is defined twice", word.text));
+    if (lexer_.accept(".branchtargets")) {
+      do
+        scopes_.back().branch_targets[word.text].push_back(lexer_.expect_name());
+      while (lexer_.accept(","));
+      lexer_.expect(";");
+    }
     return;
   }
 

@@ -43,6 +43,11 @@ public:
                     std::initializer_list<Operand> sources = {}, Modifiers modifiers = {});
   /// Appends a jump to a label, or to the function's end if `label` is empty.
   void emit_jump(std::string_view label);
+  /// The labels of a `.branchtargets` list.
+  std::vector<std::string_view> branch_targets(std::string_view name) const;
+  /// Appends a jump for the lanes in which the guard holds and `test` of `a` and `b` gives true.
+  /// `test` takes the guard as its third source.
+  void emit_jump_if(Handler test, Operand a, Operand b, std::string_view label);
   Call &add_call() { return code_->calls.emplace_back(); }
 
 private:
@@ -58,6 +63,7 @@ private:
   struct Scope {
     std::unordered_map<std::string_view, Local> names;
     std::unordered_map<std::string_view, std::size_t> labels;
+    std::unordered_map<std::string_view, std::vector<std::string_view>> branch_targets;
     std::vector<std::pair<std::size_t, std::string_view>> jumps;
     SlotIndex first_slot;
   };

@@ -59,6 +59,24 @@ std::vector<Program> diverging() {
          even: @!%p1 bra done; add.u32 %d, %d, 100;
          done:)",
            .result = [](Thread t) { return t % 2 == 1 ? 10 + (t % 8 > 1) : 100 * (t % 8 == 0); }},
+          {.name = "brx.idx/guarded_with_a_repeated_target",
+           .body = R"(
+         rem.u32 %r0, %lane, 4; setp.lt.u32 %p0, %lane, 20;
+         cases: .branchtargets one, two, one, done;
+         @%p0 brx.idx %r0, cases;
+         mov.u32 %d, 9; bra done;
+         one: add.u32 %d, %d, 1;
+         two: add.u32 %d, %d, 2;
+         done:)",
+           .result = [](Thread t) { return t >= 20 ? 9 : std::array{3, 2, 3, 0}[t % 4]; }},
+          {.name = "brx.idx.uni/one_way_for_all",
+           .body = R"(
+         mov.u32 %r0, 1;
+         cases: .branchtargets done, taken;
+         brx.idx.uni %r0, cases;
+         taken: mov.u32 %d, %lane;
+         done:)",
+           .result = [](Thread t) { return t; }},
           {.name = "bra/trip_count_by_lane",
            .body = R"(
          mov.u32 %r0, 0;

@@ -1,6 +1,5 @@
 // Guards, branches, calls and the ends of a thread.
-#include "simulator/ptx/instructions/families.hpp"
-#include "simulator/ptx/warp.hpp"
+#include "simulator/ptx/instructions/compute.hpp"
 
 #include <fmt/format.h>
 
@@ -59,6 +58,26 @@ const Instruction *run_exit(Warp &warp, const Instruction *) { return warp.exit(
 const Instruction *run_trap(Warp &warp, const Instruction *instruction) {
   warp.fail(instruction, first_lane(warp.registers.active()), KernelFault::Kind::trap,
             "trap, as from abort or a failed assertion");
+}
+
+const Instruction *run_bad_index(Warp &warp, const Instruction *instruction) {
+  warp.fail(instruction, first_lane(warp.registers.active()),
+            KernelFault::Kind::illegal_instruction, "an index beyond the list of branch targets");
+}
+
+bool is_case(std::uint32_t index, std::uint32_t number, bool guard) {
+  return guard && index == number;
+}
+
+/// It becomes a jump for each target, so lanes part and rejoin as they do at any other.
+void translate_indexed_branch(Translator &translator, Statement &statement) {
+  statement.take_one({".idx"});
+  statement.expect_size(2);
+  const Operand index = translator.source(statement[0], u32_type);
+  std::uint64_t number = 0;
+  for (const std::string_view label : translator.branch_targets(statement[1].name))
+    translator.emit_jump_if(compute<is_case>, index, {zero_slot, number++}, label);
+  translator.emit(run_bad_index).flow = Instruction::Flow::stop;
 }
 
 void translate_call(Translator &translator, Statement &statement) {
@@ -133,13 +152,15 @@ const Instruction *run_return(Warp &warp, const Instruction *instruction) {
 
 bool translate_control(Translator &translator, Statement &statement) {
   const std::string_view opcode = statement.opcode();
-  if (opcode == "bra" || opcode == "ret" || opcode == "call")
+  if (opcode == "bra" || opcode == "brx" || opcode == "ret" || opcode == "call")
     statement.take(".uni");
   if (opcode == "bra") {
     statement.expect_size(1);
     if (statement[0].name.empty())
       statement.fail("expected a label");
     translator.emit_jump(statement[0].name);
+  } else if (opcode == "brx") {
+    translate_indexed_branch(translator, statement);
   } else if (opcode == "ret") {
     statement.expect_size(0);
     translator.emit_jump({});
