@@ -139,6 +139,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_JIT_WALL_TIME, 2) \
   X(CU_JIT_INFO_LOG_BUFFER, 3) \
   X(CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, 4) \
@@ -203,6 +204,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuModuleGetFunction, (CUfunction *function, CUmodule handle, const char *name)) \
   X(cuModuleGetGlobal_v2, (CUdeviceptr *address, std::size_t *bytes, CUmodule handle, const char *name)) \
   X(cuFuncGetAttribute, (int *value, CUenum attribute, CUfunction function)) \
+  X(cuFuncSetAttribute, (CUfunction function, CUenum attribute, int value)) \
   X(cuOccupancyMaxPotentialBlockSize, (int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize shared_for, std::size_t shared_bytes, int thread_limit)) \
   X(cuLaunchKernel, (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters, void **extra)) \
   X(cuMemAlloc_v2, (CUdeviceptr *address, std::size_t bytes)) \

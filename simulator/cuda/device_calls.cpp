@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 
 namespace gangway::simulator::cuda {
 namespace {
@@ -170,6 +171,16 @@ CUresult cuDeviceTotalMem_v2(std::size_t *bytes, CUdevice device) {
   return serve(Entry::cuDeviceTotalMem_v2, [&](Call &call) {
     call.driver.device(device);
     out(bytes) = call.driver.settings.memory;
+  });
+}
+
+/// LLVM 16 and 18 bind the older name, whose sizes have 32 bits.
+extern "C" [[gnu::visibility("default")]] CUresult cuDeviceTotalMem(unsigned *bytes,
+                                                                    CUdevice device) {
+  return serve(Entry::cuDeviceTotalMem_v2, [&](Call &call) {
+    call.driver.device(device);
+    out(bytes) = static_cast<unsigned>(
+        std::min<std::uint64_t>(call.driver.settings.memory, std::numeric_limits<unsigned>::max()));
   });
 }
 

@@ -60,6 +60,8 @@ struct Kernel {
   std::shared_ptr<Context> context;
   std::shared_ptr<ptx::Program> program;
   ptx::Function *function = nullptr;
+  /// What cuFuncSetAttribute has allowed a launch.
+  std::optional<std::size_t> max_dynamic_shared_bytes{};
 };
 
 /// The caller's buffer for a compiler's errors, and the option that tells how much was written.

@@ -124,12 +124,17 @@ std::vector<std::uint64_t> copy_arguments(const ptx::FunctionSource &kernel, voi
   return slots;
 }
 
+std::size_t max_dynamic_shared_bytes(const Kernel &kernel) {
+  return kernel.max_dynamic_shared_bytes.value_or(max_shared_bytes - kernel.function->shared_bytes);
+}
+
 void check_shape(const Kernel &kernel, const ptx::LaunchRequest &request) {
   for (std::size_t axis = 0; axis < 3; ++axis)
     require(request.grid[axis] >= 1 && request.grid[axis] <= max_grid[axis] &&
             request.block[axis] >= 1 && request.block[axis] <= max_block[axis]);
   require(ptx::volume(request.block) <= kernel.function->source->max_threads);
   require(kernel.function->shared_bytes + request.dynamic_shared_bytes <= max_shared_bytes);
+  require(request.dynamic_shared_bytes <= max_dynamic_shared_bytes(kernel));
 }
 
 } // namespace
@@ -143,8 +148,20 @@ CUresult cuFuncGetAttribute(int *value, CUenum attribute, CUfunction function) {
       out(value) = static_cast<int>(kernel.function->shared_bytes);
     else if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
       out(value) = registers_per_thread;
+    else if (attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+      out(value) = static_cast<int>(max_dynamic_shared_bytes(kernel));
     else
       throw Refusal{CUDA_ERROR_INVALID_VALUE};
+  });
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUenum attribute, int value) {
+  return serve(Entry::cuFuncSetAttribute, [&](Call &call) {
+    Kernel &kernel = call.driver.kernels.at(function);
+    require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0);
+    const auto bytes = static_cast<std::size_t>(value);
+    require(kernel.function->shared_bytes + bytes <= max_shared_bytes);
+    kernel.max_dynamic_shared_bytes = bytes;
   });
 }
 

@@ -109,6 +109,11 @@ CUresult cuMemAllocHost_v2(void **pointer, std::size_t bytes) {
                [&](Call &call) { allocate_pinned(call, pointer, bytes); });
 }
 
+/// LLVM 16 and 18 bind the older name, whose sizes have 32 bits.
+extern "C" [[gnu::visibility("default")]] CUresult cuMemAllocHost(void **pointer, unsigned bytes) {
+  return cuMemAllocHost_v2(pointer, bytes);
+}
+
 CUresult cuMemHostAlloc(void **pointer, std::size_t bytes, unsigned flags) {
   return serve(Entry::cuMemHostAlloc, [&](Call &call) {
     require(flags <= 7);

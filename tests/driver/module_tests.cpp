@@ -306,6 +306,19 @@ TEST_F(Launch, StaysWithinTheKernelsLimits) {
   EXPECT_EQ(cuCtxSynchronize(), CUDA_SUCCESS);
 }
 
+TEST_F(Launch, StaysWithinTheDynamicSharedMemoryThatWasSet) {
+  constexpr auto limit = CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+  CUfunction sharing = module.function("sharing");
+  check(cuFuncSetAttribute(sharing, limit, 1024));
+  EXPECT_EQ(cuFuncSetAttribute(sharing, limit, 1 << 30), CUDA_ERROR_INVALID_VALUE);
+  int value = 0;
+  check(cuFuncGetAttribute(&value, limit, sharing));
+  EXPECT_EQ(value, 1024);
+  EXPECT_EQ(launch(sharing, {.shared_bytes = 1024}, memory.address()), CUDA_SUCCESS);
+  EXPECT_EQ(launch(sharing, {.shared_bytes = 2048}, memory.address()), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuCtxSynchronize(), CUDA_SUCCESS);
+}
+
 TEST_F(Launch, EachKernelHasSharedMemoryOfItsOwn) {
   const std::string rest = R"((.param .u64 to) {
     .shared .align 4 .u32 words[10000]; .reg .u64 %to; .reg .u32 %own, %both;
