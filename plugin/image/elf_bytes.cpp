@@ -31,9 +31,9 @@ std::vector<Symbol> defined_symbols(std::string_view file) {
     if (entry.st_shndx == SHN_UNDEF)
       continue;
     const Elf64_Shdr home = section_at(file, entry.st_shndx);
-    symbols.push_back(
-        {string_at(names, entry.st_name), entry.st_size,
-         part(contents_of(file, home), entry.st_value - home.sh_addr, entry.st_size)});
+    symbols.push_back({string_at(names, entry.st_name), entry.st_size,
+                       part(contents_of(file, home), entry.st_value - home.sh_addr, entry.st_size),
+                       ELF64_ST_BIND(entry.st_info) == STB_WEAK});
   }
   return symbols;
 }

@@ -30,6 +30,7 @@ struct Symbol {
   std::uint64_t size = 0;
   /// Its initial value; empty if the file has none.
   std::string_view contents;
+  bool is_weak = false;
 };
 
 /// These take a 64-bit ELF file in memory. Every read is checked against the bytes, which may go on

@@ -35,7 +35,8 @@ void read_ptx(LlvmImage &image) {
                (line.contains(".global ") || line.contains(".const ") ||
                 line.contains(".entry "))) {
       line = text::trim(line.substr(0, line.find_first_of("[=;(")));
-      image.symbols.push_back({line.substr(line.find_last_of(" \t") + 1)});
+      image.symbols.push_back({.name = line.substr(line.find_last_of(" \t") + 1),
+                               .is_weak = line.starts_with(".weak")});
     }
   }
   image.kind = image.capability != 0 ? Kind::ptx : Kind::unknown;
@@ -89,7 +90,9 @@ const Symbol *LlvmImage::find(std::string_view name) const {
 }
 
 bool LlvmImage::needs_libc_server() const {
-  return find("__llvm_rpc_client") != nullptr || find("__llvm_libc_rpc_client") != nullptr;
+  // LLVM 21's device runtime leaves a weak client in many images that never use it.
+  const Symbol *client = find("__llvm_rpc_client");
+  return (client != nullptr && !client->is_weak) || find("__llvm_libc_rpc_client") != nullptr;
 }
 
 } // namespace gangway::image

@@ -21,7 +21,7 @@ install(FILES amdgpu-printf.h DESTINATION lib/gangway)
 # The one file serves each version of Clang that it has been run with, under the name that its
 # programs ask for.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/lib/gangway)
-foreach(version 16 22.1)
+foreach(version 16 18.1 21.1 22.1)
   set(link ${PROJECT_BINARY_DIR}/lib/gangway/libomptarget.so.${version})
   file(CREATE_LINK libomptarget.so.19.1 ${link} SYMBOLIC)
   install(FILES ${link} DESTINATION lib/gangway)

@@ -225,8 +225,10 @@ LaunchShape GpuConvention::choose_shape(const Region &region, const LaunchReques
       // A short loop is spread over more teams, each with fewer threads.
       const auto enough =
           static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divided_up(trips, teams)));
+      // LLVM 16's device runtime would use only one thread of a team that is smaller than a warp.
+      const std::int64_t usable = region.is_from_18_or_later ? 1 : region.warp_size;
       if (request.threads <= 0)
-        threads = std::min(threads, std::max(enough, tuning_.short_loop_threads));
+        threads = std::min(threads, std::max({enough, usable, tuning_.short_loop_threads}));
       teams = divided_up(trips, threads);
     } else if (trips != 0) {
       teams = divided_up(trips, 1);

@@ -48,9 +48,12 @@ HostAddress Item::object() const {
 
 Item Clauses::operator[](std::int64_t index) const {
   const MapType type{static_cast<std::uint64_t>(types[index])};
+  // Flang 21 gives an absent optional argument its size. Nothing can be copied at that address.
+  const bool is_absent = begins[index] == nullptr && type.has(MapType::to | MapType::from) &&
+                         !type.has(MapType::literal | MapType::is_private);
   return {.base = host_address(bases[index]),
           .begin = host_address(begins[index]),
-          .size = static_cast<std::size_t>(sizes[index]),
+          .size = is_absent ? 0 : static_cast<std::size_t>(sizes[index]),
           .type = type,
           .name = names != nullptr ? static_cast<const char *>(names[index]) : nullptr,
           .is_member = type.has(MapType::member),

@@ -60,6 +60,8 @@ std::string_view kind_of(const Item &item) {
     return "from";
   if (item.type.has(MapType::is_private))
     return "private";
+  if (item.type.has(MapType::attach))
+    return item.type.has(MapType::always) ? "attach:always" : "attach";
   if (item.type.has(MapType::literal))
     return "firstprivate";
   return item.size != 0 ? "alloc" : "use_address";

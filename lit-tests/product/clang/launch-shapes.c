@@ -1,6 +1,8 @@
 // LLVM's variables for the shape of a launch, and the lines that report it.
 // COMPILERS: clang
 // VENDORS: cuda, hsa
+// whole-warps.test has Clang 16's shapes.
+// UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: shows() { env LIBOMPTARGET_INFO=16 "${@:3}" %run -- %t $1 2>&1 | \
 // RUN:   FileCheck %s --check-prefix=$2; }

@@ -3,19 +3,23 @@
 // VENDORS: host
 // RUN: %compile -gline-tables-only
 // RUN: shows() { LIBOMPTARGET_INFO=$1 %run -- %t 2>&1 | \
-// RUN:   FileCheck %s --check-prefix=$2 --implicit-check-not=info:; }
-// RUN: shows 1 ARGUMENTS && shows 2 HITS && shows 4 TABLE && shows 8 CHANGES
+// RUN:   FileCheck %s --check-prefixes=$2 -D#ITEMS=%if clang22-or-later %{3%} %else %{2%} \
+// RUN:     --implicit-check-not=info:; }
+// RUN: shows 1 ARGUMENTS%if clang22-or-later %{,ATTACH%}
+// RUN: shows 2 HITS && shows 4 TABLE && shows 8 CHANGES
 // RUN: shows 32 COPIES && shows 64 UNMATCHED
 // RUN: %run -- %t 2>&1 | count 0
 
-// ARGUMENTS: omptarget device 0 info: Entering OpenMP data region with being_mapper at mapping-info.c:[[#]]:1 with 2 arguments:
+// ARGUMENTS: omptarget device 0 info: Entering OpenMP data region with being_mapper at mapping-info.c:[[#]]:1 with [[#ITEMS]] arguments:
 // ARGUMENTS: info: tofrom(values)[16]
 // ARGUMENTS: info: to(nothing[0:0])[0]
+// ATTACH: info: attach(nothing[0:0])[8]
 // ARGUMENTS: info: Entering OpenMP kernel at mapping-info.c:[[#]]:1 with 1 arguments:
 // ARGUMENTS: info: tofrom(values)[16] (implicit)
 // ARGUMENTS: info: Exiting OpenMP data region with end_mapper at
 // ARGUMENTS: info: tofrom(values)[16]
 // ARGUMENTS: info: to(nothing[0:0])[0]
+// ATTACH: info: attach(nothing[0:0])[8]
 
 // HITS: info: Mapping exists (implicit) with HstPtrBegin=0x[[#%.16x,]], TgtPtrBegin=0x{{.*}}, Size=16, DynRefCount=2 (incremented), HoldRefCount=0, Name=values
 // HITS: info: Mapping exists with {{.*}} DynRefCount=1 (decremented), HoldRefCount=0{{$}}

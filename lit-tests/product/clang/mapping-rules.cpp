@@ -115,6 +115,16 @@ static void members_keep_their_alignment() {
   EXPECT_EQUAL(object.wide, 1);
 }
 
+// Flang 21 maps an absent optional argument in this way.
+static void a_null_address_is_not_copied() {
+  int *volatile absent = nullptr;
+  int *pointer = absent;
+  bool is_null = false;
+#pragma omp target map(tofrom : pointer[0 : 1], is_null)
+  is_null = pointer == nullptr;
+  EXPECT(is_null);
+}
+
 int main() {
   two_names_for_one_array();
   attached_pointers_survive_copies();
@@ -123,4 +133,5 @@ int main() {
   a_region_leaves_no_pointer_behind();
   strided_updates_move_only_their_elements();
   members_keep_their_alignment();
+  a_null_address_is_not_copied();
 }
