@@ -91,12 +91,19 @@ image::AmdTarget amd_target(const Llvm &llvm, const std::optional<image::AmdTarg
 /// The flags that lead to the CUDA toolkit, if there is one.
 std::optional<std::string> find_toolkit(const Llvm &llvm) {
   std::vector<std::string> command{llvm.command, "-v"};
+  std::string flags;
   // Flang has no option for it.
-  if (const char *home = std::getenv("CUDA_HOME"); home != nullptr && *home != 0 && !llvm.is_flang)
+  if (const char *home = std::getenv("CUDA_HOME");
+      home != nullptr && *home != 0 && !llvm.is_flang) {
     command.push_back("--cuda-path=" + as_word(home));
+    flags = " " + command.back();
+    // For the script that stands in for ptxas, as the variable may be gone by then.
+    if (llvm.major_version < 18 || llvm.major_version == 19)
+      flags += " -Xcuda-ptxas --toolkit=" + as_word(home);
+  }
   if (!output_of(command).contains("Found CUDA installation"))
     return std::nullopt;
-  return command.size() > 2 ? " " + command.back() : "";
+  return flags;
 }
 
 /// The flags that lead to ROCm's device libraries, if there are any for this processor.
@@ -118,12 +125,22 @@ std::optional<std::string> find_rocm_libraries(const Llvm &llvm, const std::stri
 
 /// `-lineinfo` leaves the PTX in the cubin for the software device, and changes no instruction.
 std::string cubin_flags(const Llvm &llvm) {
-  if (llvm.is_flang)
-    return " -Wl,--ptxas-arg=-lineinfo";
-  // With LTO, the other releases garble or drop the option.
-  const bool links_bitcode = llvm.major_version == 18 || llvm.major_version == 19;
-  return fmt::format("{} -Xcuda-ptxas -lineinfo -Wno-unknown-cuda-version",
-                     links_bitcode ? " -foffload-lto" : "");
+  // Nothing else makes Flang 19 pass it on. Its front end warns of that flag, and ignores it.
+  if (llvm.is_flang && llvm.major_version < 20)
+    return " -gline-directives-only -Wl,--ptxas-arg=-lineinfo";
+  // Clang 18 crashes on many programs without LTO, and with it can't be made to run the script.
+  if (llvm.major_version == 18)
+    return " -Wno-unknown-cuda-version -foffload-lto -Xcuda-ptxas -lineinfo";
+  // Clang 16 garbles options for ptxas, and from 20 none reaches the device link. So a script
+  // stands in for ptxas. It also saves builds with `-O0 -g`, which LTO would ask ptxas to optimise.
+  const std::string toolkit = as_word(Installation::find().plugins / "line-info");
+  const std::string programs = fmt::format("-B{}/bin", toolkit);
+  if (llvm.major_version < 18)
+    return " -Wno-unknown-cuda-version " + programs;
+  const std::string link =
+      std::string(nvptx_linker) + (llvm.major_version == 19 ? programs : "--cuda-path=" + toolkit);
+  // Flang has no LTO for devices, and runs ptxas for each file as well.
+  return (llvm.is_flang ? " " + programs : " -Wno-unknown-cuda-version -foffload-lto") + link;
 }
 
 /// The image is the PTX itself, which the driver compiles.
@@ -166,16 +183,21 @@ std::string gpu_flags(const Llvm &llvm, const Vendors &vendors, const Architectu
       has_vendor_libraries = false;
     }
   }
-  // The link for AMD is handed the option for ptxas too, and would warn of it.
-  if (vendors.cuda && vendors.hsa && llvm.major_version == 19)
+  // The link for AMD is handed options for ptxas too, and would warn of them.
+  if (vendors.cuda && vendors.hsa && llvm.major_version == 19 && !llvm.is_flang)
     flags += " -Xoffload-linker-amdgcn-amd-amdhsa -Qunused-arguments";
   // That option holds for both vendors, and leaves out the device runtime too.
   if (!has_vendor_libraries)
     flags += fmt::format(
         " -nogpulib{} {}", vendors.cuda && !llvm.is_flang ? " --cuda-feature=+ptx78" : "",
         llvm.major_version < 21 ? "-lomptarget.devicertl" : "-Xoffload-linker -lompdevice");
-  // At -O0 the device link crashes. Functions that were compiled at -O0 stay as they are.
-  return llvm.major_version == 19 ? flags + " -Wl,--opt-level=O2" : flags;
+  // At -O0 the device link crashes, or from 20 keeps a call of `vprintf`, which AMD lacks.
+  // Functions that were compiled at -O0 stay as they are.
+  if (llvm.major_version == 18 || llvm.major_version == 19)
+    return flags + " -Wl,--opt-level=O2";
+  if (llvm.major_version > 19 && vendors.hsa)
+    return flags + " -Wl,--device-compiler=amdgcn-amd-amdhsa=-O2";
+  return flags;
 }
 
 } // namespace
@@ -189,8 +211,10 @@ std::string llvm_flags(const Llvm &llvm, const Vendors &vendors, const Architect
     throw Refusal(fmt::format("{} has no clang-linker-wrapper: install clang-tools-{}",
                               llvm.command, llvm.major_version));
   const bool is_for_gpus = vendors.cuda || vendors.hsa;
-  if (!is_for_gpus && llvm.is_flang && llvm.major_version < 20)
-    throw Refusal(fmt::format("{} can't link for the x86-64 device", llvm.command));
+  if (!is_for_gpus && llvm.is_flang && llvm.major_version <= 22)
+    throw Refusal(fmt::format("{} can't link for the x86-64 device: its code there calls the GPUs' "
+                              "runtime. Name cuda or hsa",
+                              llvm.command));
 
   // The loader finds neither library by itself. A DT_RUNPATH comes after the LD_LIBRARY_PATH that
   // brings Gangway's libomptarget, and a DT_RPATH would come before it.
