@@ -10,6 +10,9 @@ from compilers import Compiler
 DEVICES = ["cuda-simulator", "hsa-simulator", "cuda", "hsa", "host"]
 MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
 QUICK_LINK = Path(__file__).resolve().parent / "quick-link"
+# Otherwise the linker reads the symbols of libLLVM, which LLVM's libomptarget needs.
+SKIP_LIBLLVM = "--start-no-unused-arguments -Wl,--allow-shlib-undefined --end-no-unused-arguments"
+INHERITED_PATH = "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 # What a machine without a vendor's toolkit makes of Clang's images.
 FEATURES_IN_FLAGS = {"no-device-libm": "-nogpulib", "ptx-image": "keep-ptx"}
 
@@ -37,14 +40,16 @@ class Column:
     def features(self) -> set[str]:
         features = self.compiler.features | {self.device, self.vendor}
         if self.compiler.is_llvm and not self.compiler.missing:
-            flags = self.flags(self.compiler.command("gcc"))
+            flags = self.flags(self.compiler.command(next(iter(self.compiler.drivers))))
             features |= {name for name, sign in FEATURES_IN_FLAGS.items() if sign in flags}
         return features
 
     @property
     def exists(self) -> bool:
         """Only Clang builds for the x86-64 device, and Debian's Clang 22 for nothing else."""
-        return self.compiler.is_llvm if self.vendor == "host" else self.compiler.name != "clang22"
+        if self.vendor == "host":
+            return self.compiler.family == "clang"
+        return self.compiler.name != "clang22"
 
     @property
     def amd_processor(self) -> str:
@@ -52,13 +57,16 @@ class Column:
         return "gfx906" if self.compiler.version == 12 else "gfx90a"
 
     def flags(self, command: str) -> str:
-        if self.device == "cuda-simulator" and self.compiler.is_llvm:
-            return printed_flags(self.gangway, command, "cuda", "--arch", self.nvidia_architecture)
-        if self.vendor != "hsa":
-            return printed_flags(self.gangway, command, self.vendor)
-        options = ["--arch", self.amd_processor] if self.is_simulated else []
-        flags = printed_flags(self.gangway, command, "hsa", *options)
-        return f"{flags} -B {QUICK_LINK}/" if self.compiler.version < 15 else flags
+        options = []
+        if self.device == "hsa-simulator":
+            options = ["--arch", self.amd_processor]
+        elif self.device == "cuda-simulator" and self.compiler.is_llvm:
+            options = ["--arch", self.nvidia_architecture]
+        flags = printed_flags(self.gangway, command, self.vendor, *options)
+        if self.compiler.family == "clang":
+            return f"{flags} {SKIP_LIBLLVM}"
+        is_slow_to_link = self.vendor == "hsa" and self.compiler.version < 15
+        return f"{flags} -B {QUICK_LINK}/" if is_slow_to_link else flags
 
     def run_command(self, mode: str) -> str:
         variables = []
@@ -72,8 +80,15 @@ class Column:
             # GCC's own nvptx plugin would offer an NVIDIA GPU first, image or not.
             variables.append("CUDA_VISIBLE_DEVICES=")
             if self.compiler.tree:
-                inherited = "${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
-                variables.append(f"LD_LIBRARY_PATH={self.compiler.tree}/stock/gcn{inherited}")
+                variables.append(f"LD_LIBRARY_PATH={self.compiler.tree}/stock/gcn{INHERITED_PATH}")
+        elif mode == "stock" and self.compiler.version == 16:
+            # LLVM 16's runtime finds its plugins only there, and without them runs on the host.
+            variables.append(f"LD_LIBRARY_PATH={self.compiler.tree}/lib{INHERITED_PATH}")
+        elif mode == "stock" and self.compiler.version == 21 and self.device == "hsa-simulator":
+            # LLVM 21's runtime destroys a reader before its executable, which HSA forbids and the
+            # software driver refuses. The call is left undone, with a code that passes for success.
+            fault = "hsa_code_object_reader_destroy:HSA_STATUS_INFO_BREAK"
+            variables.append(f"GANGWAY_SIM_FAULT={fault}")
         prefix = f"env {' '.join(variables)} " if variables else ""
         simulate = f" --simulate {self.vendor}" if self.is_simulated else ""
         return f"{prefix}{self.gangway} run{simulate}{MODE_OPTIONS[mode]}"

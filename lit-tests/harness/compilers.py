@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SYSTEM_VERSION = 12
-NAMES = ["gcc12", "gcc14", "gcc16", "clang16", "clang19", "clang22"]
+VERSIONS = {"gcc": [12, 14, 16], "clang": [16, 18, 19, 21, 22], "flang": [19, 21]}
+NAMES = [f"{family}{version}" for family, versions in VERSIONS.items() for version in versions]
 DRIVERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
-LLVM_DRIVERS = {"clang": {"gcc": "clang", "g++": "clang++"}}
+LLVM_DRIVERS = {"clang": {"gcc": "clang", "g++": "clang++"}, "flang": {"gfortran": "flang-new"}}
 
 
 @dataclass(frozen=True)
 class Compiler:
-    family: str  # gcc or clang
+    family: str  # gcc, clang or flang
     version: int
     tree: Path | None  # None for the system's compiler
 
@@ -40,7 +41,8 @@ class Compiler:
         """Why this compiler can't be used; empty if it can."""
         for driver in self.drivers:
             if not shutil.which(self.command(driver)):
-                cure = "./dev toolchains" if self.tree else "./dev build"
+                name = f"{self.family}-{self.version}" if self.is_llvm else self.version
+                cure = f"./dev toolchains {name}" if self.tree else "./dev build"
                 return f"{self.command(driver)} is not installed (`{cure}` installs it)"
         return ""
 

@@ -5,7 +5,6 @@ import itertools
 import os
 import re
 import shutil
-import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,25 +14,14 @@ import lit.formats  # type: ignore[import]
 import lit.Test  # type: ignore[import]
 import lit.TestRunner  # type: ignore[import]
 from columns import DEVICES, MODE_OPTIONS, Column
-from compilers import DRIVERS, Compiler, find_compiler
+from compilers import DRIVERS, VERSIONS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
 from stock import StockLines, rewrite_cubin_headers
 
-PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "programs", "export", "arch"]
+PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export", "arch"]
 RUN = re.compile(r"%run\b")
 VENDORS = re.compile(r"\bVENDORS:(.*)")
 COMPILERS = re.compile(r"\bCOMPILERS:(.*)")
-DEVICE_CODE_FOLDERS = {
-    "c-library",
-    "cxx",
-    "language",
-    "parallel",
-    "reductions",
-    "simd",
-    "synchronization",
-    "tasks",
-    "teams",
-}
 
 Substitutions = list[tuple[str, str]]
 
@@ -47,7 +35,6 @@ class Settings:
     devices: list[str]
     modes: list[str]
     sweep: str
-    programs: str
     export: bool
     architecture: str
 
@@ -65,8 +52,6 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
     check("parameter", list(parameters), PARAMETERS)
     sweep = parameters.get("sweep", "sample")
     check("sweep", [sweep], ["sample", "whole"])
-    programs = parameters.get("programs", "whole")
-    check("programs", [programs], ["sample", "whole"])
     devices = parameters.get("device", "cuda-simulator,hsa-simulator,host").split(",")
     check("device", devices, DEVICES)
     if len({device.removesuffix("-simulator") for device in devices}) < len(devices):
@@ -85,7 +70,6 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         devices=devices,
         modes=[mode for mode in MODE_OPTIONS if mode in modes],
         sweep=sweep,
-        programs=programs,
         export="export" in parameters,
         architecture=parameters.get("arch", "sm_80"),
     )
@@ -104,15 +88,11 @@ def named_in(file: Path, keyword: re.Pattern[str], known: list[str], usual: list
 
 
 def driver_for(file: Path) -> str:
-    """A `.test` file is in C."""
-    return DRIVERS.get(file.suffix, "gcc")
-
-
-def is_in_sample(path: tuple[str, ...], column: Column) -> bool:
-    """Clang is slow, so a program that asks little of the runtime gets one of the two GPUs."""
-    if not column.compiler.is_llvm or path[0] != "openmp" or path[1] not in DEVICE_CODE_FOLDERS:
-        return True
-    return column.vendor == ("cuda", "hsa")[zlib.crc32("/".join(path).encode()) % 2]
+    """A `.test` file is in C, unless it uses only the Fortran compiler."""
+    if file.suffix in DRIVERS:
+        return DRIVERS[file.suffix]
+    text = file.read_text(errors="replace")
+    return "gfortran" if "%{fc}" in text and not re.search(r"%\{(cc|cxx|flags)\}", text) else "gcc"
 
 
 class MatrixTest(lit.Test.Test):  # type: ignore[misc]
@@ -143,7 +123,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         compilers = settings.compilers if local_config.every_compiler else [find_compiler("gcc12")]
         file = Path(suite.getSourcePath(path))
         vendors = named_in(file, VENDORS, ["cuda", "hsa", "host"], local_config.vendors)
-        families = named_in(file, COMPILERS, ["gcc", "clang"], local_config.families)
+        families = named_in(file, COMPILERS, list(VERSIONS), local_config.families)
         compilers = [
             compiler
             for compiler in compilers
@@ -151,8 +131,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         ]
         for compiler, device in itertools.product(compilers, settings.devices):
             column = Column(compiler, device, settings.gangway, settings.architecture)
-            is_left_out = settings.programs == "sample" and not is_in_sample(path, column)
-            if column.vendor in vendors and column.exists and not is_left_out:
+            if column.vendor in vendors and column.exists:
                 config = copy.copy(local_config)
                 config.available_features = local_config.available_features | column.features
                 yield MatrixTest(suite, path, config, column)
@@ -205,7 +184,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         failures = []
         for mode in modes:
             # It is the last mode, so the others get the compiler's own bytes.
-            if mode == "stock" and test.column.device == "cuda-simulator":
+            is_on_software_cuda = test.column.device == "cuda-simulator"
+            if mode == "stock" and is_on_software_cuda and test.column.compiler.version < 21:
                 rewrite_cubin_headers(test.directory)
             outcome = run_lines(lines_for(mode), test.directory, environment)
             if mode == "stock" and stock.fails:

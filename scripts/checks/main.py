@@ -15,6 +15,8 @@ from running import PROJECT, run
 # Each part of `./dev test`, in order, with what scripts/setup must provide for it.
 NEEDS = {"lint": "lint", "unit": "unit", "lit": "lit", "kit": "lit", "demo": "build"}
 SKIP_STATUS = 77
+# The toolchains that only `./dev conformance` needs, besides GCC 16.
+OTHER_LLVMS = ["clang-16", "clang-18", "clang-21", "clang-22", "flang-19", "flang-21"]
 
 Stage = Callable[[], Iterable[Result]]
 
@@ -52,7 +54,7 @@ def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     checks: dict[str, Stage] = {
         "lint": lambda: lint.check([], toolchains),
         "unit": suites.unit_tests,
-        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19", "programs=sample"),
+        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19"),
         "kit": script("scripts/hardware-kit-test", "build"),
         "demo": script("scripts/demo"),
     }
@@ -68,11 +70,13 @@ def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
 
 
 def conformance_stages(toolchains: Path) -> dict[str, Stage]:
+    others = ",".join(name.replace("-", "") for name in OTHER_LLVMS)
     return {
         "set-up": preparation("scripts/setup", "unit", "lit"),
-        "toolchain": preparation("scripts/toolchains", "14", "16", "clang-19"),
+        "toolchain": preparation("scripts/toolchains", "14", "16", "clang-19", *OTHER_LLVMS),
         "build": preparation("scripts/build"),
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
+        "versions": lambda: suites.lit_tests(f"compilers={others}", only="[cf]lang"),
         "llvm-tests": preparation("scripts/llvm-tests"),
         "llvm": lambda: llvm_suite.check("host", toolchains),
     }

@@ -16,7 +16,7 @@ LIT = Path("/usr/lib/llvm-19/build/utils/lit/lit.py")
 DRIVERS = BUILD / "lib/gangway/simulator"
 HANG_SECONDS = 900
 # A test that asks only for these is meant for another column of the matrix; nothing is missing.
-MATRIX_FEATURE = re.compile(r"(gcc|clang)(\d+(-or-later)?)?|(cuda|hsa)(-simulator)?|host")
+MATRIX_FEATURE = re.compile(r"(gcc|clang|flang)(\d+(-or-later)?)?|(cuda|hsa)(-simulator)?|host")
 
 
 def read_report(path: Path) -> Any:
@@ -92,7 +92,8 @@ def lit_results(report: Any) -> Iterator[Result]:
             yield Result(name, Verdict.FAILED, f"{code}\n{output}")
 
 
-def lit_tests(*parameters: str) -> list[Result]:
+def lit_tests(*parameters: str, only: str = "") -> list[Result]:
+    """`only` is a pattern for the start of a column's name; any run has GCC 12's command tests."""
     if not LIT.exists():
         return [Result("lit", Verdict.SKIPPED, f"{LIT} is missing; install llvm-19-tools")]
     with tempfile.TemporaryDirectory() as directory:
@@ -100,5 +101,6 @@ def lit_tests(*parameters: str) -> list[Result]:
         command = [sys.executable, str(LIT), "lit-tests", "--succinct", f"--workers={JOBS}"]
         command += [f"--output={report}", "--param=build=build"]
         command += [f"--param={parameter}" for parameter in parameters]
+        command += [f"--filter=:: {only}"] if only else []
         status, output = run(command, live=True)
         return checked("lit", list(lit_results(read_report(report))), status, output)

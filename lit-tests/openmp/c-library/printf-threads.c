@@ -1,6 +1,8 @@
 // Each iteration prints once, from a thread or from a lane.
 // For AMD, what Clang's `printf` writes is read only by Gangway.
-// STOCK-XFAIL: clang && hsa
+// STOCK-XFAIL: clang19-or-later && hsa
+// Before 19, the device runtime for AMD has a `printf` that prints nothing.
+// XFAIL: (clang16 || clang18) && hsa
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=prints < %t.out

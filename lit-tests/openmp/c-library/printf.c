@@ -1,6 +1,8 @@
 // Device printf formats each kind of argument, and its text is out when the region ends.
 // For AMD, what Clang's `printf` writes is read only by Gangway.
-// STOCK-XFAIL: clang && hsa
+// STOCK-XFAIL: clang19-or-later && hsa
+// Before 19, the device runtime for AMD has a `printf` that prints nothing.
+// XFAIL: (clang16 || clang18) && hsa
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck --match-full-lines %s < %t.out

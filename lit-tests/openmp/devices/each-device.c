@@ -1,9 +1,6 @@
 // Every device has its own number, globals and mapped data.
 // On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
 // XFAIL: host
-// LLVM's runtime may launch with another device's context current, which the software driver
-// refuses.
-// STOCK-UNSUPPORTED: clang && cuda-simulator
 // RUN: %compile
 // RUN: %run %{several-devices} -- %t
 

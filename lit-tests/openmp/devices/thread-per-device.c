@@ -1,9 +1,8 @@
 // Host threads drive the devices at once, and move from one device to the next.
 // On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
 // XFAIL: host
-// LLVM's runtime may launch with another device's context current, which the software driver
-// refuses.
-// STOCK-UNSUPPORTED: clang && cuda-simulator
+// LLVM 16's runtime lets two kernels run a reduction in the same variables of their image.
+// STOCK-UNSUPPORTED: clang16 && !host
 // RUN: %compile
 // RUN: %run %{several-devices} -- %t
 

@@ -14,7 +14,8 @@ program allocatable
   !$omp target enter data map(to: values)
   !$omp target map(from: bounds)
   call require_device()
-  bounds = [lbound(values), ubound(values)]
+  bounds(1) = lbound(values, 1)
+  bounds(2) = ubound(values, 1)
   do i = bounds(1), bounds(2)
     values(i) = values(i) + i
   end do

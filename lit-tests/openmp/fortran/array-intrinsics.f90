@@ -1,5 +1,7 @@
 ! Array intrinsics that call the device's libgfortran.
 ! `matmul` is left out: GCC 12 declares it with a prototype that NVIDIA's linker refuses.
+! Debian has no Flang runtime library for GPUs, so the build fails.
+! XFAIL: flang
 ! RUN: %compile
 ! RUN: %run -- %t
 

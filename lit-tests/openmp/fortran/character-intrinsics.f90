@@ -1,4 +1,6 @@
 ! Character intrinsics that call the device's libgfortran.
+! Debian has no Flang runtime library for GPUs, so the build fails.
+! XFAIL: flang
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,4 +1,8 @@
 ! Assumed-shape, optional and pointer arguments in a region.
+! Flang 19 calls its runtime library for an array assignment, and Debian has none for GPUs.
+! XFAIL: flang19
+! Flang 21 maps an absent argument as 4 bytes at a null address, which LLVM's runtime tries to copy.
+! STOCK-XFAIL: flang21
 ! RUN: %compile
 ! RUN: %run -- %t
 

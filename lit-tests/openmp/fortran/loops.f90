@@ -1,4 +1,6 @@
 ! Collapsed loops over an array with its own lower bounds, down to simd lanes.
+! Flang 19 has no `distribute parallel do`.
+! XFAIL: flang19
 ! RUN: %compile
 ! RUN: %run -- %t
 

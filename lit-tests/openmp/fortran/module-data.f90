@@ -1,4 +1,6 @@
 ! Module variables, derived types and elemental functions on the device.
+! Flang 19 calls its runtime library for an array assignment, and Debian has none for GPUs.
+! XFAIL: flang19
 ! RUN: %compile
 ! RUN: %run -- %t
 

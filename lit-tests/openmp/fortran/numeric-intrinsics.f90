@@ -1,4 +1,6 @@
 ! Real and complex intrinsics, against values known in closed form.
+! Flang can't compile a function with a complex result for a GPU.
+! XFAIL: flang
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 ! Fortran's own reduction operators, and a reduction over an array.
+! Flang 19 has no reductions over teams, and Flang 21 makes invalid code of these and stops.
+! XFAIL: flang
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,4 +1,7 @@
 ! Threads share array statements, and allocate their own work space.
+! Flang's code calls functions that no device library has: `_FortranAAssign` from 19, and
+! `__kmpc_copyprivate` from 21.
+! XFAIL: flang
 ! RUN: %compile
 ! RUN: %run -- %t
 

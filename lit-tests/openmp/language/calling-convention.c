@@ -1,6 +1,8 @@
 // Structures passed and returned by value, and arrays of variable length.
 // Clang has no variable-length arrays for NVIDIA GPUs.
 // XFAIL: clang && cuda
+// Clang 16 crashes on it for AMD GPUs.
+// XFAIL: clang16 && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // 128-bit products, quotients and shifts.
+// Clang 16 can't divide 128-bit integers on a GPU, nor Clang 18 on NVIDIA's, so the build fails.
+// XFAIL: clang16 && !host, clang18 && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

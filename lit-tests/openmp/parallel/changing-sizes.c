@@ -1,7 +1,7 @@
 // Successive parallel regions of different sizes in one kernel.
 // For NVIDIA, Clang makes the barrier of `single` one of the whole block, which the idle threads
 // pair with a later one.
-// XFAIL: clang && cuda
+// XFAIL: clang18-or-later && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

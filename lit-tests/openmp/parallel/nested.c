@@ -1,6 +1,9 @@
 // A parallel loop inside another does all its work and knows its depth.
-// Clang 19 misses the recursion in its device runtime, and asks AMD GPUs for too small a stack.
-// XFAIL: clang19 && hsa
+// Clang misses the recursion in its device runtime, and asks AMD GPUs for too small a stack.
+// XFAIL: clang18-or-later && hsa
+// LLVM 16's device runtime keeps a nested region's state in a table that it does not clear on
+// NVIDIA, and can't allocate on AMD.
+// XFAIL: clang16 && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,7 @@
 // `ordered` blocks run in the order of the loop.
+// For the state of a dynamic loop, LLVM 16's device runtime can't allocate memory on AMD. LLVM 18's
+// does not compile there, and on NVIDIA frees that state after each ordered iteration.
+// XFAIL: clang16 && hsa, clang18 && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,4 +1,6 @@
 // An inclusive scan gives running totals.
+// Clang 16 crashes on it for GPUs.
+// XFAIL: clang16 && !host
 // RUN: %compile
 // RUN: %run -- %t
 

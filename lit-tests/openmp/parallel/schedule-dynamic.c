@@ -2,6 +2,8 @@
 // A race in LLVM's device runtime hangs it: at the first dynamic loop, a thread that finds the
 // team's table already made skips a barrier at which the others wait.
 // UNSUPPORTED: clang && hsa
+// Before 19, the device runtime has a thread-local variable that NVIDIA's assembler refuses.
+// XFAIL: (clang16 || clang18) && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

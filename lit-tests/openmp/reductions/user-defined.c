@@ -1,4 +1,6 @@
 // A declared reduction finds a maximum and its place.
+// For NVIDIA, Clang 21 reads `best`, which is in global memory, as local memory.
+// XFAIL: clang21 && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,7 +1,7 @@
 // `ordered simd` blocks run one lane after another.
 // GCC's code makes all 32 lanes vote on whose turn it is, so all must reach the block each time.
-// Clang vectorises the loop as if the block were not ordered.
-// XFAIL: clang && !cuda
+// Before 21, Clang vectorises the loop as if the block were not ordered.
+// XFAIL: clang && !cuda && !clang21-or-later
 // RUN: %compile
 // RUN: %run -- %t
 

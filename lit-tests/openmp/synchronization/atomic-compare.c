@@ -1,7 +1,7 @@
 // `atomic compare` finds a maximum and elects exactly one winner.
 // Clang captures a true comparison as -1.
 // XFAIL: clang
-// RUN: %compile
+// RUN: %compile %if clang16 %{-fopenmp-version=51%}
 // RUN: %run -- %t
 
 #include "check.h"

@@ -1,6 +1,8 @@
 // Named and unnamed critical sections guard updates that take several steps.
-// LLVM 19's device runtime for NVIDIA lacks the lock of `critical`, so the link fails.
-// XFAIL: clang19 && cuda
+// In LLVM 18 and 19, the device runtime for NVIDIA lacks the lock of `critical`, so the link fails.
+// XFAIL: (clang18 || clang19) && cuda
+// LLVM 16's for AMD traps in its place.
+// XFAIL: clang16 && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

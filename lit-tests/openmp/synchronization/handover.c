@@ -1,6 +1,6 @@
 // One thread spins until another in its team publishes a value.
-// Clang 19 crashes on a release store for NVIDIA GPUs.
-// XFAIL: clang19 && cuda
+// Up to 19, Clang crashes on a release store for NVIDIA GPUs.
+// XFAIL: clang && !clang21-or-later && cuda
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -3,6 +3,9 @@
 // barrier, to which the thread that waits for the group never comes. That would hang a GPU.
 // XFAIL: gcc && hsa && !gcc15-or-later
 // UNSUPPORTED: gcc && hsa && !hsa-simulator && !gcc15-or-later
+// LLVM 16's device runtime keeps a task's state in a table that it does not clear on NVIDIA, and
+// can't allocate on AMD.
+// XFAIL: clang16 && !host
 // RUN: %compile
 // RUN: %if hsa-simulator %{ GANGWAY_SIM_STUCK_SECONDS=1 %} %run -- %t
 

@@ -1,4 +1,7 @@
 // Tasks capture their arguments, and are done after `taskwait`.
+// LLVM 16's device runtime keeps a task's state in a table that it does not clear on NVIDIA, and
+// can't allocate on AMD.
+// XFAIL: clang16 && !host
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // The last iteration's value survives, whichever team ran it.
 // On a GPU Clang gives each thread of a team its own copy, and all of the last team's write theirs.
-// XFAIL: clang && !host
+// Only Clang 16 on AMD gives the right value.
+// XFAIL: clang && !host && !(clang16 && hsa)
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -2,7 +2,7 @@
 // VENDORS: cuda
 // RUN: gcc-12 -O2 %{inputs}/library.c -o by-gcc.so $(%gangway flags gcc-12 cuda) -shared -fPIC
 // RUN: %{cc} -O2 %{inputs}/library.c -o by-clang.so %{flags} -shared -fPIC
-// RUN: gcc-12 -O2 %s -o %t
+// RUN: %{cc} -O2 %s -o %t
 // RUN: %expect device -- %run -- %t ./by-gcc.so ./by-clang.so ./by-gcc.so ./by-clang.so
 // RUN: %expect device -- %run -- %t ./by-clang.so ./by-gcc.so ./by-clang.so
 

@@ -1,6 +1,8 @@
 // An interop object names the device's runtime, and on CUDA a stream that keeps its order with ours.
 // COMPILERS: clang
 // VENDORS: cuda, hsa
+// Clang 16 makes invalid code of `interop`.
+// XFAIL: clang16
 // RUN: %compile -fopenmp-version=51
 // RUN: %run -- %t | FileCheck %s --check-prefix=%{vendor}
 // cuda: cuda_driver (2) of nvidia, device 0, stream 0x1 (0)

@@ -2,6 +2,8 @@
 // names of the items.
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
+// Clang 21's device link breaks that information, and then crashes.
+// XFAIL: clang21
 // RUN: gcc -O2 -shared -fPIC %S/Inputs/heap-counter.c -o %t-counter.so
 // RUN: %compile %t-counter.so %if clang %{ -gline-tables-only %}
 // RUN: %run -- %t

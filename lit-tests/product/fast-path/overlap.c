@@ -2,6 +2,8 @@
 // all the others to have started, and for a copy that the host makes meanwhile.
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
+// Kernels of one image from Clang 16 share its variables for reductions, so they take turns.
+// UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: timeout 120 %run -- %t threads
 // RUN: timeout 120 %run -- %t nowait
