@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 #include <utility>
 
 namespace gangway {
@@ -30,6 +31,22 @@ void Device::name_kernels(Failure &failure) {
   std::ranges::sort(failure.suspects);
 }
 
+/// A copy may fail, with no reason given, because another thread's kernel has faulted.
+void Device::await_news_of_kernels() {
+  using namespace std::chrono_literals;
+  const auto has_kernel = [&] {
+    const Lock lock(mutex_);
+    return std::ranges::any_of(turnstile_.inside(), &Turnstile::Entrant::is_launched);
+  };
+  for (int round = 0; round < 1000 && !is_lost_ && has_kernel(); ++round)
+    std::this_thread::sleep_for(1ms);
+}
+
+bool Device::is_copying() {
+  const Lock lock(mutex_);
+  return std::ranges::any_of(queues_, &Queue::has_waiters);
+}
+
 void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   if (judge_.rule(failure, circumstances) != Verdict::fatal)
     return;
@@ -40,6 +57,8 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   // So it is after a request that never reached the driver.
   if (!failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event)
     return;
+  if (failure.step == Step::copy && failure.cause != Cause::kernel_fault)
+    await_news_of_kernels();
   const std::scoped_lock lock(loss_mutex_);
   if (!is_lost_) {
     if (failure.cause == Cause::kernel_fault && failure.kernel.empty())

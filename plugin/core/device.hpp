@@ -118,6 +118,8 @@ public:
   Result<> trim();
   /// Leaves a device alone on which a kernel is running.
   Result<> close(Circumstances circumstances);
+  /// Whether some thread is inside the driver for a copy.
+  bool is_copying();
   bool is_closed() const { return closed_; }
 
 private:
@@ -179,6 +181,7 @@ private:
   [[gnu::cold, gnu::noinline]] std::unexpected<Failure> refuse_release(DevicePointer pointer);
   Result<> check_range(DevicePointer address, std::size_t bytes);
   void name_kernels(Failure &failure);
+  void await_news_of_kernels();
   [[gnu::noinline]] Result<DeviceRange> allocate_from_driver(std::size_t bytes,
                                                              std::size_t capacity,
                                                              Circumstances circumstances,
