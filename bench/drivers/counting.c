@@ -259,6 +259,17 @@ int cuStreamDestroy_v2(void) { return handles_destroyed++, counted(); }
 int cuEventDestroy_v2(void) { return cuStreamDestroy_v2(); }
 int cuEventElapsedTime(float *milliseconds) { return ANSWER(milliseconds, 0); }
 
+/// With BENCH_SLOW_WAITS=N the first N waits take a while, so that threads meet as on a GPU.
+static atomic_long slow_waits;
+
+int cuStreamSynchronize(void) {
+  if (atomic_load_explicit(&slow_waits, memory_order_relaxed) > 0 && slow_waits-- > 0)
+    usleep(500);
+  return counted();
+}
+
+int cuEventSynchronize(void) { return cuStreamSynchronize(); }
+
 /// A real driver never calls back on the caller's thread, which may hold a lock.
 struct Callback {
   void (*plain)(void *);
@@ -283,6 +294,8 @@ static void start_calling_back(void) {
 int cuInit(void) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, start_calling_back);
+  const char *slow = getenv("BENCH_SLOW_WAITS");
+  slow_waits = slow ? atol(slow) : 0;
   return counted();
 }
 

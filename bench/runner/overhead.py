@@ -94,14 +94,18 @@ def after_regions(worker: Worker, regions: int) -> Answer:
 
 
 def watch_memory(bench: Bench) -> None:
-    method = f"The six small cases have equal shares, but `nowait` at most {MOST_DEFERRED:,}."
+    method = (
+        f"The six small cases have equal shares, but `nowait` at most {MOST_DEFERRED:,}. The first "
+        "waits take 0.5 ms, so that kernels overlap from the start, as they do on a GPU."
+    )
     table = Table("memory", "Gangway's memory after many regions", DRIVER, method)
     table.rows = {label: {} for label in MEMORY}
     few, many = 1000, 1_000_000
     for runtime in runtimes_of(bench):
         if not runtime.is_gangway:
             continue
-        with contextlib.closing(Worker(runtime, "--junk-results")) as worker:
+        meeting = runtime.changed(BENCH_SLOW_WAITS="2000")
+        with contextlib.closing(Worker(meeting, "--junk-results")) as worker:
             answers = {count: after_regions(worker, count) for count in (few, many)}
         for label, field in MEMORY.items():
             for count, answer in answers.items():
