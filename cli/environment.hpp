@@ -20,6 +20,7 @@ struct Options {
   std::optional<std::string> policy;
   std::optional<std::string> log;
   bool plain = false;
+  bool overlap_nowait = false;
   bool stock = false;
   std::optional<std::string> simulate;
   std::optional<std::string> devices;

@@ -25,7 +25,9 @@ void add_options(CLI::App &command, Options &options) {
       ->type_name("RULES");
   command.add_option("--log", options.log, "off, warn (the default), info or debug")
       ->type_name("LEVEL");
-  command.add_flag("--plain", options.plain, "No pool, staging or read-ahead");
+  command.add_flag("--plain", options.plain, "No pool, staging, read-ahead or overlap");
+  command.add_flag("--overlap-nowait", options.overlap_nowait,
+                   "Under GCC, run nowait regions in the background");
   command.add_flag("--stock", options.stock, "Use the compiler's own plugin in place of Gangway's");
   command.add_option("--simulate", options.simulate, "Use the software drivers")
       ->type_name("cuda|hsa|cuda,hsa");

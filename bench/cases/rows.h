@@ -118,7 +118,7 @@ static void run_threads(long regions) {
 }
 
 static void run_nowait(long regions) {
-  // Outside a parallel region libgomp has no team to defer the regions to.
+  // After a `nowait` region outside any parallel region, libgomp may hang in a later one.
 #pragma omp parallel num_threads(1)
   for (long done = 0; done < regions; done += batch) {
     for (int row = 0; row < batch; row++) {

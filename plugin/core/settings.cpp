@@ -16,6 +16,7 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_POLICY",
                                                 "GANGWAY_LOG",
                                                 "GANGWAY_PLAIN",
+                                                "GANGWAY_OVERLAP_NOWAIT",
                                                 "GANGWAY_POOL_LIMIT",
                                                 "GANGWAY_CACHE_DIR",
                                                 "GANGWAY_SYSTEM_ROOT",
@@ -67,6 +68,7 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_LOG", settings.log,
        [](const char *value) { return text::parse_choice(value, log_levels); });
   read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
+  read("GANGWAY_OVERLAP_NOWAIT", settings.overlap_nowait, text::parse_switch);
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
   settings.cache_folder = cache_folder_from_environment();
   // The OpenMP runtime complains of a bad value itself.

@@ -15,6 +15,8 @@ struct Settings {
   Overrides policy;
   LogLevel log = LogLevel::warn;
   bool plain = false;
+  /// Under GCC.
+  bool overlap_nowait = false;
   /// Idle device memory to keep. Empty for 1/32 of the device.
   std::optional<std::uint64_t> pool_limit;
   /// Where linked images are kept. Empty for nowhere.

@@ -37,6 +37,21 @@ constexpr std::string_view out_of_host_memory =
     "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
     "more memory";
 
+/// libgomp gives such a thread a team of one for good. From then on it frees the team of each of
+/// the thread's parallel regions while the other threads still wait in that team's last barrier.
+void warn_of_makeshift_team() {
+  static std::once_flag warned;
+  std::call_once(warned, [] {
+    log(LogLevel::warn,
+        explain("this thread's later parallel regions may hang",
+                Failure::found(Cause::other,
+                               "libgomp frees their teams too early, once it has deferred a "
+                               "`nowait` region outside any parallel region",
+                               "put `omp parallel num_threads(1)` around such regions and their "
+                               "`taskwait`, or unset GANGWAY_OVERLAP_NOWAIT")));
+  });
+}
+
 /// What the two faces share.
 struct Runtime {
   std::once_flag counted;
@@ -207,14 +222,18 @@ public:
 
   bool can_run_in_background() noexcept override {
     // A bad setting is reported when the devices are counted.
-    runs_in_background_ = libgomp_.complete_task != nullptr && libgomp_.target_ext != nullptr &&
-                          !Settings::from_environment().value_or(Settings{}).plain;
+    const Settings settings = Settings::from_environment().value_or(Settings{});
+    runs_in_background_ = settings.overlap_nowait && !settings.plain &&
+                          libgomp_.complete_task != nullptr && libgomp_.target_ext != nullptr &&
+                          libgomp_.nesting_level != nullptr;
     return runs_in_background_;
   }
 
   void run_in_background(int device, void *region, void *variables, void **arguments,
                          void *task) noexcept override try {
     late_libraries_.note_lasting_data(-std::exchange(this_thread.lasting_allocations, 0));
+    if (libgomp_.nesting_level() == 0)
+      warn_of_makeshift_team();
     const Job job{region, variables, Request::read(arguments), task};
     Job deferred = job;
     deferred.request.words = nullptr;
@@ -240,8 +259,13 @@ private:
         result.error().kernel = region.kernel.name;
       return result;
     });
-    if (!ran)
+    if (!ran) [[unlikely]] {
+      // AMD's runtime may never end a copy that a fault has overtaken, and that thread holds the
+      // lock that libgomp's exit handler needs.
+      if (region.slot->facts().vendor == Vendor::hsa && region.slot->device().is_copying())
+        end_now_if_others_run();
       end_process();
+    }
     if (job.task != nullptr)
       libgomp_.complete_task(job.task);
   }

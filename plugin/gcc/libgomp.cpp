@@ -27,6 +27,7 @@ Libgomp Libgomp::holding(const void *address) {
   libgomp.target_ext = reinterpret_cast<TargetFunction>(own_symbol("GOMP_target_ext"));
   libgomp.target_alloc = own_symbol("omp_target_alloc");
   libgomp.in_parallel = reinterpret_cast<int (*)()>(own_symbol("omp_in_parallel"));
+  libgomp.nesting_level = reinterpret_cast<int (*)()>(own_symbol("omp_get_level"));
   libgomp.complete_task =
       reinterpret_cast<void (*)(void *)>(own_symbol("GOMP_PLUGIN_target_task_completion"));
   // The program must not find an error from these look-ups.

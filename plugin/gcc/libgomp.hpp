@@ -23,6 +23,7 @@ struct Libgomp {
   TargetFunction target_ext = nullptr;
   const void *target_alloc = nullptr;
   int (*in_parallel)() = nullptr;
+  int (*nesting_level)() = nullptr;
   void (*complete_task)(void *task) = nullptr;
 
   static Libgomp holding(const void *address);

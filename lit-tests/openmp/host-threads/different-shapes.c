@@ -4,7 +4,7 @@
 // STOCK-UNSUPPORTED: gcc && hsa
 // RUN: %compile
 // On the x86-64 device, libomp would give no more teams than there are cores.
-// RUN: env KMP_TEAMS_THREAD_LIMIT=16 %run -- %t
+// RUN: env KMP_TEAMS_THREAD_LIMIT=16 GANGWAY_OVERLAP_NOWAIT=1 %run -- %t
 
 #include "check.h"
 
@@ -54,9 +54,12 @@ static void check(int region) {
 
 int main(void) {
   for (int round = 0; round < rounds; round++) {
-    for (int region = 0; region < regions; region++)
-      start(region);
+#pragma omp parallel num_threads(1)
+    {
+      for (int region = 0; region < regions; region++)
+        start(region);
 #pragma omp taskwait
+    }
     for (int region = 0; region < regions; region++)
       check(region);
 

@@ -1,6 +1,7 @@
 // Dependences order data constructs, regions and host tasks.
 // RUN: %compile
 // RUN: %run -- %t
+// RUN: env GANGWAY_OVERLAP_NOWAIT=1 %run -- %t
 
 #include "check.h"
 

@@ -1,6 +1,7 @@
 // Independent `nowait` regions are all done after `taskwait`.
 // RUN: %compile
 // RUN: %run -- %t
+// RUN: env GANGWAY_OVERLAP_NOWAIT=1 %run -- %t
 
 #include "check.h"
 

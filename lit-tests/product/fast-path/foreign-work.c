@@ -2,6 +2,7 @@
 // finished data, keep its context, and have its writes seen.
 // RUN: %compile -pthread
 // RUN: timeout 60 %run -- %t
+// RUN: timeout 60 %run --overlap-nowait -- %t
 
 #include "check.h"
 

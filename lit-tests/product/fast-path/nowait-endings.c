@@ -1,12 +1,22 @@
 // How a GCC program ends while its `nowait` regions are on Gangway's threads.
 // VENDORS: cuda, hsa
 // RUN: %compile
+// RUN: export GANGWAY_OVERLAP_NOWAIT=1 GANGWAY_LOG=off
 
 // Regions that nobody waits for are finished at exit.
 // RUN: timeout 60 %run -- %t unawaited | grep -c '^region' | grep -x 12
 
-// On the plain path libgomp is told of no such threads, and each region ends before the next line.
+// On the plain path, and by default, libgomp is told of no such threads, and each region ends before
+// the next line.
 // RUN: timeout 60 %run --plain -- %t unawaited | tail -n 1 | grep -x 'started all'
+// RUN: GANGWAY_OVERLAP_NOWAIT= timeout 60 %run --log warn -- %t unawaited 2>&1 | tee output \
+// RUN:   | tail -n 1 | grep -x 'started all' && not grep gangway: output
+
+// These regions are outside any parallel region, which earns one warning.
+// RUN: timeout 60 %run --log warn -- %t unawaited 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=WARNING --implicit-check-not=gangway:
+// WARNING: gangway: warning: this thread's later parallel regions may hang
+// WARNING: cure: put `omp parallel num_threads(1)` around
 
 // A fault there is one report and status 1, though the program's only thread is waiting.
 // RUN: status=0; timeout 60 %run -- %t fault >output 2>errors || status=$?; test $status = 1

@@ -6,7 +6,7 @@
 // UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: timeout 120 %run -- %t threads
-// RUN: timeout 120 %run -- %t nowait
+// RUN: timeout 120 %run --overlap-nowait -- %t nowait
 // RUN: timeout 120 %run -- %t reductions
 
 #include "check.h"
@@ -83,6 +83,7 @@ int main(int count, char **arguments) {
       if (strcmp(arguments[1], "threads") == 0)
         from_threads();
       else if (strcmp(arguments[1], "nowait") == 0)
+#pragma omp parallel num_threads(1)
         as_tasks();
       else
         with_reductions();

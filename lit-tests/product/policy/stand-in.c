@@ -5,6 +5,8 @@
 // RUN:   %expect host+warning 'in place of device 0' -- %run --fault cuDevicePrimaryCtxRetain:46 -- %t $name && \
 // RUN:   %expect host+warning 'in place of device 0' -- %run --fault cuModuleGetFunction:218 -- %t $name \
 // RUN:   || exit; done
+// RUN: %expect host+warning 'in place of device 0' \
+// RUN:   -- %run --overlap-nowait --fault cuDevicePrimaryCtxRetain:46 -- %t nested
 //
 // The host has only one copy of a `declare target` variable.
 // RUN: for name in attached captured; do %expect device -- %run -- %t $name && \
