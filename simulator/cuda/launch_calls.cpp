@@ -195,6 +195,9 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     request.resident_blocks = resident_blocks(ptx::volume(request.block));
     request.stuck_after = driver.settings.stuck_after;
     request.host_threads = driver.settings.threads;
+    for (const auto &[handle, module] : driver.modules)
+      if (module.context == context)
+        request.programs.push_back(module.program);
     context->flush_output();
 
     auto run = std::make_shared<KernelRun>(driver, kernel, std::move(request));

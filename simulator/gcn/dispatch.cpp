@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <list>
+#include <ranges>
 
 namespace gangway::simulator::gcn {
 namespace {
@@ -27,20 +28,27 @@ public:
     surroundings_.polled = false;
     worked_ = false;
     bool all_wait = true;
-    for (Wave &wave : waves_) {
+    const auto give_turn = [&](Wave &wave) {
       if (wave.state != Wave::State::ready)
-        continue;
+        return;
       wave.run_slice(memory);
-      if (wave.state == Wave::State::asleep) {
-        wave.state = Wave::State::ready;
+      if (wave.state == Wave::State::asleep)
         wave.note_polling();
-      } else {
+      else
         worked_ = true;
-      }
+      if (wave.state == Wave::State::asleep || wave.state == Wave::State::yielding)
+        wave.state = Wave::State::ready;
       all_wait &= wave.state != Wave::State::ready;
-    }
+    };
+    // On a GPU the waves leave a barrier together, so the first, which has the team's chores, can't
+    // finish one before the others have moved. Clang 19 relies on that as it ends a dynamic loop.
+    if (leaves_barrier_)
+      std::ranges::for_each(std::views::reverse(waves_), give_turn);
+    else
+      std::ranges::for_each(waves_, give_turn);
     // A barrier waits only for the waves that have not ended.
     waves_.remove_if([](const Wave &wave) { return wave.state == Wave::State::finished; });
+    leaves_barrier_ = all_wait;
     if (all_wait)
       for (Wave &wave : waves_)
         wave.state = Wave::State::ready;
@@ -55,6 +63,7 @@ private:
   Surroundings surroundings_;
   std::list<Wave> waves_;
   bool worked_ = false;
+  bool leaves_barrier_ = false;
 };
 
 } // namespace

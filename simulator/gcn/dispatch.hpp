@@ -33,6 +33,8 @@ struct DispatchRequest {
   /// Scratch memory that must have a global address is allocated here, for this owner.
   AddressSpace *memory = nullptr;
   const void *owner = nullptr;
+  /// The GPU's other images, into which the kernel may call.
+  std::vector<std::shared_ptr<Image>> other_images;
 };
 
 /// One run of a kernel. Work-groups start in order, and the resident ones take turns, because any

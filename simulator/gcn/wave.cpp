@@ -1,6 +1,7 @@
 #include "simulator/gcn/wave.hpp"
 
 #include "simulator/gcn/code_cache.hpp"
+#include "simulator/gcn/dispatch.hpp"
 
 #include <fmt/format.h>
 
@@ -16,14 +17,16 @@ namespace gangway::simulator::gcn {
 void Wave::run_slice(MemoryView &memory) {
   memory_ = &memory;
   constexpr std::size_t slice = 2000;
-  CodeCache &cache = code();
   for (std::size_t steps = 0; steps < slice && state == State::ready;) {
-    if (!cache.holds(counter))
-      throw KernelFault(
-          KernelFault::Kind::bad_function_pointer,
-          fmt::format("a wave has left the image's code\n  {}, {}", name(), backtrace(counter, 12)),
-          counter);
-    const Block &block = cache.block_at(counter);
+    if (!code_->holds(counter)) [[unlikely]] {
+      if (code_at(counter) == nullptr)
+        throw KernelFault(KernelFault::Kind::bad_function_pointer,
+                          fmt::format("a wave has left the image's code\n  {}, {}", name(),
+                                      backtrace(counter, 12)),
+                          counter);
+      code_ = code_at(counter);
+    }
+    const Block &block = code_->block_at(counter);
     if (!block.needs.fit_in(allocation_))
       fail_for_registers(block);
     counter = block.end;
@@ -32,8 +35,17 @@ void Wave::run_slice(MemoryView &memory) {
   }
 }
 
+CodeCache *Wave::code_at(std::uint64_t address) const {
+  if (surroundings_.code->holds(address))
+    return surroundings_.code;
+  for (const std::shared_ptr<Image> &image : surroundings_.request->other_images)
+    if (image->code().holds(address))
+      return &image->code();
+  return nullptr;
+}
+
 void Wave::require_code_at(const Instruction &instruction, std::uint64_t target) const {
-  if (!code().holds(target))
+  if (!code().holds(target) && code_at(target) == nullptr)
     fail(instruction, KernelFault::Kind::bad_function_pointer,
          fmt::format("jump to {:#x}, which is not in the image's code", target), no_lane, target);
 }
@@ -60,14 +72,17 @@ std::string Wave::name() const {
 }
 
 std::string Wave::backtrace(std::uint64_t address, std::size_t depth) const {
-  std::string text = "in " + code().place_of(address);
-  if (const std::string instruction = code().text_at(address); !instruction.empty())
+  const auto home = [&](std::uint64_t place) -> CodeCache & {
+    return code_at(place) != nullptr ? *code_at(place) : code();
+  };
+  std::string text = "in " + home(address).place_of(address);
+  if (const std::string instruction = home(address).text_at(address); !instruction.empty())
     text += fmt::format(" ({})", instruction);
   for (std::size_t level = 1; level <= return_addresses_.size(); ++level) {
     if (level == depth)
       return text + "\n    ...";
-    text += "\n    called from " +
-            code().place_of(return_addresses_[return_addresses_.size() - level] - 4);
+    const std::uint64_t call = return_addresses_[return_addresses_.size() - level] - 4;
+    text += "\n    called from " + home(call).place_of(call);
   }
   return text;
 }

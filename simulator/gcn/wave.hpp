@@ -42,7 +42,7 @@ inline constexpr std::uint32_t usual = ieee | nan_clamps_to_zero | 0xf0;
 /// 64 lanes that run one instruction at a time. It owns its scratch memory.
 class Wave {
 public:
-  enum class State { ready, asleep, at_barrier, finished };
+  enum class State { ready, yielding, asleep, at_barrier, finished };
   static constexpr unsigned no_lane = wave_size;
 
   /// Sets the registers that the kernel's descriptor asks for; the rest hold junk.
@@ -76,7 +76,8 @@ public:
       words[row + wave_size + lane] = static_cast<std::uint32_t>(bits >> 32);
   }
 
-  CodeCache &code() const { return *surroundings_.code; }
+  /// That of the image in which it last ran.
+  CodeCache &code() const { return *code_; }
   MemoryView &memory() const { return *memory_; }
   std::span<std::byte> lds() const { return surroundings_.lds; }
   /// Empty if the kernel has none.
@@ -104,12 +105,15 @@ private:
   void allocate_registers();
   void set_scalar_registers();
   void set_item_ids();
+  /// Null if no image has code there.
+  CodeCache *code_at(std::uint64_t address) const;
   void require_code_at(const Instruction &instruction, std::uint64_t target) const;
   [[noreturn]] void fail_for_registers(const Block &block) const;
   std::string name() const;
   std::string backtrace(std::uint64_t address, std::size_t depth) const;
 
   Surroundings &surroundings_;
+  CodeCache *code_ = surroundings_.code;
   MemoryView *memory_ = nullptr; ///< that of the thread which runs the slice
   unsigned index_;
   RegisterCounts allocation_;

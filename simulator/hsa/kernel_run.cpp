@@ -98,6 +98,10 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
   check_shape(request_, packet.setup);
   check_segments(driver, packet, kernel_->symbol);
   request_.resident_groups = resident_groups(*kernel_, request_);
+  for (const auto &[handle, executable] : driver.executables)
+    for (const std::shared_ptr<gcn::Image> &image : executable.images)
+      if (executable.frozen && image != kernel_->image && image->range().owner == &reader.gpu)
+        request_.other_images.push_back(image);
 
   if (driver.settings.kernel_time) {
     skipped_.emplace(*driver.settings.kernel_time);

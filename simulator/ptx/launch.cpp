@@ -14,7 +14,7 @@ bool Launch::run_round() {
     resident_.push_back(std::make_unique<Block>(
         Surroundings{&services_, request_.grid, request_.block, request_.dynamic_shared_bytes,
                      coordinates(next_block_++, request_.grid),
-                     std::vector(shared_bytes, std::byte{junk_byte})},
+                     std::vector(shared_bytes, std::byte{junk_byte}), request_.programs},
         program.code_of(*request_.kernel), request_.parameters));
     progress_.note_progress();
   }

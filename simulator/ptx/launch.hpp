@@ -21,6 +21,8 @@ struct LaunchRequest {
   std::size_t resident_blocks;
   std::chrono::seconds stuck_after;
   unsigned host_threads = 1;
+  /// All those of the context, since a kernel may call into any.
+  std::vector<std::shared_ptr<Program>> programs;
 };
 
 /// One run of a kernel. Blocks start in order, and the resident ones take turns, because any warp

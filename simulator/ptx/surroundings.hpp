@@ -3,9 +3,13 @@
 
 #include "simulator/engine/memory_view.hpp"
 
+#include <memory>
+#include <span>
 #include <string_view>
 
 namespace gangway::simulator::ptx {
+
+class Program;
 
 /// What the driver does for kernels. Called on the threads that run them, several at once.
 class Services {
@@ -39,6 +43,8 @@ struct Surroundings {
   std::uint32_t dynamic_shared_bytes;
   Triple block_index;
   std::vector<std::byte> shared;
+  /// What a pointer to a function may lead into.
+  std::span<const std::shared_ptr<Program>> programs;
   /// In this round, a warp has looked as if it waited for memory to change.
   bool polled = false;
 };

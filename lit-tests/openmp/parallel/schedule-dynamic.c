@@ -1,6 +1,6 @@
 // Dynamic, guided and run-time schedules hand out each iteration once.
-// A race in LLVM's device runtime hangs it: at the first dynamic loop, a thread that finds the
-// team's table already made skips a barrier at which the others wait.
+// For a dynamic loop, LLVM's device runtime uses the barrier at which a generic region's main
+// thread waits for the others. So that thread leaves the parallel region early, and they hang.
 // UNSUPPORTED: clang && hsa
 // Before 19, the device runtime has a thread-local variable that NVIDIA's assembler refuses.
 // XFAIL: (clang16 || clang18) && cuda

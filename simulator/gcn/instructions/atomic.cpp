@@ -48,6 +48,15 @@ void run_atomic(Wave &wave, const Instruction &instruction) {
   });
 }
 
+/// On a GPU the other waves get ahead while one waits for the old value. Clang 19's dynamic
+/// schedules rely on that: every wave must have found a table missing before one has it from
+/// `malloc`, which is a 64-bit addition.
+void run_atomic_and_yield(Wave &wave, const Instruction &instruction) {
+  run_atomic(wave, instruction);
+  if (instruction.has_result)
+    wave.state = Wave::State::yielding;
+}
+
 /// The old value replaces the data.
 void run_scalar_atomic(Wave &wave, const Instruction &instruction) {
   wave.note_polling();
@@ -116,8 +125,13 @@ void define_for_width(InstructionSet &set) {
   const auto add = [&](const char *name, const char *lds_name, const char *letter,
                        Definition definition) {
     const std::string rest = std::string("_atomic_") + name + (sizeof(Bits) == 8 ? "_x2" : "");
-    add_in(Space::flat, set, "flat" + rest, definition);
-    add_in(Space::global, set, "global" + rest, definition);
+    Definition in_memory = definition;
+    if (rest == "_atomic_add_x2") {
+      in_memory.run = run_atomic_and_yield;
+      in_memory.traits |= ends_block;
+    }
+    add_in(Space::flat, set, "flat" + rest, in_memory);
+    add_in(Space::global, set, "global" + rest, in_memory);
     add_in_lds(set, lds_name, letter + std::to_string(8 * sizeof(Bits)), definition);
     definition.translate = translate_scalar_atomic;
     definition.run = run_scalar_atomic;

@@ -46,6 +46,9 @@ const Instruction *run_indirect_call(Warp &warp, const Instruction *instruction)
       return warp.part(instruction, same, instruction, instruction);
   }
   Function *callee = instruction->code->function->program->function_at(address);
+  for (const std::shared_ptr<Program> &program : warp.surroundings().programs)
+    if (callee == nullptr)
+      callee = program->function_at(address);
   if (callee == nullptr || callee->source->is_kernel)
     warp.fail(
         instruction, leader, KernelFault::Kind::bad_function_pointer,
