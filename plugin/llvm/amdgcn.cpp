@@ -56,6 +56,9 @@ private:
     // With recursion or indirect calls, the compiler can't know how much stack a kernel needs.
     if ((properties & has_dynamic_stack) != 0)
       region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
+    // Clang 19 can miss that nested parallel regions recurse, and then reckons with too little.
+    else if (region.environment.may_nest != 0)
+      region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(0);
   }
 
   Result<> prepare(LoadedImage &image, const Circumstances &circumstances) override {

@@ -14,13 +14,21 @@ extern "C" {
 #define GANGWAY_HIDDEN __attribute__((weak, visibility("hidden")))
 #define GANGWAY_HELPER static __inline__ __attribute__((always_inline, nodebug))
 
-/* All counts are of words since the start, and the host writes only the first two. */
-struct __gangway_ring {
-  unsigned long capacity, consumed, admitted, placed, losses;
+/* The ring's first words. All counts are of words since the start, and the host writes only the
+ * first two. */
+enum {
+  __gangway_capacity,
+  __gangway_consumed,
+  __gangway_admitted,
+  __gangway_placed,
+  __gangway_losses,
+  __gangway_contents
 };
 
-extern __attribute__((visibility("protected"))) struct __gangway_ring *__gangway_output;
+extern __attribute__((visibility("protected"))) unsigned long *__gangway_output;
 
+/* Nothing below takes an address: OpenMP would move the variable to the team's memory, which
+ * constructors and destructors lack. */
 #pragma omp begin declare target device_type(nohost)
 
 /* With no room, it only counts. */
@@ -98,8 +106,7 @@ GANGWAY_HELPER const char *__gangway_put_value(struct __gangway_record *record, 
 
 GANGWAY_HIDDEN __attribute__((noinline, nodebug)) int __gangway_printf(const char *format,
                                                                        const char *arguments) {
-  struct __gangway_ring *ring = __gangway_output;
-  /* OpenMP would move a variable whose address is taken to the team's memory, or to the heap. */
+  unsigned long *ring = __gangway_output;
   struct __gangway_record *record = (struct __gangway_record *)__builtin_alloca(sizeof *record);
   /* Under `unified_shared_memory`, variables that the compiler defines would be the host's. These
    * also exist only if this function does, which tells the host that the image needs a ring. */
@@ -109,8 +116,8 @@ GANGWAY_HIDDEN __attribute__((noinline, nodebug)) int __gangway_printf(const cha
           ".Lgangway_output:\n__gangway_output:\nstdout:\n.quad 0\n.popsection\n.endif");
   if (ring == 0 || format == 0)
     return -1;
-  record->words = (unsigned long *)(ring + 1);
-  record->mask = ring->capacity - 1;
+  record->words = ring + __gangway_contents;
+  record->mask = ring[__gangway_capacity] - 1;
   record->room = 0;
   /* The first pass measures, and the second writes. */
   for (;;) {
@@ -125,15 +132,16 @@ GANGWAY_HIDDEN __attribute__((noinline, nodebug)) int __gangway_printf(const cha
       break;
     /* No thread waits for room, since that could stop the lane that would make it. */
     record->room = record->length;
-    end = __atomic_add_fetch(&ring->admitted, record->room, __ATOMIC_RELAXED);
-    if (end > __atomic_load_n(&ring->consumed, __ATOMIC_ACQUIRE) + ring->capacity) {
-      __atomic_fetch_add(&ring->admitted, -record->room, __ATOMIC_RELAXED);
-      __atomic_fetch_add(&ring->losses, 1, __ATOMIC_RELAXED);
+    end = __atomic_add_fetch(ring + __gangway_admitted, record->room, __ATOMIC_RELAXED);
+    if (end >
+        __atomic_load_n(ring + __gangway_consumed, __ATOMIC_ACQUIRE) + ring[__gangway_capacity]) {
+      __atomic_fetch_add(ring + __gangway_admitted, -record->room, __ATOMIC_RELAXED);
+      __atomic_fetch_add(ring + __gangway_losses, 1, __ATOMIC_RELAXED);
       return -1;
     }
-    record->start = __atomic_fetch_add(&ring->placed, record->room, __ATOMIC_ACQ_REL);
+    record->start = __atomic_fetch_add(ring + __gangway_placed, record->room, __ATOMIC_ACQ_REL);
   }
-  __atomic_store_n(&record->words[record->start & record->mask], record->room, __ATOMIC_RELEASE);
+  __atomic_store_n(record->words + (record->start & record->mask), record->room, __ATOMIC_RELEASE);
   return 0;
 }
 

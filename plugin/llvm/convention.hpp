@@ -62,6 +62,8 @@ struct LoadedImage {
   std::unique_ptr<PrintfRing> printf_ring;
   /// The memory file that holds the image on the x86-64 device.
   int file = -1;
+  /// Its destructors have run.
+  bool is_destroyed = false;
 };
 
 /// The variables that LLVM's runtime documents.

@@ -4,6 +4,7 @@
 #include "plugin/core/report.hpp"
 #include "plugin/core/requirements.hpp"
 #include "plugin/core/roll_call.hpp"
+#include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/slot.hpp"
 #include "plugin/llvm/trace.hpp"
 
@@ -91,6 +92,12 @@ void count(Devices &devices, Libraries libraries) {
     devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
 }
 
+void begin_exit() {
+  registry().is_exiting = true;
+  if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
+    guarded([&] { std::ranges::for_each(devices->slots, &Slot::begin_exit); });
+}
+
 /// The count stays once any library has been seen, even at 0: a device that came later would lack
 /// the data of the constructs that had run on the host.
 Devices &counted() {
@@ -117,7 +124,7 @@ Devices &counted() {
     count(*devices, std::move(libraries));
   // It comes after the drivers' handlers, and so runs before them.
   if (!devices->slots.empty())
-    std::atexit([] { registry().is_exiting = true; });
+    std::atexit(begin_exit);
   all.devices.store(devices.release(), std::memory_order_release);
   return *all.devices;
 }

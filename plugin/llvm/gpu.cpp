@@ -92,7 +92,6 @@ Result<> GpuConvention::load_region(Region &region, const Circumstances &circums
   region.kernel.facts = GANGWAY_TRY(device_.load_step(circumstances, [&](Backend &backend) {
     return backend.find_kernel(image.module, name.c_str());
   }));
-  describe(region);
   const auto read = [&](const std::string &variable, auto &value) -> Result<bool> {
     if (image.code->find(variable) == nullptr)
       return false;
@@ -105,6 +104,7 @@ Result<> GpuConvention::load_region(Region &region, const Circumstances &circums
   region.is_from_18_or_later = GANGWAY_TRY(read(name + "_kernel_environment", region.environment));
   if (!region.is_from_18_or_later)
     GANGWAY_TRY(read(name + "_exec_mode", region.environment.mode));
+  describe(region);
   return {};
 }
 

@@ -11,6 +11,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 namespace gangway::llvm {
 namespace {
@@ -149,6 +151,23 @@ void Slot::catch_up(const Libraries &libraries, std::uint64_t change) {
   change_seen_.store(change, std::memory_order_release);
 }
 
+Result<> Slot::destroy(LoadedImage &image) {
+  if (std::exchange(image.is_destroyed, true))
+    return {};
+  GANGWAY_TRY(run_entries(image, Entry::destructor));
+  return convention_->run_destructors(image);
+}
+
+void Slot::begin_exit() {
+  if (driver_ == nullptr || facts_.vendor != Vendor::cuda || judge_.in_forked_child() ||
+      is_retired_)
+    return;
+  const std::scoped_lock lock(images_mutex_);
+  for (LoadedImage &image : std::views::reverse(images_))
+    if (const Result<> result = destroy(image); !result)
+      fail(result.error());
+}
+
 void Slot::unload(const Library &library, bool is_exiting) {
   if (judge_.in_forked_child() || is_retired_)
     return;
@@ -158,8 +177,7 @@ void Slot::unload(const Library &library, bool is_exiting) {
   if (image == images_.end())
     return;
   const auto take_out = [&]() -> Result<> {
-    GANGWAY_TRY(run_entries(*image, Entry::destructor));
-    GANGWAY_TRY(convention_->run_destructors(*image));
+    GANGWAY_TRY(destroy(*image));
     if (is_exiting)
       return {};
     for (const Global &global : image->globals)

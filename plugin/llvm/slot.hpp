@@ -31,6 +31,9 @@ public:
   /// Opens the device, and loads the libraries that it lacks. Aborts where the verdict is fatal.
   void catch_up(const Libraries &libraries, std::uint64_t change);
   bool is_retired() const { return is_retired_; }
+  /// Runs the device's destructors if its driver may be gone by the time that the libraries are
+  /// unregistered: NVIDIA's has an exit handler, which is younger than theirs.
+  void begin_exit();
   /// At exit only the destructors run, and the rest stays for other threads and the process's end.
   void unload(const Library &library, bool is_exiting);
 
@@ -48,6 +51,7 @@ private:
   Result<> load(const std::shared_ptr<const Library> &library, bool is_empty);
   Result<> start(LoadedImage &image);
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
+  Result<> destroy(LoadedImage &image);
   void retire(const Failure &failure);
 
   const Place place_;
