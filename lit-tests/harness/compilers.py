@@ -53,12 +53,15 @@ class Compiler:
         return {self.name, self.family} | later
 
 
+def toolchains() -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("GANGWAY_TOOLCHAINS") or cache / "gangway/toolchains")
+
+
 def find_compiler(name: str) -> Compiler:
     if name not in NAMES:
         raise ValueError(f"unknown compiler '{name}': choose from {', '.join(NAMES)}")
     family, version = name[:-2], int(name[-2:])
     if version == SYSTEM_VERSION:
         return Compiler(family, version, None)
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    toolchains = Path(os.environ.get("GANGWAY_TOOLCHAINS") or cache / "gangway/toolchains")
-    return Compiler(family, version, toolchains / f"{family}-{version}")
+    return Compiler(family, version, toolchains() / f"{family}-{version}")

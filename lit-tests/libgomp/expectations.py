@@ -1,0 +1,42 @@
+"""The list of expected failures."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import tomllib
+from columns import MODE_OPTIONS, Column
+from verdicts import Verdict
+
+CHOICES = {"compilers": ["gcc12", "gcc14", "gcc16"], "devices": ["cuda", "hsa"]}
+CHOICES["modes"] = list(MODE_OPTIONS)
+FAILURES = [verdict for verdict in Verdict if verdict not in (Verdict.PASSED, Verdict.LEFT_OUT)]
+
+
+@dataclass(frozen=True)
+class Failure:
+    tests: list[str]
+    verdict: str
+    reason: str
+    compilers: list[str] = field(default_factory=CHOICES["compilers"].copy)
+    devices: list[str] = field(default_factory=CHOICES["devices"].copy)
+    modes: list[str] = field(default_factory=CHOICES["modes"].copy)
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.tests, list) and self.tests and self.reason):
+            raise ValueError("each failure needs a list of tests, and a reason")
+        if self.verdict not in FAILURES:
+            raise ValueError(f"the verdict '{self.verdict}' is none of {', '.join(FAILURES)}")
+        for key, known in CHOICES.items():
+            if not set(getattr(self, key)) <= set(known):
+                raise ValueError(f"'{key}' must be a list of some of {', '.join(known)}")
+
+    def covers(self, test: str, column: Column, mode: str) -> bool:
+        is_in_column = column.compiler.name in self.compilers and column.vendor in self.devices
+        return test in self.tests and is_in_column and mode in self.modes
+
+
+def read_failures(file: Path) -> list[Failure]:
+    try:
+        return [Failure(**table) for table in tomllib.loads(file.read_text()).get("failure", [])]
+    except (OSError, TypeError, ValueError) as error:
+        raise ValueError(f"{file}: {error}") from error
