@@ -27,6 +27,8 @@ public:
   const CUdevice device;
   bool destroyed = false;
   std::uint64_t allocated_bytes = 0;
+  /// The last copy or fill that was asked for without a stream. It may outlast its call.
+  Ticket last_plain_transfer;
 
   std::shared_ptr<Queue> legacy_queue() const { return legacy_; }
   std::shared_ptr<Queue> create_queue(bool blocking);

@@ -73,13 +73,15 @@ void copy_in_order(Call &call, const End &to, const End &from, std::size_t bytes
     call.wait(context, context.predecessors(*stream.queue));
     const auto *source = reinterpret_cast<const std::byte *>(from.address);
     const auto staged = std::make_shared<std::vector<std::byte>>(source, source + bytes);
-    enqueue_copy(call, stream, to, {reinterpret_cast<std::uint64_t>(staged->data())}, bytes,
-                 staged);
+    context.last_plain_transfer = enqueue_copy(
+        call, stream, to, {reinterpret_cast<std::uint64_t>(staged->data())}, bytes, staged);
     return;
   }
   const Ticket ticket = enqueue_copy(call, stream, to, from, bytes);
   if (!to.on_device() || !from.on_device())
     call.wait(context, {ticket});
+  else
+    context.last_plain_transfer = ticket;
 }
 
 /// A pageable buffer is read or written only when the copy runs, since nothing else is promised.
@@ -104,7 +106,7 @@ CUresult serve_copy(Entry entry, CUstream stream, std::size_t bytes, const Body 
 }
 
 void fill(Call &call, CUstream handle, CUdeviceptr address, unsigned char value, std::size_t bytes,
-          bool waits_for_host_memory) {
+          bool is_plain) {
   const End to = end_at(call, address, bytes, Side::device);
   const Stream stream = call.stream(handle);
   Context &context = *stream.context;
@@ -114,8 +116,10 @@ void fill(Call &call, CUstream handle, CUdeviceptr address, unsigned char value,
           std::memset(target, value, bytes);
         return true;
       });
-  if (waits_for_host_memory && !to.on_device())
+  if (is_plain && !to.on_device())
     call.wait(context, {ticket});
+  else if (is_plain)
+    context.last_plain_transfer = ticket;
 }
 
 End row_of(Call &call, const CopyEnd3D &end, std::size_t row, std::size_t plane,

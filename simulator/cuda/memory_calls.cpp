@@ -1,4 +1,5 @@
-// Device, pinned and managed memory. A release does not wait for queued work: it only may.
+// Device, pinned and managed memory. A release does not wait for kernels or asynchronous copies:
+// it only may.
 #include "simulator/cuda/call.hpp"
 
 #include <fmt/format.h>
@@ -42,6 +43,17 @@ void release(Call &call, const Range &range) {
   give_back(call.driver, range);
 }
 
+/// A program can't be asked to wait for a copy that it made with a synchronous call.
+void finish_plain_transfers(Call &call) {
+  const std::shared_ptr<Context> current = call.context();
+  std::vector<Ticket> transfers;
+  for (const auto &[handle, context] : call.driver.contexts)
+    if (context->last_plain_transfer)
+      transfers.push_back(context->last_plain_transfer);
+  if (!transfers.empty())
+    call.wait(*current, transfers);
+}
+
 void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
   require(pointer != nullptr);
   *pointer =
@@ -68,6 +80,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
   return serve(Entry::cuMemFree_v2, [&](Call &call) {
     if (address == 0)
       return;
+    finish_plain_transfers(call);
     const Range range = range_at(call, address);
     require(range.start == address &&
             (range.kind == MemoryKind::device || range.kind == MemoryKind::managed));

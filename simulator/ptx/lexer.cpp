@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <optional>
+#include <utility>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -89,10 +90,12 @@ void Lexer::advance() {
     next_.kind = Token::Kind::number;
     bool real = false;
     skip_while([&](char letter) {
-      real = real || letter == '.';
+      // A second dot starts a directive: GCC writes ".version 6.0.target sm_30".
+      if (letter == '.')
+        return !std::exchange(real, true);
       const bool exponent_sign =
           real && (letter == '-' || letter == '+') && (text_[position_ - 1] | 0x20) == 'e';
-      return continues_word(letter) || letter == '.' || exponent_sign;
+      return continues_word(letter) || exponent_sign;
     });
   } else if (first == '.' || first == '%' || continues_word(first)) {
     next_.kind = first == '.' ? Token::Kind::dotted : Token::Kind::name;

@@ -27,8 +27,9 @@ void parse_header(Lexer &lexer, Module &module) {
   if (module.target == 0)
     lexer.fail(".target names no architecture");
 
-  lexer.expect(".address_size");
-  lexer.expect("64");
+  // GCC's tables of functions leave it out, and NVIDIA's assembler then takes the host's.
+  if (lexer.accept(".address_size"))
+    lexer.expect("64");
 }
 
 std::vector<Variable> parse_parameters(Lexer &lexer) {

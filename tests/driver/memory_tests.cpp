@@ -23,6 +23,25 @@ TEST_F(Allocation, IsAlignedAndKnowsItsRange) {
   EXPECT_EQ(cuMemGetAddressRange_v2(&base, nullptr, address_of(&base)), CUDA_ERROR_NOT_FOUND);
 }
 
+TEST_F(Allocation, MayBeFreedRightAfterASynchronousCopyOrFill) {
+  const auto then_free = [](const auto &use) {
+    CUdeviceptr block{};
+    check(cuMemAlloc_v2(&block, 4));
+    use(block);
+    EXPECT_EQ(cuMemFree_v2(block), CUDA_SUCCESS);
+    EXPECT_EQ(cuCtxSynchronize(), CUDA_SUCCESS);
+  };
+  std::uint32_t word = 7;
+  then_free([&](CUdeviceptr block) { check(cuMemcpyHtoD_v2(block, &word, 4)); });
+  then_free([&](CUdeviceptr block) { check(cuMemsetD8_v2(block, 1, 4)); });
+  then_free([&](CUdeviceptr block) {
+    check(cuMemsetD8_v2(block, 1, 4));
+    check(cuMemcpyDtoD_v2(memory.address(), block, 4));
+  });
+  check(cuMemcpyDtoH_v2(&word, memory.address(), 4));
+  EXPECT_EQ(word, 0x01010101);
+}
+
 TEST_F(Allocation, ManagedMemoryIsReachedFromBothSides) {
   constexpr unsigned attach_global = 1; // CU_MEM_ATTACH_GLOBAL
   CUdeviceptr address{};

@@ -48,6 +48,22 @@ TEST_F(Loading, TakesPlainPtx) {
   expect_sample_module(module);
 }
 
+TEST_F(Loading, TakesATableOfFunctionsAsGccWritesIt) {
+  const std::string table = ".version 6.0.target sm_30.file 2 \"<none>\".extern .func far ();"
+                            ".visible .global .align 8 .u64 table[] = {0,far};";
+  Linker linker;
+  CUmodule module{};
+  ASSERT_EQ(linker.load({gcc_preamble + ".visible .func far () { ret; }", table}, module),
+            CUDA_SUCCESS)
+      << linker.errors();
+  CUdeviceptr address{};
+  std::uint64_t entries[2] = {};
+  check(cuModuleGetGlobal_v2(&address, nullptr, module, "table"));
+  check(cuMemcpyDtoH_v2(entries, address, sizeof entries));
+  EXPECT_THAT(entries, testing::ElementsAre(0, testing::Ne(0)));
+  EXPECT_EQ(cuModuleUnload(module), CUDA_SUCCESS);
+}
+
 TEST_F(Loading, TakesAFile) {
   std::string path = testing::TempDir() + "module-XXXXXX";
   close(mkstemp(path.data()));
