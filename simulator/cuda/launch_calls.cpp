@@ -186,7 +186,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const std::shared_ptr<Context> context = queue.context;
     require(context->error() == CUDA_SUCCESS, context->error());
     const Kernel &kernel = driver.kernels.at(function);
-    require(kernel.context == context, CUDA_ERROR_INVALID_HANDLE);
+    require(kernel.context == context && kernel.function->source->is_kernel,
+            CUDA_ERROR_INVALID_HANDLE);
 
     ptx::LaunchRequest request{
         kernel.function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};

@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 namespace gangway::simulator::cuda {
 namespace {
 
@@ -131,6 +133,9 @@ CUresult cuMemHostAlloc(void **pointer, std::size_t bytes, unsigned flags) {
   return serve(Entry::cuMemHostAlloc, [&](Call &call) {
     require(flags <= 7);
     allocate_pinned(call, pointer, bytes);
+    // Nothing promises it, but GCC's plugin polls such memory for reverse offload without clearing
+    // it.
+    std::fill_n(static_cast<std::byte *>(*pointer), bytes, std::byte{});
   });
 }
 

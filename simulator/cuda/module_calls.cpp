@@ -260,7 +260,9 @@ CUresult cuModuleGetFunction(CUfunction *function, CUmodule handle, const char *
   return serve(Entry::cuModuleGetFunction, [&](Call &call) {
     LoadedModule &module = module_at(call, handle);
     ptx::Function *found = symbol_in(module, name).function;
-    require(found != nullptr && found->source->is_kernel, CUDA_ERROR_NOT_FOUND);
+    // Not only kernels: GCC's plugin asks for the stubs of reverse offload too.
+    require(found != nullptr && found->source != nullptr && found->builtin == nullptr,
+            CUDA_ERROR_NOT_FOUND);
     CUfunction &kernel = module.kernels[found];
     if (kernel == nullptr)
       kernel = call.driver.kernels.add({module.context, module.program, found});

@@ -136,4 +136,10 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
   });
 }
 
+/// The name that CUDA 13's header gives it. Older headers lack it, so it is not in the list.
+extern "C" [[gnu::visibility("default")]] CUresult
+cuEventElapsedTime_v2(float *milliseconds, CUevent start, CUevent end) {
+  return cuEventElapsedTime(milliseconds, start, end);
+}
+
 } // namespace gangway::simulator::cuda

@@ -61,6 +61,11 @@ TEST_F(Loading, TakesATableOfFunctionsAsGccWritesIt) {
   check(cuModuleGetGlobal_v2(&address, nullptr, module, "table"));
   check(cuMemcpyDtoH_v2(entries, address, sizeof entries));
   EXPECT_THAT(entries, testing::ElementsAre(0, testing::Ne(0)));
+  // GCC's plugin treats a reverse-offload stub like any kernel, short of launching it.
+  CUfunction far{};
+  int registers = 0;
+  ASSERT_EQ(cuModuleGetFunction(&far, module, "far"), CUDA_SUCCESS);
+  EXPECT_EQ(cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, far), CUDA_SUCCESS);
   EXPECT_EQ(cuModuleUnload(module), CUDA_SUCCESS);
 }
 

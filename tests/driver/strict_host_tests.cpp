@@ -3,6 +3,8 @@
 
 #include <atomic>
 
+#include <dlfcn.h>
+
 namespace gangway::harness {
 namespace {
 
@@ -86,6 +88,17 @@ TEST_F(StrictMemory, ADeviceAddressIsNoHostAddress) {
   EXPECT_EQ(cuMemFree_v2(pinned.device_address()), CUDA_ERROR_INVALID_VALUE);
 }
 
+TEST_F(StrictMemory, OnlyTheCallThatGccReliesOnClearsPinnedMemory) {
+  void *cleared = nullptr;
+  void *junk = nullptr;
+  check(cuMemHostAlloc(&cleared, 8, 0));
+  check(cuMemAllocHost_v2(&junk, 8));
+  EXPECT_EQ(*static_cast<std::uint64_t *>(cleared), 0);
+  EXPECT_EQ(*static_cast<std::uint64_t *>(junk), 0xf7f7f7f7f7f7f7f7);
+  check(cuMemFreeHost(cleared));
+  check(cuMemFreeHost(junk));
+}
+
 TEST_F(StrictMemory, AModulesVariableCannotBeFreed) {
   CUdeviceptr numbers{};
   check(cuModuleGetGlobal_v2(&numbers, nullptr, kernels.module, "numbers"));
@@ -105,6 +118,31 @@ TEST_F(Handles, ADestroyedStreamStaysDead) {
   EXPECT_EQ(cuMemsetD8Async(memory.address(), 1, 4, dead), CUDA_ERROR_INVALID_HANDLE);
   EXPECT_EQ(kernels.append(dead, memory.address(), 1), CUDA_ERROR_INVALID_HANDLE);
   EXPECT_EQ(cuStreamDestroy_v2(nullptr), CUDA_ERROR_INVALID_HANDLE);
+}
+
+TEST_F(Handles, AFunctionThatIsNoKernelCannotBeLaunched) {
+  CUmodule module{};
+  CUfunction plain{};
+  check(cuModuleLoadData(&module, (gcc_preamble + ".visible .func plain () { ret; }").c_str()));
+  check(cuModuleGetFunction(&plain, module, "plain"));
+  EXPECT_EQ(cuLaunchKernel(plain, 1, 1, 1, 1, 1, 1, 0, nullptr, nullptr, nullptr),
+            CUDA_ERROR_INVALID_HANDLE);
+  EXPECT_EQ(cuModuleUnload(module), CUDA_SUCCESS);
+}
+
+TEST_F(Handles, EventsAreTimedUnderTheNewerNameToo) {
+  using Elapsed = CUresult (*)(float *, CUevent, CUevent);
+  const auto elapsed =
+      reinterpret_cast<Elapsed>(dlsym(dlopen("libcuda.so.1", RTLD_LAZY), "cuEventElapsedTime_v2"));
+  ASSERT_NE(elapsed, nullptr);
+  CUevent timed{};
+  check(cuEventCreate(&timed, 0));
+  check(cuEventRecord(timed, nullptr));
+  check(cuEventSynchronize(timed));
+  float milliseconds = -1;
+  EXPECT_EQ(elapsed(&milliseconds, timed, timed), CUDA_SUCCESS);
+  EXPECT_EQ(milliseconds, 0);
+  check(cuEventDestroy_v2(timed));
 }
 
 TEST_F(Handles, ADestroyedEventStaysDead) {
