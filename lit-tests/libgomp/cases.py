@@ -66,6 +66,9 @@ class Case:
         program = programs.build(recipe, cache / "programs" / self.column.name)
         if isinstance(program, Path):
             directory = self.directory(options)
+            # Some tests load a module from the folder in which they run.
+            for module in self.file.parent.glob("*.ptx"):
+                (directory / module.name).symlink_to(module)
             return verdicts.run(program, recipe, self.column, self.mode, directory, options.seconds)
         if recipe.plan.may_not_build:
             return Verdict.LEFT_OUT, "GCC expects it not to build"

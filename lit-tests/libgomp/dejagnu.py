@@ -40,9 +40,10 @@ class DejaGnuFormat(lit.formats.TestFormat):  # type: ignore[misc]
         if record.verdict is Verdict.LEFT_OUT:
             return lit.Test.Result(lit.Test.UNSUPPORTED, record.log)
         if record.verdict is Verdict.PASSED:
-            # Whether a long test ends in time depends on the machine.
+            # Whether a long test ends in time depends on the machine. XPASS won't do for the
+            # others, since Debian's lit takes that for success.
             if any(entry.verdict != Verdict.TOO_LONG for entry in listed):
-                return lit.Test.Result(lit.Test.XPASS, "it is listed as an expected failure")
+                return lit.Test.Result(lit.Test.FAIL, "it passed, but is listed as a failure")
             return lit.Test.Result(lit.Test.PASS)
         for entry in listed:
             if entry.verdict == record.verdict:

@@ -32,7 +32,9 @@ class Use:
     complaint: str
 
 
-KERNELS = Use(r"GOMP_target(_ext)?$|GOACC_parallel", "kernels_at_once", "no kernel ran")
+KERNELS = Use(
+    r"GOMP_target(_ext)?$|GOACC_parallel", "cuLaunchKernel|hsa_queued_kernel", "no kernel ran"
+)
 DATA = Use(
     r"GOMP_target_|GOACC_(data_start|enter|exit|update|declare)|omp_target_(alloc|memcpy|memset)"
     r"|acc_(malloc|memcpy|p?copyin|p?create|present_or)",
@@ -45,6 +47,8 @@ QUERIES = Use(
     "the driver was not started",
 )
 FALLBACK = re.compile(r"^gangway: warning: .*on the host", re.MULTILINE)
+# What the software driver says of a fault. A GPU's driver is silent.
+DRIVER_REPORT = re.compile(r"^software device: .*\n(  .*\n)*", re.MULTILINE)
 LOG_CHARACTERS = 4000
 
 
@@ -65,7 +69,8 @@ def judge(
         return Verdict.ON_HOST, "Gangway fell back to the host"
     if (status != 0) != plan.should_fail:
         return Verdict.WRONG, f"exit status {status}" + ", but it should fail" * plan.should_fail
-    if plan.output is not None and not tcl.regular_expression(plan.output).search(output):
+    printed = DRIVER_REPORT.sub("", output)
+    if plan.output is not None and not tcl.regular_expression(plan.output).search(printed):
         return Verdict.WRONG, f"the output does not match {plan.output!r}"
     if plan.should_fail:
         # It may end before its first kernel, and in a way that leaves the counts unwritten.
@@ -90,7 +95,9 @@ def run(
     command = f"env {settings} {column.run_command(mode)}{memory} -- {shlex.quote(str(program))}"
     seconds = round(seconds * plan.time_factor)
     environment = ENVIRONMENT | {"GANGWAY_SIM_CALL_COUNTS": str(counts)}
-    ended = run_lines([f"{command} >output 2>&1; echo $? >status"], directory, environment, seconds)
+    # A pipe, as under DejaGnu: Fortran would hold back its output to a file, and change the order.
+    line = f"{command} 2>&1 | cat >output; echo $? >status"
+    ended = run_lines([line], directory, environment, seconds)
     output = (directory / "output").read_bytes().decode(errors="replace")
     if ended.passed:
         status = int((directory / "status").read_text())
