@@ -88,7 +88,7 @@ def chosen_cases(options: Namespace) -> list[Case]:
         tree = options.tests or toolchains() / f"libgomp-{compiler.version}-tests"
         files = [
             file
-            for file in programs.offloading_tests(tree / "libgomp/testsuite")
+            for file in programs.offloading_tests(tree / "libgomp/testsuite")[options.shard]
             if not options.patterns
             or any(
                 pattern.search(f"{file.parent.name}/{file.name}") for pattern in options.patterns
@@ -96,7 +96,7 @@ def chosen_cases(options: Namespace) -> list[Case]:
         ]
         gangway = options.build / "bin/gangway"
         columns = [Column(compiler, f"{name}-simulator", gangway, "") for name in options.devices]
-        choices = itertools.product(files[options.shard], columns, options.modes)
+        choices = itertools.product(files, columns, options.modes)
         cases += [Case(*choice) for choice in choices]
     if options.failed:
         records = [(case, case.last_record(options)) for case in cases]
