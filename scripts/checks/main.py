@@ -1,6 +1,7 @@
 """The stages of `./dev test`, `./dev lint` and `./dev conformance`."""
 
 import argparse
+import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
@@ -78,7 +79,9 @@ def conformance_stages(toolchains: Path) -> dict[str, Stage]:
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
         "versions": lambda: suites.lit_tests(f"compilers={others}", only="[cf]lang"),
         "llvm-tests": preparation("scripts/llvm-tests"),
-        "llvm": lambda: llvm_suite.check("host", toolchains),
+    } | {
+        f"llvm-{device}": functools.partial(llvm_suite.check, device, toolchains)
+        for device in llvm_suite.DEVICES
     }
 
 
