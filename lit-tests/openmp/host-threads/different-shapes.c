@@ -54,7 +54,10 @@ static void check(int region) {
 
 int main(void) {
   for (int round = 0; round < rounds; round++) {
+// libgomp needs a team for deferred regions, and libomp before 19 fails an assertion on this one.
+#ifndef __clang__
 #pragma omp parallel num_threads(1)
+#endif
     {
       for (int region = 0; region < regions; region++)
         start(region);

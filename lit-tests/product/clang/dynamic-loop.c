@@ -2,6 +2,8 @@
 // So must the software devices'.
 // COMPILERS: clang
 // VENDORS: cuda, hsa
+// On AMD, LLVM 16's can't allocate the loop's state.
+// XFAIL: clang16 && hsa
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,8 @@
 // LIBOMPTARGET_STACK_SIZE makes up for the stack that Clang 19 leaves out for a nested region.
 // COMPILERS: clang
 // VENDORS: hsa
+// LLVM 16's device runtime can't allocate a nested region's state.
+// XFAIL: clang16
 // RUN: %compile -O3
 // RUN: %if clang19 %{ not --crash %run -- %t 2>&1 | FileCheck %s %} %else %{ true %}
 // RUN: LIBOMPTARGET_STACK_SIZE=4K %run -- %t

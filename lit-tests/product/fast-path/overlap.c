@@ -83,7 +83,10 @@ int main(int count, char **arguments) {
       if (strcmp(arguments[1], "threads") == 0)
         from_threads();
       else if (strcmp(arguments[1], "nowait") == 0)
+// libgomp needs a team for deferred regions, and libomp before 19 fails an assertion on this one.
+#ifndef __clang__
 #pragma omp parallel num_threads(1)
+#endif
         as_tasks();
       else
         with_reductions();
