@@ -177,10 +177,6 @@ void Examination::check_part(const Part &part) {
     add_problem("image", "the linker dropped the program's table of target regions",
                 part.path + " has kernels, but no section .gnu.offload_funcs",
                 "link without --gc-sections");
-  if (contents.images.launches_openacc)
-    unsupported("uses OpenACC");
-  if (contents.has_indirect_functions)
-    unsupported("has `declare target indirect` functions");
   if (contents.layout > 3)
     unsupported("has an image of a later layout than GCC 16's");
   else if (libgomp_release_ != 0 &&
@@ -209,7 +205,8 @@ void Examination::add_problem(std::string_view kind, std::string summary, std::s
 Result<> Examination::check_device(const DeviceFacts &device) const {
   for (const llvm::Library &library : libraries)
     GANGWAY_TRY(library.image_for(device));
-  GANGWAY_TRY(check_requirements(device, requirements_));
+  GANGWAY_TRY(check_requirements(device, libraries.empty() ? gcc::asked_of_device(requirements_)
+                                                           : requirements_));
   // A part with no image at all is among the problems already, GPU or not.
   for (const Part &part : parts)
     if (part.contents.has_regions && part.contents.has_image())

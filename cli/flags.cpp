@@ -166,7 +166,7 @@ std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wan
 } // namespace
 
 std::string compile_flags(const std::string &compiler, const std::string &kinds,
-                          const std::optional<std::string> &architectures) {
+                          const std::optional<std::string> &architectures, bool for_openacc) {
   const bool is_for_host = text::lower_case(text::trim(kinds)) == "host";
   const Vendors vendors = is_for_host ? Vendors{} : Vendors::parse("the kind of GPU", kinds);
   if (is_for_host && architectures)
@@ -176,8 +176,11 @@ std::string compile_flags(const std::string &compiler, const std::string &kinds,
   // Wrappers such as mpicc pass `-v` on.
   setenv("LC_ALL", "C", 1);
   const std::string report = output_of({compiler, "-v"});
-  if (const auto llvm = identify_llvm(compiler, report))
+  if (const auto llvm = identify_llvm(compiler, report)) {
+    if (for_openacc)
+      throw Refusal(fmt::format("{} is LLVM's, and only GCC offloads OpenACC", compiler));
     return llvm_flags(*llvm, vendors, chosen);
+  }
   const Gcc gcc = identify_gcc(compiler, report);
   if (is_for_host)
     throw Refusal(fmt::format("{} is GCC, and only Clang has an x86-64 device", compiler));
@@ -189,8 +192,8 @@ std::string compile_flags(const std::string &compiler, const std::string &kinds,
 
   // The device's libraries are not linked unless they are named.
   std::string flags =
-      fmt::format("-fopenmp -foffload={} -foffload-options=-lm{}", fmt::join(targets, ","),
-                  gcc.is_fortran ? " -foffload-options=-lgfortran" : "");
+      fmt::format("{} -foffload={} -foffload-options=-lm{}", for_openacc ? "-fopenacc" : "-fopenmp",
+                  fmt::join(targets, ","), gcc.is_fortran ? " -foffload-options=-lgfortran" : "");
   if (vendors.cuda)
     flags += nvptx_flags(chosen.capability);
   if (vendors.hsa)

@@ -140,7 +140,10 @@ int dispatch(std::vector<std::string> words) {
       .add_option("--arch", architecture,
                   "The oldest NVIDIA GPU to run on, or the AMD one: sm_80, gfx90a")
       ->type_name("A[,A]");
-  flags.callback([&] { fmt::print("{}\n", compile_flags(compiler, vendor, architecture)); });
+  bool for_openacc = false;
+  flags.add_flag("--openacc", for_openacc, "For OpenACC in place of OpenMP, with GCC");
+  flags.callback(
+      [&] { fmt::print("{}\n", compile_flags(compiler, vendor, architecture, for_openacc)); });
 
   bool json = false;
   CLI::App &info = *app.add_subcommand("info", "List drivers and devices");

@@ -100,7 +100,6 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
     contents.kernel_count = count_at(descriptor + 40);
     contents.requirements = requirements_before(words, descriptor);
     contents.layout = find_layout(file, 5, 1);
-    contents.has_indirect_functions = contents.layout >= 3 && count_at(descriptor + 44) != 0;
     return;
   }
 }
@@ -118,8 +117,6 @@ void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents
         contents.kernel_count = std::max(image::read<unsigned>(file.at(descriptor + 8), 0), 2U) - 2;
         contents.requirements |= requirements_before(words, descriptor);
         contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
-        contents.has_indirect_functions =
-            contents.layout >= 3 && image::read<unsigned>(file.at(descriptor + 24), 0) != 0;
       }
   }
 }

@@ -18,7 +18,6 @@ struct OffloadContents {
   /// The code object for AMD GPUs: one, or none.
   std::vector<std::string_view> amd_files;
   unsigned kernel_count = 0;
-  bool has_indirect_functions = false;
   /// libgomp's mask of `omp requires` clauses. Only an image records it, from GCC 13 on.
   unsigned requirements = 0;
   /// The image's layout, which libgomp must know: 1 from GCC 12, 2 from 13, and 3 from 14 to 16.

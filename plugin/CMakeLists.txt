@@ -13,7 +13,7 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
   core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
-  core/image_cache.cpp core/recycling.cpp core/turnstile.cpp
+  core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
@@ -25,7 +25,9 @@ target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::
 add_library(gangway_gcc STATIC
   gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
   gcc/background.cpp gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
-  gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp)
+  gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
+  gcc/devices.cpp gcc/function_tables.cpp gcc/interop.cpp gcc/mailbox.cpp gcc/memory.cpp
+  gcc/openacc.cpp gcc/profiling.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)
@@ -44,8 +46,9 @@ endforeach()
 
 # libgomp needs a file for each name, and gives `get_type` no argument to tell them apart by.
 foreach(target nvptx gcn)
-  add_library(gangway_${target} SHARED gcc/entry_points.cpp)
-  target_compile_definitions(gangway_${target} PRIVATE GANGWAY_GCC_TARGET=${target})
+  add_library(gangway_${target} SHARED gcc/entry_points.cpp gcc/further_entry_points.cpp)
+  target_compile_definitions(gangway_${target} PRIVATE
+    GANGWAY_GCC_TARGET=${target} GANGWAY_GCC_TARGET_${target})
   target_link_libraries(gangway_${target} PRIVATE gangway)
   set_target_properties(gangway_${target} PROPERTIES
     OUTPUT_NAME gomp-plugin-${target} SUFFIX .so.1 INSTALL_RPATH "$ORIGIN/..")

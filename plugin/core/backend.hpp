@@ -86,6 +86,36 @@ protected:
   ~Attendant() = default;
 };
 
+/// The vendor's own, for a program that calls the vendor's libraries itself. Null if there are
+/// none.
+struct NativeHandles {
+  /// The address of the device's handle.
+  void *device = nullptr;
+  void *context = nullptr;
+};
+
+struct Identity {
+  /// Empty if it has none.
+  std::string unique_id;
+  /// The driver's name and version.
+  std::string driver;
+};
+
+/// A copy of rows that lie at equal distances, in planes that do too.
+struct Box {
+  struct End {
+    std::uint64_t start;
+    bool is_on_device;
+    std::size_t pitch;
+    std::size_t rows_per_plane;
+  };
+  std::size_t row_bytes;
+  std::size_t rows;
+  std::size_t planes;
+  End to;
+  End from;
+};
+
 class ImageCache;
 
 struct LoadOptions {
@@ -153,9 +183,38 @@ public:
   virtual Result<> wait_asleep(QueueHandle queue) { return wait(queue); }
   /// For the step `load`. Finished on return; it may wait for the work of any queue, and need not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
+  /// Likewise finished on return. False, with nothing done, if it must be copied row by row.
+  virtual Result<bool> copy_box(const Box &) { return false; }
+
+  /// Memory that both the host and the device use at one address.
+  virtual Result<std::byte *> allocate_managed(std::size_t bytes) { return allocate_pinned(bytes); }
+  virtual Result<> release_managed(std::byte *memory) { return release_pinned(memory); }
+
+  // The rest is for queues that the program sees, and for its own calls to the vendor.
+
+  /// Whether the host can add any work to a queue without waiting for the earlier, or attending it.
+  virtual bool can_run_ahead() const { return false; }
+  virtual Result<bool> is_idle(QueueHandle queue) {
+    GANGWAY_TRY(wait_for_anyones(queue));
+    return true;
+  }
+  /// Later work of `second` follows what `first` has now.
+  virtual Result<> order(QueueHandle first, QueueHandle /*second*/) {
+    return wait_for_anyones(first);
+  }
+  /// Also for what the program has added to the native queue.
+  virtual Result<> wait_for_anyones(QueueHandle queue) { return wait(queue); }
+  /// These four need no attachment.
+  virtual NativeHandles native() { return {}; }
+  virtual void *native_queue(QueueHandle) { return nullptr; }
+  /// Uses the program's native queue in place of the queue's own, or with null its own again.
+  virtual void adopt(QueueHandle, void *) {}
+  /// Makes the thread's own calls to the vendor go to this device, unless the program has chosen.
+  virtual Result<> make_current() { return {}; }
 };
 
-/// One vendor's driver. Used by one thread until the devices are counted; `open` is thread-safe.
+/// One vendor's driver. Used by one thread until the devices are counted; `identify` and `open` are
+/// thread-safe.
 class Driver {
 public:
   virtual ~Driver() = default;
@@ -165,6 +224,7 @@ public:
   /// At least 1: a driver that shows no device fails.
   virtual Result<int> count() = 0;
   virtual Result<DeviceFacts> describe(int ordinal) = 0;
+  virtual Result<Identity> identify(int ordinal) = 0;
   virtual Result<std::unique_ptr<Backend>> open(int ordinal) = 0;
   /// It reads many files.
   virtual Machine machine() const = 0;

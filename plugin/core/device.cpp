@@ -219,9 +219,32 @@ Result<> Device::unpin(void *memory) {
                   [&] { return backend_->unpin(memory); });
 }
 
-bool Device::holds(DevicePointer address) {
+Result<std::byte *> Device::allocate_managed(std::size_t bytes) {
+  return on_backend(Step::allocate,
+                    [&](Backend &backend) { return backend.allocate_managed(bytes); });
+}
+
+Result<> Device::release_managed(std::byte *memory) {
+  return on_backend(Step::allocate,
+                    [&](Backend &backend) { return backend.release_managed(memory); });
+}
+
+bool Device::holds(DevicePointer address, std::size_t bytes) {
   const Lock lock(mutex_);
-  return pool_.find(address).value_or(DeviceRange{}).size != 0;
+  const std::optional<DeviceRange> block = pool_.find(address);
+  return block && block->size != 0 && block->holds(address, bytes);
+}
+
+Result<std::size_t> Device::available_bytes() {
+  const std::size_t bytes = GANGWAY_TRY(
+      on_backend(Step::allocate, [](Backend &backend) { return backend.free_bytes(); }));
+  const Lock lock(mutex_);
+  return bytes + pool_.idle_bytes();
+}
+
+Result<> Device::make_current() {
+  return judge_.attempt({.step = Step::open, .host_can_take_over = false},
+                        [&] { return backend_->make_current(); });
 }
 
 Result<> Device::trim() {

@@ -37,6 +37,8 @@ struct Launch {
   SharedState shared_state;
   /// The program's own threads go on meanwhile, and may need the processor.
   bool in_background = false;
+  /// The kernel waits for copies that its attendant makes.
+  bool needs_copies = false;
 };
 
 /// An open device and the fast path over it: pooled memory, scratch memory that is kept between
@@ -68,12 +70,18 @@ public:
   /// Pinning the program's memory is an optimisation: gives the device's address for it, or null.
   Result<void *> pin(void *memory, std::size_t bytes);
   Result<> unpin(void *memory);
-  /// Whether the address lies in a live allocation.
-  bool holds(DevicePointer address);
+  Result<std::byte *> allocate_managed(std::size_t bytes);
+  Result<> release_managed(std::byte *memory);
+  /// Whether the range lies in a live allocation.
+  bool holds(DevicePointer address, std::size_t bytes = 1);
+  /// What the pool keeps idle counts as free.
+  Result<std::size_t> available_bytes();
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
   Result<> download(void *to, DevicePointer from, std::size_t bytes);
   Result<> copy(DevicePointer to, DevicePointer from, std::size_t bytes);
   Result<> fill(DevicePointer to, unsigned char value, std::size_t bytes);
+  /// False, with nothing done, if it must be copied row by row.
+  Result<bool> copy_box(const Box &box);
 
   /// This thread will allocate and upload a region's data, and then call `run`.
   void begin_region();
@@ -110,6 +118,18 @@ public:
     });
     return memory || memory.error().verdict != Verdict::proceed ? memory : none;
   }
+
+  /// For work that the fast path has no part in: one try, and a verdict.
+  template <class Operation>
+  auto on_backend(Step step, Operation operation) {
+    return attached({.step = step, .retried = true}, [&] { return operation(*backend_); });
+  }
+  /// Call inside `on_backend` before such work on device memory: it must follow the uploads that
+  /// linger.
+  Result<> admit_outside_work(std::span<const DeviceRange> touched);
+  /// Only for what needs no attachment.
+  Backend &backend() { return *backend_; }
+  Result<> make_current();
 
   /// `memory` is what was allocated for the module at the step `load`, if anything.
   Result<> unload(ModuleHandle module, std::span<const DevicePointer> memory = {});
@@ -194,6 +214,7 @@ private:
   [[gnu::noinline]] Result<Queue *> queue_without_kernel(const Queue *other_than);
   Result<Queue *> queue_for_copy();
   Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
+  [[gnu::noinline]] Result<> make_way_for_copies(Turnstile::Entrant &entrant);
   Result<> wait(QueueHandle queue, bool asleep);
   /// Releases the lock, calls `work` with the queue and its landing if that is free, and notes that
   /// `work` has waited for the queue. It may take the lock again.

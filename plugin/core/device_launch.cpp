@@ -90,6 +90,8 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   Kernel &kernel = *entrant.kernel;
   Region &region = this_threads_region();
   const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
+  if (launch.needs_copies) [[unlikely]]
+    GANGWAY_TRY(make_way_for_copies(entrant));
   Queue &queue = *GANGWAY_TRY(queue_for_kernel(lock, entrant));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
   // Work that is in progress beside the kernel might change the block behind the copy.

@@ -91,14 +91,23 @@ Result<Device::Queue *> Device::queue_for_copy() {
 /// A kernel that joins its uploads in their queue saves a wait, but then other work can't tell that
 /// they have arrived until the kernel has ended. So only a kernel that is usually alone does that.
 Result<Device::Queue *> Device::queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant) {
-  if (plain_ || (entrant.kernel->company_credit == 0 && !entrant.had_company &&
-                 !front_->has_waiters())) [[likely]]
+  if (!entrant.had_company &&
+      (plain_ || (entrant.kernel->company_credit == 0 && !front_->has_waiters()))) [[likely]]
     return front_;
   GANGWAY_TRY(finish_lingering_uploads(lock));
   // What lingers now is other threads', and came later than this region.
   if (front_->is_idle() && !has_lingering_uploads())
     return front_;
   return queue_without_kernel(front_);
+}
+
+/// Such a kernel needs a second queue even on the plain path, and must not join uploads in theirs.
+Result<> Device::make_way_for_copies(Turnstile::Entrant &entrant) {
+  entrant.had_company = can_open_queue_ = true;
+  if (queues_.size() == 1 && GANGWAY_TRY(queue_without_kernel(front_)) == front_)
+    return refuse(Step::launch, "it needs a second queue, and the driver gives none",
+                  "look for other users of the GPU");
+  return {};
 }
 
 Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
@@ -165,6 +174,33 @@ Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
     return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
       return backend_->queue_copy(handle, to, from, bytes);
     });
+  });
+}
+
+Result<> Device::admit_outside_work(std::span<const DeviceRange> touched) {
+  Lock lock(mutex_);
+  for (const DeviceRange &range : touched)
+    GANGWAY_TRY(check_range(range.start, range.size));
+  ++last_write_;
+  return finish_lingering_uploads(lock);
+}
+
+Result<bool> Device::copy_box(const Box &box) {
+  if (box.row_bytes == 0 || box.rows == 0 || box.planes == 0)
+    return true;
+  const auto extent = [&](const Box::End &end) {
+    const std::size_t last_row = (box.planes - 1) * end.rows_per_plane + box.rows - 1;
+    return end.is_on_device
+               ? DeviceRange{DevicePointer{end.start}, last_row * end.pitch + box.row_bytes}
+               : DeviceRange{};
+  };
+  return on_backend(Step::copy, [&](Backend &backend) -> Result<bool> {
+    GANGWAY_TRY(admit_outside_work(std::array{extent(box.to), extent(box.from)}));
+    Result<bool> copied = backend.copy_box(box);
+    // A block that was read ahead meanwhile may lack it.
+    const Lock lock(mutex_);
+    ++last_write_;
+    return copied;
   });
 }
 

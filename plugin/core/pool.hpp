@@ -28,6 +28,7 @@ public:
   /// for memory that is not the pool's.
   std::optional<DeviceRange> find(DevicePointer address) const;
   std::uint64_t idle_limit() const { return idle_limit_; }
+  std::uint64_t idle_bytes() const { return idle_bytes_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
   bool is_over_limit() const { return idle_bytes_ > idle_limit_; }
 

@@ -26,9 +26,35 @@ using CUresult = int;
 /// Stands for any of cuda.h's enumerations.
 using CUenum = int;
 
+struct CUuuid {
+  char bytes[16];
+};
+
+struct CUDA_MEMCPY3D {
+  struct End {
+    std::size_t x_bytes;
+    std::size_t y;
+    std::size_t z;
+    std::size_t level_of_detail;
+    CUenum memory_type;
+    void *host;
+    CUdeviceptr device;
+    void *array;
+    void *reserved;
+    std::size_t pitch;
+    std::size_t height;
+  };
+  End from;
+  End to;
+  std::size_t width_bytes;
+  std::size_t height;
+  std::size_t depth;
+};
+
 // clang-format off
 #define GANGWAY_CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
+  X(CUDA_ERROR_NOT_READY, 600) \
   X(CU_COMPUTEMODE_PROHIBITED, 2) \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
@@ -48,11 +74,16 @@ using CUenum = int;
   X(CU_JIT_INPUT_PTX, 1) \
   X(CU_LIMIT_STACK_SIZE, 0) \
   X(CU_LIMIT_MALLOC_HEAP_SIZE, 2) \
+  X(CU_MEM_ATTACH_GLOBAL, 1) \
+  X(CU_MEMORYTYPE_HOST, 1) \
+  X(CU_MEMORYTYPE_DEVICE, 2) \
   X(CU_STREAM_DEFAULT, 0)
 
 /// X(exported name, parameters). Every function returns a CUresult.
 #define GANGWAY_CUDA_FUNCTIONS(X) \
   X(cuInit, (unsigned)) \
+  X(cuDriverGetVersion, (int *)) \
+  X(cuDeviceGetUuid, (CUuuid *, CUdevice)) \
   X(cuDeviceGet, (CUdevice *, int)) \
   X(cuDeviceGetCount, (int *)) \
   X(cuDeviceGetName, (char *, int, CUdevice)) \
@@ -76,6 +107,7 @@ using CUenum = int;
   X(cuFuncGetAttribute, (int *, CUenum, CUfunction)) \
   X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **)) \
   X(cuMemAlloc_v2, (CUdeviceptr *, std::size_t)) \
+  X(cuMemAllocManaged, (CUdeviceptr *, std::size_t, unsigned)) \
   X(cuMemFree_v2, (CUdeviceptr)) \
   X(cuMemAllocHost_v2, (void **, std::size_t)) \
   X(cuMemFreeHost, (void *)) \
@@ -86,11 +118,14 @@ using CUenum = int;
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, std::size_t, CUstream)) \
   X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, std::size_t, CUstream)) \
+  X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *)) \
   X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
   X(cuEventCreate, (CUevent *, unsigned)) \
   X(cuEventRecord, (CUevent, CUstream)) \
   X(cuEventSynchronize, (CUevent)) \
   X(cuStreamCreate, (CUstream *, unsigned)) \
+  X(cuStreamQuery, (CUstream)) \
+  X(cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
   X(cuStreamSynchronize, (CUstream))
 // clang-format on
 

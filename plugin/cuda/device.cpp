@@ -6,9 +6,13 @@
 #include <atomic>
 #include <list>
 #include <mutex>
+#include <thread>
 
 namespace gangway::cuda {
 namespace {
+
+/// The context that we last left current on this thread.
+thread_local CUcontext left_current = nullptr;
 
 class CudaDevice final : public Backend {
 public:
@@ -32,8 +36,21 @@ public:
     // A thread that had no context keeps ours, which saves two calls at each of its later visits.
     GANGWAY_TRY(current == nullptr ? library_.cuCtxSetCurrent(context_)
                                    : library_.cuCtxPushCurrent_v2(context_));
+    if (current == nullptr)
+      left_current = context_;
     return current != nullptr;
   }
+
+  Result<> make_current() override {
+    CUcontext current = nullptr;
+    GANGWAY_TRY(library_.cuCtxGetCurrent(&current));
+    if (current == context_ || (current != nullptr && current != left_current))
+      return {};
+    left_current = context_;
+    return library_.cuCtxSetCurrent(context_);
+  }
+
+  NativeHandles native() override { return {&device_, context_}; }
 
   Result<> detach() override {
     CUcontext popped = nullptr;
@@ -91,6 +108,16 @@ public:
 
   Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
 
+  Result<std::byte *> allocate_managed(std::size_t bytes) override {
+    CUdeviceptr address = 0;
+    GANGWAY_TRY(library_.cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
+    return reinterpret_cast<std::byte *>(address);
+  }
+
+  Result<> release_managed(std::byte *memory) override {
+    return library_.cuMemFree_v2(reinterpret_cast<CUdeviceptr>(memory));
+  }
+
   Result<void *> pin(void *memory, std::size_t bytes) override {
     GANGWAY_TRY(library_.cuMemHostRegister_v2(memory, bytes, register_for_all_contexts));
     return memory;
@@ -115,7 +142,7 @@ public:
     CUstream stream = nullptr;
     GANGWAY_TRY(library_.cuStreamCreate(&stream, CU_STREAM_DEFAULT));
     const std::scoped_lock lock(mutex_);
-    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream))};
+    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream, stream))};
   }
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
@@ -142,9 +169,7 @@ public:
   Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,
                         std::span<const std::byte> arguments, Attendant *attendant) override {
     if (attendant != nullptr) [[unlikely]]
-      return std::unexpected(Failure::found(Cause::defect,
-                                            "the CUDA back end can't attend a kernel",
-                                            "report this to Gangway's developers"));
+      native(queue).attendant = attendant;
     const auto launch = [&](void **pointers, void **extra) {
       return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks,
                                      shape.block_rows, shape.block_planes, shape.extent[0],
@@ -168,19 +193,54 @@ public:
   }
 
   Result<> wait(QueueHandle queue) override {
+    if (native(queue).attendant.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+      return attend(native(queue));
     return library_.cuStreamSynchronize(native(queue).stream);
   }
 
   /// Whether a stream's wait spins is a setting of the whole context, which is not ours alone.
   Result<> wait_asleep(QueueHandle handle) override {
     Queue &queue = native(handle);
-    if (const std::scoped_lock lock(mutex_); queue.event == nullptr) {
-      CUevent event = nullptr;
-      GANGWAY_TRY(library_.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
-      queue.event = event;
-    }
-    GANGWAY_TRY(library_.cuEventRecord(queue.event, queue.stream));
-    return library_.cuEventSynchronize(queue.event);
+    if (queue.attendant != nullptr)
+      return attend(queue);
+    return library_.cuEventSynchronize(GANGWAY_TRY(mark_end(queue)));
+  }
+
+  bool can_run_ahead() const override { return true; }
+
+  Result<bool> is_idle(QueueHandle queue) override {
+    return library_.cuStreamQuery.is_ready(native(queue).stream);
+  }
+
+  Result<> order(QueueHandle first, QueueHandle second) override {
+    return library_.cuStreamWaitEvent(native(second).stream, GANGWAY_TRY(mark_end(native(first))),
+                                      0);
+  }
+
+  void *native_queue(QueueHandle queue) override { return native(queue).stream; }
+
+  void adopt(QueueHandle queue, void *stream) override {
+    native(queue).stream = stream != nullptr ? static_cast<CUstream>(stream) : native(queue).own;
+  }
+
+  Result<bool> copy_box(const Box &box) override {
+    // CU_DEVICE_ATTRIBUTE_MAX_PITCH is this on every GPU.
+    if (std::max(box.to.pitch, box.from.pitch) > INT32_MAX)
+      return false;
+    const auto end_of = [](const Box::End &end) {
+      return CUDA_MEMCPY3D::End{.memory_type =
+                                    end.is_on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
+                                .host = reinterpret_cast<void *>(end.start),
+                                .device = end.start,
+                                .pitch = end.pitch,
+                                .height = end.rows_per_plane};
+    };
+    const CUDA_MEMCPY3D copy{end_of(box.from), end_of(box.to), box.row_bytes, box.rows, box.planes};
+    GANGWAY_TRY(library_.cuMemcpy3D_v2(&copy));
+    // Only a copy to the host has arrived by now.
+    if (box.to.is_on_device)
+      GANGWAY_TRY(library_.cuStreamSynchronize(nullptr));
+    return true;
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -190,9 +250,31 @@ public:
 private:
   struct Queue {
     CUstream stream = nullptr;
-    /// For `wait_asleep`, which makes it.
+    CUstream own = nullptr;
+    /// Made when it is first needed.
     CUevent event = nullptr;
+    /// Of the kernel in it.
+    std::atomic<Attendant *> attendant{nullptr};
   };
+
+  Result<CUevent> mark_end(Queue &queue) {
+    if (const std::scoped_lock lock(mutex_); queue.event == nullptr) {
+      CUevent event = nullptr;
+      GANGWAY_TRY(library_.cuEventCreate(&event, CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING));
+      queue.event = event;
+    }
+    GANGWAY_TRY(library_.cuEventRecord(queue.event, queue.stream));
+    return queue.event;
+  }
+
+  [[gnu::noinline]] Result<> attend(Queue &queue) const {
+    Attendant *attendant = queue.attendant;
+    while (!GANGWAY_TRY(library_.cuStreamQuery.is_ready(queue.stream)))
+      if (attendant == nullptr || !GANGWAY_TRY(attendant->poll()))
+        std::this_thread::yield();
+    queue.attendant = nullptr;
+    return {};
+  }
 
   static Queue &native(QueueHandle queue) { return *reinterpret_cast<Queue *>(queue); }
   static CUmodule native(ModuleHandle module) { return reinterpret_cast<CUmodule>(module); }

@@ -56,6 +56,24 @@ public:
     return facts;
   }
 
+  Result<Identity> identify(int ordinal) override {
+    CUdevice device = 0;
+    GANGWAY_TRY(library_.cuDeviceGet(&device, ordinal));
+    CUuuid id{};
+    GANGWAY_TRY(library_.cuDeviceGetUuid(&id, device));
+    int version = 0;
+    GANGWAY_TRY(library_.cuDriverGetVersion(&version));
+    Identity identity{"GPU", fmt::format("CUDA Driver {}.{}", version / 1000, version % 1000 / 10)};
+    // As nvidia-smi prints it.
+    for (int index = 0; const char byte : id.bytes) {
+      const bool starts_group = index == 0 || (index >= 4 && index <= 10 && index % 2 == 0);
+      identity.unique_id +=
+          fmt::format("{}{:02x}", starts_group ? "-" : "", static_cast<unsigned char>(byte));
+      ++index;
+    }
+    return identity;
+  }
+
   Result<std::unique_ptr<Backend>> open(int ordinal) override {
     return open_device(library_, ordinal);
   }

@@ -24,6 +24,14 @@ public:
     return failure(code);
   }
 
+  /// For a call that asks whether work has finished.
+  [[nodiscard]] Result<bool> is_ready(Parameters... arguments) const {
+    const CUresult code = address_(arguments...);
+    if (code == CUDA_SUCCESS || code == CUDA_ERROR_NOT_READY)
+      return code == CUDA_SUCCESS;
+    return std::unexpected(failure(code).error());
+  }
+
 private:
   [[gnu::cold, gnu::noinline]] Result<> failure(CUresult code) const {
     const std::string_view name = name_;

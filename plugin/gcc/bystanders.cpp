@@ -33,8 +33,11 @@ void note_thread() { ++threads_seen; }
 void note_other_threads() { ++threads_seen; }
 
 void end_now_if_others_run() {
-  if (threads_seen < 2)
-    return;
+  if (threads_seen >= 2)
+    end_now();
+}
+
+void end_now() {
   // On another thread, and not for ever: one that is held back may have a unit locked.
   if (pthread_t flusher{}; pthread_create(&flusher, nullptr, flush_fortran_units, nullptr) == 0) {
     const timespec deadline{std::time(nullptr) + 10, 0};

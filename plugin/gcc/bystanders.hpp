@@ -13,8 +13,9 @@ void note_thread();
 /// Call if the failing thread is known to have company, as in a parallel region.
 void note_other_threads();
 
-/// If there are other threads: flushes C's streams and Fortran's units, and exits with status 1.
-/// Safe under libgomp's lock, which is what holds those threads back.
+/// Flushes C's streams and Fortran's units, and exits with status 1. Safe under libgomp's locks.
+[[noreturn]] void end_now();
+/// The same, if there are other threads, which libgomp's lock then holds back.
 void end_now_if_others_run();
 
 } // namespace gangway::gcc

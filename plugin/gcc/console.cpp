@@ -21,7 +21,7 @@ constexpr std::uint32_t first_index = ring_size - 1;
 constexpr std::chrono::microseconds patience{50};
 
 struct Message {
-  enum class Kind : std::int32_t { integer, real, line, text };
+  enum class Kind : std::int32_t { integer, real, line, text, request };
 
   std::int32_t is_written;
   char prefix[128]; ///< neither text need end in a zero
@@ -30,17 +30,22 @@ struct Message {
     std::int64_t integer;
     double real;
     char text[128];
+    ReverseRequest request;
   };
 };
 
-/// False for a kind that is not output.
-bool print(const Message &message) {
+/// False for an unknown kind.
+bool handle(const Message &message, const Libgomp &libgomp) {
   using enum Message::Kind;
   switch (message.kind) {
   case integer: std::printf("%.128s%" PRId64 "\n", message.prefix, message.integer); return true;
   case real: std::printf("%.128s%f\n", message.prefix, message.real); return true;
   case line: std::printf("%.128s%.128s\n", message.prefix, message.text); return true;
   case text: std::printf("%.128s%.128s", message.prefix, message.text); return true;
+  case request:
+    if (libgomp.run_on_host != nullptr)
+      message.request.serve(libgomp);
+    return libgomp.run_on_host != nullptr;
   }
   return false;
 }
@@ -84,7 +89,8 @@ struct Console::Block {
 
 const std::size_t Console::bytes = sizeof(Block);
 
-Console::Console(std::byte *memory) : block_(*new(memory) Block{}) {
+Console::Console(std::byte *memory, const Libgomp &libgomp)
+    : block_(*new(memory) Block{}), libgomp_(libgomp) {
   static_assert(sizeof(Message) == 264 && offsetof(Block, consumed) == 270344);
 }
 
@@ -121,10 +127,10 @@ Result<bool> Console::poll() {
         break;
       continue;
     }
-    if (!print(message))
+    if (!handle(message, libgomp_))
       outcome = overwritten(
           fmt::format("a message of the unknown kind {}", static_cast<int>(message.kind)));
-    is_written.store(0, std::memory_order_relaxed);
+    is_written.store(0, std::memory_order_release);
     if (outcome)
       std::atomic_ref(block_.consumed).store(block_.consumed + 1, std::memory_order_release);
     deadline = Clock::now() + patience;

@@ -1,19 +1,20 @@
 #pragma once
 
-#include "plugin/core/backend.hpp"
+#include "plugin/gcc/mailbox.hpp"
 
 #include <mutex>
 
 namespace gangway::gcc {
 
-/// The block through which GCC's code on an AMD GPU prints, exits and aborts. A wave that prints
-/// stalls until the host has read the message before. One for each running kernel; thread-safe.
+/// The block through which GCC's code on an AMD GPU prints, exits, aborts and asks for reverse
+/// offload. A wave that prints stalls until the host has read the message before. One for each
+/// running kernel; thread-safe.
 class Console final : public Attendant {
 public:
   static const std::size_t bytes;
 
   /// The memory must be pinned and have that size.
-  explicit Console(std::byte *memory);
+  Console(std::byte *memory, const Libgomp &libgomp);
   Console(const Console &) = delete;
   Console &operator=(const Console &) = delete;
   ~Console() = default;
@@ -27,6 +28,7 @@ private:
   struct Block;
 
   Block &block_;
+  const Libgomp &libgomp_;
   std::mutex mutex_;
 };
 

@@ -45,7 +45,7 @@ SharedState Request::stored_in(const LoadedImage &image, std::uint32_t blocks,
 }
 
 Result<> check_features(const LoadedImage &image, bool knows_device_layout,
-                        const unsigned *indirect_function_count, const DeviceFacts &device) {
+                        const DeviceFacts &device) {
   const auto refuse = [](std::string what) {
     return std::unexpected(Failure::found(Cause::wrong_image, std::move(what),
                                           "use GCC's own plugin: `gangway run --stock`"));
@@ -53,11 +53,10 @@ Result<> check_features(const LoadedImage &image, bool knows_device_layout,
   if (!knows_device_layout || image.layout() > 3)
     return refuse(fmt::format("the image has version {:#x}, which this Gangway does not know",
                               image.version));
-  if (image.layout() >= 3 && *indirect_function_count != 0)
-    return refuse("the image has `declare target indirect` functions, which this Gangway lacks");
   // The count was told of no requirement if the image came later, or if OMP_DISPLAY_ENV is set.
   if (image.layout() >= 2)
-    return check_requirements(device, static_cast<const std::uintptr_t *>(image.descriptor)[-1]);
+    return check_requirements(
+        device, asked_of_device(static_cast<const std::uintptr_t *>(image.descriptor)[-1]));
   return {};
 }
 

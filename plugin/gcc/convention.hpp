@@ -4,15 +4,24 @@
 
 #include "plugin/core/device.hpp"
 #include "plugin/gcc/control_variables.hpp"
+#include "plugin/gcc/mailbox.hpp"
 #include "plugin/gcc/process.hpp"
 #include "plugin/gcc/tuning.hpp"
 
 #include <deque>
+#include <functional>
 
 namespace gangway::gcc {
 
 class Slot;
 struct LoadedImage;
+
+/// Of an OpenACC kernel. 0 leaves one open.
+struct Dimensions {
+  unsigned gangs = 0;
+  unsigned workers = 0;
+  unsigned lanes = 0;
+};
 
 /// libgomp's handle for a region is the address of one of these.
 struct Region {
@@ -21,13 +30,28 @@ struct Region {
   Kernel kernel;
   std::uint32_t shared_bytes = 0;
   void *host_version = nullptr;
+  /// What the code was compiled for.
+  Dimensions fixed;
 };
 
 struct LoadedImage {
+  struct Needs {
+    bool reverse_offload = false;
+    /// Their host addresses, or null.
+    const std::uint64_t *indirect_functions = nullptr;
+  };
+
   unsigned version = 0;
   /// As libgomp passed it.
   const void *descriptor = nullptr;
+  Needs needs;
   ModuleHandle module{};
+  /// What it needs besides its module, and gives back with it.
+  std::vector<DevicePointer> memory;
+  /// For each region, the device address by which a kernel asks the host for it. Empty if none
+  /// does.
+  std::vector<std::uint64_t> callers;
+  std::unique_ptr<Mailbox> mailbox;
   std::deque<Region> regions;
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.
@@ -63,18 +87,23 @@ struct Request {
   SharedState stored_in(const LoadedImage &image, std::uint32_t blocks, std::uint32_t warps) const;
 };
 
-/// One for each open device. Every failure has its verdict. `run` is thread-safe; the other calls
-/// come under libgomp's lock for the device.
+/// One for each open device. Every failure has its verdict. What runs regions is thread-safe; the
+/// other calls come under libgomp's lock for the device.
 class Convention {
 public:
   virtual ~Convention() = default;
 
-  /// Fills in all but the image's version and descriptor, and its regions' slot and image.
+  /// Fills in all but the image's version, descriptor and needs, and its regions' slot and image.
   virtual Result<> load(LoadedImage &image, bool host_can_take_over) = 0;
   /// Runs constructors or destructors, on one thread.
   virtual Result<> run_alone(const LoadedImage &image, Kernel &kernel) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
   virtual Result<> run(Region &region, void *variables, Request request) = 0;
+  /// For OpenACC: chooses the dimensions that are open, and then makes the launch for `start`.
+  virtual Result<Dimensions> complete(const Region &region, Dimensions wanted) const = 0;
+  using Start = std::function<Result<>(const Launch &)>;
+  virtual Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
+                             const Start &start) = 0;
   /// Whether the device's memory can be written so. `from` is null unless the bytes are the host's.
   virtual Result<> check_write(DevicePointer to, const void *from) = 0;
 };
@@ -88,10 +117,9 @@ std::unique_ptr<Convention> host_convention(Device &device, const Process &proce
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
 
-/// Refuses an image that needs what this Gangway or the device lacks. The count is read only where
-/// the image's layout has it.
+/// Refuses an image that needs what this Gangway or the device lacks.
 Result<> check_features(const LoadedImage &image, bool knows_device_layout,
-                        const unsigned *indirect_function_count, const DeviceFacts &device);
+                        const DeviceFacts &device);
 
 /// Fills them in, and hides them from libgomp, unless it can be trusted with them.
 Result<> set_control_variables(Device &device, LoadedImage &image, const ControlVariables &initial);

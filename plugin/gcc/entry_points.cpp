@@ -1,19 +1,13 @@
-// The functions that libgomp 12 to 16 look up in a plugin. Compiled once for each target.
-#include "plugin/gcc/face.hpp"
+// The functions that libgomp 12 to 16 look up in a plugin for OpenMP. Compiled once for each
+// target.
+#include "plugin/gcc/entry_points.hpp"
+
+using namespace gangway::gcc;
 
 namespace {
 
-using gangway::gcc::AddressPair;
-using gangway::gcc::Face;
-using gangway::gcc::Target;
-
-constexpr Target target = Target::GANGWAY_GCC_TARGET;
 constexpr unsigned supports_openmp = 4;
-
-[[gnu::always_inline]] inline Face &face() {
-  static Face *const instance = gangway_private_gcc_face(target);
-  return *instance;
-}
+constexpr unsigned supports_openacc = 8;
 
 void run_in_background(int device, void *region, void *variables, void **arguments,
                        void *task) noexcept {
@@ -37,7 +31,7 @@ unsigned GOMP_OFFLOAD_version() noexcept { return face().version(GANGWAY_CALLER)
 
 const char *GOMP_OFFLOAD_get_name() noexcept { return target == Target::nvptx ? "nvptx" : "gcn"; }
 
-unsigned GOMP_OFFLOAD_get_caps() noexcept { return supports_openmp; }
+unsigned GOMP_OFFLOAD_get_caps() noexcept { return supports_openmp | supports_openacc; }
 
 int GOMP_OFFLOAD_get_type() noexcept { return static_cast<int>(target); }
 
@@ -49,11 +43,10 @@ bool GOMP_OFFLOAD_init_device(int device) noexcept { return face().open(device);
 
 bool GOMP_OFFLOAD_fini_device(int device) noexcept { return face().close(device); }
 
-// Later libgomps pass two more arguments, for reverse offload and indirect calls, which are
-// refused.
-int GOMP_OFFLOAD_load_image(int device, unsigned version, const void *image,
-                            AddressPair **table) noexcept {
-  return face().load(device, version, image, table);
+int GOMP_OFFLOAD_load_image(int device, unsigned version, const void *image, AddressPair **table,
+                            std::uint64_t **callers,
+                            const std::uint64_t *indirect_functions) noexcept {
+  return face().load(device, version, image, table, callers, indirect_functions);
 }
 
 bool GOMP_OFFLOAD_unload_image(int device, unsigned, const void *image) noexcept {

@@ -4,38 +4,17 @@
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/gcc/background.hpp"
-#include "plugin/gcc/bystanders.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
-#include "plugin/gcc/late_libraries.hpp"
-#include "plugin/gcc/slot.hpp"
-
-#include <unistd.h>
+#include "plugin/gcc/parts.hpp"
+#include "plugin/gcc/profiling.hpp"
+#include "plugin/image/loaded_objects.hpp"
 
 #include <cstdlib>
 #include <utility>
 
 namespace gangway::gcc {
 namespace {
-
-/// In one variable, since finding each costs a call.
-struct ThreadState {
-  bool is_noted = false;
-  /// Where its last region was begun from, and run from.
-  const void *last_begun = nullptr;
-  Caller last_run{};
-  /// Its allocations outside a region since `can_run`. They may prove to be a task's.
-  std::int64_t lasting_allocations = 0;
-};
-thread_local constinit ThreadState this_thread;
-
-DevicePointer on_device(const void *pointer) {
-  return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
-}
-
-constexpr std::string_view out_of_host_memory =
-    "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
-    "more memory";
 
 /// libgomp gives such a thread a team of one for good. From then on it frees the team of each of
 /// the thread's parallel regions while the other threads still wait in that team's last barrier.
@@ -52,6 +31,16 @@ void warn_of_makeshift_team() {
   });
 }
 
+/// A copy that libgomp frees.
+template <class T>
+T *for_libgomp(const std::vector<T> &items) {
+  auto *const copy = static_cast<T *>(std::calloc(items.size(), sizeof(T)));
+  if (copy == nullptr)
+    throw std::bad_alloc();
+  std::ranges::copy(items, copy);
+  return copy;
+}
+
 /// What the two faces share.
 struct Runtime {
   std::once_flag counted;
@@ -66,35 +55,37 @@ public:
   GccFace(Runtime &runtime, Count &count) : runtime_(runtime), count_(count) {}
 
   unsigned version(Caller caller) noexcept override {
-    libgomp_ = Libgomp::holding(caller.return_address);
-    return libgomp_.interface_version();
+    devices_.libgomp = Libgomp::holding(caller.return_address);
+    return devices_.libgomp.interface_version();
   }
 
   int count_devices(unsigned requirements) noexcept override try {
     std::call_once(runtime_.counted, [&] {
       const Settings &settings = process_settings(die);
       // libgomp 12 passes no argument.
-      runtime_.process = std::make_unique<Process>(libgomp_, settings, Judge(settings.policy),
-                                                   libgomp_.release >= 13 ? requirements : 0);
+      runtime_.process =
+          std::make_unique<Process>(devices_.libgomp, settings, Judge(settings.policy),
+                                    devices_.libgomp.release >= 13 ? requirements : 0);
       runtime_.counts = gcc::count_devices(*runtime_.process);
     });
     // libgomp indexes its devices by the answer, so it must never change.
     std::call_once(counted_, [&] {
+      devices_.process = runtime_.process.get();
       for (const DeviceFacts &device : count_.devices) {
         const int number = runtime_.devices_so_far++;
-        slots_.push_back(
-            &all_slots_.emplace_back(number, device, *count_.driver, *runtime_.process));
+        devices_.slots.push_back(
+            std::make_unique<Slot>(number, device, *count_.driver, *runtime_.process));
         backgrounds_.emplace_back([this](const Job &job) { run_job(job); });
         log_device(number, device);
       }
     });
-    return count_.unmet ? -1 : static_cast<int>(slots_.size());
+    return count_.unmet ? -1 : static_cast<int>(devices_.slots.size());
   } catch (const std::bad_alloc &) {
     die(out_of_host_memory);
   }
 
   bool open(int device) noexcept override {
-    return perform(*slots_[device], [](Slot &slot) { return slot.open(); });
+    return devices_.perform(devices_[device], [](Slot &slot) { return slot.open(); });
   }
 
   bool close(int device) noexcept override {
@@ -102,13 +93,19 @@ public:
     if (is_doomed())
       end_now_if_others_run();
     // False would add libgomp's complaint, and a second exit, to a process that is already ending.
-    return is_doomed() || perform(*slots_[device], [](Slot &slot) { return slot.close(); });
+    return is_doomed() || devices_.perform(devices_[device], [&](Slot &slot) {
+      return slot.close(devices_.uses_openacc);
+    });
   }
 
-  int load(int device, unsigned version, const void *image, AddressPair **table) noexcept override {
+  int load(int device, unsigned version, const void *image, AddressPair **table,
+           std::uint64_t **callers, const std::uint64_t *indirect_functions) noexcept override {
+    // What an older libgomp does not pass holds garbage.
+    const LoadedImage::Needs needs{devices_.libgomp.release >= 13 && callers != nullptr,
+                                   devices_.libgomp.release >= 14 ? indirect_functions : nullptr};
     int entries = -1;
-    perform(*slots_[device], [&](Slot &slot) -> Result<> {
-      const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image));
+    devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
+      const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image, needs));
       std::vector<AddressPair> pairs;
       const auto add = [&](std::uintptr_t start, std::size_t size) {
         pairs.push_back({start, start + size});
@@ -118,11 +115,9 @@ public:
       for (const DeviceRange &variable : loaded.variables)
         add(address_of(variable.start), variable.size);
       add(address_of(loaded.control_variables.start), loaded.control_variables.size);
-      // libgomp frees it.
-      *table = static_cast<AddressPair *>(std::calloc(pairs.size(), sizeof(AddressPair)));
-      if (*table == nullptr)
-        throw std::bad_alloc();
-      std::ranges::copy(pairs, *table);
+      *table = for_libgomp(pairs);
+      if (needs.reverse_offload)
+        *callers = loaded.callers.empty() ? nullptr : for_libgomp(loaded.callers);
       entries = static_cast<int>(pairs.size());
       return {};
     });
@@ -134,69 +129,81 @@ public:
     // failure the process is doomed, and ends at its next use of a device or at exit.
     drain(device);
     if (!is_doomed())
-      perform(*slots_[device], [&](Slot &slot) { return slot.unload(image); });
+      devices_.perform(devices_[device], [&](Slot &slot) { return slot.unload(image); });
     return true;
   }
 
   [[gnu::flatten]] void *allocate(int device, std::size_t bytes, Caller caller) noexcept override {
     void *pointer = nullptr;
-    perform(*slots_[device], [&](Slot &slot) -> Result<> {
+    devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
         ++this_thread.lasting_allocations;
-        late_libraries_.note_lasting_data(1);
-        GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
+        devices_.late_libraries.note_lasting_data(1);
+        GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
       }
-      const Result<DevicePointer> start = slot.device_for_data().allocate(bytes);
+      const Result<DevicePointer> start = slot.allocate(bytes);
       if (start) [[likely]] {
+        profile(slot, Profiler::Event::allocation, *start, bytes);
         pointer = reinterpret_cast<void *>(address_of(*start));
         return {};
       }
-      // OpenMP lets the program find out for itself that this much is not to be had.
+      // The program may find out for itself that this much is not to be had. `acc_malloc` jumps
+      // here, and so seems to call from outside libgomp.
       const Cause cause = start.error().cause;
       if ((cause != Cause::out_of_memory && cause != Cause::too_large) ||
-          !is_called_by(caller, libgomp_.target_alloc))
+          (!is_called_by(caller, devices_.libgomp.target_alloc) &&
+           image::are_in_one_segment(caller.return_address, devices_.libgomp.own_code)))
         return std::unexpected(start.error());
-      log(LogLevel::info, explain("omp_target_alloc returns NULL", start.error()));
+      log(LogLevel::info, explain("the allocation returns NULL", start.error()));
       return {};
     });
     return pointer;
   }
 
   [[gnu::flatten]] bool release(int device, void *pointer) noexcept override {
-    return perform(*slots_[device],
-                   [&](Slot &slot) { return slot.device().release(on_device(pointer)); });
+    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(slot.queues().drain());
+      profile(slot, Profiler::Event::release, on_device(pointer), SIZE_MAX);
+      return slot.device().release(on_device(pointer));
+    });
   }
 
   [[gnu::flatten]] bool upload(int device, void *to, const void *from,
                                std::size_t bytes) noexcept override {
-    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
+    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
+      GANGWAY_TRY(slot.check_addresses(to, from, bytes));
+      GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().upload(on_device(to), from, bytes);
     });
   }
 
   [[gnu::flatten]] bool download(int device, void *to, const void *from, std::size_t bytes,
                                  Caller caller) noexcept override {
-    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
+    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       if (slot.device().is_finishing_region() &&
           !is_within_same_construct(this_thread.last_run, caller))
         Device::end_region();
       if (!slot.device().is_finishing_region())
-        GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
+        GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
+      GANGWAY_TRY(slot.check_addresses(from, to, bytes));
+      GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().download(to, on_device(from), bytes);
     });
   }
 
   bool copy(int device, void *to, const void *from, std::size_t bytes) noexcept override {
-    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
+    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().copy(on_device(to), on_device(from), bytes);
     });
   }
 
   bool fill(int device, void *to, int value, std::size_t bytes) noexcept override {
-    return perform(*slots_[device], [&](Slot &slot) -> Result<> {
+    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
     });
   }
@@ -206,7 +213,7 @@ public:
     // The second would leave this thread's next uploads in flight, so neither begins a region.
     this_thread.lasting_allocations = 0;
     if (caller.return_address != this_thread.last_begun && runs_in_background_ &&
-        !is_called_by(caller, reinterpret_cast<const void *>(libgomp_.target_ext))) {
+        !is_called_by(caller, reinterpret_cast<const void *>(devices_.libgomp.target_ext))) {
       Device::end_region();
       return;
     }
@@ -223,16 +230,16 @@ public:
   bool can_run_in_background() noexcept override {
     // A bad setting is reported when the devices are counted.
     const Settings settings = Settings::from_environment().value_or(Settings{});
-    runs_in_background_ = settings.overlap_nowait && !settings.plain &&
-                          libgomp_.complete_task != nullptr && libgomp_.target_ext != nullptr &&
-                          libgomp_.nesting_level != nullptr;
+    runs_in_background_ =
+        settings.overlap_nowait && !settings.plain && devices_.libgomp.complete_task != nullptr &&
+        devices_.libgomp.target_ext != nullptr && devices_.libgomp.nesting_level != nullptr;
     return runs_in_background_;
   }
 
   void run_in_background(int device, void *region, void *variables, void **arguments,
                          void *task) noexcept override try {
-    late_libraries_.note_lasting_data(-std::exchange(this_thread.lasting_allocations, 0));
-    if (libgomp_.nesting_level() == 0)
+    devices_.late_libraries.note_lasting_data(-std::exchange(this_thread.lasting_allocations, 0));
+    if (devices_.libgomp.nesting_level() == 0)
       warn_of_makeshift_team();
     const Job job{region, variables, Request::read(arguments), task};
     Job deferred = job;
@@ -246,28 +253,27 @@ public:
     die(out_of_host_memory);
   }
 
+  OpenAccFace &openacc() noexcept override { return *openacc_; }
+  MemoryFace &memory() noexcept override { return *memory_; }
+  InteropFace &interop() noexcept override { return *interop_; }
+
 private:
+  void profile(const Slot &slot, Profiler::Event event, DevicePointer start,
+               std::size_t bytes) const {
+    if (devices_.uses_openacc.load(std::memory_order_relaxed)) [[unlikely]]
+      Profiler(devices_.libgomp, slot.facts().vendor).data(event, start, bytes);
+  }
+
   void run_job(const Job &job) noexcept {
     Region &region = *static_cast<Region *>(job.region);
-    const bool ran = perform(*region.slot, [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(late_libraries_.check(slot.facts(), *runtime_.process));
-      Result<> result = slot.convention().run(region, job.variables, job.request);
-      // Another thread is ending the process, and this one must not go on without its results.
-      while (!result && slot.device().is_closed())
-        pause();
-      if (!result && result.error().cause != Cause::kernel_fault)
-        result.error().kernel = region.kernel.name;
-      return result;
+    devices_.perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
+      GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
+      GANGWAY_TRY(slot.queues().drain());
+      return Devices::blame(slot, region,
+                            slot.convention().run(region, job.variables, job.request));
     });
-    if (!ran) [[unlikely]] {
-      // AMD's runtime may never end a copy that a fault has overtaken, and that thread holds the
-      // lock that libgomp's exit handler needs.
-      if (region.slot->facts().vendor == Vendor::hsa && region.slot->device().is_copying())
-        end_now_if_others_run();
-      end_process();
-    }
     if (job.task != nullptr)
-      libgomp_.complete_task(job.task);
+      devices_.libgomp.complete_task(job.task);
   }
 
   /// Lets the `nowait` regions end that the program has not waited for.
@@ -276,46 +282,15 @@ private:
       backgrounds_[device].drain();
   }
 
-  [[gnu::cold, gnu::noinline]] void give_up(const Slot &slot, const Failure &failure) const {
-    if (libgomp_.in_parallel != nullptr && libgomp_.in_parallel() != 0)
-      note_other_threads();
-    if (failure.exit_status)
-      doom_with_status(*failure.exit_status);
-    else
-      doom(slot.explain_fatal(failure));
-  }
-
-  /// False, with the process doomed, if the operation fails or an earlier one has.
-  template <class Operation>
-  bool perform(Slot &slot, Operation operation) const noexcept try {
-    if (!this_thread.is_noted) [[unlikely]] {
-      this_thread.is_noted = true;
-      note_thread();
-    }
-    if (is_doomed()) [[unlikely]] {
-      doom({});
-      return false;
-    }
-    const Result<> result = operation(slot);
-    if (result) [[likely]]
-      return true;
-    give_up(slot, result.error());
-    return false;
-  } catch (const std::bad_alloc &) {
-    doom(out_of_host_memory);
-    return false;
-  }
-
   Runtime &runtime_;
   Count &count_;
-  Libgomp libgomp_;
+  Devices devices_;
   std::once_flag counted_;
   bool runs_in_background_ = false;
-  std::deque<Slot> all_slots_;
-  /// Quicker to index.
-  std::vector<Slot *> slots_;
   std::deque<Background> backgrounds_;
-  LateLibraries late_libraries_;
+  const std::unique_ptr<OpenAccFace> openacc_ = make_openacc_face(devices_);
+  const std::unique_ptr<MemoryFace> memory_ = make_memory_face(devices_);
+  const std::unique_ptr<InteropFace> interop_ = make_interop_face(devices_);
 };
 
 } // namespace

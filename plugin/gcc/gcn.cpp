@@ -2,7 +2,7 @@
 #include "plugin/core/report.hpp"
 #include "plugin/core/spares.hpp"
 #include "plugin/gcc/console.hpp"
-#include "plugin/gcc/convention.hpp"
+#include "plugin/gcc/function_tables.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <fmt/core.h>
@@ -55,7 +55,7 @@ std::intptr_t threads_that_fit(std::string_view processor, int vector_registers)
 class Gcn final : public Convention {
 public:
   Gcn(Device &device, int number, const Process &process)
-      : device_(device), number_(number), judge_(process.judge),
+      : device_(device), number_(number), judge_(process.judge), libgomp_(process.libgomp),
         initial_(ControlVariables::initial(number, process.libgomp.release)) {}
 
   Result<> load(LoadedImage &image, bool host_can_take_over) override {
@@ -86,6 +86,15 @@ public:
                        : name == "_fini_array" ? *(image.destructors = std::make_unique<Kernel>())
                                                : image.regions.emplace_back().kernel;
       kernel.name = name;
+      if (!image.regions.empty() && &kernel == &image.regions.back().kernel) {
+        const auto fixed = [&](int index) {
+          return static_cast<unsigned>(std::max(function.dimensions[index], 0));
+        };
+        image.regions.back().fixed = {fixed(0), fixed(1), fixed(2)};
+      }
+      // A region that only the host runs has an entry, but no kernel.
+      if (name.contains(".nohost") && !code.size_of(kernel.name + ".kd"))
+        continue;
       kernel.facts = GANGWAY_TRY(
           step([&](Backend &backend) { return backend.find_kernel(image.module, function.name); }));
       kernel.facts.max_threads = static_cast<int>(
@@ -109,8 +118,10 @@ public:
                                  *size};
 
     if (idle_consoles_.all().empty())
-      idle_consoles_.add(&consoles_.emplace_back(GANGWAY_TRY(
-          step([](Backend &backend) { return backend.allocate_pinned(Console::bytes); }))));
+      idle_consoles_.add(&consoles_.emplace_back(GANGWAY_TRY(step([](Backend &backend) {
+                                                   return backend.allocate_pinned(Console::bytes);
+                                                 })),
+                                                 libgomp_));
     // Each image has its own C library, and so its own heap, which starts with its size.
     const std::uint64_t heap_bytes = image.amd.sizes.heap_bytes.value_or(
         std::min<std::uint64_t>(100 << 20, device_.facts().memory_bytes / 8));
@@ -122,6 +133,8 @@ public:
                         text::format_size(heap_bytes));
       return heap;
     }));
+    image.memory.push_back(image.amd.heap);
+    GANGWAY_TRY(connect_functions(image, code));
     GANGWAY_TRY(device_.upload(image.amd.heap, &heap_bytes, sizeof heap_bytes));
     GANGWAY_TRY(set_control_variables(device_, image, initial_));
     return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
@@ -133,7 +146,7 @@ public:
   }
 
   Result<> unload(LoadedImage &image) override {
-    return device_.unload(image.module, {&image.amd.heap, 1});
+    return device_.unload(image.module, image.memory);
   }
 
   Result<> run(Region &region, void *variables, Request request) override {
@@ -164,7 +177,8 @@ public:
       Result<> result = launch(image, region.kernel, variables, teams, threads,
                                {.can_shrink = can_shrink,
                                 .shared_state = request.stored_in(image, teams, threads),
-                                .in_background = request.in_background});
+                                .in_background = request.in_background,
+                                .needs_copies = !image.callers.empty()});
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
         if (result && teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);
@@ -175,6 +189,30 @@ public:
     }
   }
 
+  Result<Dimensions> complete(const Region &region, Dimensions wanted) const override {
+    constexpr unsigned waves_per_unit = 32;
+    const unsigned waves = waves_per_unit * std::max(device_.facts().multiprocessors, 1);
+    const unsigned most = region.kernel.facts.max_threads / wave_size;
+    if (region.fixed.workers > most)
+      return judge_.attempt({.step = Step::launch}, [&]() -> Result<Dimensions> {
+        return std::unexpected(
+            Failure::found(Cause::launch_too_large,
+                           fmt::format("it has {} workers, and the GPU has registers for {}",
+                                       region.fixed.workers, most),
+                           "lower num_workers"));
+      });
+    const unsigned usual = wanted.gangs != 0 ? waves / wanted.gangs : 8;
+    const unsigned workers = std::clamp(wanted.workers != 0 ? wanted.workers : usual, 1U, most);
+    return Dimensions{wanted.gangs != 0 ? wanted.gangs : waves / workers, workers, wave_size};
+  }
+
+  /// Gangs have no arenas, and no low-latency memory.
+  Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
+                     const Start &start) override {
+    return with_memory(*region.image, address_of(addresses), 0,
+                       {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}}}, start);
+  }
+
   Result<> check_write(DevicePointer, const void *) override { return {}; }
 
 private:
@@ -182,13 +220,29 @@ private:
   Result<image::AmdCodeObject> check(const LoadedImage &image) const {
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
     GANGWAY_TRY(check_features(image, launch_version(image) == 2 || launch_version(image) == 3,
-                               descriptor.counts, device_.facts()));
+                               device_.facts()));
     const auto code = image::AmdCodeObject::at({descriptor.file->bytes, descriptor.file->size});
     if (!code)
       return std::unexpected(Failure::found(Cause::wrong_image, "the image is no AMD code object",
                                             "copy or build the program again"));
     GANGWAY_TRY(check_images(device_.facts(), "the image", {.amd_target = code->target()}));
     return *code;
+  }
+
+  Result<> connect_functions(LoadedImage &image, const image::AmdCodeObject &code) {
+    const FindVariable find = [&](const char *name) -> Result<DevicePointer> {
+      const auto look_up = [&](Backend &backend) {
+        return backend.find_variable(image.module, name);
+      };
+      return code.size_of(name) ? GANGWAY_TRY(device_.load_step(false, look_up)).start
+                                : DevicePointer::null;
+    };
+    if (image.layout() >= 3)
+      GANGWAY_TRY(map_indirect_functions(
+          device_, image, static_cast<const Descriptor *>(image.descriptor)->counts[0],
+          ".offload_ind_func_table", find));
+    return image.needs.reverse_offload ? read_callers(device_, image, ".offload_func_table", find)
+                                       : Result<>{};
   }
 
   /// Before GCC 15 there are only as many teams as work-groups, and each costs an arena and stacks.
@@ -239,29 +293,38 @@ private:
   Result<Console *> make_console() {
     std::byte *const memory = GANGWAY_TRY(
         device_.spare([](Backend &backend) { return backend.allocate_pinned(Console::bytes); }));
-    return memory != nullptr ? &consoles_.emplace_back(memory) : nullptr;
+    return memory != nullptr ? &consoles_.emplace_back(memory, libgomp_) : nullptr;
   }
 
   /// Completes the launch, and runs it.
   Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
                   std::uint32_t threads, Launch launch) {
-    const GcnTuning &sizes = image.amd.sizes;
-    const std::uint64_t arenas = std::uint64_t{teams} * sizes.arena_bytes;
-    const std::uint64_t stacks = std::uint64_t{teams} * threads * sizes.stack_bytes;
+    launch.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)};
+    return with_memory(image, reinterpret_cast<std::uint64_t>(variables),
+                       image.amd.sizes.arena_bytes, launch,
+                       [&](const Launch &whole) { return device_.run(kernel, whole); });
+  }
+
+  /// Adds the arguments, with a console, arenas and stacks.
+  template <class Run>
+  Result<> with_memory(const LoadedImage &image, std::uint64_t variables, std::uint32_t arena_bytes,
+                       Launch launch, const Run &start) {
+    const std::uint64_t stack_bytes = image.amd.sizes.stack_bytes;
+    const std::uint64_t teams = launch.shape.blocks;
+    const std::uint64_t arenas = teams * arena_bytes;
     Console &console = *GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));
-    std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables),
+    std::uint64_t words[] = {variables,
                              0,
                              console.address(),
                              address_of(image.amd.heap),
                              0,
                              arenas,
-                             sizes.arena_bytes | std::uint64_t{sizes.stack_bytes} << 32};
-    launch.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)};
+                             arena_bytes | stack_bytes << 32};
     launch.arguments = words;
-    launch.scratch_bytes = arenas + stacks;
-    launch.scratch_arguments = 1 << 4 | 1 << 5;
+    launch.scratch_bytes = arenas + teams * launch.shape.extent[2] * stack_bytes;
+    launch.scratch_arguments = (arenas != 0 ? 1 << 4 : 0) | 1 << 5;
     launch.attendant = &console;
-    Result<> result = device_.run(kernel, launch);
+    Result<> result = start(launch);
     idle_consoles_.give_back(&console);
     return result;
   }
@@ -269,6 +332,7 @@ private:
   Device &device_;
   const int number_;
   const Judge &judge_;
+  const Libgomp &libgomp_;
   const ControlVariables initial_;
   std::deque<Console> consoles_;
   Spares<Console *> idle_consoles_;

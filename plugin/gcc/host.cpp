@@ -1,6 +1,7 @@
 // The host as a stand-in for a device that has already been counted. Mapped data gets a real copy,
 // on which the host version of a region runs. A device variable has only its host copy, because the
 // host's code names it directly.
+#include "plugin/core/requirements.hpp"
 #include "plugin/gcc/convention.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
@@ -67,6 +68,13 @@ public:
     return {};
   }
 
+  Result<Dimensions> complete(const Region &, Dimensions) const override {
+    return refuse(Step::launch, "the region is OpenACC's");
+  }
+  Result<> run_gangs(Region &, DevicePointer, Dimensions, const Start &) override {
+    return refuse(Step::launch, "the region is OpenACC's");
+  }
+
   Result<> check_write(DevicePointer to, const void *from) override {
     const std::scoped_lock lock(mutex_);
     if (address_of(to) == reinterpret_cast<std::uint64_t>(from) ||
@@ -124,9 +132,16 @@ std::string obstacle_to_host(const Process &process) {
     return std::string(setting);
   if (process.libgomp.target_ext == nullptr)
     return "libgomp's GOMP_target_ext is not exported";
-  for (const image::OffloadingObject &object : image::find_offloading_objects())
+  if ((process.requirements & reverse_offload) != 0)
+    return "the program requires reverse_offload";
+  for (const image::OffloadingObject &object : image::find_offloading_objects()) {
+    // A static libgomp brings the names of OpenACC's functions into any program.
+    if (object.images.launches_openacc &&
+        !object.holds(reinterpret_cast<std::uintptr_t>(process.libgomp.target_ext)))
+      return object.path + " uses OpenACC";
     if (std::string obstacle = obstacle_in(object); !obstacle.empty())
       return obstacle;
+  }
   return {};
 }
 

@@ -18,18 +18,25 @@ Libgomp Libgomp::holding(const void *address) {
                : nullptr;
   };
 
-  Libgomp libgomp;
+  Libgomp libgomp{.own_code = address};
   for (const char *marker : release_markers) {
     if (own_symbol(marker) == nullptr)
       break;
     ++libgomp.release;
   }
-  libgomp.target_ext = reinterpret_cast<TargetFunction>(own_symbol("GOMP_target_ext"));
-  libgomp.target_alloc = own_symbol("omp_target_alloc");
-  libgomp.in_parallel = reinterpret_cast<int (*)()>(own_symbol("omp_in_parallel"));
-  libgomp.nesting_level = reinterpret_cast<int (*)()>(own_symbol("omp_get_level"));
-  libgomp.complete_task =
-      reinterpret_cast<void (*)(void *)>(own_symbol("GOMP_PLUGIN_target_task_completion"));
+  const auto bind = [&]<class Pointer>(Pointer &pointer, const char *name) {
+    pointer = reinterpret_cast<Pointer>(own_symbol(name));
+  };
+  bind(libgomp.target_ext, "GOMP_target_ext");
+  bind(libgomp.target_alloc, "omp_target_alloc");
+  bind(libgomp.in_parallel, "omp_in_parallel");
+  bind(libgomp.nesting_level, "omp_get_level");
+  bind(libgomp.complete_task, "GOMP_PLUGIN_target_task_completion");
+  bind(libgomp.run_on_host, "GOMP_PLUGIN_target_rev");
+  bind(libgomp.attached_device, "GOMP_PLUGIN_acc_thread");
+  bind(libgomp.openacc_thread, "GOMP_PLUGIN_goacc_thread");
+  bind(libgomp.default_dimension, "GOMP_PLUGIN_acc_default_dim");
+  bind(libgomp.send_event, "GOMP_PLUGIN_goacc_profiling_dispatch");
   // The program must not find an error from these look-ups.
   dlerror();
   return libgomp;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace gangway::gcc {
 
@@ -20,11 +21,22 @@ struct Libgomp {
 
   /// 12 to 16; a later one counts as 16.
   int release = 12;
+  /// Some address in it.
+  const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
   const void *target_alloc = nullptr;
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
   void (*complete_task)(void *task) = nullptr;
+  /// For reverse offload. Nulls at the end suit both of its forms.
+  void (*run_on_host)(std::uint64_t function, std::uint64_t count, std::uint64_t addresses,
+                      std::uint64_t sizes, std::uint64_t kinds, int device, void *, void *,
+                      void *) = nullptr;
+  /// For OpenACC.
+  void *(*attached_device)() = nullptr;
+  void *(*openacc_thread)() = nullptr;
+  int (*default_dimension)(unsigned index) = nullptr;
+  void (*send_event)(void *construct, void *event, void *interface) = nullptr;
 
   static Libgomp holding(const void *address);
 

@@ -1,11 +1,12 @@
 // GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
 #include "plugin/core/report.hpp"
-#include "plugin/gcc/convention.hpp"
+#include "plugin/gcc/function_tables.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <utility>
 
@@ -59,7 +60,7 @@ std::string with_doacross_mended(std::string_view text) {
 class Nvptx final : public Convention {
 public:
   Nvptx(Device &device, int number, const Process &process)
-      : device_(device), number_(number),
+      : device_(device), number_(number), process_(process),
         initial_(ControlVariables::initial(number, process.libgomp.release)) {}
 
   Result<> load(LoadedImage &image, bool host_can_take_over) override {
@@ -68,8 +69,7 @@ public:
     };
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
     GANGWAY_TRY(step([&](Backend &) {
-      return check_features(image, (image.version & 0xffff) == 1,
-                            &descriptor.indirect_function_count, device_.facts());
+      return check_features(image, (image.version & 0xffff) == 1, device_.facts());
     }));
     const NvptxTuning tuning = GANGWAY_TRY(step([](Backend &) { return NvptxTuning::read(); }));
 
@@ -106,6 +106,7 @@ public:
          std::span(descriptor.functions, descriptor.function_count)) {
       Region &region = image.regions.emplace_back();
       region.shared_bytes = image.layout() >= 3 ? tuning.low_latency_bytes : 0;
+      region.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
       GANGWAY_TRY(find_kernel(region.kernel, function.name));
     }
     for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
@@ -125,6 +126,16 @@ public:
           *kernel = std::make_unique<Kernel>();
           GANGWAY_TRY(find_kernel(**kernel, name.c_str()));
         }
+    const FindVariable find_if_there = [&](const char *name) -> Result<DevicePointer> {
+      // mkoffload's own tables have no such marker.
+      const bool exists =
+          *name == '$' ? std::ranges::any_of(
+                             texts, [&](std::string_view text) { return text.contains(name); })
+                       : has(name);
+      const auto find = [&](Backend &backend) { return backend.find_variable(image.module, name); };
+      return exists ? GANGWAY_TRY(device_.load_step(false, find)).start : DevicePointer::null;
+    };
+    GANGWAY_TRY(connect_functions(image, find_if_there));
     return initialise(image, clock_tick, constructors.get());
   }
 
@@ -140,7 +151,11 @@ public:
                                 .shared_state = {&image}});
   }
 
-  Result<> unload(LoadedImage &image) override { return device_.unload(image.module); }
+  Result<> unload(LoadedImage &image) override {
+    if (image.mailbox != nullptr)
+      GANGWAY_TRY(device_.release_pinned(image.mailbox->memory()));
+    return device_.unload(image.module, image.memory);
+  }
 
   [[gnu::flatten]] Result<> run(Region &region, void *variables, Request request) override {
     request = request.with_defaults(initial_);
@@ -156,8 +171,10 @@ public:
                           .arguments = words,
                           .scratch_bytes = std::size_t{shape.blocks} * threads * stack_bytes,
                           .scratch_arguments = 1 << 1,
+                          .attendant = region.image->mailbox.get(),
                           .shared_state = request.stored_in(*region.image, shape.blocks, threads),
-                          .in_background = request.in_background});
+                          .in_background = request.in_background,
+                          .needs_copies = region.image->mailbox != nullptr});
       if (result || result.error().verdict != Verdict::retry) [[likely]]
         return result;
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
@@ -169,6 +186,35 @@ public:
     }
   }
 
+  Result<Dimensions> complete(const Region &region, Dimensions wanted) const override {
+    // A worker of several warps needs a barrier of its own.
+    constexpr unsigned most_barriers = 15;
+    const unsigned lanes = wanted.lanes != 0 ? wanted.lanes : warp_size;
+    const unsigned most = std::min(region.kernel.facts.max_threads / lanes,
+                                   lanes > warp_size ? most_barriers : UINT_MAX);
+    const unsigned workers = wanted.workers != 0 ? wanted.workers : std::max(most, 1U);
+    if (workers > most)
+      return process_.judge.attempt({.step = Step::launch}, [&]() -> Result<Dimensions> {
+        return std::unexpected(Failure::found(
+            Cause::launch_too_large,
+            fmt::format(
+                "it has {} workers with a vector length of {}, and the GPU has resources for {}",
+                workers, lanes, most),
+            "lower num_workers or vector_length, or GOMP_OPENACC_DIM"));
+      });
+    // Twice what the GPU holds at once.
+    const unsigned each = 2 * std::clamp(2048 / (workers * lanes), 1U, 32U);
+    return Dimensions{wanted.gangs != 0 ? wanted.gangs : each * device_.facts().multiprocessors,
+                      workers, lanes};
+  }
+
+  Result<> run_gangs(Region &, DevicePointer addresses, Dimensions dimensions,
+                     const Start &start) override {
+    std::uint64_t words[] = {address_of(addresses)};
+    return start({.shape = {dimensions.gangs, {dimensions.lanes, dimensions.workers, 1}},
+                  .arguments = words});
+  }
+
   Result<> check_write(DevicePointer, const void *) override { return {}; }
 
 private:
@@ -176,6 +222,23 @@ private:
                                              std::uint32_t warps) const {
     log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
                                      region.kernel.name, number_, blocks, warps));
+  }
+
+  Result<> connect_functions(LoadedImage &image, const FindVariable &find) {
+    const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+    if (image.layout() >= 3)
+      GANGWAY_TRY(map_indirect_functions(device_, image, descriptor.indirect_function_count,
+                                         "$offload_ind_func_table", find));
+    const DevicePointer variable = image.needs.reverse_offload
+                                       ? GANGWAY_TRY(find("__gomp_rev_offload_var"))
+                                       : DevicePointer::null;
+    if (variable != DevicePointer::null)
+      GANGWAY_TRY(read_callers(device_, image, "$offload_func_table", find));
+    if (image.callers.empty())
+      return {};
+    std::byte *const memory = GANGWAY_TRY(device_.allocate_pinned(sizeof(ReverseRequest)));
+    image.mailbox = std::make_unique<Mailbox>(memory, process_.libgomp);
+    return device_.upload(variable, &memory, sizeof memory);
   }
 
   Result<> initialise(LoadedImage &image, DeviceRange clock_tick, Kernel *constructors) {
@@ -207,6 +270,7 @@ private:
 
   Device &device_;
   const int number_;
+  const Process &process_;
   const ControlVariables initial_;
 };
 

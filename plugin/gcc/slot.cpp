@@ -30,7 +30,43 @@ std::string describe_kernel(const std::string &name) {
 
 } // namespace
 
-std::string Slot::explain_fatal(const Failure &failure) const {
+std::unexpected<Failure> Slot::refuse(Step step, const char *what, const char *cure) const {
+  Failure failure = Failure::found(Cause::defect, what, cure);
+  process_.judge.rule(failure, {.step = step, .host_can_take_over = false});
+  return std::unexpected(std::move(failure));
+}
+
+/// Callbacks free what queued work has used.
+Result<DevicePointer> Slot::allocate_after_callbacks(std::size_t bytes) {
+  GANGWAY_TRY(queues_->drain());
+  return device_->allocate(bytes);
+}
+
+Result<const Identity *> Slot::identity() {
+  const std::scoped_lock lock(identity_mutex_);
+  if (!identity_)
+    identity_ =
+        GANGWAY_TRY(process_.judge.attempt({.step = Step::open, .host_can_take_over = false},
+                                           [&] { return driver_.identify(facts_.ordinal); }));
+  return &*identity_;
+}
+
+void Slot::use(std::unique_ptr<Backend> backend, const Settings &settings) {
+  device_ = std::make_unique<Device>(std::move(backend), facts_, settings, process_.judge);
+  queues_ = std::make_unique<ProgramQueues>(*device_);
+}
+
+std::string Slot::explain_fatal(Failure failure) {
+  if (failure.cause == Cause::kernel_fault && queues_ != nullptr) {
+    std::vector<std::string> names = queues_->kernel_names();
+    if (!failure.kernel.empty() && std::ranges::count(names, failure.kernel) == 0)
+      names.push_back(failure.kernel);
+    names.insert(names.end(), failure.suspects.begin(), failure.suspects.end());
+    if (names.size() == 1)
+      failure.kernel = names.front();
+    else
+      failure.suspects = std::move(names);
+  }
   return explain(fmt::format("device {}: {}", number_, summary_of(failure, describe_kernel)),
                  failure);
 }
@@ -61,8 +97,7 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
 
   host_stands_in = true;
-  device_ = std::make_unique<Device>(host::open_device(), facts_, Settings{.plain = true},
-                                     process_.judge);
+  use(host::open_device(), Settings{.plain = true});
   convention_ = host_convention(*device_, process_);
   return {};
 }
@@ -76,21 +111,21 @@ Result<> Slot::open() {
                              [&] { return driver_.open(facts_.ordinal); });
   if (!backend)
     return fall_back_or_fail(std::move(backend.error()), obstacle);
-  device_ =
-      std::make_unique<Device>(std::move(*backend), facts_, process_.settings, process_.judge);
+  use(std::move(*backend), process_.settings);
   list_open_device(*device_, driver_.vendor());
   convention_ = (facts_.vendor == Vendor::hsa ? gcn_convention
                                               : nvptx_convention)(*device_, number_, process_);
   return {};
 }
 
-Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor) {
+Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor,
+                                       LoadedImage::Needs needs) {
   const std::string obstacle = obstacle_to_fallback();
-  LoadedImage *image = &images_.emplace_back(version, descriptor);
+  LoadedImage *image = &images_.emplace_back(version, descriptor, needs);
   if (Result<> loaded = convention_->load(*image, obstacle.empty()); !loaded) {
     GANGWAY_TRY(fall_back_or_fail(std::move(loaded.error()), obstacle));
     images_.pop_back();
-    image = &images_.emplace_back(version, descriptor);
+    image = &images_.emplace_back(version, descriptor, needs);
     GANGWAY_TRY(convention_->load(*image, false));
   }
   // Setting such a variable for one device would change it for the one that the host stands in for.
@@ -121,19 +156,24 @@ Result<> Slot::unload(const void *descriptor) {
   const auto image = std::ranges::find(images_, descriptor, &LoadedImage::descriptor);
   if (image == images_.end() || process_.judge.in_forked_child())
     return {};
+  GANGWAY_TRY(queues_->drain());
   GANGWAY_TRY(run_destructors(*image));
   GANGWAY_TRY(convention_->unload(*image));
   images_.erase(image);
+  has_unloaded_ = true;
   return {};
 }
 
-Result<> Slot::close() {
+Result<> Slot::close(bool gives_back_memory) {
   if (device_ == nullptr || process_.judge.in_forked_child())
     return {};
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
   for (LoadedImage &image : std::views::reverse(images_))
     GANGWAY_TRY(run_destructors(image));
   delist_open_device(*device_);
+  // After `acc_shutdown` the process goes on, and another library may keep the context alive.
+  if (gives_back_memory && has_unloaded_ && images_.empty())
+    GANGWAY_TRY(device_->trim());
   return device_->close({.exiting = true});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/core/program_queues.hpp"
 #include "plugin/gcc/convention.hpp"
 
 #include <list>
@@ -15,8 +16,9 @@ public:
       : number_(number), facts_(std::move(facts)), driver_(driver), process_(process) {}
 
   Result<> open();
-  Result<> close();
-  Result<const LoadedImage *> load(unsigned version, const void *descriptor);
+  Result<> close(bool gives_back_memory);
+  Result<const LoadedImage *> load(unsigned version, const void *descriptor,
+                                   LoadedImage::Needs needs);
   Result<> unload(const void *descriptor);
 
   /// Call before anything is put on the device: from then on the host can't take over.
@@ -25,13 +27,39 @@ public:
     return *device_;
   }
   Device &device() { return *device_; }
+  ProgramQueues &queues() { return *queues_; }
+  bool is_open() const { return device_ != nullptr && !device_->is_closed(); }
+  int number() const { return number_; }
   Convention &convention() { return *convention_; }
   const DeviceFacts &facts() const { return facts_; }
 
+  Result<DevicePointer> allocate(std::size_t bytes) {
+    Result<DevicePointer> start = device_for_data().allocate(bytes);
+    if (start || start.error().cause != Cause::out_of_memory || !queues_->holds_callbacks())
+        [[likely]]
+      return start;
+    return allocate_after_callbacks(bytes);
+  }
+  /// Of a copy, which a program may ask for with any.
+  Result<> check_addresses(const void *device, const void *host, std::size_t bytes) const {
+    if ((device != nullptr && host != nullptr) || bytes == 0) [[likely]]
+      return {};
+    return refuse(Step::copy,
+                  device == nullptr ? "invalid device address: it is null"
+                                    : "invalid host address: it is null",
+                  "check what the allocation returned");
+  }
+  /// It lives for ever.
+  Result<const Identity *> identity();
+
+  [[gnu::cold]] std::unexpected<Failure> refuse(Step step, const char *what,
+                                                const char *cure) const;
   /// The report for a fatal failure.
-  std::string explain_fatal(const Failure &failure) const;
+  std::string explain_fatal(Failure failure);
 
 private:
+  void use(std::unique_ptr<Backend> backend, const Settings &settings);
+  Result<DevicePointer> allocate_after_callbacks(std::size_t bytes);
   Result<> run_destructors(LoadedImage &image);
   std::string obstacle_to_fallback() const;
   Result<> fall_back_or_fail(Failure failure, const std::string &obstacle);
@@ -41,9 +69,14 @@ private:
   Driver &driver_;
   const Process &process_;
   std::unique_ptr<Device> device_;
+  std::unique_ptr<ProgramQueues> queues_;
   std::unique_ptr<Convention> convention_;
   std::list<LoadedImage> images_;
   std::atomic<bool> holds_data_{false};
+  /// The program has unloaded an image, so a close need not be the process's end.
+  bool has_unloaded_ = false;
+  std::mutex identity_mutex_;
+  std::optional<Identity> identity_;
 };
 
 } // namespace gangway::gcc

@@ -6,6 +6,11 @@
 
 namespace gangway::gcc {
 
+/// Of a GCC program's `omp requires` clauses, those that depend on the device.
+constexpr unsigned asked_of_device(unsigned requirements) {
+  return requirements & ~reverse_offload;
+}
+
 /// For an executable or library that has target regions. Without an image that fits, its regions
 /// would run on the host while its data constructs used the device, and the results would be wrong.
 Result<> check_images(const DeviceFacts &device, std::string_view path,

@@ -230,6 +230,9 @@ public:
   }
 
   Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
+  Result<> wait_for_anyones(QueueHandle queue) override { return native(queue).wait_for_packets(); }
+  NativeHandles native() override { return {&agent_}; }
+  void *native_queue(QueueHandle queue) override { return native(queue).native(); }
 
 private:
   struct Module {
@@ -302,7 +305,7 @@ private:
   }
 
   const Library &library_;
-  const hsa_agent_t agent_;
+  hsa_agent_t agent_;
   const GpuMemory memory_;
   const hsa_amd_memory_pool_t host_pool_;
 

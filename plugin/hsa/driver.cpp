@@ -63,6 +63,20 @@ public:
     return facts;
   }
 
+  Result<Identity> identify(int ordinal) override {
+    const std::string id =
+        GANGWAY_TRY(attribute<std::array<char, 65>>(gpus_.at(ordinal), HSA_AMD_AGENT_INFO_UUID))
+            .data();
+    const auto part = [&](hsa_system_info_t which) {
+      return ask<std::uint16_t>(library_.hsa_system_get_info, which);
+    };
+    std::string driver =
+        "HSA Runtime " + std::to_string(GANGWAY_TRY(part(HSA_SYSTEM_INFO_VERSION_MAJOR)));
+    driver += "." + std::to_string(GANGWAY_TRY(part(HSA_SYSTEM_INFO_VERSION_MINOR)));
+    // That is the runtime's word for a GPU that has none.
+    return Identity{id != "GPU-XX" ? id : "", driver};
+  }
+
   Result<std::unique_ptr<Backend>> open(int ordinal) override {
     return open_device(library_, gpus_.at(ordinal), processors_);
   }

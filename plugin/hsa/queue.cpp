@@ -182,6 +182,18 @@ Result<> Queue::launch(const KernelCode &kernel, const LaunchShape &shape,
   return publish(std::span(packets).last(work.dependency != nullptr ? 2 : 1));
 }
 
+Result<> Queue::wait_for_packets() {
+  return in_order([&]() -> Result<> {
+    const Work work = GANGWAY_TRY(prepare());
+    const auto packet = std::bit_cast<hsa_kernel_dispatch_packet_t>(
+        hsa_barrier_and_packet_t{.header = header_for(HSA_PACKET_TYPE_BARRIER_AND),
+                                 .completion_signal = work.completion->handle});
+    record(work);
+    GANGWAY_TRY(publish({&packet, 1}));
+    return wait();
+  });
+}
+
 Result<> Queue::publish(std::span<const hsa_kernel_dispatch_packet_t> packets) {
   const std::uint64_t first = library_.hsa_queue_add_write_index_relaxed(queue_, packets.size());
   const std::uint64_t last = first + packets.size() - 1;

@@ -39,6 +39,9 @@ public:
   Result<> launch(const KernelCode &kernel, const LaunchShape &shape,
                   std::span<const std::byte> arguments, Attendant *attendant);
   Result<> wait();
+  /// Also for those that the program has written to the native queue.
+  Result<> wait_for_packets();
+  hsa_queue_t *native() const { return queue_; }
 
   /// Runs a blocking call of the runtime's after all queued work, and before any that comes later.
   template <class Call>

@@ -82,6 +82,22 @@ std::vector<OffloadingObject> find_offloading_objects() {
   return std::move(search.found);
 }
 
+bool are_in_one_segment(const void *first, const void *second) {
+  std::array addresses{first, second};
+  const auto holds_both = [](dl_phdr_info *object, std::size_t, void *data) -> int {
+    return std::ranges::any_of(
+        std::span(object->dlpi_phdr, object->dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+          const auto is_inside = [&](const void *address) {
+            const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
+            return reinterpret_cast<std::uintptr_t>(address) - start < segment.p_memsz;
+          };
+          return segment.p_type == PT_LOAD &&
+                 std::ranges::all_of(*static_cast<decltype(addresses) *>(data), is_inside);
+        });
+  };
+  return dl_iterate_phdr(holds_both, &addresses) != 0;
+}
+
 LoadingSoFar loading_so_far() {
   LoadingSoFar found;
   dl_iterate_phdr(

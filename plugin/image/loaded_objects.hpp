@@ -36,6 +36,8 @@ struct OffloadingObject {
 /// The tables are found through section headers, so an object whose file can't be read is left out.
 std::vector<OffloadingObject> find_offloading_objects();
 
+bool are_in_one_segment(const void *first, const void *second);
+
 struct LoadingSoFar {
   /// Grows whenever the process loads an object.
   std::uint64_t objects = 0;

@@ -86,7 +86,8 @@ Loaded<std::vector<Symbol>> list_symbols(const ElfContents &contents, const Plac
       continue;
     Symbol symbol{std::string(found.name), place.address + entry.st_value, entry.st_size,
                   found.name.ends_with(".kd")};
-    if (!place.holds(entry.st_value, entry.st_size) ||
+    // GCC 12's table of variables lies beyond the last segment if it is empty.
+    if ((entry.st_size != 0 && !place.holds(entry.st_value, entry.st_size)) ||
         (symbol.is_kernel && !place.holds(entry.st_value, sizeof(KernelDescriptor))))
       return malformed(fmt::format("its symbol {} lies outside its segments", found.name));
     if (symbol.is_kernel) {

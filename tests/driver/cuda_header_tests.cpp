@@ -118,6 +118,14 @@ TEST(CudaHeader, MatchesThePluginsList) {
   SAME_TYPE(CUdevice);
   SAME_TYPE(CUdeviceptr);
   SAME_TYPE(CUresult);
+  SAME_TYPE(CUuuid);
+  SAME_END(CUDA_MEMCPY3D, from, src);
+  SAME_END(CUDA_MEMCPY3D, to, dst);
+  SAME_FIELD(CUDA_MEMCPY3D, from.height, srcHeight);
+  SAME_FIELD(CUDA_MEMCPY3D, to.height, dstHeight);
+  SAME_FIELD(CUDA_MEMCPY3D, width_bytes, WidthInBytes);
+  SAME_FIELD(CUDA_MEMCPY3D, height, Height);
+  SAME_FIELD(CUDA_MEMCPY3D, depth, Depth);
   EXPECT_EQ(register_for_all_contexts, unsigned{CU_MEMHOSTREGISTER_PORTABLE});
   EXPECT_EQ(launch_end, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_END));
   EXPECT_EQ(launch_buffer_pointer, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_POINTER));

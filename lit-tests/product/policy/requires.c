@@ -23,8 +23,8 @@
 // RUN: unset OMP_DISPLAY_ENV
 //
 // RUN: %compile -DCLAUSE=reverse_offload -foffload-options=nvptx-none=-march=sm_53
-// RUN: GOMP_DEBUG=1 %expect host+warning 'requires reverse_offload' 'cannot be fulfilled' \
-// RUN:   -- %run --shared-memory -- %t
+// RUN: %expect device -- %run -- %t
+// RUN: %expect fatal 'requires reverse_offload' -- %run --fault cuDevicePrimaryCtxRetain:46 -- %t
 
 #ifdef CLAUSE
 #pragma omp requires CLAUSE

@@ -1,0 +1,277 @@
+#include "plugin/core/program_queues.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace gangway {
+namespace {
+
+/// Callbacks hold memory, so a queue that has this many is waited for.
+constexpr std::size_t most_callbacks = 1024;
+
+constexpr std::size_t most_downloads = 1024;
+constexpr std::size_t largest_temporary = 64 << 10;
+
+thread_local bool is_in_callback = false;
+
+struct HostRange {
+  std::uintptr_t start = 0;
+  std::size_t size = 0;
+
+  bool overlaps(const void *other, std::size_t bytes) const {
+    const auto address = reinterpret_cast<std::uintptr_t>(other);
+    return address < start + size && start < address + bytes;
+  }
+};
+
+HostRange find_own_stack() {
+  pthread_attr_t attributes;
+  void *lowest = nullptr;
+  std::size_t size = 0;
+  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    pthread_attr_getstack(&attributes, &lowest, &size);
+    pthread_attr_destroy(&attributes);
+  }
+  return {reinterpret_cast<std::uintptr_t>(lowest), size};
+}
+
+} // namespace
+
+struct ProgramQueues::Queue {
+  bool is_open = true;
+  bool is_exposed = false;
+  /// The back end's, from the first time that one is needed.
+  std::optional<QueueHandle> handle;
+  Ticket added = 0;
+  Ticket finished = 0;
+  std::deque<std::pair<Ticket, Callback>> callbacks;
+  /// Those since it was last found idle.
+  std::vector<const Kernel *> kernels;
+  std::vector<HostRange> downloads;
+};
+
+ProgramQueues::ProgramQueues(Device &device) : device_(device) {}
+ProgramQueues::~ProgramQueues() = default;
+
+Result<ProgramQueues::Queue *> ProgramQueues::open() {
+  const std::scoped_lock lock(mutex_);
+  const auto closed = std::ranges::find(queues_, false, &Queue::is_open);
+  Queue &queue = closed != queues_.end() ? *closed : queues_.emplace_back();
+  queue.is_open = true;
+  return &queue;
+}
+
+Result<> ProgramQueues::close(Queue &queue) {
+  GANGWAY_TRY(wait(queue));
+  const std::scoped_lock lock(mutex_);
+  if (queue.handle)
+    device_.backend().adopt(*queue.handle, nullptr);
+  queue.is_open = queue.is_exposed = false;
+  return {};
+}
+
+Result<QueueHandle> ProgramQueues::handle_of(Queue &queue) {
+  const std::scoped_lock lock(mutex_);
+  if (!queue.handle) {
+    queue.handle = GANGWAY_TRY(
+        device_.on_backend(Step::launch, [](Backend &backend) { return backend.open_queue(); }));
+    is_in_use_ = true;
+  }
+  return *queue.handle;
+}
+
+template <class AddWork>
+Result<> ProgramQueues::add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
+                            AddWork add_work) {
+  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  const auto admit_and_add = [&](Backend &backend) -> Result<> {
+    GANGWAY_TRY(device_.admit_outside_work({touched.begin(), touched.size()}));
+    return add_work(backend, handle);
+  };
+  GANGWAY_TRY(device_.on_backend(step, admit_and_add));
+  {
+    const std::scoped_lock lock(mutex_);
+    ++queue.added;
+  }
+  return device_.is_plain() ? wait(queue) : Result<>{};
+}
+
+Result<> ProgramQueues::upload(Queue &queue, DevicePointer to, const void *from,
+                               std::size_t bytes) {
+  if (bytes == 0 || !device_.backend().can_run_ahead())
+    return device_.upload(to, from, bytes);
+  using Bytes = std::vector<std::byte>;
+  std::unique_ptr<Bytes> copy;
+  if (may_be_temporary(from, bytes)) {
+    const auto *const first = static_cast<const std::byte *>(from);
+    copy = std::make_unique<Bytes>(first, first + bytes);
+    from = copy->data();
+  }
+  GANGWAY_TRY(add(queue, Step::copy, {{to, bytes}}, [&](Backend &backend, QueueHandle handle) {
+    return backend.queue_upload(handle, to, from, bytes);
+  }));
+  const auto discard = [](void *kept) { delete static_cast<Bytes *>(kept); };
+  return copy != nullptr ? call_after(queue, {discard, copy.release()}) : Result<>{};
+}
+
+/// The source of a `firstprivate` value is on the stack, and gone when its function returns. NVIDIA
+/// does not promise to have read it by then. What a queued download will write is no such value.
+bool ProgramQueues::may_be_temporary(const void *memory, std::size_t bytes) {
+  thread_local const HostRange stack = find_own_stack();
+  if (bytes > largest_temporary || !stack.overlaps(memory, bytes))
+    return false;
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::none_of(queues_, [&](const Queue &queue) {
+    return std::ranges::any_of(queue.downloads,
+                               [&](HostRange range) { return range.overlaps(memory, bytes); });
+  });
+}
+
+Result<> ProgramQueues::download(Queue &queue, void *to, DevicePointer from, std::size_t bytes) {
+  if (bytes == 0 || !device_.backend().can_run_ahead())
+    return device_.download(to, from, bytes);
+  GANGWAY_TRY(add(queue, Step::copy, {{from, bytes}}, [&](Backend &backend, QueueHandle handle) {
+    return backend.queue_download(handle, to, from, bytes);
+  }));
+  std::unique_lock lock(mutex_);
+  if (queue.finished != queue.added)
+    queue.downloads.push_back({reinterpret_cast<std::uintptr_t>(to), bytes});
+  const bool is_full = queue.downloads.size() >= most_downloads;
+  lock.unlock();
+  return is_full ? wait(queue) : Result<>{};
+}
+
+Result<> ProgramQueues::copy(Queue &queue, DevicePointer to, DevicePointer from,
+                             std::size_t bytes) {
+  if (bytes == 0 || !device_.backend().can_run_ahead())
+    return device_.copy(to, from, bytes);
+  return add(queue, Step::copy, {{to, bytes}, {from, bytes}},
+             [&](Backend &backend, QueueHandle handle) {
+               return backend.queue_copy(handle, to, from, bytes);
+             });
+}
+
+Result<> ProgramQueues::launch(Queue &queue, Kernel &kernel, const Launch &launch) {
+  if (!device_.backend().can_run_ahead())
+    return device_.run(kernel, launch);
+  if (const std::scoped_lock lock(mutex_); std::ranges::count(queue.kernels, &kernel) == 0)
+    queue.kernels.push_back(&kernel);
+  return add(queue, Step::launch, {}, [&](Backend &backend, QueueHandle handle) {
+    return backend.queue_launch(handle, kernel.facts.handle, launch.shape,
+                                std::as_bytes(launch.arguments), nullptr);
+  });
+}
+
+Result<> ProgramQueues::call_after(Queue &queue, Callback callback) {
+  std::unique_lock lock(mutex_);
+  queue.callbacks.emplace_back(queue.added, callback);
+  const bool is_full = queue.callbacks.size() >= most_callbacks;
+  const bool is_due = queue.added == queue.finished && !queue.is_exposed;
+  const Ticket finished = queue.finished;
+  lock.unlock();
+  if (is_due)
+    note_finished(queue, finished);
+  return is_full ? wait(queue) : Result<>{};
+}
+
+std::optional<Ticket> ProgramQueues::pending(const Queue &queue) {
+  const std::scoped_lock lock(mutex_);
+  return queue.is_exposed || queue.added != queue.finished ? std::optional(queue.added)
+                                                           : std::nullopt;
+}
+
+Result<> ProgramQueues::order(Queue &first, Queue &second) {
+  if (!pending(first))
+    return {};
+  const QueueHandle earlier = GANGWAY_TRY(handle_of(first));
+  return add(second, Step::wait, {},
+             [&](Backend &backend, QueueHandle later) { return backend.order(earlier, later); });
+}
+
+void ProgramQueues::note_finished(Queue &queue, Ticket ticket) {
+  std::unique_lock lock(mutex_);
+  queue.finished = std::max(queue.finished, ticket);
+  if (queue.finished == queue.added) {
+    queue.kernels.clear();
+    queue.downloads.clear();
+  }
+  while (!queue.callbacks.empty() && queue.callbacks.front().first <= ticket) {
+    const Callback callback = queue.callbacks.front().second;
+    queue.callbacks.pop_front();
+    lock.unlock();
+    const bool was_in_callback = std::exchange(is_in_callback, true);
+    callback.function(callback.argument);
+    is_in_callback = was_in_callback;
+    lock.lock();
+  }
+}
+
+Result<bool> ProgramQueues::is_idle(Queue &queue) {
+  const std::optional<Ticket> ticket = pending(queue);
+  if (!ticket)
+    return true;
+  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  const bool idle = GANGWAY_TRY(
+      device_.on_backend(Step::wait, [&](Backend &backend) { return backend.is_idle(handle); }));
+  if (idle)
+    note_finished(queue, *ticket);
+  return idle;
+}
+
+Result<> ProgramQueues::wait(Queue &queue) {
+  const std::optional<Ticket> ticket = pending(queue);
+  if (!ticket)
+    return {};
+  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  GANGWAY_TRY(device_.on_backend(
+      Step::wait, [&](Backend &backend) { return backend.wait_for_anyones(handle); }));
+  note_finished(queue, *ticket);
+  return {};
+}
+
+Result<> ProgramQueues::wait_for_all() {
+  if (is_in_callback)
+    return {};
+  std::unique_lock lock(mutex_);
+  for (Queue &queue : queues_) {
+    lock.unlock();
+    GANGWAY_TRY(wait(queue));
+    lock.lock();
+  }
+  return {};
+}
+
+Result<void *> ProgramQueues::expose(Queue &queue) {
+  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  const std::scoped_lock lock(mutex_);
+  queue.is_exposed = true;
+  return device_.backend().native_queue(handle);
+}
+
+Result<> ProgramQueues::adopt(Queue &queue, void *native) {
+  GANGWAY_TRY(wait(queue));
+  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  const std::scoped_lock lock(mutex_);
+  queue.is_exposed = true;
+  device_.backend().adopt(handle, native);
+  return {};
+}
+
+bool ProgramQueues::holds_callbacks() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(queues_, [](const Queue &queue) { return !queue.callbacks.empty(); });
+}
+
+std::vector<std::string> ProgramQueues::kernel_names() {
+  std::vector<std::string> names;
+  const std::scoped_lock lock(mutex_);
+  for (const Queue &queue : queues_)
+    for (const Kernel *kernel : queue.kernels)
+      if (std::ranges::count(names, kernel->name) == 0)
+        names.push_back(kernel->name);
+  return names;
+}
+
+} // namespace gangway

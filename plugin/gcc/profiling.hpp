@@ -1,0 +1,28 @@
+#pragma once
+
+#include "plugin/gcc/convention.hpp"
+
+namespace gangway::gcc {
+
+/// The events of OpenACC's profiling interface that are a plugin's to send, for the construct that
+/// the calling thread is in. It sends none unless a tool has asked for some.
+class Profiler {
+public:
+  enum class Event : int { allocation = 8, release, launch = 18, launched, upload, uploaded };
+
+  Profiler(const Libgomp &libgomp, Vendor vendor);
+
+  void data(Event event, DevicePointer device, std::size_t bytes, const void *host = nullptr) const;
+  void kernel(Event event, const Region &region, Dimensions dimensions) const;
+
+private:
+  void send(Event event, void *details) const;
+
+  const Libgomp &libgomp_;
+  Vendor vendor_;
+  /// libgomp's records, each of which starts with the field that a plugin sets.
+  Event *construct_ = nullptr;
+  int *interface_ = nullptr;
+};
+
+} // namespace gangway::gcc
