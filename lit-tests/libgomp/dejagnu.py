@@ -13,7 +13,8 @@ from verdicts import Verdict
 
 class CaseTest(lit.Test.Test):  # type: ignore[misc]
     def __init__(self, suite: Any, config: Any, case: Case):
-        super().__init__(suite, (case.test, case.configuration), config)
+        # In this order, no worker waits for another to build the same program.
+        super().__init__(suite, (case.configuration, case.test), config)
         self.case = case
 
 
@@ -42,7 +43,7 @@ class DejaGnuFormat(lit.formats.TestFormat):  # type: ignore[misc]
         if record.verdict is Verdict.PASSED:
             # Whether a long test ends in time depends on the machine. XPASS won't do for the
             # others, since Debian's lit takes that for success.
-            if any(entry.verdict != Verdict.TOO_LONG for entry in listed):
+            if any(not entry.may_pass and entry.verdict != Verdict.TOO_LONG for entry in listed):
                 return lit.Test.Result(lit.Test.FAIL, "it passed, but is listed as a failure")
             return lit.Test.Result(lit.Test.PASS)
         for entry in listed:

@@ -17,6 +17,7 @@ class Failure:
     tests: list[str]
     verdict: str
     reason: str
+    may_pass: bool = False
     compilers: list[str] = field(default_factory=CHOICES["compilers"].copy)
     devices: list[str] = field(default_factory=CHOICES["devices"].copy)
     modes: list[str] = field(default_factory=CHOICES["modes"].copy)

@@ -49,6 +49,8 @@ QUERIES = Use(
 FALLBACK = re.compile(r"^gangway: warning: .*on the host", re.MULTILINE)
 # What the software driver says of a fault. A GPU's driver is silent.
 DRIVER_REPORT = re.compile(r"^software device: .*\n(  .*\n)*", re.MULTILINE)
+# Gangway's cause and cure, which a test that spells out all of its output does not expect.
+OWN_REPORT = re.compile(r"^gangway: error: .*\n(  .*\n)*", re.MULTILINE)
 LOG_CHARACTERS = 4000
 
 
@@ -70,7 +72,8 @@ def judge(
     if (status != 0) != plan.should_fail:
         return Verdict.WRONG, f"exit status {status}" + ", but it should fail" * plan.should_fail
     printed = DRIVER_REPORT.sub("", output)
-    if plan.output is not None and not tcl.regular_expression(plan.output).search(printed):
+    forms = (printed, OWN_REPORT.sub("", printed))
+    if plan.output is not None and not any(map(tcl.regular_expression(plan.output).search, forms)):
         return Verdict.WRONG, f"the output does not match {plan.output!r}"
     if plan.should_fail:
         # It may end before its first kernel, and in a way that leaves the counts unwritten.

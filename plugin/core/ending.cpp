@@ -42,12 +42,13 @@ void flush_if_free(std::FILE *stream) {
   funlockfile(stream);
 }
 
-void doom_once(std::optional<std::string_view> report, int status) {
+void doom_once(std::optional<std::string_view> report, std::string_view preface, int status) {
   static std::once_flag reported;
   std::call_once(reported, [&] {
     final_status = status;
     doomed = true;
     flush_if_free(stdout);
+    std::ignore = write(STDERR_FILENO, preface.data(), preface.size());
     if (report)
       log_error(*report);
     std::atexit([] {
@@ -60,9 +61,11 @@ void doom_once(std::optional<std::string_view> report, int status) {
 
 } // namespace
 
-[[gnu::cold, gnu::noinline]] void doom(std::string_view report) { doom_once(report, 1); }
+[[gnu::cold, gnu::noinline]] void doom(std::string_view report, std::string_view preface) {
+  doom_once(report, preface, 1);
+}
 
-void doom_with_status(int status) { doom_once(std::nullopt, status); }
+void doom_with_status(int status) { doom_once(std::nullopt, {}, status); }
 
 int exit_status() { return final_status; }
 

@@ -8,7 +8,8 @@ namespace gangway {
 
 /// Prints the report unless there has been one, and returns, so it is safe under any lock. The
 /// caller then returns failure to the runtime, or calls `end_process`.
-void doom(std::string_view report);
+/// `preface` is printed before it, as it is.
+void doom(std::string_view report, std::string_view preface = {});
 /// Likewise, for device code that has called `exit`: no report, and its status in place of 1.
 void doom_with_status(int status);
 bool is_doomed();

@@ -11,22 +11,11 @@ namespace {
 /// Callbacks hold memory, so a queue that has this many is waited for.
 constexpr std::size_t most_callbacks = 1024;
 
-constexpr std::size_t most_downloads = 1024;
 constexpr std::size_t largest_temporary = 64 << 10;
 
 thread_local bool is_in_callback = false;
 
-struct HostRange {
-  std::uintptr_t start = 0;
-  std::size_t size = 0;
-
-  bool overlaps(const void *other, std::size_t bytes) const {
-    const auto address = reinterpret_cast<std::uintptr_t>(other);
-    return address < start + size && start < address + bytes;
-  }
-};
-
-HostRange find_own_stack() {
+std::span<const std::byte> find_own_stack() {
   pthread_attr_t attributes;
   void *lowest = nullptr;
   std::size_t size = 0;
@@ -34,7 +23,16 @@ HostRange find_own_stack() {
     pthread_attr_getstack(&attributes, &lowest, &size);
     pthread_attr_destroy(&attributes);
   }
-  return {reinterpret_cast<std::uintptr_t>(lowest), size};
+  return {static_cast<const std::byte *>(lowest), size};
+}
+
+/// GCC queues copies from and to temporaries, which may be gone once the construct has returned.
+/// NVIDIA's driver is done with pageable memory by then, but does not promise that.
+bool may_be_temporary(const void *memory, std::size_t bytes) {
+  thread_local const std::span<const std::byte> stack = find_own_stack();
+  const std::uintptr_t offset =
+      reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(stack.data());
+  return bytes <= largest_temporary && offset < stack.size();
 }
 
 } // namespace
@@ -49,7 +47,6 @@ struct ProgramQueues::Queue {
   std::deque<std::pair<Ticket, Callback>> callbacks;
   /// Those since it was last found idle.
   std::vector<const Kernel *> kernels;
-  std::vector<HostRange> downloads;
 };
 
 ProgramQueues::ProgramQueues(Device &device) : device_(device) {}
@@ -116,31 +113,13 @@ Result<> ProgramQueues::upload(Queue &queue, DevicePointer to, const void *from,
   return copy != nullptr ? call_after(queue, {discard, copy.release()}) : Result<>{};
 }
 
-/// The source of a `firstprivate` value is on the stack, and gone when its function returns. NVIDIA
-/// does not promise to have read it by then. What a queued download will write is no such value.
-bool ProgramQueues::may_be_temporary(const void *memory, std::size_t bytes) {
-  thread_local const HostRange stack = find_own_stack();
-  if (bytes > largest_temporary || !stack.overlaps(memory, bytes))
-    return false;
-  const std::scoped_lock lock(mutex_);
-  return std::ranges::none_of(queues_, [&](const Queue &queue) {
-    return std::ranges::any_of(queue.downloads,
-                               [&](HostRange range) { return range.overlaps(memory, bytes); });
-  });
-}
-
 Result<> ProgramQueues::download(Queue &queue, void *to, DevicePointer from, std::size_t bytes) {
   if (bytes == 0 || !device_.backend().can_run_ahead())
     return device_.download(to, from, bytes);
   GANGWAY_TRY(add(queue, Step::copy, {{from, bytes}}, [&](Backend &backend, QueueHandle handle) {
     return backend.queue_download(handle, to, from, bytes);
   }));
-  std::unique_lock lock(mutex_);
-  if (queue.finished != queue.added)
-    queue.downloads.push_back({reinterpret_cast<std::uintptr_t>(to), bytes});
-  const bool is_full = queue.downloads.size() >= most_downloads;
-  lock.unlock();
-  return is_full ? wait(queue) : Result<>{};
+  return may_be_temporary(to, bytes) ? wait(queue) : Result<>{};
 }
 
 Result<> ProgramQueues::copy(Queue &queue, DevicePointer to, DevicePointer from,
@@ -193,10 +172,8 @@ Result<> ProgramQueues::order(Queue &first, Queue &second) {
 void ProgramQueues::note_finished(Queue &queue, Ticket ticket) {
   std::unique_lock lock(mutex_);
   queue.finished = std::max(queue.finished, ticket);
-  if (queue.finished == queue.added) {
+  if (queue.finished == queue.added)
     queue.kernels.clear();
-    queue.downloads.clear();
-  }
   while (!queue.callbacks.empty() && queue.callbacks.front().first <= ticket) {
     const Callback callback = queue.callbacks.front().second;
     queue.callbacks.pop_front();
@@ -258,6 +235,8 @@ Result<> ProgramQueues::adopt(Queue &queue, void *native) {
   device_.backend().adopt(handle, native);
   return {};
 }
+
+bool ProgramQueues::runs_callback() { return is_in_callback; }
 
 bool ProgramQueues::holds_callbacks() {
   const std::scoped_lock lock(mutex_);

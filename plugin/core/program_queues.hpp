@@ -50,6 +50,8 @@ public:
   /// Puts a queue of the program's in its place.
   Result<> adopt(Queue &queue, void *native);
 
+  /// Whether the calling thread does.
+  static bool runs_callback();
   bool holds_callbacks();
   /// Of the kernels that may be in flight.
   std::vector<std::string> kernel_names();
@@ -59,7 +61,6 @@ private:
   Result<> add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
                AddWork add_work);
   Result<QueueHandle> handle_of(Queue &queue);
-  bool may_be_temporary(const void *memory, std::size_t bytes);
   /// The queue's count of work, if any of that may be unfinished.
   std::optional<Ticket> pending(const Queue &queue);
   void note_finished(Queue &queue, Ticket ticket);

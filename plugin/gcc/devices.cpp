@@ -1,8 +1,23 @@
 #include "plugin/gcc/devices.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 namespace gangway::gcc {
+namespace {
+
+/// What GCC's plugin for NVIDIA prints, where scripts and GCC's tests of OpenACC look for that.
+std::string stock_line(const Failure &failure) {
+  constexpr std::string_view bad_address = "invalid device address";
+  if (failure.step == Step::allocate && failure.what.starts_with(bad_address))
+    return fmt::format("\nlibgomp: {}\n", bad_address);
+  const Code *code = failure.code ? find_code(failure.vendor, *failure.code) : nullptr;
+  if (code != nullptr && failure.cause == Cause::kernel_fault)
+    return fmt::format("\nlibgomp: {} error: {}\n", failure.what, code->name);
+  return {};
+}
+
+} // namespace
 
 void Devices::blame(Slot &slot, const Region &region, Failure &failure) {
   // Another thread is ending the process, and this one must not go on without its results.
@@ -18,7 +33,8 @@ void Devices::give_up(Slot &slot, const Failure &failure) const {
   if (failure.exit_status)
     doom_with_status(*failure.exit_status);
   else
-    doom(slot.explain_fatal(failure));
+    doom(slot.explain_fatal(failure),
+         uses_openacc && slot.facts().vendor == Vendor::cuda ? stock_line(failure) : "");
 }
 
 void Devices::end(Slot &slot) {

@@ -25,6 +25,8 @@ struct Libgomp {
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
   const void *target_alloc = nullptr;
+  /// Prints if GOMP_DEBUG is 1.
+  void (*debug)(int kind, const char *format, ...) = nullptr;
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
   void (*complete_task)(void *task) = nullptr;

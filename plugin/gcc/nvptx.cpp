@@ -190,16 +190,16 @@ public:
     // A worker of several warps needs a barrier of its own.
     constexpr unsigned most_barriers = 15;
     const unsigned lanes = wanted.lanes != 0 ? wanted.lanes : warp_size;
-    const unsigned most = std::min(region.kernel.facts.max_threads / lanes,
-                                   lanes > warp_size ? most_barriers : UINT_MAX);
+    const unsigned with_registers = region.kernel.facts.max_threads / lanes;
+    const unsigned most = std::min(with_registers, lanes > warp_size ? most_barriers : UINT_MAX);
     const unsigned workers = wanted.workers != 0 ? wanted.workers : std::max(most, 1U);
     if (workers > most)
       return process_.judge.attempt({.step = Step::launch}, [&]() -> Result<Dimensions> {
         return std::unexpected(Failure::found(
             Cause::launch_too_large,
-            fmt::format(
-                "it has {} workers with a vector length of {}, and the GPU has resources for {}",
-                workers, lanes, most),
+            fmt::format("The Nvidia accelerator has insufficient {}resources for {} workers with a "
+                        "vector length of {}; it has them for {}",
+                        workers <= with_registers ? "barrier " : "", workers, lanes, most),
             "lower num_workers or vector_length, or GOMP_OPENACC_DIM"));
       });
     // Twice what the GPU holds at once.
@@ -208,8 +208,12 @@ public:
                       workers, lanes};
   }
 
-  Result<> run_gangs(Region &, DevicePointer addresses, Dimensions dimensions,
+  Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
                      const Start &start) override {
+    // Users read the dimensions from this line of GCC's plugin.
+    if (const auto debug = process_.libgomp.debug)
+      debug(0, "  nvptx_exec: kernel %s: launch gangs=%u, workers=%u, vectors=%u\n",
+            region.kernel.name.c_str(), dimensions.gangs, dimensions.workers, dimensions.lanes);
     std::uint64_t words[] = {address_of(addresses)};
     return start({.shape = {dimensions.gangs, {dimensions.lanes, dimensions.workers, 1}},
                   .arguments = words});

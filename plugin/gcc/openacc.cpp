@@ -191,7 +191,7 @@ private:
                             chosen(2, region.fixed.lanes)};
     const auto run = [&]() -> Result<> {
       const Dimensions dimensions = GANGWAY_TRY(slot.convention().complete(region, wanted));
-      const Profiler profiler(devices_.libgomp, slot.facts().vendor);
+      Profiler profiler(devices_.libgomp, slot.facts().vendor);
       profiler.kernel(Event::launch, region, dimensions);
       GANGWAY_TRY(
           slot.convention().run_gangs(region, addresses, dimensions, [&](const Launch &launch) {
@@ -208,7 +208,7 @@ private:
                        AsyncQueue *queue) const {
     Slot &slot = addresses.slot;
     Device &device = slot.device_for_data();
-    const Profiler profiler(devices_.libgomp, slot.facts().vendor);
+    Profiler profiler(devices_.libgomp, slot.facts().vendor);
     const void *words = addresses.words.data();
     const std::size_t bytes = addresses.bytes();
     const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocate(bytes));

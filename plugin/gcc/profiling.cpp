@@ -1,5 +1,7 @@
 #include "plugin/gcc/profiling.hpp"
 
+#include "plugin/core/program_queues.hpp"
+
 namespace gangway::gcc {
 namespace {
 
@@ -39,7 +41,9 @@ Profiler::Profiler(const Libgomp &libgomp, Vendor vendor) : libgomp_(libgomp), v
     Event *construct;
     int *interface;
   };
-  if (libgomp.openacc_thread == nullptr || libgomp.send_event == nullptr)
+  // A callback is no part of this thread's construct, and may run inside one of the tool's.
+  if (libgomp.openacc_thread == nullptr || libgomp.send_event == nullptr ||
+      ProgramQueues::runs_callback())
     return;
   if (const auto *thread = static_cast<const Thread *>(libgomp.openacc_thread())) {
     construct_ = thread->construct;
@@ -47,29 +51,30 @@ Profiler::Profiler(const Libgomp &libgomp, Vendor vendor) : libgomp_(libgomp), v
   }
 }
 
-void Profiler::send(Event event, void *details) const {
+template <class Details>
+void Profiler::send(Details details) {
   if (construct_ == nullptr)
     return;
-  *construct_ = event;
+  const Event event = *construct_ = details.header.event;
   *interface_ = vendor_ == Vendor::cuda ? cuda_interface : other_interface;
-  libgomp_.send_event(construct_, details, interface_);
+  if (event == Event::launched || event == Event::uploaded)
+    details.header.for_tool = for_tool_;
+  libgomp_.send_event(construct_, &details, interface_);
+  for_tool_ = details.header.for_tool;
 }
 
-void Profiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) const {
+void Profiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) {
   // GCC's plugin for AMD sends none, and its tests count on that.
-  if (vendor_ != Vendor::cuda)
-    return;
-  DataEvent details{{event, sizeof details}, nullptr, bytes, host, device};
-  send(event, &details);
+  if (vendor_ == Vendor::cuda)
+    send(DataEvent{{event, sizeof(DataEvent)}, nullptr, bytes, host, device});
 }
 
-void Profiler::kernel(Event event, const Region &region, Dimensions dimensions) const {
-  LaunchEvent details{{event, sizeof details},
-                      region.kernel.name.c_str(),
-                      dimensions.gangs,
-                      dimensions.workers,
-                      dimensions.lanes};
-  send(event, &details);
+void Profiler::kernel(Event event, const Region &region, Dimensions dimensions) {
+  send(LaunchEvent{{event, sizeof(LaunchEvent)},
+                   region.kernel.name.c_str(),
+                   dimensions.gangs,
+                   dimensions.workers,
+                   dimensions.lanes});
 }
 
 } // namespace gangway::gcc

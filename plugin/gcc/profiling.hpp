@@ -12,17 +12,20 @@ public:
 
   Profiler(const Libgomp &libgomp, Vendor vendor);
 
-  void data(Event event, DevicePointer device, std::size_t bytes, const void *host = nullptr) const;
-  void kernel(Event event, const Region &region, Dimensions dimensions) const;
+  void data(Event event, DevicePointer device, std::size_t bytes, const void *host = nullptr);
+  void kernel(Event event, const Region &region, Dimensions dimensions);
 
 private:
-  void send(Event event, void *details) const;
+  template <class Details>
+  void send(Details details);
 
   const Libgomp &libgomp_;
   Vendor vendor_;
   /// libgomp's records, each of which starts with the field that a plugin sets.
   Event *construct_ = nullptr;
   int *interface_ = nullptr;
+  /// What the tool has left in the last event. It gets that back at the end of a pair.
+  void *for_tool_ = nullptr;
 };
 
 } // namespace gangway::gcc

@@ -36,6 +36,19 @@ std::unexpected<Failure> Slot::refuse(Step step, const char *what, const char *c
   return std::unexpected(std::move(failure));
 }
 
+Result<> Slot::check_odd_addresses(const void *device, const void *host) {
+  if (device == nullptr || host == nullptr)
+    return refuse(Step::copy,
+                  device == nullptr ? "invalid device address: it is null"
+                                    : "invalid host address: it is null",
+                  "check what the allocation returned");
+  // A variable has one address where the host stands in.
+  if (!device_->holds(DevicePointer{reinterpret_cast<std::uint64_t>(device)}))
+    return {};
+  return refuse(Step::copy, "invalid host or device address: both are the device's",
+                "give the host's address for the host's side of the copy");
+}
+
 /// Callbacks free what queued work has used.
 Result<DevicePointer> Slot::allocate_after_callbacks(std::size_t bytes) {
   GANGWAY_TRY(queues_->drain());

@@ -41,13 +41,10 @@ public:
     return allocate_after_callbacks(bytes);
   }
   /// Of a copy, which a program may ask for with any.
-  Result<> check_addresses(const void *device, const void *host, std::size_t bytes) const {
-    if ((device != nullptr && host != nullptr) || bytes == 0) [[likely]]
+  Result<> check_addresses(const void *device, const void *host, std::size_t bytes) {
+    if ((device != nullptr && host != nullptr && device != host) || bytes == 0) [[likely]]
       return {};
-    return refuse(Step::copy,
-                  device == nullptr ? "invalid device address: it is null"
-                                    : "invalid host address: it is null",
-                  "check what the allocation returned");
+    return check_odd_addresses(device, host);
   }
   /// It lives for ever.
   Result<const Identity *> identity();
@@ -59,6 +56,7 @@ public:
 
 private:
   void use(std::unique_ptr<Backend> backend, const Settings &settings);
+  [[gnu::cold]] Result<> check_odd_addresses(const void *device, const void *host);
   Result<DevicePointer> allocate_after_callbacks(std::size_t bytes);
   Result<> run_destructors(LoadedImage &image);
   std::string obstacle_to_fallback() const;

@@ -48,6 +48,8 @@ struct Event {
   std::shared_ptr<Context> context;
   bool timed = false;
   Ticket recorded;
+  /// Its time, if its stream was idle: a GPU would not have put that off.
+  std::optional<Scheduler::Clock::time_point> reached;
 };
 
 struct LoadedModule {

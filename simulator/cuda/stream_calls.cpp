@@ -1,6 +1,8 @@
 // Streams, events and host callbacks.
 #include "simulator/cuda/call.hpp"
 
+#include <algorithm>
+
 namespace gangway::simulator::cuda {
 namespace {
 
@@ -100,7 +102,12 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     const Stream state = sound_stream(call, stream);
     Event &marker = call.driver.events.at(event);
     require(marker.context == state.context, CUDA_ERROR_INVALID_HANDLE);
+    Scheduler &scheduler = call.driver.scheduler;
+    const bool is_idle =
+        std::ranges::all_of(state.context->predecessors(*state.queue),
+                            [&](const Ticket &ticket) { return scheduler.finished(ticket); });
     marker.recorded = state.context->enqueue(*state.queue, nullptr);
+    marker.reached = is_idle ? std::optional(Scheduler::Clock::now()) : std::nullopt;
   });
 }
 
@@ -129,10 +136,11 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     if (call.result != CUDA_SUCCESS)
       return;
     Scheduler &scheduler = call.driver.scheduler;
+    const auto time_of = [&](const Event &event) {
+      return event.reached.value_or(scheduler.finish_time(event.recorded));
+    };
     out(milliseconds) =
-        std::chrono::duration<float, std::milli>(scheduler.finish_time(last.recorded) -
-                                                 scheduler.finish_time(first.recorded))
-            .count();
+        std::chrono::duration<float, std::milli>(time_of(last) - time_of(first)).count();
   });
 }
 

@@ -1,6 +1,7 @@
 #include "simulator/ptx/block.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace gangway::simulator::ptx {
 
@@ -17,6 +18,7 @@ bool Block::release_if(Barrier &barrier, std::uint32_t excused) {
   if (barrier.arrived == 0 || barrier.arrived + excused < needed)
     return false;
   for (Warp *warp : barrier.waiting) {
+    first_warp_left_barrier_ |= warp == &warps_.front() && barrier.waiting.size() > 1;
     warp->barrier_voters = barrier.voters;
     warp->barrier_ayes = barrier.ayes;
     warp->leave_barrier(static_cast<unsigned>(&barrier - barriers_.data()));
@@ -74,6 +76,10 @@ Block::State Block::run_round(MemoryView &memory) {
     if (warp.state() != Warp::State::ready)
       continue;
     ran = true;
+    // GCC's first OpenACC worker may overwrite a broadcast that the others have yet to read. On a
+    // GPU they leave the barrier together, and it comes too late for that.
+    if (&warp == &warps_.front() && std::exchange(first_warp_left_barrier_, false))
+      continue;
     warp.run_slice(memory);
     if (warp.state() == Warp::State::at_barrier) {
       arrive(warp, warp.arrival());

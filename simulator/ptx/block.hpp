@@ -39,6 +39,7 @@ private:
   Surroundings surroundings_;
   std::deque<Warp> warps_;
   std::uint32_t exited_threads_ = 0;
+  bool first_warp_left_barrier_ = false;
   std::array<Barrier, barrier_count> barriers_;
 };
 

@@ -38,7 +38,7 @@ int main(void) {
   expect_all(123456);
   EXPECT(acc_async_test_all());
 
-  // An upload from the stack still follows the download that fills it.
+  // Copies to and from the stack keep their order too.
   int on_stack = 0;
 #pragma acc data create(on_stack)
   {
