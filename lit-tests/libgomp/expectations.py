@@ -30,6 +30,8 @@ class Failure:
         for key, known in CHOICES.items():
             if not set(getattr(self, key)) <= set(known):
                 raise ValueError(f"'{key}' must be a list of some of {', '.join(known)}")
+        if "stock" not in self.modes:
+            raise ValueError("Gangway must pass what GCC's plugin passes: 'modes' lacks stock")
 
     def covers(self, test: str, column: Column, mode: str) -> bool:
         is_in_column = column.compiler.name in self.compilers and column.vendor in self.devices

@@ -46,6 +46,7 @@ def list_cases(cases: list[Case]) -> int:
 def run_lit(options: Namespace) -> int:
     command = [sys.executable, "-B", LIT, str(HERE), f"--workers={options.jobs}", "--order=lexical"]
     command += [f"--param=arguments={json.dumps(sys.argv[1:])}", *["--verbose"] * options.verbose]
+    command += ["--succinct", f"--output={options.report}"] if options.report else []
     modules = os.pathsep.join([str(HERE), str(HERE.parent / "harness")])
     return subprocess.run(command, env=os.environ | {"PYTHONPATH": modules}).returncode
 

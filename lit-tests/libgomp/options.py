@@ -64,6 +64,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("-v", "--verbose", action="store_true", help="print each failure's commands and output")
     add("--build", type=path, default=PROJECT / "build", help="Gangway's build folder (build)")
     add("--output", type=path, help="the folder for results (BUILD/libgomp-tests)")
+    add("--report", type=path, help="a file for lit's report, in JSON")
     add("--tests", type=path, help="a GCC source tree to use, in place of Debian's")
     add("--expected", type=path, default=HERE / "expected-failures.toml", help="another list")
     options = parser.parse_intermixed_args(arguments)

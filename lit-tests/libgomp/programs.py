@@ -40,7 +40,12 @@ def is_openacc(file: Path) -> bool:
 
 def offloading_tests(testsuite: Path) -> list[Path]:
     """Goes by the text, and errs towards too many: a built program's imports tell for certain."""
-    files = sorted(file for file in testsuite.glob("libgomp.*/*") if file.suffix in DRIVERS)
+    # A C file among the Fortran tests is only a part of one.
+    files = sorted(
+        file
+        for file in testsuite.glob("libgomp.*/*")
+        if file.suffix in (FORTRAN if "fortran" in file.parent.name else DRIVERS)
+    )
     return [
         file
         for file in files

@@ -99,6 +99,8 @@ struct Identity {
   std::string unique_id;
   /// The driver's name and version.
   std::string driver;
+  /// The driver's for the device, where that is not the product's.
+  std::string name;
 };
 
 /// A copy of rows that lie at equal distances, in planes that do too.

@@ -143,9 +143,10 @@ public:
         value = slot.facts().memory_bytes;
       else if (which == free_memory)
         value = GANGWAY_TRY(slot.device().available_bytes());
-      else if (which == name)
-        value = text(slot.facts().name.c_str());
-      else if (which == vendor)
+      else if (which == name) {
+        const std::string &own = GANGWAY_TRY(slot.identity())->name;
+        value = text((own.empty() ? slot.facts().name : own).c_str());
+      } else if (which == vendor)
         value = text(slot.facts().vendor == Vendor::cuda ? "Nvidia" : "AMD");
       else if (which == driver)
         value = text(GANGWAY_TRY(slot.identity())->driver.c_str());
@@ -208,7 +209,8 @@ private:
                        AsyncQueue *queue) const {
     Slot &slot = addresses.slot;
     Device &device = slot.device_for_data();
-    Profiler profiler(devices_.libgomp, slot.facts().vendor);
+    // Tools expect no events for these from an AMD GPU, where they could be kernel arguments.
+    Profiler profiler(devices_.libgomp, slot.facts().vendor, slot.facts().vendor == Vendor::cuda);
     const void *words = addresses.words.data();
     const std::size_t bytes = addresses.bytes();
     const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocate(bytes));

@@ -35,14 +35,15 @@ constexpr int other_interface = 4;
 
 } // namespace
 
-Profiler::Profiler(const Libgomp &libgomp, Vendor vendor) : libgomp_(libgomp), vendor_(vendor) {
+Profiler::Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted)
+    : libgomp_(libgomp), vendor_(vendor) {
   struct Thread {
     void *before[4];
     Event *construct;
     int *interface;
   };
   // A callback is no part of this thread's construct, and may run inside one of the tool's.
-  if (libgomp.openacc_thread == nullptr || libgomp.send_event == nullptr ||
+  if (!is_wanted || libgomp.openacc_thread == nullptr || libgomp.send_event == nullptr ||
       ProgramQueues::runs_callback())
     return;
   if (const auto *thread = static_cast<const Thread *>(libgomp.openacc_thread())) {
@@ -64,9 +65,7 @@ void Profiler::send(Details details) {
 }
 
 void Profiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) {
-  // GCC's plugin for AMD sends none, and its tests count on that.
-  if (vendor_ == Vendor::cuda)
-    send(DataEvent{{event, sizeof(DataEvent)}, nullptr, bytes, host, device});
+  send(DataEvent{{event, sizeof(DataEvent)}, nullptr, bytes, host, device});
 }
 
 void Profiler::kernel(Event event, const Region &region, Dimensions dimensions) {

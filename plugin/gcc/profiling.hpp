@@ -10,7 +10,7 @@ class Profiler {
 public:
   enum class Event : int { allocation = 8, release, launch = 18, launched, upload, uploaded };
 
-  Profiler(const Libgomp &libgomp, Vendor vendor);
+  Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted = true);
 
   void data(Event event, DevicePointer device, std::size_t bytes, const void *host = nullptr);
   void kernel(Event event, const Region &region, Dimensions dimensions);

@@ -74,7 +74,10 @@ public:
         "HSA Runtime " + std::to_string(GANGWAY_TRY(part(HSA_SYSTEM_INFO_VERSION_MAJOR)));
     driver += "." + std::to_string(GANGWAY_TRY(part(HSA_SYSTEM_INFO_VERSION_MINOR)));
     // That is the runtime's word for a GPU that has none.
-    return Identity{id != "GPU-XX" ? id : "", driver};
+    return Identity{
+        id != "GPU-XX" ? id : "", driver,
+        GANGWAY_TRY(attribute<std::array<char, 65>>(gpus_.at(ordinal), HSA_AGENT_INFO_NAME))
+            .data()};
   }
 
   Result<std::unique_ptr<Backend>> open(int ordinal) override {

@@ -14,9 +14,23 @@ from results import Report, Result, Verdict, from_status
 from running import PROJECT, run
 
 # Each part of `./dev test`, in order, with what scripts/setup must provide for it.
-NEEDS = {"lint": "lint", "unit": "unit", "lit": "lit", "kit": "lit", "demo": "build"}
+NEEDS = {
+    "lint": "lint",
+    "unit": "unit",
+    "lit": "lit",
+    "libgomp": "lit",
+    "kit": "lit",
+    "demo": "build",
+}
+LIBGOMP_COLUMNS = ["gcc14-cuda", "gcc14-hsa", "gcc12-cuda", "gcc16-cuda"]
+CONFORMANCE = [
+    "lit",
+    "versions",
+    *(f"llvm-{device}" for device in llvm_suite.DEVICES),
+    *LIBGOMP_COLUMNS,
+]
 SKIP_STATUS = 77
-# The toolchains that only `./dev conformance` needs, besides GCC 16.
+# The toolchains that only `./dev conformance` needs, besides GCC 13, 15 and 16.
 OTHER_LLVMS = ["clang-16", "clang-18", "clang-21", "clang-22", "flang-19", "flang-21"]
 
 Stage = Callable[[], Iterable[Result]]
@@ -47,15 +61,29 @@ def script(*command: str) -> Stage:
     return stage
 
 
+def libgomp_sample() -> list[Result]:
+    """About 100 of GCC 14's tests. Those for AMD take longer to build."""
+    on_cuda = suites.libgomp_tests("--shard=5/12")
+    return on_cuda + suites.libgomp_tests("--shard=9/40", "--devices=hsa")
+
+
+def libgomp_column(name: str) -> list[Result]:
+    compiler, device = name.split("-")
+    return suites.libgomp_tests(
+        f"--compilers={compiler}", f"--devices={device}", "--modes=gangway,stock"
+    )
+
+
 def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     stages = {"set-up": preparation("scripts/setup", *(NEEDS[part] for part in parts))}
-    if "lit" in parts or "kit" in parts:
+    if any(NEEDS[part] == "lit" for part in parts):
         stages["toolchain"] = preparation("scripts/toolchains", "14", "clang-19")
     stages["build"] = preparation("scripts/build", "--strict")
     checks: dict[str, Stage] = {
         "lint": lambda: lint.check([], toolchains),
         "unit": suites.unit_tests,
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19"),
+        "libgomp": libgomp_sample,
         "kit": script("scripts/hardware-kit-test", "build"),
         "demo": script("scripts/demo"),
     }
@@ -70,25 +98,35 @@ def lint_stages(paths: list[Path], toolchains: Path) -> dict[str, Stage]:
     }
 
 
-def conformance_stages(toolchains: Path) -> dict[str, Stage]:
+def conformance_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     others = ",".join(name.replace("-", "") for name in OTHER_LLVMS)
-    return {
+    gccs = ["13", "14", "15", "16"]
+    stages = {
         "set-up": preparation("scripts/setup", "unit", "lit"),
-        "toolchain": preparation("scripts/toolchains", "14", "16", "clang-19", *OTHER_LLVMS),
+        "toolchain": preparation("scripts/toolchains", *gccs, "clang-19", *OTHER_LLVMS),
+        "llvm-tests": preparation("scripts/llvm-tests"),
         "build": preparation("scripts/build"),
+    }
+    checks: dict[str, Stage] = {
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
         "versions": lambda: suites.lit_tests(f"compilers={others}", only="[cf]lang"),
-        "llvm-tests": preparation("scripts/llvm-tests"),
-    } | {
-        f"llvm-{device}": functools.partial(llvm_suite.check, device, toolchains)
-        for device in llvm_suite.DEVICES
     }
+    for device in llvm_suite.DEVICES:
+        checks[f"llvm-{device}"] = functools.partial(llvm_suite.check, device, toolchains)
+    for column in LIBGOMP_COLUMNS:
+        checks[column] = functools.partial(libgomp_column, column)
+    return stages | {part: checks[part] for part in CONFORMANCE if part in parts}
 
 
-def test_part(name: str) -> str:
-    if name not in NEEDS:
-        raise argparse.ArgumentTypeError(f"there is no '{name}'; choose from {', '.join(NEEDS)}")
-    return name
+def one_of(known: list[str]) -> Callable[[str], str]:
+    def part(name: str) -> str:
+        if name not in known:
+            raise argparse.ArgumentTypeError(
+                f"there is no '{name}'; choose from {', '.join(known)}"
+            )
+        return name
+
+    return part
 
 
 def project_path(name: str) -> Path:
@@ -104,9 +142,9 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev")
     parser.add_argument("--toolchains", type=Path, required=True, help=argparse.SUPPRESS)
     jobs = parser.add_subparsers(dest="job", required=True)
-    jobs.add_parser("test").add_argument("parts", nargs="*", type=test_part, metavar="PART")
+    for job, parts in ("test", list(NEEDS)), ("conformance", CONFORMANCE):
+        jobs.add_parser(job).add_argument("parts", nargs="*", type=one_of(parts), metavar="PART")
     jobs.add_parser("lint").add_argument("paths", nargs="*", type=project_path, metavar="FILE")
-    jobs.add_parser("conformance")
     arguments = parser.parse_args()
 
     if arguments.job == "test":
@@ -114,7 +152,7 @@ def main() -> int:
     elif arguments.job == "lint":
         stages = lint_stages(arguments.paths, arguments.toolchains)
     else:
-        stages = conformance_stages(arguments.toolchains)
+        stages = conformance_stages(arguments.parts or CONFORMANCE, arguments.toolchains)
     report = Report(skips_fail=os.environ.get("CI") == "true")
     for name, stage in stages.items():
         report.stage(name, stage)

@@ -104,3 +104,13 @@ def lit_tests(*parameters: str, only: str = "") -> list[Result]:
         command += [f"--filter=:: {only}"] if only else []
         status, output = run(command, live=True)
         return checked("lit", list(lit_results(read_report(report))), status, output)
+
+
+def libgomp_tests(*options: str) -> list[Result]:
+    """A test that is left out is meant for another target, or for the compiler alone."""
+    with tempfile.TemporaryDirectory() as directory:
+        report = Path(directory) / "report.json"
+        status, output = run(["./dev", "libgomp-tests", f"--report={report}", *options], live=True)
+        results = lit_results(read_report(report))
+        ran = [result for result in results if result.verdict is not Verdict.SKIPPED]
+        return checked("libgomp's tests", ran, status, output)

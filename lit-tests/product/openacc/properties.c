@@ -3,12 +3,12 @@
 // RUN: %compile -fno-openmp -fopenacc
 // RUN: %run --memory 64M -- %t | FileCheck %s --check-prefixes=CHECK,%if cuda %{CUDA%} %else %{HSA%}
 
-// CHECK: memory 67108864, name {{.*[Ss]oftware}}
+// CHECK: memory 67108864, name {{.*software device.*|gfx90[6a]$}}
 // CUDA-NEXT: Nvidia, CUDA Driver {{[0-9]+\.[0-9]+$}}
 // HSA-NEXT: AMD, HSA Runtime 1.1
-// CUDA-NEXT: allocation
+// CHECK-NEXT: allocation
 // CHECK: launch of main{{.*}}: 3 gangs, 2 workers, {{32|64}} lanes
-// CUDA: release
+// CHECK: release
 
 #include "Inputs/acc-check.h"
 
