@@ -11,13 +11,14 @@ target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_statu
 set(interpreter_options -ffp-contract=off -frounding-math -fno-math-errno -fno-trapping-math)
 
 add_library(gangway_simulator_ptx STATIC
-  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/launch.cpp ptx/lexer.cpp ptx/linker.cpp
-  ptx/module.cpp ptx/program.cpp ptx/registers.cpp ptx/rejoin.cpp ptx/statement.cpp
+  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/dynamic_stack.cpp ptx/launch.cpp ptx/lexer.cpp
+  ptx/linker.cpp ptx/module.cpp ptx/program.cpp ptx/registers.cpp ptx/rejoin.cpp ptx/statement.cpp
   ptx/translator.cpp ptx/variable.cpp ptx/warp.cpp ptx/warp_report.cpp
   ptx/instructions/atomic.cpp ptx/instructions/bit_field.cpp ptx/instructions/carry.cpp
   ptx/instructions/collective.cpp ptx/instructions/compare.cpp ptx/instructions/compute.cpp
   ptx/instructions/control.cpp ptx/instructions/convert.cpp ptx/instructions/floating.cpp
-  ptx/instructions/integer.cpp ptx/instructions/memory.cpp ptx/instructions/move.cpp)
+  ptx/instructions/integer.cpp ptx/instructions/memory.cpp ptx/instructions/move.cpp
+  ptx/instructions/stack.cpp)
 target_link_libraries(gangway_simulator_ptx PUBLIC gangway_simulator_engine)
 target_compile_options(gangway_simulator_ptx PRIVATE ${interpreter_options})
 

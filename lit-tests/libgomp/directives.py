@@ -13,7 +13,7 @@ DIRECTIVE = re.compile(r"\{[ \t]+dg-([-a-z]+)[ \t]+(.*)[ \t]\}")
 # Checks of what the compiler prints or dumps; needs that this host always meets; and a time limit
 # that is meant for a GPU.
 IGNORED = {
-    *("bogus", "error", "excess-errors", "final", "line", "message", "missed", "note"),
+    *("bogus", "error", "final", "line", "message", "missed", "note"),
     *("optimized", "prune-output", "regexp", "warning", "allow-blank-lines-in-output"),
     *("require-alias", "require-weak", "timeout"),
 }
@@ -128,6 +128,9 @@ class Reader:
                     self.leave_out(f"GCC expects it to fail: {comment}")
             case "xfail-if", [_, *condition] if 1 <= len(condition) <= 3:
                 plan.may_not_build |= self.condition(*condition)
+            case "excess-errors", [comment, *selector]:
+                if "mkoffload" in comment and self.selection(selector)[1]:
+                    self.leave_out("GCC expects it not to build")
             case "ice", [_, *condition] if len(condition) <= 3:
                 plan.may_not_build |= self.condition(*condition)
             case "shouldfail", [_, *condition] if len(condition) <= 3:

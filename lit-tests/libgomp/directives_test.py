@@ -129,6 +129,8 @@ class Directives(unittest.TestCase):
         self.assertFalse(plan_of('shouldfail "" { no }').should_fail)
         self.assertEqual(plan_of('xfail-if "" { yes }'), Plan(may_not_build=True))
         self.assertEqual(plan_of('ice "" { no }'), Plan())
+        self.assertTrue(plan_of('excess-errors "mkoffload fails" { xfail yes }').left_out)
+        self.assertEqual(plan_of('excess-errors "a warning" { xfail yes }'), Plan())
 
     def test_outputs_are_joined_in_order(self) -> None:
         plan = plan_of(r'output "a\n"', 'output "b" { target no }', r'output "\\\[c"')

@@ -13,7 +13,7 @@ CUDA_STUBS = TOOLKIT / "lib64/stubs"
 TRUE = [
     *("native", "lp64", "int128", "__float128", "large_long_double", "size32plus", "bitint"),
     *("tls", "tls_runtime", "sync_int_long", "fd_truncate", "weak_undefined", "fpic", "shared"),
-    *("lto", "vect_simd_clones", "sse2_runtime", "init_priority"),
+    *("lto", "vect_simd_clones", "sse2_runtime", "init_priority", "exceptions"),
     *("fortran_integer_16", "fortran_real_10", "fortran_real_16", "nonstandard_math_functions"),
     *("offloading_enabled", "offload_target_any", "offload_device", "offload_device_nonshared_as"),
 ]

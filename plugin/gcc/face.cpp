@@ -163,7 +163,7 @@ public:
   [[gnu::flatten]] bool release(int device, void *pointer) noexcept override {
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.queues().drain());
-      profile(slot, Profiler::Event::release, on_device(pointer), SIZE_MAX);
+      profile(slot, Profiler::Event::release, on_device(pointer), 0);
       return slot.device().release(on_device(pointer));
     });
   }

@@ -226,7 +226,7 @@ private:
       return slot.queues().call_after(
           queue->queue,
           {Addresses::discard, std::make_unique<Addresses>(std::move(addresses)).release()});
-    profiler.data(Event::release, copy, SIZE_MAX);
+    profiler.data(Event::release, copy);
     return device.release(copy);
   }
 

@@ -65,6 +65,9 @@ void Profiler::send(Details details) {
 }
 
 void Profiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) {
+  // Each of GCC's plugins has its own word for a size that it does not know.
+  if (event == Event::release)
+    bytes = vendor_ == Vendor::cuda ? SIZE_MAX : 0;
   send(DataEvent{{event, sizeof(DataEvent)}, nullptr, bytes, host, device});
 }
 

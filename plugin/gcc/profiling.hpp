@@ -12,7 +12,7 @@ public:
 
   Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted = true);
 
-  void data(Event event, DevicePointer device, std::size_t bytes, const void *host = nullptr);
+  void data(Event event, DevicePointer device, std::size_t bytes = 0, const void *host = nullptr);
   void kernel(Event event, const Region &region, Dimensions dimensions);
 
 private:

@@ -303,6 +303,8 @@ const Instruction *Warp::leave(const Instruction *at) {
   const auto *call = reinterpret_cast<const Instruction *>(first);
   if (call == nullptr)
     return exit();
+  if (dynamic_stack.is_used()) [[unlikely]]
+    dynamic_stack.leave(registers.active(), registers.frame());
   const SlotIndex base = call->code->slots;
   registers.set_frame(registers.frame() - base);
   local_frame_ -= call->code->local_bytes;
@@ -316,10 +318,10 @@ const Instruction *Warp::leave(const Instruction *at) {
 std::byte *Warp::local(const Instruction *at, unsigned lane, std::uint64_t offset, unsigned bytes) {
   const std::uint64_t top = local_frame_ + at->code->local_bytes;
   if (offset >= top || offset + bytes > top)
-    return nullptr;
+    return dynamic_stack.locate(lane, offset, bytes);
   if (local_.size() < top * warp_size)
     local_.resize(top * warp_size, std::byte{junk_byte});
-  return &local_[(offset / local_piece * warp_size + lane) * local_piece + offset % local_piece];
+  return &local_[local_index(lane, offset)];
 }
 
 } // namespace gangway::simulator::ptx

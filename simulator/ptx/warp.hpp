@@ -1,7 +1,7 @@
 #pragma once
 
 #include "simulator/engine/kernel_fault.hpp"
-#include "simulator/ptx/registers.hpp"
+#include "simulator/ptx/dynamic_stack.hpp"
 #include "simulator/ptx/surroundings.hpp"
 
 #include <span>
@@ -49,6 +49,7 @@ public:
   std::string position() const;
 
   Registers registers;
+  DynamicStack dynamic_stack;
   /// What the last barrier counted: the threads that voted, and those that voted true.
   std::uint32_t barrier_voters = 0;
   std::uint32_t barrier_ayes = 0;
@@ -58,7 +59,7 @@ public:
   unsigned index() const { return index_; }
   LaneMask live() const { return live_; }
   std::uint32_t local_frame() const { return local_frame_; }
-  /// Null beyond the frames of the running function and its callers.
+  /// Null beyond the frames of the running function and its callers, and what they have allocated.
   std::byte *local(const Instruction *at, unsigned lane, std::uint64_t offset, unsigned bytes);
 
   const Instruction *jump(const Instruction *from, const Instruction *to) {
@@ -88,6 +89,9 @@ public:
   static constexpr int slice_budget = 1000; ///< backward jumps and calls
   /// Local memory is interleaved by lane in pieces that hold any aligned access.
   static constexpr std::uint64_t local_piece = 16;
+  static std::size_t local_index(unsigned lane, std::uint64_t offset) {
+    return (offset / local_piece * warp_size + lane) * local_piece + offset % local_piece;
+  }
 
 private:
   enum class Wait { nothing, lanes, barrier };

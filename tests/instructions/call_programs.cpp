@@ -34,7 +34,32 @@ std::uint32_t fibonacci(std::uint32_t index) {
 } // namespace
 
 std::vector<Program> call_programs() {
+  const std::string with_alloca = ".version 7.3\n.target sm_52\n.address_size 64\n";
   return {
+      {.name = "alloca/blocks_differ_by_lane_and_do_not_overlap",
+       .body = R"(
+         mul.wide.u32 %x0, %lane, 8; add.u64 %x1, %x0, 8; alloca.u64 %x2, %x1; alloca.u64 %x3, 4, 32;
+         add.u64 %x2, %x2, %x0; st.local.u32 [%x2], %lane; st.local.u32 [%x3], 100;
+         cvta.local.u64 %x2, %x2; ld.u32 %r0, [%x2]; ld.local.u32 %r1, [%x3]; add.u32 %d, %r0, %r1;
+         cvt.u32.u64 %r2, %x3; and.b32 %r2, %r2, 31; add.u32 %d, %d, %r2;)",
+       .result = [](Thread t) { return t + 100; },
+       .preamble = with_alloca},
+      {.name = "alloca/a_return_frees_only_its_own",
+       .body = R"(
+         alloca.u64 %x0, 4; st.local.u32 [%x0], %lane; mov.u32 %r0, 0;
+         again: call scribble; add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 3000; @%p0 bra again;
+         ld.local.u32 %d, [%x0];)",
+       .result = [](Thread t) { return t; },
+       .declarations = R"(
+         .func scribble { .reg .u64 %a; alloca.u64 %a, 256; st.local.u32 [%a], 99; ret; })",
+       .preamble = with_alloca},
+      {.name = "stackrestore/frees_what_came_after_stacksave",
+       .body = R"(
+         alloca.u64 %x0, 4; st.local.u32 [%x0], %lane; mov.u32 %r0, 0;
+         again: stacksave.u64 %x1; alloca.u64 %x2, 256; st.local.u32 [%x2], 99; stackrestore.u64 %x1;
+         add.u32 %r0, %r0, 1; setp.lt.u32 %p0, %r0, 3000; @%p0 bra again; ld.local.u32 %d, [%x0];)",
+       .result = [](Thread t) { return t; },
+       .preamble = with_alloca},
       {.name = "call/arguments_of_several_types",
        .body = R"(
          cvt.u64.u32 %x0, %lane; shl.b64 %x0, %x0, 40; {

@@ -17,12 +17,13 @@ bool translate_floating(Translator &translator, Statement &statement);
 bool translate_carry(Translator &translator, Statement &statement);
 bool translate_integer(Translator &translator, Statement &statement);
 bool translate_bit_field(Translator &translator, Statement &statement);
+bool translate_stack(Translator &translator, Statement &statement);
 
 /// Floating point and carry come before integer, which takes the opcodes they share for its own.
 inline constexpr std::array instruction_families{
     translate_move,    translate_memory,  translate_control,    translate_compare,
     translate_convert, translate_atomic,  translate_collective, translate_floating,
-    translate_carry,   translate_integer, translate_bit_field};
+    translate_carry,   translate_integer, translate_bit_field,  translate_stack};
 
 const Instruction *run_move(Warp &warp, const Instruction *instruction);
 const Instruction *run_guarded(Warp &warp, const Instruction *instruction);
