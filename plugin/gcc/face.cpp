@@ -147,12 +147,9 @@ public:
         pointer = reinterpret_cast<void *>(address_of(*start));
         return {};
       }
-      // The program may find out for itself that this much is not to be had. `acc_malloc` jumps
-      // here, and so seems to call from outside libgomp.
+      // The program may find out for itself that this much is not to be had.
       const Cause cause = start.error().cause;
-      if ((cause != Cause::out_of_memory && cause != Cause::too_large) ||
-          (!is_called_by(caller, devices_.libgomp.target_alloc) &&
-           image::are_in_one_segment(caller.return_address, devices_.libgomp.own_code)))
+      if ((cause != Cause::out_of_memory && cause != Cause::too_large) || is_for_mapping(caller))
         return std::unexpected(start.error());
       log(LogLevel::info, explain("the allocation returns NULL", start.error()));
       return {};
@@ -258,6 +255,14 @@ public:
   InteropFace &interop() noexcept override { return *interop_; }
 
 private:
+  /// Unless a tool watches, `acc_malloc` jumps to the plugin, and so seems to call from outside.
+  [[gnu::cold, gnu::noinline]] bool is_for_mapping(Caller caller) const {
+    const Libgomp &libgomp = devices_.libgomp;
+    return !is_called_by(caller, libgomp.target_alloc) &&
+           !is_called_by(caller, libgomp.openacc_alloc) &&
+           image::are_in_one_segment(caller.return_address, libgomp.own_code);
+  }
+
   void profile(const Slot &slot, Profiler::Event event, DevicePointer start,
                std::size_t bytes) const {
     if (devices_.uses_openacc.load(std::memory_order_relaxed)) [[unlikely]]

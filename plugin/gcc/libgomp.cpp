@@ -29,6 +29,7 @@ Libgomp Libgomp::holding(const void *address) {
   };
   bind(libgomp.target_ext, "GOMP_target_ext");
   bind(libgomp.target_alloc, "omp_target_alloc");
+  bind(libgomp.openacc_alloc, "acc_malloc");
   bind(libgomp.debug, "GOMP_PLUGIN_debug");
   bind(libgomp.in_parallel, "omp_in_parallel");
   bind(libgomp.nesting_level, "omp_get_level");

@@ -25,6 +25,7 @@ struct Libgomp {
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
   const void *target_alloc = nullptr;
+  const void *openacc_alloc = nullptr;
   /// Prints if GOMP_DEBUG is 1.
   void (*debug)(int kind, const char *format, ...) = nullptr;
   int (*in_parallel)() = nullptr;
