@@ -263,7 +263,8 @@ int cuEventElapsedTime(float *milliseconds) { return ANSWER(milliseconds, 0); }
 static atomic_long slow_waits;
 
 int cuStreamSynchronize(void) {
-  if (atomic_load_explicit(&slow_waits, memory_order_relaxed) > 0 && slow_waits-- > 0)
+  if (atomic_load_explicit(&slow_waits, memory_order_relaxed) > 0 &&
+      atomic_fetch_sub(&slow_waits, 1) > 0)
     usleep(500);
   return counted();
 }

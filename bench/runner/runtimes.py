@@ -151,7 +151,9 @@ class Bench:
             base = dataclasses.replace(base, folders=(*driver.folders, own))
             for variant in [Variant("", None, {}), *self.variants]:
                 plugins = (variant.libraries or self.libraries) / "gangway"
-                ours = base.changed(plugins, **({"GANGWAY_OVERLAP_NOWAIT": "1"} | variant.variables))
+                ours = base.changed(
+                    plugins, **({"GANGWAY_OVERLAP_NOWAIT": "1"} | variant.variables)
+                )
                 name = f"{gangway(compiler)} {variant.label}".strip()
                 found.append(dataclasses.replace(ours, name=name, is_gangway=True))
             if compiler == CLANG and driver.wrapper_for_llvm:

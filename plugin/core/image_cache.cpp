@@ -55,7 +55,7 @@ bool is_ours(std::string_view name) {
 Folder open_private(const std::string &path) {
   const int descriptor = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
   Folder folder(descriptor >= 0 ? fdopendir(descriptor) : nullptr, closedir);
-  struct stat status {};
+  struct stat status{};
   if (folder != nullptr && (fstat(descriptor, &status) != 0 || status.st_uid != geteuid() ||
                             (status.st_mode & (S_IRWXG | S_IRWXO)) != 0)) {
     folder.reset();
@@ -86,9 +86,11 @@ void shrink(DIR *folder, std::uint64_t limit) {
                          found->d_name});
   std::ranges::sort(entries, std::greater{}, &Entry::used);
   std::uint64_t total = 0;
-  for (const Entry &entry : entries)
-    if ((total += entry.size) > limit)
+  for (const Entry &entry : entries) {
+    total += entry.size;
+    if (total > limit)
       unlinkat(dirfd(folder), entry.name.c_str(), 0);
+  }
 }
 
 /// Others see the whole entry or none. The checksum stands in for a flush to the disk.
@@ -131,7 +133,7 @@ std::optional<std::string> ImageCache::find(const Key &key) const {
   if (folder == nullptr)
     return std::nullopt;
   const File file = open_in(folder.get(), name_of(key), O_RDONLY, "r");
-  struct stat status {};
+  struct stat status{};
   if (file == nullptr || fstat(fileno(file.get()), &status) != 0)
     return std::nullopt;
   Header header;

@@ -59,9 +59,9 @@ Result<std::optional<ImageCache::Key>> key_for(const Library &library, CUdevice 
       library.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
   GANGWAY_TRY(
       library.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
-  const std::string circumstances =
-      fmt::format("{}, sm_{}{}, level {}", library.file_identity, major, minor,
-                  options.optimisation_level ? std::to_string(*options.optimisation_level) : "none");
+  const std::string circumstances = fmt::format(
+      "{}, sm_{}{}, level {}", library.file_identity, major, minor,
+      options.optimisation_level ? std::to_string(*options.optimisation_level) : "none");
   std::vector<std::string_view> parts{circumstances};
   parts.insert(parts.end(), texts.begin(), texts.end());
   return ImageCache::key_of(parts);

@@ -56,6 +56,8 @@ def program_unit(source: Path) -> Unit:
         f"-I{PROJECT}/lit-tests/openmp/Inputs",
         f"-isystem{STATE}/include",
     )
+    if "REQUIRES: gcc16" in (PROJECT / source).read_text():
+        arguments += ("-include", str(PROJECT / AIDS / "later_omp.h"))
     return Unit(source, compiler, arguments, is_program=True)
 
 
@@ -68,6 +70,8 @@ def write_omp_header(toolchains: Path) -> None:
     (STATE / "include/omp.h").write_text(
         f'#define __malloc__(...) __malloc__\n#include "{header}"\n#undef __malloc__\n'
     )
+    for name in ("openacc.h", "acc_prof.h"):
+        (STATE / "include" / name).write_text(f'#include "{header.with_name(name)}"\n')
 
 
 def build_aids() -> str:

@@ -11,7 +11,7 @@
   X(tens##1) X(tens##2) X(tens##3) X(tens##4) X(tens##5) X(tens##6) X(tens##7) X(tens##8) X(tens##9)
 #define EACH(X) TEN(X, 1) TEN(X, 2) TEN(X, 3)
 #define DEFINE(number)                                                                             \
-  int give##number(void) { return omp_is_initial_device() ? -1 : number; }
+  int give##number(void) { return omp_is_initial_device() ? -1 : (number); }
 #define NAME(number) give##number,
 
 #pragma omp begin declare target indirect

@@ -10,7 +10,7 @@
 
 enum { length = 500 };
 
-static int count_gangs(int asked) {
+static int count_gangs(__attribute__((unused)) int asked) {
   int gangs = 0;
 #pragma acc parallel num_gangs(asked) reduction(+ : gangs)
   gangs += ON_DEVICE;
