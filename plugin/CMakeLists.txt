@@ -13,7 +13,7 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
   core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
-  core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/turnstile.cpp
+  core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
@@ -24,7 +24,7 @@ target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::
 
 add_library(gangway_gcc STATIC
   gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
-  gcc/background.cpp gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
+  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
   gcc/devices.cpp gcc/function_tables.cpp gcc/interop.cpp gcc/mailbox.cpp gcc/memory.cpp
   gcc/openacc.cpp gcc/profiling.cpp)
@@ -33,11 +33,11 @@ target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 # An entry point of a warm region is compiled as one function with all that it calls in these files,
-# but for what is marked `noinline`. That halves its time.
+# but for what is marked `noinline`. That halves its time. It finds all thread-local data with one call.
 set_source_files_properties(core/device.cpp core/device_launch.cpp core/device_queues.cpp
   core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/call_stack.cpp
   gcc/convention.cpp gcc/face.cpp gcc/late_libraries.cpp gcc/nvptx.cpp
-  PROPERTIES COMPILE_OPTIONS -flto=auto)
+  PROPERTIES COMPILE_OPTIONS "-flto=auto;-ftls-model=local-dynamic")
 gangway_loadable(gangway lib libgangway.map)
 foreach(file gangway.h gangway.f90)
   configure_file(../include/gangway/${file} ${PROJECT_BINARY_DIR}/include/gangway/${file} COPYONLY)

@@ -1,6 +1,6 @@
 #include "plugin/core/program_queues.hpp"
 
-#include <pthread.h>
+#include "plugin/core/threads.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -15,24 +15,10 @@ constexpr std::size_t largest_temporary = 64 << 10;
 
 thread_local bool is_in_callback = false;
 
-std::span<const std::byte> find_own_stack() {
-  pthread_attr_t attributes;
-  void *lowest = nullptr;
-  std::size_t size = 0;
-  if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    pthread_attr_getstack(&attributes, &lowest, &size);
-    pthread_attr_destroy(&attributes);
-  }
-  return {static_cast<const std::byte *>(lowest), size};
-}
-
 /// GCC queues copies from and to temporaries, which may be gone once the construct has returned.
 /// NVIDIA's driver is done with pageable memory by then, but does not promise that.
 bool may_be_temporary(const void *memory, std::size_t bytes) {
-  thread_local const std::span<const std::byte> stack = find_own_stack();
-  const std::uintptr_t offset =
-      reinterpret_cast<std::uintptr_t>(memory) - reinterpret_cast<std::uintptr_t>(stack.data());
-  return bytes <= largest_temporary && offset < stack.size();
+  return bytes <= largest_temporary && is_on_own_stack(memory);
 }
 
 } // namespace

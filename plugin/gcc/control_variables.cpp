@@ -2,8 +2,6 @@
 
 #include "text/values.hpp"
 
-#include <link.h>
-
 #include <cstdlib>
 
 namespace gangway::gcc {
@@ -27,20 +25,6 @@ ControlVariables ControlVariables::initial(int device_number, int libgomp_releas
   return {device_number, initial_value("OMP_DEFAULT_DEVICE", device_number, 0),
           initial_value("OMP_NUM_TEAMS", device_number, 1),
           initial_value("OMP_TEAMS_THREAD_LIMIT", device_number, 1)};
-}
-
-bool is_in_executable(const void *address) {
-  // The executable is the first object, and any answer but 0 ends the search.
-  return dl_iterate_phdr(
-             [](dl_phdr_info *object, std::size_t, void *wanted) {
-               const std::uintptr_t offset =
-                   reinterpret_cast<std::uintptr_t>(wanted) - object->dlpi_addr;
-               for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
-                 if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
-                   return 1;
-               return -1;
-             },
-             const_cast<void *>(address)) == 1;
 }
 
 } // namespace gangway::gcc

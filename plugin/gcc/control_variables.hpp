@@ -20,6 +20,4 @@ struct ControlVariables {
   static ControlVariables initial(int device_number, int libgomp_release);
 };
 
-bool is_in_executable(const void *address);
-
 } // namespace gangway::gcc

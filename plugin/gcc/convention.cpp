@@ -2,6 +2,7 @@
 #include "plugin/gcc/convention.hpp"
 
 #include "plugin/gcc/suitability.hpp"
+#include "plugin/image/loaded_objects.hpp"
 
 #include <fmt/core.h>
 
@@ -64,7 +65,7 @@ Result<> set_control_variables(Device &device, LoadedImage &image,
                                const ControlVariables &initial) {
   // GCC 12's variable is only the device's number. A later libgomp would write more than it holds,
   // and libgomp 12 hangs if its write fails during a dlopen.
-  if (image.layout() >= 2 && is_in_executable(image.descriptor))
+  if (image.layout() >= 2 && image::is_in_executable(image.descriptor))
     return {};
   const DeviceRange variables = std::exchange(image.control_variables, {});
   return device.upload(variables.start, &initial, std::min(variables.size, sizeof initial));

@@ -1,9 +1,9 @@
 // Translates libgomp's calls, and carries out fatal verdicts in the way that its locks allow.
 #include "plugin/gcc/face.hpp"
 
+#include "plugin/core/background.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
-#include "plugin/gcc/background.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
 #include "plugin/gcc/parts.hpp"
@@ -40,6 +40,15 @@ T *for_libgomp(const std::vector<T> &items) {
   std::ranges::copy(items, copy);
   return copy;
 }
+
+/// A region that is to be run.
+struct Job {
+  void *region = nullptr;
+  void *variables = nullptr;
+  Request request;
+  /// For a `nowait` region: libgomp's, to be reported complete.
+  void *task = nullptr;
+};
 
 /// What the two faces share.
 struct Runtime {
@@ -292,7 +301,7 @@ private:
   Devices devices_;
   std::once_flag counted_;
   bool runs_in_background_ = false;
-  std::deque<Background> backgrounds_;
+  std::deque<Background<Job>> backgrounds_;
   const std::unique_ptr<OpenAccFace> openacc_ = make_openacc_face(devices_);
   const std::unique_ptr<MemoryFace> memory_ = make_memory_face(devices_);
   const std::unique_ptr<InteropFace> interop_ = make_interop_face(devices_);

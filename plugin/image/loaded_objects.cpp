@@ -98,6 +98,20 @@ bool are_in_one_segment(const void *first, const void *second) {
   return dl_iterate_phdr(holds_both, &addresses) != 0;
 }
 
+bool is_in_executable(const void *address) {
+  // The executable is the first object, and any answer but 0 ends the search.
+  return dl_iterate_phdr(
+             [](dl_phdr_info *object, std::size_t, void *wanted) {
+               const std::uintptr_t offset =
+                   reinterpret_cast<std::uintptr_t>(wanted) - object->dlpi_addr;
+               for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
+                 if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
+                   return 1;
+               return -1;
+             },
+             const_cast<void *>(address)) == 1;
+}
+
 LoadingSoFar loading_so_far() {
   LoadingSoFar found;
   dl_iterate_phdr(

@@ -37,6 +37,7 @@ struct OffloadingObject {
 std::vector<OffloadingObject> find_offloading_objects();
 
 bool are_in_one_segment(const void *first, const void *second);
+bool is_in_executable(const void *address);
 
 struct LoadingSoFar {
   /// Grows whenever the process loads an object.

@@ -1,9 +1,10 @@
-// The entry points that compiled code and libomp call. A `nowait` form finishes its work, since
-// the compiler has put the call in a task; the dependences that follow its arguments are never
-// read, since not every version passes them.
+// The entry points that compiled code and libomp call. The compiler has put a `nowait` form in a
+// task; the dependences that follow its arguments are never read, since not every version passes
+// them.
 #include "plugin/core/report.hpp"
 #include "plugin/llvm/constructs.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/nowait.hpp"
 
 #include <utility>
 
@@ -32,6 +33,7 @@ struct KernelArguments {
 static_assert(sizeof(KernelArguments) == 104);
 
 constexpr std::uint32_t newest_version = 3;
+constexpr std::uint64_t has_nowait = 0x1;
 constexpr std::uint64_t cuda_style_launch = 0x2;
 constexpr int32_t no_teams = -1;
 
@@ -92,10 +94,12 @@ int region(const SourceLocation *location, int64_t device, int32_t teams, int32_
     if (target == nullptr)
       return 1;
     const LaunchRequest request = read_request(id, teams, threads, block);
-    run_region(*target,
-               {block.count, block.bases, block.begins, block.sizes, block.types, block.names,
-                block.mappers, location},
-               request);
+    const Clauses clauses{block.count, block.bases, block.begins,  block.sizes,
+                          block.types, block.names, block.mappers, location};
+    if (block.version >= 2 && (block.flags & has_nowait) != 0)
+      run_nowait_region(*target, clauses, request);
+    else
+      run_region(*target, clauses, request);
     return 0;
   });
 }
@@ -186,11 +190,11 @@ GANGWAY_LLVM_ENTRY(void, __tgt_init_all_rtls)() {
 GANGWAY_LLVM_ENTRY(void, __tgt_rtl_init)() {}
 GANGWAY_LLVM_ENTRY(void, __tgt_rtl_deinit)() {}
 
-// No task ever leaves work behind on a device.
 GANGWAY_LLVM_ENTRY(void, __tgt_target_nowait_query)(void **handle) {
   if (handle != nullptr)
-    *handle = nullptr;
+    poll_nowait_region(*handle);
 }
+// No `interop` construct leaves work behind.
 GANGWAY_LLVM_ENTRY(void, __tgt_target_sync)(const SourceLocation *, int, void *, void *) {}
 
 GANGWAY_LLVM_ENTRY(void, __tgt_set_info_flag)(std::uint32_t flags) {

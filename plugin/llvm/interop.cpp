@@ -1,6 +1,6 @@
 // The `interop` construct, and the routines that read its objects.
-#include "plugin/llvm/dependences.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/transfers.hpp"
 
 #include <variant>

@@ -1,7 +1,7 @@
 // The device routines of omp.h. An asynchronous one waits for its dependences, and then does its
 // work before it returns.
-#include "plugin/llvm/dependences.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/transfers.hpp"
 

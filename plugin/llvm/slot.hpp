@@ -38,6 +38,7 @@ public:
   void unload(const Library &library, bool is_exiting);
 
   int number() const override { return place_.number; }
+  bool is_gpu() const override { return driver_ != nullptr; }
   Device &device() override { return *device_; }
   MappingTable &table() override { return table_; }
   LockedMemory &locked_memory() override { return locked_memory_; }

@@ -31,6 +31,7 @@ struct LaunchRequest {
 class Target {
 public:
   virtual int number() const = 0;
+  virtual bool is_gpu() const = 0;
   virtual Device &device() = 0;
   /// It holds the images' global variables from the start.
   virtual MappingTable &table() = 0;

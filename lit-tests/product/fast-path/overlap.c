@@ -13,7 +13,8 @@
 
 #include <string.h>
 
-enum { regions = 4 };
+// There is one more task than libomp has threads for.
+enum { regions = 4, tasks = 8 };
 
 #pragma omp declare target
 static int meet(int *arrived, int expected) {
@@ -44,20 +45,22 @@ static void from_threads(void) {
 
 static void as_tasks(void) {
   int *arrived = counter;
-  int seen[regions];
-  for (int region = 0; region < regions; region++) {
+  int seen[tasks] = {0}, seen_by_successor[tasks];
+  for (int region = 0; region < tasks; region++) {
     int *mine = &seen[region];
-#pragma omp target map(alloc : arrived[0 : 1]) map(from : mine[0 : 1]) nowait
-    *mine = meet(arrived, regions + 1);
+#pragma omp target map(alloc : arrived[0 : 1]) map(from : mine[0 : 1]) nowait depend(out : *mine)
+    *mine = meet(arrived, tasks + 1);
+#pragma omp task depend(in : *mine) shared(seen_by_successor)
+    seen_by_successor[region] = *mine;
   }
-  while (counter[0] < regions) {
+  while (counter[0] < tasks) {
 #pragma omp target update from(counter)
   }
   counter[0]++;
 #pragma omp target update to(counter)
 #pragma omp taskwait
-  for (int region = 0; region < regions; region++)
-    EXPECT_EQUAL(seen[region], regions + 1);
+  for (int region = 0; region < tasks; region++)
+    EXPECT_EQUAL(seen_by_successor[region], tasks + 1);
 }
 
 // A reduction over teams has a buffer and counters, which two kernels must not share.

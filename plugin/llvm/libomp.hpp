@@ -1,4 +1,4 @@
-/// Waits, through libomp, for the tasks that a routine or an `interop` construct depends on.
+/// What Gangway asks of libomp about tasks.
 #pragma once
 
 #include <cstddef>
@@ -13,8 +13,13 @@ struct Dependence {
   std::uint8_t kind;
 };
 
+/// For a routine or an `interop` construct.
 void wait_for_dependences(int count, Dependence *list);
 /// Each is an `omp_depend_t`.
 void wait_for_depend_objects(int count, const Dependence *const *objects);
+
+int threads_in_team();
+/// While this holds anything, libomp keeps the task unfinished, and polls. Null if it can't.
+void **handle_of_present_task();
 
 } // namespace gangway::llvm

@@ -1,4 +1,4 @@
-#include "plugin/llvm/dependences.hpp"
+#include "plugin/llvm/libomp.hpp"
 
 #include "plugin/core/report.hpp"
 #include "plugin/llvm/devices.hpp"
@@ -9,6 +9,8 @@
 namespace gangway::llvm {
 namespace {
 
+constexpr SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
+
 template <class Function>
 Function *from_libomp(const char *name) {
   void *symbol = dlsym(RTLD_DEFAULT, name);
@@ -17,10 +19,15 @@ Function *from_libomp(const char *name) {
     if (void *library = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD))
       symbol = dlsym(library, name);
   if (symbol == nullptr)
-    abort_with(explain("a dependence can't be waited for",
+    abort_with(explain("a task can't be managed",
                        Failure::found(Cause::defect, std::string("no library defines ") + name,
                                       "link the program with LLVM's libomp")));
   return reinterpret_cast<Function *>(symbol);
+}
+
+int this_thread() {
+  static auto *const number = from_libomp<int(const SourceLocation *)>("__kmpc_global_thread_num");
+  return number(&nowhere);
 }
 
 } // namespace
@@ -28,13 +35,10 @@ Function *from_libomp(const char *name) {
 void wait_for_dependences(int count, Dependence *list) {
   if (count <= 0 || list == nullptr)
     return;
-  static auto *const this_thread =
-      from_libomp<int(const SourceLocation *)>("__kmpc_global_thread_num");
   static auto *const wait =
       from_libomp<void(const SourceLocation *, int, int, Dependence *, int, Dependence *)>(
           "__kmpc_omp_wait_deps");
-  static constexpr SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
-  wait(&nowhere, this_thread(&nowhere), count, list, 0, nullptr);
+  wait(&nowhere, this_thread(), count, list, 0, nullptr);
 }
 
 void wait_for_depend_objects(int count, const Dependence *const *objects) {
@@ -43,6 +47,17 @@ void wait_for_depend_objects(int count, const Dependence *const *objects) {
   for (int index = 0; objects != nullptr && index < count; ++index)
     list.insert(list.end(), objects[index], objects[index] + objects[index][-1].address);
   wait_for_dependences(static_cast<int>(list.size()), list.data());
+}
+
+int threads_in_team() {
+  static auto *const count = from_libomp<int(const SourceLocation *)>("__kmpc_bound_num_threads");
+  return count(&nowhere);
+}
+
+void **handle_of_present_task() {
+  static auto *const can_poll = from_libomp<bool(int)>("__kmpc_omp_has_task_team");
+  static auto *const handle = from_libomp<void **(int)>("__kmpc_omp_get_target_async_handle_ptr");
+  return can_poll(this_thread()) ? handle(this_thread()) : nullptr;
 }
 
 } // namespace gangway::llvm

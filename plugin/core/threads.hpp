@@ -1,0 +1,11 @@
+/// Threads of Gangway's own, and what is known of the calling one.
+#pragma once
+
+namespace gangway {
+
+/// Starts a detached thread that takes none of the program's signals. False if it can't.
+bool start_own_thread(const char *name, void *(*function)(void *), void *argument);
+
+bool is_on_own_stack(const void *address);
+
+} // namespace gangway

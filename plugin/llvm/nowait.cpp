@@ -1,0 +1,109 @@
+#include "plugin/llvm/nowait.hpp"
+
+#include "plugin/core/background.hpp"
+#include "plugin/image/loaded_objects.hpp"
+#include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/libomp.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+#include <thread>
+
+namespace gangway::llvm {
+namespace {
+
+/// The team's first thread takes no tasks, and one more must stay free.
+constexpr int spared_threads = 2;
+/// How many of libomp's threads are staying with a region.
+std::atomic<int> threads_held{0};
+
+/// A region with its own copy of the compiler's arrays.
+class PassedRegion {
+public:
+  PassedRegion(Target &target, const Clauses &clauses, const LaunchRequest &request)
+      : target_(target), request_(request), location_(clauses.location),
+        bases_(copy(clauses.bases, clauses)), begins_(copy(clauses.begins, clauses)),
+        names_(copy(clauses.names, clauses)), mappers_(copy(clauses.mappers, clauses)),
+        sizes_(copy(clauses.sizes, clauses)), types_(copy(clauses.types, clauses)) {}
+
+  static void *operator new(std::size_t bytes) { return recycling::take(bytes); }
+  static void operator delete(void *memory) { recycling::give_back(memory, sizeof(PassedRegion)); }
+
+  void run() {
+    run_region(target_,
+               {static_cast<std::int32_t>(bases_.size()), bases_.data(), begins_.data(),
+                sizes_.data(), types_.data(), names_.empty() ? nullptr : names_.data(),
+                mappers_.empty() ? nullptr : mappers_.data(), location_},
+               request_);
+    has_ended_.store(true, std::memory_order_release);
+  }
+  bool has_ended() const { return has_ended_.load(std::memory_order_acquire); }
+
+private:
+  template <class T>
+  static recycling::Vector<T> copy(const T *array, const Clauses &clauses) {
+    return {array, array != nullptr ? array + clauses.count : array};
+  }
+
+  Target &target_;
+  const LaunchRequest request_;
+  const SourceLocation *const location_;
+  recycling::Vector<void *> bases_;
+  recycling::Vector<void *> begins_;
+  recycling::Vector<void *> names_;
+  recycling::Vector<void *> mappers_;
+  const recycling::Vector<std::int64_t> sizes_;
+  const recycling::Vector<std::int64_t> types_;
+  std::atomic<bool> has_ended_{false};
+};
+
+bool can_leave_thread(Target &target, const Clauses &clauses, const LaunchRequest &request) {
+  const auto count = static_cast<std::size_t>(clauses.count);
+  // libomp looks for the polling function once, and may have started before a library brought it.
+  return target.is_gpu() && !target.device().is_plain() &&
+         image::is_in_executable(request.region_id) &&
+         std::ranges::none_of(std::span(clauses.bases, count), is_on_own_stack) &&
+         std::ranges::none_of(std::span(clauses.begins, count), is_on_own_stack);
+}
+
+bool pass_on(Target &target, const Clauses &clauses, const LaunchRequest &request) {
+  using Threads = Background<PassedRegion *>;
+  static Threads &threads = *std::make_unique<Threads>([](PassedRegion *region) {
+                               guarded([&] { region->run(); });
+                             }).release();
+  // A child has none of its parent's threads.
+  static const pid_t process = getpid();
+  void **const handle = handle_of_present_task();
+  if (handle == nullptr || *handle != nullptr || getpid() != process ||
+      !can_leave_thread(target, clauses, request))
+    return false;
+  auto region = std::make_unique<PassedRegion>(target, clauses, request);
+  if (!threads.submit(region.get()))
+    return false;
+  *handle = region.release();
+  return true;
+}
+
+} // namespace
+
+void run_nowait_region(Target &target, const Clauses &clauses, const LaunchRequest &request) {
+  const int held = ++threads_held;
+  if (held == 1 || held <= threads_in_team() - spared_threads || !pass_on(target, clauses, request))
+    run_region(target, clauses, request);
+  --threads_held;
+}
+
+void poll_nowait_region(void *&handle) {
+  using namespace std::chrono_literals;
+  auto *const region = static_cast<PassedRegion *>(handle);
+  if (region == nullptr || region->has_ended()) {
+    handle = nullptr;
+    const std::unique_ptr<PassedRegion> ended(region);
+  } else {
+    std::this_thread::sleep_for(1us);
+  }
+}
+
+} // namespace gangway::llvm
