@@ -25,7 +25,7 @@ void Device::expect_download(DeviceRange range) {
     this_threads_region().block = range;
 }
 
-void Device::end_region() { this_threads_region() = {}; }
+void Device::end_region() { this_threads_region().device = nullptr; }
 
 bool Device::is_preparing_region() const {
   const Region &region = this_threads_region();
@@ -146,7 +146,10 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   finished_ = std::max(finished_, uploads);
   kernel.company_credit =
       entrant.had_company ? launches_in_company : std::max(kernel.company_credit - 1, 0);
-  region = block.size != 0 ? Region{this, block, &kernel, copy_follows} : Region{};
+  if (block.size != 0)
+    region = {this, block, &kernel, copy_follows};
+  else
+    region.device = nullptr;
   return result;
 }
 

@@ -32,6 +32,8 @@ struct Region {
   void *host_version = nullptr;
   /// What the code was compiled for.
   Dimensions fixed;
+  /// For NVIDIA: its launch if it asks for no number of teams or threads.
+  LaunchShape usual_shape;
 };
 
 struct LoadedImage {

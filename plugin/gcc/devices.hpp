@@ -17,7 +17,10 @@ struct ThreadState {
   /// Its allocations outside a region since `can_run`. They may prove to be a task's.
   std::int64_t lasting_allocations = 0;
 };
-inline thread_local constinit ThreadState this_thread;
+inline ThreadState &this_thread() {
+  thread_local constinit ThreadState state;
+  return state;
+}
 
 inline DevicePointer on_device(const void *pointer) {
   return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
@@ -41,8 +44,8 @@ struct Devices {
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
   bool perform(Slot &slot, Operation operation) const noexcept try {
-    if (!this_thread.is_noted) [[unlikely]] {
-      this_thread.is_noted = true;
+    if (!this_thread().is_noted) [[unlikely]] {
+      this_thread().is_noted = true;
       note_thread();
     }
     if (is_doomed()) [[unlikely]] {

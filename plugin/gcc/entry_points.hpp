@@ -7,9 +7,9 @@ namespace gangway::gcc {
 
 inline constexpr Target target = Target::GANGWAY_GCC_TARGET;
 
-[[gnu::always_inline]] inline Face &face() {
-  static Face *const instance = gangway_private_gcc_face(target);
-  return *instance;
-}
+/// Set when the plugin is loaded.
+inline Face &the_face = *gangway_private_gcc_face(target);
+
+inline Face &face() { return the_face; }
 
 } // namespace gangway::gcc

@@ -146,7 +146,7 @@ public:
     void *pointer = nullptr;
     devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       if (!slot.device().is_preparing_region()) {
-        ++this_thread.lasting_allocations;
+        ++this_thread().lasting_allocations;
         devices_.late_libraries.note_lasting_data(1);
         GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
       }
@@ -177,7 +177,7 @@ public:
   [[gnu::flatten]] bool upload(int device, void *to, const void *from,
                                std::size_t bytes) noexcept override {
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
+      GANGWAY_TRY(slot.check_write(on_device(to), from));
       GANGWAY_TRY(slot.check_addresses(to, from, bytes));
       GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().upload(on_device(to), from, bytes);
@@ -188,7 +188,7 @@ public:
                                  Caller caller) noexcept override {
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       if (slot.device().is_finishing_region() &&
-          !is_within_same_construct(this_thread.last_run, caller))
+          !is_within_same_construct(this_thread().last_run, caller))
         Device::end_region();
       if (!slot.device().is_finishing_region())
         GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
@@ -200,7 +200,7 @@ public:
 
   bool copy(int device, void *to, const void *from, std::size_t bytes) noexcept override {
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      GANGWAY_TRY(slot.check_write(on_device(to), nullptr));
       GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().copy(on_device(to), on_device(from), bytes);
     });
@@ -208,7 +208,7 @@ public:
 
   bool fill(int device, void *to, int value, std::size_t bytes) noexcept override {
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
+      GANGWAY_TRY(slot.check_write(on_device(to), nullptr));
       GANGWAY_TRY(slot.queues().drain());
       return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
     });
@@ -217,19 +217,19 @@ public:
   [[gnu::flatten]] void begin_region(void *region, Caller caller) noexcept override {
     // A `nowait` region's task asks before its kernel and again after it, and the calls look alike.
     // The second would leave this thread's next uploads in flight, so neither begins a region.
-    this_thread.lasting_allocations = 0;
-    if (caller.return_address != this_thread.last_begun && runs_in_background_ &&
+    this_thread().lasting_allocations = 0;
+    if (caller.return_address != this_thread().last_begun && runs_in_background_ &&
         !is_called_by(caller, reinterpret_cast<const void *>(devices_.libgomp.target_ext))) {
       Device::end_region();
       return;
     }
-    this_thread.last_begun = caller.return_address;
+    this_thread().last_begun = caller.return_address;
     static_cast<Region *>(region)->slot->device().begin_region();
   }
 
   [[gnu::flatten]] void run(void *region, void *variables, void **arguments,
                             Caller caller) noexcept override {
-    this_thread.last_run = caller;
+    this_thread().last_run = caller;
     run_job({region, variables, Request::read(arguments)});
   }
 
@@ -244,7 +244,7 @@ public:
 
   void run_in_background(int device, void *region, void *variables, void **arguments,
                          void *task) noexcept override try {
-    devices_.late_libraries.note_lasting_data(-std::exchange(this_thread.lasting_allocations, 0));
+    devices_.late_libraries.note_lasting_data(-std::exchange(this_thread().lasting_allocations, 0));
     if (devices_.libgomp.nesting_level() == 0)
       warn_of_makeshift_team();
     const Job job{region, variables, Request::read(arguments), task};

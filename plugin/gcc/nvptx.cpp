@@ -108,6 +108,7 @@ public:
       region.shared_bytes = image.layout() >= 3 ? tuning.low_latency_bytes : 0;
       region.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
       GANGWAY_TRY(find_kernel(region.kernel, function.name));
+      region.usual_shape = fullest_shape(region, default_threads);
     }
     for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
       image.variables.push_back(GANGWAY_TRY(find_variable(name)));
@@ -159,7 +160,10 @@ public:
 
   [[gnu::flatten]] Result<> run(Region &region, void *variables, Request request) override {
     request = request.with_defaults(initial_);
-    LaunchShape shape = choose_shape(region, request);
+    LaunchShape shape =
+        request.threads > 0 ? fullest_shape(region, request.threads) : region.usual_shape;
+    if (request.teams > 0 && request.teams < shape.blocks)
+      shape.blocks = static_cast<std::uint32_t>(request.teams);
     std::uint32_t &threads = shape.extent[1];
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
@@ -255,19 +259,17 @@ private:
   }
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
-  LaunchShape choose_shape(const Region &region, Request request) const {
+  LaunchShape fullest_shape(const Region &region, std::intptr_t wanted_threads) const {
     const KernelFacts &kernel = region.kernel.facts;
     const DeviceFacts &device = device_.facts();
     const std::intptr_t most =
         std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
-    const std::intptr_t threads =
-        std::min<std::intptr_t>(request.threads > 0 ? request.threads : default_threads, most);
+    const std::intptr_t threads = std::min(wanted_threads, most);
     const int block_registers =
         static_cast<int>(threads * warp_size) * std::max(kernel.registers, 1);
     const std::intptr_t resident =
         std::max(device.registers_per_multiprocessor / block_registers * device.multiprocessors, 1);
-    const std::intptr_t blocks = request.teams > 0 ? std::min(request.teams, resident) : resident;
-    return {static_cast<std::uint32_t>(blocks),
+    return {static_cast<std::uint32_t>(resident),
             {warp_size, static_cast<std::uint32_t>(threads), 1},
             region.shared_bytes};
   }

@@ -109,7 +109,7 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
   remember_fallback(report);
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
 
-  host_stands_in = true;
+  host_stands_in = is_host_ = true;
   use(host::open_device(), Settings{.plain = true});
   convention_ = host_convention(*device_, process_);
   return {};
@@ -125,6 +125,7 @@ Result<> Slot::open() {
   if (!backend)
     return fall_back_or_fail(std::move(backend.error()), obstacle);
   use(std::move(*backend), process_.settings);
+  is_host_ = false;
   list_open_device(*device_, driver_.vendor());
   convention_ = (facts_.vendor == Vendor::hsa ? gcn_convention
                                               : nvptx_convention)(*device_, number_, process_);

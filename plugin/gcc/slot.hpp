@@ -46,6 +46,9 @@ public:
       return {};
     return check_odd_addresses(device, host);
   }
+  Result<> check_write(DevicePointer to, const void *from) {
+    return is_host_ ? convention_->check_write(to, from) : Result<>{};
+  }
   /// It lives for ever.
   Result<const Identity *> identity();
 
@@ -71,6 +74,7 @@ private:
   std::unique_ptr<Convention> convention_;
   std::list<LoadedImage> images_;
   std::atomic<bool> holds_data_{false};
+  bool is_host_ = false;
   /// The program has unloaded an image, so a close need not be the process's end.
   bool has_unloaded_ = false;
   std::mutex identity_mutex_;
