@@ -41,7 +41,7 @@ def panel(rows: Rows, compiler: str, left: float, width: float) -> tuple[list[st
             length = (width - LABEL_WIDTH - VALUE_WIDTH) * value / max(values.values())
             label = short(value)
             if name == stock(compiler) and gangway(compiler) in values:
-                label += f" ({value / values[gangway(compiler)]:.1f}× as long)"
+                label += f" ({value / values[gangway(compiler)]:.2g}× as long)"
             shapes.append(bar(left + LABEL_WIDTH, top, max(length, 1), columns[name]))
             shapes.append(text(left + LABEL_WIDTH + length + 5, top + BAR - 2.5, label))
         y += height + CASE_GAP

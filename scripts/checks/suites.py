@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,16 @@ def lit_results(report: Any) -> Iterator[Result]:
             yield Result(name, Verdict.FAILED, f"{code}\n{output}")
 
 
+def print_columns(report: Any) -> None:
+    """How many programs of lit-tests/openmp pass with each compiler and device."""
+    totals: Counter[tuple[str, str]] = Counter()
+    for test in report.get("tests", []):
+        if column := re.search(r":: ([\w-]+)/openmp/", test["name"]):
+            totals[column[1], test["code"]] += 1
+    for name in sorted({name for name, _ in totals}):
+        print(f"{name}: {totals[name, 'PASS']} pass, {totals[name, 'XFAIL']} fail as expected")
+
+
 def lit_tests(*parameters: str, only: str = "") -> list[Result]:
     """`only` is a pattern for the start of a column's name; any run has GCC 12's command tests."""
     if not LIT.exists():
@@ -103,7 +114,9 @@ def lit_tests(*parameters: str, only: str = "") -> list[Result]:
         command += [f"--param={parameter}" for parameter in parameters]
         command += [f"--filter=:: {only}"] if only else []
         status, output = run(command, live=True)
-        return checked("lit", list(lit_results(read_report(report))), status, output)
+        outcomes = read_report(report)
+        print_columns(outcomes)
+        return checked("lit", list(lit_results(outcomes)), status, output)
 
 
 def libgomp_tests(*options: str) -> list[Result]:
