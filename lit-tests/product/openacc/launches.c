@@ -32,7 +32,7 @@ static void use_every_level(void) {
     copyout(squares)
   for (int i = 0; i < length; i++) {
     squares[i] = i * i;
-    sum += i * ON_DEVICE;
+    sum += (long)i * ON_DEVICE;
   }
   EXPECT(sum == length * (length - 1) / 2);
   for (int i = 0; i < length; i++)

@@ -10,6 +10,7 @@ enum { length = 64, large = 3 << 20 };
 
 static int values[length];
 
+// NOLINTNEXTLINE(misc-unused-parameters): the linter skips OpenACC's directives
 static void step(int queue, int factor, int addend) {
 #pragma acc parallel loop num_gangs(2) num_workers(1) present(values) async(queue)
   for (int i = 0; i < length; i++)

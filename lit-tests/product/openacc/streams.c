@@ -16,6 +16,7 @@ static void fill(void *stream, int value) {
          sizeof bytes, stream);
 }
 
+// NOLINTNEXTLINE(misc-unused-parameters): the linter skips OpenACC's directives
 static void add_one(int queue) {
 #pragma acc serial present(bytes) async(queue)
   bytes[0] += ON_DEVICE;
