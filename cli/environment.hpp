@@ -21,12 +21,15 @@ struct Options {
   std::optional<std::string> log;
   bool plain = false;
   bool overlap_nowait = false;
+  bool summary = false;
+  std::optional<std::string> trace;
   bool stock = false;
   std::optional<std::string> simulate;
   std::optional<std::string> devices;
   std::optional<std::string> architectures;
   std::optional<std::string> memory;
   bool shared_memory = false;
+  bool check = false;
   std::optional<std::string> kernel_time;
   std::vector<std::string> faults;
 

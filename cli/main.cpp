@@ -28,10 +28,19 @@ void add_options(CLI::App &command, Options &options) {
   command.add_flag("--plain", options.plain, "No pool, staging, read-ahead or overlap");
   command.add_flag("--overlap-nowait", options.overlap_nowait,
                    "Under GCC, run nowait regions in the background");
+  command.add_flag("--summary", options.summary,
+                   "At exit, print each region's cost, and the waste");
+  command
+      .add_option("--trace", options.trace,
+                  "Write a timeline for Perfetto; %p is the process, %r the rank")
+      ->type_name("FILE");
   command.add_flag("--stock", options.stock, "Use the compiler's own plugin in place of Gangway's");
   command.add_option("--simulate", options.simulate, "Use the software drivers")
       ->type_name("cuda|hsa|cuda,hsa");
   const std::string group = "With --simulate";
+  command
+      .add_flag("--check", options.check, "Look for the program's memory errors; implies --plain")
+      ->group(group);
   command.add_option("--devices", options.devices, "How many devices (1)")
       ->type_name("N")
       ->group(group);

@@ -1,6 +1,7 @@
 add_subdirectory(status)
 
 find_package(Threads REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
@@ -16,9 +17,13 @@ add_library(gangway_core STATIC
   core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
+  cuda/stopwatch.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
   hsa/system_events.cpp
-  host/device.cpp)
+  host/device.cpp
+  record/recorded_backend.cpp record/recorder.cpp record/summary.cpp record/timeline.cpp
+  record/waste.cpp)
+target_link_libraries(gangway_core PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_INCLUDE_DIR})
 target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::Threads ${CMAKE_DL_LIBS})
 

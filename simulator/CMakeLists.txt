@@ -3,6 +3,7 @@ find_package(Threads REQUIRED)
 add_library(gangway_simulator_engine STATIC
   engine/address_space.cpp engine/amd_card.cpp engine/call_counts.cpp engine/crew.cpp
   engine/fault_plan.cpp engine/memory_view.cpp engine/note.cpp engine/own_thread.cpp
+  engine/findings.cpp engine/kernel_check.cpp engine/labels.cpp
   engine/scheduler.cpp engine/settings.cpp engine/skipped_kernel.cpp engine/vector_unit.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
 
@@ -24,8 +25,8 @@ target_compile_options(gangway_simulator_ptx PRIVATE ${interpreter_options})
 
 add_library(gangway_cuda_simulator SHARED
   cuda/call.cpp cuda/context.cpp cuda/context_calls.cpp cuda/copy_calls.cpp cuda/cubin.cpp
-  cuda/device_calls.cpp cuda/launch_calls.cpp cuda/memory_calls.cpp cuda/module_calls.cpp
-  cuda/stream_calls.cpp)
+  cuda/device_calls.cpp cuda/launch_calls.cpp cuda/line_tables.cpp cuda/memory_calls.cpp
+  cuda/module_calls.cpp cuda/stream_calls.cpp engine/label_calls.cpp)
 target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx)
 set_target_properties(gangway_cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 gangway_loadable(gangway_cuda_simulator lib/gangway/simulator/cuda cuda/exports.map)

@@ -170,4 +170,17 @@ std::string_view closest(std::string_view word, std::span<const std::string_view
   return best;
 }
 
+std::string for_shell(std::string_view word) {
+  const auto is_plain = [](unsigned char letter) {
+    return (letter < 0x80 && std::isalnum(letter) != 0) ||
+           std::string_view("%+,-./:=@_").contains(static_cast<char>(letter));
+  };
+  if (!word.empty() && std::ranges::all_of(word, is_plain))
+    return std::string(word);
+  std::string quoted = "'";
+  for (const char letter : word)
+    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
+  return quoted + "'";
+}
+
 } // namespace gangway::text

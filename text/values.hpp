@@ -40,6 +40,9 @@ Parsed<std::size_t> parse_choice(std::string_view text, std::span<const std::str
 /// `300 bytes`, `1.5 GiB`.
 std::string format_size(std::uint64_t bytes);
 
+/// One word of a POSIX shell, in quotes if it needs any.
+std::string for_shell(std::string_view word);
+
 /// The candidate that `word` is most likely a misspelling of, or an empty view.
 std::string_view closest(std::string_view word, std::span<const std::string_view> candidates);
 

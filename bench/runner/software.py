@@ -125,8 +125,12 @@ def time_interpreters(bench: Bench) -> None:
                     raise Failure(f"{label}: Jacobi gave '{result}', and on the host '{expected}'")
                 samples["Software device"].append(seconds)
                 samples["Its CPU time"].append(cpu)
+                checked = runtime.changed(GANGWAY_SIM_CHECK="1")
+                samples["With --check"].append(jacobi(checked, vendor, "device")[1])
             row = table.rows[label] = {name: Figure(own, True) for name, own in samples.items()}
             subject = f"jacobi, {runtime.name}: time over one host thread's"
             device, alone = row["Software device"], row["One host thread"]
             bench.report.compare(subject, driver.name, device, alone, at_most=150)
+            subject = f"jacobi, {runtime.name}: time with --check over that without"
+            bench.report.compare(subject, driver.name, row["With --check"], device, at_most=3)
     bench.report.add(table)

@@ -8,7 +8,7 @@ from pathlib import Path
 from compilers import Compiler
 
 DEVICES = ["cuda-simulator", "hsa-simulator", "cuda", "hsa", "host"]
-MODE_OPTIONS = {"gangway": "", "plain": " --plain", "stock": " --stock"}
+MODE_OPTIONS = {"gangway": "", "plain": " --plain", "check": " --check", "stock": " --stock"}
 QUICK_LINK = Path(__file__).resolve().parent / "quick-link"
 # Otherwise the linker reads the symbols of libLLVM, which LLVM's libomptarget needs.
 SKIP_LIBLLVM = "--start-no-unused-arguments -Wl,--allow-shlib-undefined --end-no-unused-arguments"

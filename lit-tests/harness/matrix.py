@@ -181,6 +181,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return self.expand(test, run_script, [(RUN.pattern, test.column.run_command(mode))])
 
         modes = [mode for mode in self.settings.modes if mode != "stock" or not stock.is_skipped]
+        modes = [mode for mode in modes if mode != "check" or test.column.is_simulated]
         failures = []
         for mode in modes:
             # It is the last mode, so the others get the compiler's own bytes.
@@ -191,7 +192,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             if mode == "stock" and stock.fails:
                 if outcome.passed:
                     failures.append("--- passed in mode stock, in spite of its STOCK-XFAIL line\n")
-            elif not outcome.passed:
+            elif not outcome.passed or "software device: check:" in outcome.log:
                 failures.append(f"--- failed in mode {mode}\n{outcome.log}")
         if test.isExpectedToFail():
             # Only the compiler may be excused, and its faults show under its own runtime too.

@@ -30,7 +30,7 @@ class Failure:
         for key, known in CHOICES.items():
             if not set(getattr(self, key)) <= set(known):
                 raise ValueError(f"'{key}' must be a list of some of {', '.join(known)}")
-        if "stock" not in self.modes:
+        if "stock" not in self.modes and self.modes != ["check"]:
             raise ValueError("Gangway must pass what GCC's plugin passes: 'modes' lacks stock")
 
     def covers(self, test: str, column: Column, mode: str) -> bool:

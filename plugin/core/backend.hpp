@@ -3,8 +3,10 @@
 #pragma once
 
 #include "plugin/core/machine.hpp"
-#include "plugin/status/failure.hpp"
+#include "plugin/core/timing.hpp"
+#include "plugin/core/vendor_library.hpp"
 
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -187,6 +189,19 @@ public:
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
   /// Likewise finished on return. False, with nothing done, if it must be copied row by row.
   virtual Result<bool> copy_box(const Box &) { return false; }
+
+  virtual bool is_gpu() const { return true; }
+  /// Calls `add_work`, which queues one piece, and has the device time that. No other thread may
+  /// add to the queue meanwhile. By default the work is finished on return, and the host times it.
+  virtual Result<std::shared_ptr<Timer>> timed(QueueHandle,
+                                               const std::function<Result<>()> &add_work) {
+    auto timer = std::make_shared<KnownTime>();
+    GANGWAY_TRY(add_work());
+    timer->span.end = TimeSpan::Clock::now();
+    return timer;
+  }
+  /// It needs no attachment.
+  virtual Labeller labeller() const { return {}; }
 
   /// Memory that both the host and the device use at one address.
   virtual Result<std::byte *> allocate_managed(std::size_t bytes) { return allocate_pinned(bytes); }

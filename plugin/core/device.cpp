@@ -2,6 +2,8 @@
 // in device_launch.cpp.
 #include "plugin/core/device.hpp"
 
+#include "plugin/record/recorded_backend.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,7 +14,9 @@ namespace gangway {
 
 Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
                const Judge &judge)
-    : backend_(std::move(backend)), facts_(std::move(facts)), judge_(judge), plain_(settings.plain),
+    : backend_(record::with_recording(std::move(backend), *this, facts)), facts_(std::move(facts)),
+      judge_(judge), plain_(settings.plain),
+      labeller_(settings.check ? backend_->labeller() : Labeller{}),
       cache_(plain_ ? "" : settings.cache_folder),
       pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)),
       turnstile_(plain_ ? 1 : Turnstile::most_kernels, pool_.idle_limit()),
@@ -157,6 +161,8 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
     const DeviceRange block = GANGWAY_TRY(attached(circumstances, [&] {
       return allocate_from_driver(bytes, capacity, circumstances, false);
     }));
+    if (is_checked())
+      label({block.start, bytes}, 0, "");
     lock.lock();
     pool_.add(block.start, bytes, block.size);
     start = block.start;

@@ -39,6 +39,8 @@ struct Launch {
   bool in_background = false;
   /// The kernel waits for copies that its attendant makes.
   bool needs_copies = false;
+  /// For the check. They start at an offset in the scratch memory.
+  const StackLayout *stacks = nullptr;
 };
 
 /// An open device and the fast path over it: pooled memory, scratch memory that is kept between
@@ -57,6 +59,12 @@ public:
 
   const DeviceFacts &facts() const { return facts_; }
   bool is_plain() const { return plain_; }
+  /// Whether the driver checks the program's accesses, and wants to know what memory is for.
+  bool is_checked() const { return labeller_.data != nullptr; }
+  /// For such a driver, in place of what `allocate` has told it.
+  void label(DeviceRange data, std::uint64_t host_address, const char *name) const {
+    labeller_.data(address_of(data.start), data.size, host_address, name);
+  }
   LoadOptions with_cache(LoadOptions options) const {
     options.cache = &cache_;
     return options;
@@ -225,6 +233,7 @@ private:
   Result<> finish(Lock &lock, Queue &queue, AddWork add_work);
   [[gnu::noinline]] Result<> finish_lingering_uploads(Lock &lock);
 
+  [[gnu::cold, gnu::noinline]] void label_stacks(StackLayout stacks, DevicePointer scratch) const;
   [[gnu::noinline]] Result<> release_scratch();
   [[gnu::noinline]] Result<DevicePointer> borrow_scratch(Lock &lock, Turnstile::Entrant &entrant,
                                                          bool can_shrink);
@@ -235,6 +244,7 @@ private:
   const DeviceFacts facts_;
   const Judge &judge_;
   const bool plain_;
+  const Labeller labeller_;
   const ImageCache cache_;
   std::atomic<bool> closed_{false};
   /// Belongs to whoever the turnstile has given it to.

@@ -42,6 +42,11 @@ Result<> Device::release_scratch() {
   return scratch.size != 0 ? backend_->release(scratch.start) : Result<>{};
 }
 
+void Device::label_stacks(StackLayout stacks, DevicePointer scratch) const {
+  stacks.start += address_of(scratch);
+  labeller_.stacks(&stacks);
+}
+
 /// Gives the launch's scratch memory.
 Result<DevicePointer> Device::enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink) {
   const std::size_t bytes = entrant.scratch_bytes;
@@ -164,6 +169,8 @@ Result<> Device::run(Kernel &kernel, const Launch &launch) {
         scratch = GANGWAY_TRY(enter(lock, entrant, launch.can_shrink));
         for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
           launch.arguments[std::countr_zero(bits)] += address_of(scratch);
+        if (launch.stacks != nullptr) [[unlikely]]
+          label_stacks(*launch.stacks, scratch);
         Result<> ran = launch_and_wait(lock, entrant, launch);
         if (ran && !entrant.borrows) [[likely]]
           turnstile_.leave(entrant);

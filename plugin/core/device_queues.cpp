@@ -170,6 +170,9 @@ Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
     Lock lock(mutex_);
     GANGWAY_TRY(check_range(to, bytes));
     GANGWAY_TRY(check_range(from, bytes));
+    // HSA forbids ranges that overlap.
+    if (to == from)
+      return {};
     ++last_write_;
     return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
       return backend_->queue_copy(handle, to, from, bytes);

@@ -1,11 +1,25 @@
 #include "plugin/core/device_report.hpp"
 
-#include <cxxabi.h>
+#include "plugin/core/device.hpp"
+#include "plugin/core/report.hpp"
 
-#include <cstdlib>
-#include <memory>
+#include <fmt/core.h>
+
+#include <fstream>
 
 namespace gangway {
+namespace {
+
+/// For a shell, with a space before each word.
+std::string own_command() {
+  std::string command;
+  std::ifstream words("/proc/self/cmdline");
+  for (std::string word; std::getline(words, word, '\0');)
+    command += " " + text::for_shell(word);
+  return command;
+}
+
+} // namespace
 
 std::string summary_of(const Failure &failure,
                        std::string (*describe_kernel)(const std::string &)) {
@@ -34,12 +48,18 @@ std::string summary_of(const Failure &failure,
   }
 }
 
-std::string demangled(const std::string &name) {
-  const std::unique_ptr<char, void (*)(void *)> words(
-      name.starts_with("_Z") ? abi::__cxa_demangle(name.c_str(), nullptr, nullptr, nullptr)
-                             : nullptr,
-      std::free);
-  return words != nullptr ? words.get() : name;
+Failure with_way_to_check(Failure failure, const Device &device) {
+  if (failure.cause != Cause::kernel_fault || (failure.kernel.empty() && failure.suspects.empty()))
+    return failure;
+  if (device.is_checked()) {
+    failure.cure = "see what the software device has printed above";
+    return failure;
+  }
+  const DeviceFacts &gpu = device.facts();
+  failure.cure = fmt::format("{}\n  try:   gangway run --simulate {} --arch {}{} --check --{}",
+                             cure_for(failure), vendor_name(gpu.vendor), gpu.architecture,
+                             gpu.reaches_host_memory ? " --shared-memory" : "", own_command());
+  return failure;
 }
 
 } // namespace gangway

@@ -5,10 +5,12 @@
 
 namespace gangway {
 
+class Device;
+
 /// A clause for a report's headline. The function turns a kernel's name into words.
 std::string summary_of(const Failure &failure, std::string (*describe_kernel)(const std::string &));
 
-/// The name itself, unless it is a C++ function's.
-std::string demangled(const std::string &name);
+/// Adds to the cure of a kernel's fault the command that looks for its cause.
+Failure with_way_to_check(Failure failure, const Device &device);
 
 } // namespace gangway

@@ -1,6 +1,7 @@
 #include "plugin/core/ending.hpp"
 
 #include "plugin/core/report.hpp"
+#include "plugin/record/recorder.hpp"
 
 #include <unistd.h>
 
@@ -51,6 +52,9 @@ void doom_once(std::optional<std::string_view> report, std::string_view preface,
     std::ignore = write(STDERR_FILENO, preface.data(), preface.size());
     if (report)
       log_error(*report);
+    // The process may end without its exit handlers.
+    if (record::Recorder *recorder = record::Recorder::get())
+      recorder->finish();
     std::atexit([] {
       if (!this_thread_exits)
         end_process();

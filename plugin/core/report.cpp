@@ -10,18 +10,26 @@ namespace gangway {
 namespace {
 
 std::string origin() {
-  for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
-    if (const char *rank = std::getenv(name); rank != nullptr && *rank != '\0') {
-      char host[256] = {};
-      gethostname(host, sizeof host - 1);
-      return fmt::format("[{} rank {}] ", host, rank);
-    }
-  return {};
+  const std::optional<std::string> own = rank();
+  if (!own)
+    return {};
+  char host[256] = {};
+  gethostname(host, sizeof host - 1);
+  return fmt::format("[{} rank {}] ", host, *own);
 }
 
-void print(std::string_view severity, std::string_view text) {
+} // namespace
+
+std::optional<std::string> rank() {
+  for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
+    if (const char *value = std::getenv(name); value != nullptr && *value != '\0')
+      return value;
+  return std::nullopt;
+}
+
+void print(std::string_view kind, std::string_view text) {
   const int program_errno = errno;
-  const std::string message = fmt::format("{}gangway: {}: {}\n", origin(), severity, text);
+  const std::string message = fmt::format("{}gangway: {}: {}\n", origin(), kind, text);
   for (std::string_view rest = message; !rest.empty();) {
     const ssize_t written = ::write(STDERR_FILENO, rest.data(), rest.size());
     if (written < 0 && errno != EINTR)
@@ -30,8 +38,6 @@ void print(std::string_view severity, std::string_view text) {
   }
   errno = program_errno;
 }
-
-} // namespace
 
 void log(LogLevel level, std::string_view text) {
   constexpr std::array severities{"warning", "warning", "info", "debug"};

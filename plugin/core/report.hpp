@@ -13,6 +13,10 @@ inline bool logs(LogLevel level) { return level <= log_level.load(std::memory_or
 /// Prints only if the user's level includes this one. `off` gives a warning that always prints.
 void log(LogLevel level, std::string_view text);
 void log_error(std::string_view text);
+/// Whatever the level.
+void print(std::string_view kind, std::string_view text);
+/// The process's, under MPI or Slurm.
+std::optional<std::string> rank();
 
 /// The call, the code's name and number, and its meaning; or what Gangway found.
 std::string cause_of(const Failure &failure);

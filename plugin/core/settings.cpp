@@ -1,6 +1,7 @@
 #include "plugin/core/settings.hpp"
 
 #include "plugin/core/report.hpp"
+#include "plugin/record/recorder.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -17,6 +18,8 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_LOG",
                                                 "GANGWAY_PLAIN",
                                                 "GANGWAY_OVERLAP_NOWAIT",
+                                                "GANGWAY_SUMMARY",
+                                                "GANGWAY_TRACE",
                                                 "GANGWAY_POOL_LIMIT",
                                                 "GANGWAY_CACHE_DIR",
                                                 "GANGWAY_SYSTEM_ROOT",
@@ -26,6 +29,7 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_SIM_COMPUTE_MODE",
                                                 "GANGWAY_SIM_MEMORY",
                                                 "GANGWAY_SIM_SHARED_MEMORY",
+                                                "GANGWAY_SIM_CHECK",
                                                 "GANGWAY_SIM_FAULT",
                                                 "GANGWAY_SIM_SCHEDULE",
                                                 "GANGWAY_SIM_THREADS",
@@ -68,6 +72,15 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_LOG", settings.log,
        [](const char *value) { return text::parse_choice(value, log_levels); });
   read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
+  read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
+  settings.plain = settings.plain || settings.check;
+  read("GANGWAY_SUMMARY", settings.summary, text::parse_switch);
+  // A program with raised rights writes to no file that its caller names.
+  if (secure_getenv("GANGWAY_TRACE") != nullptr)
+    read("GANGWAY_TRACE", settings.trace, [](std::string_view value) -> text::Parsed<std::string> {
+      const text::Parsed<std::string> path = record::expand_path(value);
+      return path ? std::string(text::trim(value)) : path;
+    });
   read("GANGWAY_OVERLAP_NOWAIT", settings.overlap_nowait, text::parse_switch);
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
   settings.cache_folder = cache_folder_from_environment();
@@ -108,6 +121,8 @@ const Settings &process_settings(void (*end)(std::string_view report)) {
       set_log_level((*parsed)->log);
       for (const std::string &sentence : unknown_variables())
         log(LogLevel::warn, sentence);
+      if (text::Parsed<void> started = record::Recorder::start(**parsed); !started)
+        *parsed = std::unexpected(std::move(started.error()));
     }
     return parsed.release();
   }();

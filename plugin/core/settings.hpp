@@ -15,6 +15,11 @@ struct Settings {
   Overrides policy;
   LogLevel log = LogLevel::warn;
   bool plain = false;
+  /// The software drivers look for the program's memory errors. It implies `plain`.
+  bool check = false;
+  bool summary = false;
+  /// The pattern of the trace's file. Empty for none.
+  std::string trace;
   /// Under GCC.
   bool overlap_nowait = false;
   /// Idle device memory to keep. Empty for 1/32 of the device.

@@ -5,6 +5,15 @@
 
 namespace gangway {
 
+Labeller VendorLibrary::labeller() const {
+  const Labeller found{
+      reinterpret_cast<decltype(Labeller::data)>(dlsym(handle_, "gangway_private_label_data")),
+      reinterpret_cast<decltype(Labeller::stacks)>(dlsym(handle_, "gangway_private_label_stacks"))};
+  // The program must not find an error from these look-ups.
+  dlerror();
+  return found;
+}
+
 Result<VendorLibrary> VendorLibrary::open(const char *name, std::string cure) {
   if (void *handle = dlopen(name, RTLD_NOW | RTLD_LOCAL))
     return VendorLibrary(handle);

@@ -1,8 +1,15 @@
 #pragma once
 
 #include "plugin/status/failure.hpp"
+#include "plugin/status/labels.hpp"
 
 namespace gangway {
+
+/// Both are null unless the driver takes labels.
+struct Labeller {
+  decltype(&gangway_private_label_data) data = nullptr;
+  decltype(&gangway_private_label_stacks) stacks = nullptr;
+};
 
 /// A vendor's library, opened with dlopen and never closed, while its functions are being bound.
 class VendorLibrary {
@@ -12,6 +19,7 @@ public:
 
   /// The file that the loader chose.
   std::string path() const;
+  Labeller labeller() const;
 
   template <class Function>
   void bind(Function &function) {

@@ -77,7 +77,8 @@ struct CUDA_MEMCPY3D {
   X(CU_MEM_ATTACH_GLOBAL, 1) \
   X(CU_MEMORYTYPE_HOST, 1) \
   X(CU_MEMORYTYPE_DEVICE, 2) \
-  X(CU_STREAM_DEFAULT, 0)
+  X(CU_STREAM_DEFAULT, 0) \
+  X(CU_STREAM_NON_BLOCKING, 1)
 
 /// X(exported name, parameters). Every function returns a CUresult.
 #define GANGWAY_CUDA_FUNCTIONS(X) \
@@ -121,6 +122,7 @@ struct CUDA_MEMCPY3D {
   X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *)) \
   X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
   X(cuEventCreate, (CUevent *, unsigned)) \
+  X(cuEventElapsedTime, (float *, CUevent, CUevent)) \
   X(cuEventRecord, (CUevent, CUstream)) \
   X(cuEventSynchronize, (CUevent)) \
   X(cuStreamCreate, (CUstream *, unsigned)) \

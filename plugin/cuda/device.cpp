@@ -2,6 +2,7 @@
 
 #include "plugin/core/recycling.hpp"
 #include "plugin/cuda/linker.hpp"
+#include "plugin/cuda/stopwatch.hpp"
 
 #include <atomic>
 #include <list>
@@ -206,6 +207,13 @@ public:
     return library_.cuEventSynchronize(GANGWAY_TRY(mark_end(queue)));
   }
 
+  Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
+                                       const std::function<Result<>()> &add_work) override {
+    return stopwatch_.time(native(queue).stream, add_work);
+  }
+
+  Labeller labeller() const override { return library_.labeller; }
+
   bool can_run_ahead() const override { return true; }
 
   Result<bool> is_idle(QueueHandle queue) override {
@@ -292,6 +300,7 @@ private:
   std::mutex mutex_;
   std::list<Queue> queues_;
   std::atomic<bool> has_set_heap_{false};
+  Stopwatch stopwatch_{library_};
 };
 
 } // namespace

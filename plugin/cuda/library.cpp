@@ -1,7 +1,5 @@
 #include "plugin/cuda/library.hpp"
 
-#include "plugin/core/vendor_library.hpp"
-
 #include <fmt/core.h>
 #include <sys/stat.h>
 
@@ -26,6 +24,7 @@ Result<> Library::open() {
       "libcuda.so.1",
       "install NVIDIA's driver library; in a container, pass the GPU in (`--gpus all`, `--nv`)"));
   path = file.path();
+  labeller = file.labeller();
   file_identity = identity_of(path);
 #define GANGWAY_CUDA_BIND(name, parameters) file.bind(name);
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_BIND)

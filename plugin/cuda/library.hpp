@@ -1,7 +1,7 @@
 #pragma once
 
+#include "plugin/core/vendor_library.hpp"
 #include "plugin/cuda/api.hpp"
-#include "plugin/status/failure.hpp"
 
 namespace gangway::cuda {
 
@@ -49,6 +49,7 @@ struct Library {
 
   /// The file that the loader chose; empty if it found none.
   std::string path;
+  Labeller labeller;
   /// Its real name, size and time; empty if it can't be read. The driver itself tells only its CUDA
   /// version, which stays the same when its compiler is mended.
   std::string file_identity;

@@ -9,6 +9,7 @@
 #include "plugin/gcc/parts.hpp"
 #include "plugin/gcc/profiling.hpp"
 #include "plugin/image/loaded_objects.hpp"
+#include "plugin/record/recorder.hpp"
 
 #include <cstdlib>
 #include <utility>
@@ -150,6 +151,10 @@ public:
         devices_.late_libraries.note_lasting_data(1);
         GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
       }
+      // libgomp adds at least this much to align the block, which is aligned already.
+      constexpr std::size_t slack = alignof(void *) - 1;
+      if (slot.device().is_checked() && bytes > slack && is_for_mapping(caller)) [[unlikely]]
+        bytes -= slack;
       const Result<DevicePointer> start = slot.allocate(bytes);
       if (start) [[likely]] {
         profile(slot, Profiler::Event::allocation, *start, bytes);
@@ -180,6 +185,7 @@ public:
       GANGWAY_TRY(slot.check_write(on_device(to), from));
       GANGWAY_TRY(slot.check_addresses(to, from, bytes));
       GANGWAY_TRY(slot.queues().drain());
+      record::note_item(slot.number(), record::Direction::up, from, bytes);
       return slot.device_for_data().upload(on_device(to), from, bytes);
     });
   }
@@ -194,7 +200,10 @@ public:
         GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
       GANGWAY_TRY(slot.check_addresses(from, to, bytes));
       GANGWAY_TRY(slot.queues().drain());
-      return slot.device_for_data().download(to, on_device(from), bytes);
+      Result<> copied = slot.device_for_data().download(to, on_device(from), bytes);
+      if (record::Recorder::get() != nullptr && copied) [[unlikely]]
+        record::note_item(slot.number(), record::Direction::down, to, bytes);
+      return copied;
     });
   }
 

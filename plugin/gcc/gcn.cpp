@@ -309,7 +309,9 @@ private:
   template <class Run>
   Result<> with_memory(const LoadedImage &image, std::uint64_t variables, std::uint32_t arena_bytes,
                        Launch launch, const Run &start) {
-    const std::uint64_t stack_bytes = image.amd.sizes.stack_bytes;
+    // For the check, each stack has a guard of its own size above it.
+    const std::uint64_t usable = image.amd.sizes.stack_bytes;
+    const std::uint64_t stack_bytes = device_.is_checked() ? 2 * usable : usable;
     const std::uint64_t teams = launch.shape.blocks;
     const std::uint64_t arenas = teams * arena_bytes;
     Console &console = *GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));
@@ -324,6 +326,8 @@ private:
     launch.scratch_bytes = arenas + teams * launch.shape.extent[2] * stack_bytes;
     launch.scratch_arguments = (arenas != 0 ? 1 << 4 : 0) | 1 << 5;
     launch.attendant = &console;
+    const StackLayout stacks{arenas, teams * launch.shape.extent[2], stack_bytes, usable, usable};
+    launch.stacks = stack_bytes != usable ? &stacks : nullptr;
     Result<> result = start(launch);
     idle_consoles_.give_back(&console);
     return result;

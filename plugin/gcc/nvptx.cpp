@@ -168,17 +168,22 @@ public:
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
         announce(region, shape.blocks, threads);
-      std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_bytes};
+      std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
+      const std::size_t warps = std::size_t{shape.blocks} * threads;
+      std::optional<StackLayout> stacks;
+      if (stack_stride_ != stack_bytes) [[unlikely]]
+        stacks = {0, warps, stack_stride_, 0, stack_stride_ - stack_bytes};
       Result<> result = device_.run(
           region.kernel, {.shape = shape,
                           .can_shrink = shape.blocks > 1 || threads > 1,
                           .arguments = words,
-                          .scratch_bytes = std::size_t{shape.blocks} * threads * stack_bytes,
+                          .scratch_bytes = warps * stack_stride_,
                           .scratch_arguments = 1 << 1,
                           .attendant = region.image->mailbox.get(),
                           .shared_state = request.stored_in(*region.image, shape.blocks, threads),
                           .in_background = request.in_background,
-                          .needs_copies = region.image->mailbox != nullptr});
+                          .needs_copies = region.image->mailbox != nullptr,
+                          .stacks = stacks ? &*stacks : nullptr});
       if (result || result.error().verdict != Verdict::retry) [[likely]]
         return result;
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
@@ -278,6 +283,8 @@ private:
   const int number_;
   const Process &process_;
   const ControlVariables initial_;
+  /// For the check, each stack has a guard of its own size below it.
+  const std::size_t stack_stride_ = device_.is_checked() ? 2 * stack_bytes : stack_bytes;
 };
 
 } // namespace

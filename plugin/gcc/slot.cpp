@@ -5,6 +5,7 @@
 #include "plugin/core/open_devices.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/host/device.hpp"
+#include "text/regions.hpp"
 
 #include <fmt/format.h>
 
@@ -17,15 +18,11 @@ namespace {
 std::atomic<int> slots_opened;
 std::atomic<bool> host_stands_in;
 
-/// GCC names a region's kernel after the function that holds it, as in `_Z4stepv$_omp_fn$0`,
-/// or `_Z4stepv._omp_fn.0` for AMD.
 std::string describe_kernel(const std::string &name) {
-  const std::size_t suffix = std::min(name.find("$_omp_fn$"), name.find("._omp_fn."));
-  if (suffix == std::string::npos)
+  const std::optional<text::RegionName> region = text::RegionName::of(name);
+  if (!region)
     return "the kernel " + name;
-  const std::string place =
-      name.starts_with("_Z") ? " in " + demangled(name.substr(0, suffix)) : "";
-  return fmt::format("the target region {}{}", name, place);
+  return "the target region " + name + (name.starts_with("_Z") ? " in " + region->function : "");
 }
 
 } // namespace
@@ -80,6 +77,8 @@ std::string Slot::explain_fatal(Failure failure) {
     else
       failure.suspects = std::move(names);
   }
+  if (device_ != nullptr)
+    failure = with_way_to_check(std::move(failure), *device_);
   return explain(fmt::format("device {}: {}", number_, summary_of(failure, describe_kernel)),
                  failure);
 }

@@ -20,6 +20,7 @@ public:
   Result<bool> attach() override { return false; }
   Result<> detach() override { return {}; }
   Result<> close() override { return {}; }
+  bool is_gpu() const override { return false; }
   QueueHandle first_queue() override { return {}; }
   Result<QueueHandle> open_queue() override { return QueueHandle{}; }
   Result<> wait(QueueHandle) override { return {}; }

@@ -231,6 +231,11 @@ public:
 
   Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
   Result<> wait_for_anyones(QueueHandle queue) override { return native(queue).wait_for_packets(); }
+  Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
+                                       const std::function<Result<>()> &add_work) override {
+    return native(queue).timed(add_work);
+  }
+  Labeller labeller() const override { return library_.labeller; }
   NativeHandles native() override { return {&agent_}; }
   void *native_queue(QueueHandle queue) override { return native(queue).native(); }
 

@@ -1,7 +1,5 @@
 #include "plugin/hsa/library.hpp"
 
-#include "plugin/core/vendor_library.hpp"
-
 #include <cstdlib>
 
 namespace gangway::hsa {
@@ -16,6 +14,7 @@ Result<> Library::open() {
                 : "install ROCm's runtime, and put its folder, such as /opt/rocm/lib, on "
                   "LD_LIBRARY_PATH"));
   path = file.path();
+  labeller = file.labeller();
 #define GANGWAY_HSA_BIND(name) file.bind(name);
   GANGWAY_HSA_FUNCTIONS(GANGWAY_HSA_BIND)
 #undef GANGWAY_HSA_BIND

@@ -2,7 +2,7 @@
 /// deprecated. The signatures come from the headers; nothing is linked.
 #pragma once
 
-#include "plugin/status/failure.hpp"
+#include "plugin/core/vendor_library.hpp"
 
 // The headers leave this mark empty. With it, the compiler warns of a deprecated function below.
 #define HSA_DEPRECATED __attribute__((deprecated))
@@ -28,6 +28,8 @@ namespace gangway::hsa {
   X(hsa_queue_load_read_index_scacquire) \
   X(hsa_signal_create) X(hsa_signal_destroy) X(hsa_signal_silent_store_relaxed) \
   X(hsa_signal_store_screlease) X(hsa_signal_load_relaxed) X(hsa_signal_wait_scacquire) \
+  X(hsa_amd_profiling_set_profiler_enabled) X(hsa_amd_profiling_async_copy_enable) \
+  X(hsa_amd_profiling_get_dispatch_time) X(hsa_amd_profiling_get_async_copy_time) \
   X(hsa_amd_register_system_event_handler)
 // clang-format on
 
@@ -70,6 +72,7 @@ struct Library {
 
   /// The file that the loader chose; empty if it found none.
   std::string path;
+  Labeller labeller;
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GANGWAY_HSA_MEMBER(name) Function<decltype(::name)> name{#name};
   GANGWAY_HSA_FUNCTIONS(GANGWAY_HSA_MEMBER)

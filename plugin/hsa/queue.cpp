@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 namespace gangway::hsa {
 namespace {
@@ -109,7 +110,9 @@ Result<Queue::Work> Queue::prepare() {
     GANGWAY_TRY(library_.hsa_signal_create(1, 0, nullptr, &handle));
     signal = signals_.insert(signals_.end(), {handle});
   }
-  const Work work{&*signal, in_flight_.empty() ? nullptr : in_flight_.back().completion};
+  Work work{&*signal, in_flight_.empty() ? nullptr : in_flight_.back().completion};
+  if (present_timer_ != nullptr) [[unlikely]]
+    work.timer = present_timer_->shared_from_this();
   ++work.completion->users;
   if (work.dependency != nullptr)
     ++work.dependency->users;
@@ -215,6 +218,47 @@ Result<> Queue::publish(std::span<const hsa_kernel_dispatch_packet_t> packets) {
   return {};
 }
 
+Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add_work) {
+  if (!std::exchange(is_profiled_, true)) {
+    GANGWAY_TRY(library_.hsa_amd_profiling_set_profiler_enabled(queue_, 1));
+    GANGWAY_TRY(library_.hsa_amd_profiling_async_copy_enable(true));
+  }
+  const auto timer = std::make_shared<KnownTime>();
+  // An attendant may add work to another queue meanwhile.
+  KnownTime *const outer = std::exchange(present_timer_, timer.get());
+  Result<> added = add_work();
+  present_timer_ = outer;
+  GANGWAY_TRY(std::move(added));
+  // The host has timed a blocking call. Queued work is timed by the device, once it is waited for.
+  const std::scoped_lock lock(mutex_);
+  if (!timer->is_from_device)
+    timer->span.end = TimeSpan::Clock::now();
+  return timer;
+}
+
+Result<> Queue::read_times(const Work &work) const {
+  hsa_amd_profiling_dispatch_time_t ticks{};
+  if (work.is_kernel) {
+    GANGWAY_TRY(
+        library_.hsa_amd_profiling_get_dispatch_time(agent_, work.completion->handle, &ticks));
+  } else {
+    const auto copy = GANGWAY_TRY(ask<hsa_amd_profiling_async_copy_time_t>(
+        library_.hsa_amd_profiling_get_async_copy_time, work.completion->handle));
+    ticks = {copy.start, copy.end};
+  }
+  const auto ticks_now =
+      GANGWAY_TRY(ask<std::uint64_t>(library_.hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP));
+  const auto on_host = [&, now = TimeSpan::Clock::now()](std::uint64_t then) {
+    const std::chrono::duration<double> age(
+        static_cast<double>(static_cast<std::int64_t>(ticks_now - then)) /
+        static_cast<double>(ticks_per_second_));
+    return now - std::chrono::duration_cast<TimeSpan::Clock::duration>(age);
+  };
+  work.timer->span = {on_host(ticks.start), on_host(ticks.end)};
+  work.timer->is_from_device = true;
+  return {};
+}
+
 /// What depends on a failed copy never starts, and nothing else would tell of it.
 void Queue::check_copies() {
   std::unique_lock lock(mutex_);
@@ -272,6 +316,9 @@ Result<> Queue::wait() {
   // Another waiter may have been here first.
   if (const auto found = std::ranges::find(in_flight_, last, &Work::completion);
       found != in_flight_.end()) {
+    for (const Work &work : std::span(in_flight_.begin(), found + 1))
+      if (work.timer != nullptr) [[unlikely]]
+        GANGWAY_TRY(read_times(work));
     std::for_each(in_flight_.begin(), found + 1, [&](const Work &work) { release(work); });
     in_flight_.erase(in_flight_.begin(), found + 1);
   }

@@ -41,6 +41,8 @@ public:
   Result<> wait();
   /// Also for those that the program has written to the native queue.
   Result<> wait_for_packets();
+  /// As for `Backend::timed`.
+  Result<std::shared_ptr<Timer>> timed(const std::function<Result<>()> &add_work);
   hsa_queue_t *native() const { return queue_; }
 
   /// Runs a blocking call of the runtime's after all queued work, and before any that comes later.
@@ -48,6 +50,8 @@ public:
   Result<> in_order(Call call) {
     const std::scoped_lock lock(order_mutex_);
     GANGWAY_TRY(wait());
+    if (present_timer_ != nullptr) [[unlikely]]
+      present_timer_->span.start = TimeSpan::Clock::now();
     return call();
   }
 
@@ -67,6 +71,7 @@ private:
     Signal *dependency = nullptr;
     bool is_kernel = false;
     Attendant *attendant = nullptr;
+    std::shared_ptr<KnownTime> timer;
   };
 
   Result<Work> prepare();
@@ -74,6 +79,7 @@ private:
   void release(const Work &work);
   Result<> publish(std::span<const hsa_kernel_dispatch_packet_t> packets);
   void await(hsa_signal_t signal);
+  Result<> read_times(const Work &work) const;
   void check_copies();
   bool attend();
   Result<> outcome() const;
@@ -83,6 +89,9 @@ private:
   hsa_queue_t *queue_ = nullptr;
   std::byte *arguments_ = nullptr;
   std::uint64_t ticks_per_second_ = 0;
+  bool is_profiled_ = false;
+  /// For the work that the calling thread is adding.
+  static inline thread_local KnownTime *present_timer_ = nullptr;
 
   /// Held while work is submitted. Taken before `mutex_`.
   std::mutex order_mutex_;

@@ -2,9 +2,11 @@
 // task; the dependences that follow its arguments are never read, since not every version passes
 // them.
 #include "plugin/core/report.hpp"
+#include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/constructs.hpp"
 #include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/nowait.hpp"
+#include "plugin/llvm/tool.hpp"
 
 #include <utility>
 
@@ -168,7 +170,13 @@ GANGWAY_LLVM_ENTRY(void, __tgt_push_mapper_component)
 }
 
 GANGWAY_LLVM_ENTRY(void, __tgt_register_lib)(const void *descriptor) {
-  guarded([&] { register_library(descriptor); });
+  guarded([&] {
+    register_library(descriptor);
+    // Tools count on hearing of the devices before `main`. The executable registers last.
+    if (image::is_in_executable(descriptor) && tool::is_installed())
+      for (int number = 0; number < device_count(); ++number)
+        find_target(number);
+  });
 }
 
 GANGWAY_LLVM_ENTRY(void, __tgt_unregister_lib)(const void *descriptor) {

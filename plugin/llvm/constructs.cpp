@@ -1,6 +1,7 @@
 #include "plugin/llvm/constructs.hpp"
 
 #include "plugin/llvm/mapping.hpp"
+#include "plugin/record/recorder.hpp"
 
 namespace gangway::llvm {
 namespace {
@@ -87,6 +88,10 @@ private:
 } // namespace
 
 void run_data_construct(Target &target, Construct construct, const Clauses &clauses) {
+  constexpr std::array kinds{tool::ConstructKind::region, tool::ConstructKind::enter_data,
+                             tool::ConstructKind::exit_data, tool::ConstructKind::update};
+  const tool::Scope<tool::Construct> scope(
+      {kinds.at(static_cast<std::size_t>(construct)), target.number()});
   const Trace trace(target.number(), construct, clauses.location);
   trace.arguments(clauses);
   const Items items = expand(clauses);
@@ -101,6 +106,7 @@ void run_data_construct(Target &target, Construct construct, const Clauses &clau
 }
 
 void run_region(Target &target, const Clauses &clauses, LaunchRequest request) {
+  const tool::Scope<tool::Construct> scope({tool::ConstructKind::region, target.number()});
   const Trace trace(target.number(), Construct::region, clauses.location);
   trace.arguments(clauses);
   Items items = expand(clauses);
@@ -116,7 +122,11 @@ void run_region(Target &target, const Clauses &clauses, LaunchRequest request) {
     transfers.flush();
   }
   request.parameters = parameters.values();
-  or_abort(target, target.launch(request));
+  {
+    const tool::Scope<tool::Launch> launch({request.teams < 0 ? 1U : request.teams});
+    or_abort(target, target.launch(request));
+  }
+  const record::RegionsEnd ending;
   if (!items.empty())
     MappingStep(target, trace, transfers).end(items);
   Device::end_region();

@@ -6,6 +6,7 @@
 #include "plugin/core/roll_call.hpp"
 #include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/slot.hpp"
+#include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
 
 #include <dlfcn.h>
@@ -212,6 +213,7 @@ Target *find_target(std::int64_t number) {
   }
   Slot &slot = devices.slots[number];
   if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]] {
+    tool::connect();
     const auto [libraries, change] = registry().snapshot();
     slot.catch_up(libraries, change);
   }

@@ -4,6 +4,7 @@
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/libomp.hpp"
+#include "plugin/llvm/tool.hpp"
 
 #include <unistd.h>
 
@@ -62,7 +63,8 @@ private:
 bool can_leave_thread(Target &target, const Clauses &clauses, const LaunchRequest &request) {
   const auto count = static_cast<std::size_t>(clauses.count);
   // libomp looks for the polling function once, and may have started before a library brought it.
-  return target.is_gpu() && !target.device().is_plain() &&
+  // A tool expects a region's callbacks in its task.
+  return target.is_gpu() && !target.device().is_plain() && !tool::is_watching() &&
          image::is_in_executable(request.region_id) &&
          std::ranges::none_of(std::span(clauses.bases, count), is_on_own_stack) &&
          std::ranges::none_of(std::span(clauses.begins, count), is_on_own_stack);

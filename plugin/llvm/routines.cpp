@@ -4,6 +4,7 @@
 #include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/transfers.hpp"
+#include "plugin/record/recorder.hpp"
 
 #include <fmt/core.h>
 
@@ -47,7 +48,7 @@ void *allocate(size_t bytes, int device, bool is_shared) noexcept {
       const Result<void *> memory = target->allocate_shared(bytes);
       return !memory && was_refused(memory.error()) ? nullptr : or_abort(*target, memory);
     }
-    const Result<DevicePointer> memory = target->device().allocate(bytes);
+    const Result<DevicePointer> memory = allocate_data(*target, bytes);
     return !memory && was_refused(memory.error()) ? nullptr
                                                   : bytes_at(address_of(or_abort(*target, memory)));
   });
@@ -57,11 +58,13 @@ void release(void *memory, int device, bool is_shared) noexcept {
   guarded([&] {
     if (memory == nullptr)
       return;
-    if (Target *target = target_of(device))
-      or_abort(*target, is_shared ? target->release_shared(memory)
-                                  : target->device().release(on_device(memory)));
-    else
+    Target *target = target_of(device);
+    if (target == nullptr)
       std::free(memory);
+    else if (is_shared)
+      or_abort(*target, target->release_shared(memory));
+    else
+      release_data(*target, on_device(memory));
   });
 }
 
@@ -75,12 +78,15 @@ void copy(End to, End from, size_t bytes) {
   if (to.target == nullptr && from.target == nullptr) {
     std::memmove(bytes_at(to.address), bytes_at(from.address), bytes);
   } else if (from.target == nullptr) {
-    or_abort(*to.target,
-             to.target->device().upload(DevicePointer{to.address}, bytes_at(from.address), bytes));
+    record::note_item(to.target->number(), record::Direction::up, bytes_at(from.address), bytes);
+    upload_data(*to.target, DevicePointer{to.address}, bytes_at(from.address), bytes);
   } else if (to.target == nullptr) {
-    or_abort(*from.target, from.target->device().download(bytes_at(to.address),
-                                                          DevicePointer{from.address}, bytes));
+    download_data(*from.target, bytes_at(to.address), DevicePointer{from.address}, bytes);
+    record::note_item(from.target->number(), record::Direction::down, bytes_at(to.address), bytes);
   } else if (to.target == from.target) {
+    const int number = to.target->number();
+    const tool::Scope<tool::DataOperation> operation(
+        {tool::DataKind::from_device, from.address, number, to.address, number, bytes});
     or_abort(*to.target, to.target->device().copy(DevicePointer{to.address},
                                                   DevicePointer{from.address}, bytes));
   } else {
@@ -300,6 +306,9 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
                  ? 0
                  : refuse("Not allowed to re-associate a different device ptr+offset with the "
                           "same host ptr");
+    const tool::Scope<tool::DataOperation> operation({tool::DataKind::associate, begin,
+                                                      tool::DataOperation::host, address_of(place),
+                                                      target->number(), bytes});
     table.insert({begin, begin, bytes, place, Mapping::infinite});
     return 0;
   });
@@ -319,6 +328,9 @@ GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int devic
     if (mapping->block || mapping->is_global)
       return refuse(
           "Trying to disassociate a pointer which was not mapped via omp_target_associate_ptr");
+    const tool::Scope<tool::DataOperation> operation({tool::DataKind::disassociate, mapping->begin,
+                                                      tool::DataOperation::host, 0,
+                                                      target->number(), 0});
     table.erase(*mapping);
     return 0;
   });

@@ -6,7 +6,9 @@
 #include "plugin/core/report.hpp"
 #include "plugin/host/device.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
+#include "text/regions.hpp"
 
 #include <fmt/core.h>
 
@@ -17,22 +19,19 @@
 namespace gangway::llvm {
 namespace {
 
-/// Clang names a kernel `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`.
 std::string describe_kernel(const std::string &name) {
-  constexpr std::string_view stem = "__omp_offloading_";
-  const std::size_t line = name.rfind("_l");
-  const std::size_t function = name.find('_', name.find('_', stem.size()) + 1) + 1;
-  if (!name.starts_with(stem) || line == std::string::npos || function == 0 || function >= line)
-    return "the kernel " + name;
-  return fmt::format("the target region in {} at line {}",
-                     demangled(name.substr(function, line - function)), name.substr(line + 2));
+  const std::optional<text::RegionName> region = text::RegionName::of(name);
+  return region
+             ? fmt::format("the target region in {} at line {}", region->function, region->number)
+             : "the kernel " + name;
 }
 
 } // namespace
 
 void Slot::fail(const Failure &failure) {
-  abort_with(explain(
-      fmt::format("device {}: {}", place_.number, summary_of(failure, describe_kernel)), failure));
+  abort_with(
+      explain(fmt::format("device {}: {}", place_.number, summary_of(failure, describe_kernel)),
+              device_ != nullptr ? with_way_to_check(failure, *device_) : failure));
 }
 
 void Slot::retire(const Failure &failure) {
@@ -137,8 +136,15 @@ void Slot::catch_up(const Libraries &libraries, std::uint64_t change) {
         GANGWAY_TRY(load(library, is_empty));
         added.push_back(&images_.back());
       }
-    for (LoadedImage *image : added)
+    if (is_empty) {
+      is_known_to_tool_ = true;
+      tool::note_opened(number(), driver_ != nullptr ? facts_.architecture.c_str() : "x86-64",
+                        this);
+    }
+    for (LoadedImage *image : added) {
+      tool::note_loaded(number(), image->library->path.c_str(), image->code->bytes);
       GANGWAY_TRY(start(*image));
+    }
     return {};
   };
   if (is_up_to(change))
@@ -159,13 +165,16 @@ Result<> Slot::destroy(LoadedImage &image) {
 }
 
 void Slot::begin_exit() {
-  if (driver_ == nullptr || facts_.vendor != Vendor::cuda || judge_.in_forked_child() ||
-      is_retired_)
+  if (judge_.in_forked_child() || is_retired_)
     return;
-  const std::scoped_lock lock(images_mutex_);
-  for (LoadedImage &image : std::views::reverse(images_))
-    if (const Result<> result = destroy(image); !result)
-      fail(result.error());
+  if (driver_ != nullptr && facts_.vendor == Vendor::cuda) {
+    const std::scoped_lock lock(images_mutex_);
+    for (LoadedImage &image : std::views::reverse(images_))
+      if (const Result<> result = destroy(image); !result)
+        fail(result.error());
+  }
+  if (is_known_to_tool_.exchange(false))
+    tool::note_closed(number());
 }
 
 void Slot::unload(const Library &library, bool is_exiting) {
@@ -186,6 +195,7 @@ void Slot::unload(const Library &library, bool is_exiting) {
       const std::unique_lock regions_lock(regions_mutex_);
       std::erase_if(regions_, [&](const auto &each) { return each.second->image == &*image; });
     }
+    tool::note_unloaded(number(), image->code->bytes);
     GANGWAY_TRY(convention_->unload(*image));
     images_.erase(image);
     return {};

@@ -64,6 +64,7 @@ private:
   LockedMemory locked_memory_;
   std::atomic<std::uint64_t> change_seen_{0};
   std::atomic<bool> is_retired_{false};
+  std::atomic<bool> is_known_to_tool_{false};
 
   /// Held while the device is opened, and while images come and go. An x86-64 image's constructors
   /// run under it, and may come back here.

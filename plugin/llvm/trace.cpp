@@ -244,6 +244,10 @@ void print_mandatory_failure() {
   std::fputs(mandatory_failure, stderr);
 }
 
+std::string_view name_of_item(const char *text) {
+  return name_in(text) != "unknown" ? name_in(text) : "";
+}
+
 bool traces_launches() {
   return (info_flags().load(std::memory_order_relaxed) & show_launches) != 0;
 }

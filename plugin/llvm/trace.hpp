@@ -44,6 +44,8 @@ private:
   std::uint32_t flags_;
 };
 
+/// As the map clause has it; empty if the compiler has not passed it.
+std::string_view name_of_item(const char *text);
 bool traces_launches();
 void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
                   std::string_view mode);

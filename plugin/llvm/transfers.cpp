@@ -1,5 +1,7 @@
 #include "plugin/llvm/transfers.hpp"
 
+#include "plugin/record/recorder.hpp"
+
 #include <algorithm>
 #include <cstring>
 
@@ -12,8 +14,8 @@ constexpr std::size_t largest_shared_block = 4 << 20;
 /// Of every allocation.
 constexpr std::size_t block_alignment = 256;
 
-std::shared_ptr<Block> new_block(Target &target, std::size_t bytes) {
-  return std::allocate_shared<Block>(recycling::Allocator<Block>(), target, bytes);
+std::shared_ptr<Block> new_block(Target &target, std::size_t bytes, HostAddress original = 0) {
+  return std::allocate_shared<Block>(recycling::Allocator<Block>(), target, bytes, original);
 }
 
 std::size_t alignment_of(HostAddress address) {
@@ -58,7 +60,43 @@ void store_on_host(const Section &section, const std::byte *from) {
   store_until(section.size);
 }
 
+void record_item(const Target &target, record::Direction direction, const Section &section) {
+  if (record::Recorder::get() != nullptr) [[unlikely]]
+    record::note_item(target.number(), direction, bytes_at(section.begin), section.size,
+                      name_of_item(section.mapping->name.c_str()));
+}
+
+using tool::DataKind;
+using tool::DataOperation;
+using Operation = tool::Scope<DataOperation>;
+
 } // namespace
+
+Result<DevicePointer> allocate_data(Target &target, std::size_t bytes, HostAddress original) {
+  Operation operation(
+      {DataKind::allocate, original, DataOperation::host, 0, target.number(), bytes});
+  Result<DevicePointer> memory = target.device().allocate(bytes);
+  operation.event.to = address_of(memory.value_or(DevicePointer::null));
+  return memory;
+}
+
+void release_data(Target &target, DevicePointer memory) {
+  const Operation operation(
+      {DataKind::release, address_of(memory), target.number(), 0, DataOperation::nowhere, 0});
+  or_abort(target, target.device().release(memory));
+}
+
+void upload_data(Target &target, DevicePointer to, const void *from, std::size_t bytes) {
+  const Operation operation({DataKind::to_device, host_address(from), DataOperation::host,
+                             address_of(to), target.number(), bytes});
+  or_abort(target, target.device().upload(to, from, bytes));
+}
+
+void download_data(Target &target, void *to, DevicePointer from, std::size_t bytes) {
+  const Operation operation({DataKind::from_device, address_of(from), target.number(),
+                             host_address(to), DataOperation::host, bytes});
+  or_abort(target, target.device().download(to, from, bytes));
+}
 
 Section Section::of(const Mapping &mapping, const Item &item) {
   const HostAddress first = std::max(item.begin, mapping.begin);
@@ -76,7 +114,8 @@ std::size_t Transfers::room_for(std::size_t bytes) {
 }
 
 void Transfers::open_shared_block(std::size_t room) {
-  if (room == 0 || target_.device().is_plain())
+  // A tool expects an allocation and a copy for each item.
+  if (room == 0 || target_.device().is_plain() || tool::is_watching())
     return;
   room = std::min(room, largest_shared_block);
   shared_ = new_block(target_, room);
@@ -99,8 +138,11 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
       return {shared_, start, start + padding};
     }
   }
-  auto block = new_block(target_, padding + item.size);
+  auto block = new_block(target_, padding + item.size, item.begin);
   const DevicePointer start = block->range().start;
+  if (const Device &device = target_.device(); device.is_checked()) [[unlikely]]
+    device.label({start + padding, item.size}, item.begin,
+                 std::string(name_of_item(item.name)).c_str());
   return {std::move(block), start, start + padding};
 }
 
@@ -119,7 +161,7 @@ void Transfers::write(DevicePointer to, const void *from, std::size_t bytes) {
     written_.add(*offset, bytes);
     return;
   }
-  or_abort(target_, target_.device().upload(to, from, bytes));
+  upload_data(target_, to, from, bytes);
 }
 
 void Transfers::upload(const Section &section) {
@@ -127,6 +169,7 @@ void Transfers::upload(const Section &section) {
     return;
   trace_.copied(Direction::to_device, section.begin, section.device(), section.size,
                 section.mapping->name.c_str());
+  record_item(target_, record::Direction::up, section);
   if (!has_attachment(section)) {
     write(section.device(), bytes_at(section.begin), section.size);
     return;
@@ -167,13 +210,12 @@ void Transfers::flush() {
 }
 
 void Transfers::download_alone(const Section &section) {
-  Device &device = target_.device();
   if (!has_attachment(section)) {
-    or_abort(target_, device.download(bytes_at(section.begin), section.device(), section.size));
+    download_data(target_, bytes_at(section.begin), section.device(), section.size);
     return;
   }
   recycling::Vector<std::byte> copy(section.size);
-  or_abort(target_, device.download(copy.data(), section.device(), section.size));
+  download_data(target_, copy.data(), section.device(), section.size);
   store_on_host(section, copy.data());
 }
 
@@ -193,6 +235,7 @@ void Transfers::download(std::span<const Section> sections) {
       store_on_host(section, image_.data() + *offset);
     else
       download_alone(section);
+    record_item(target_, record::Direction::down, section);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plugin/llvm/target.hpp"
+#include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
 
 namespace gangway::llvm {
@@ -13,14 +14,20 @@ T or_abort(Target &target, Result<T> result) {
   return *std::move(result);
 }
 
+/// A device's operations on the program's data, of which a tool is told.
+Result<DevicePointer> allocate_data(Target &target, std::size_t bytes, HostAddress original = 0);
+void release_data(Target &target, DevicePointer memory);
+void upload_data(Target &target, DevicePointer to, const void *from, std::size_t bytes);
+void download_data(Target &target, void *to, DevicePointer from, std::size_t bytes);
+
 /// One allocation on a device. The mappings in it, and the region that made it, share it.
 class Block {
 public:
-  Block(Target &target, std::size_t bytes)
-      : target_(target), range_{or_abort(target, target.device().allocate(bytes)), bytes} {}
+  Block(Target &target, std::size_t bytes, HostAddress original = 0)
+      : target_(target), range_{or_abort(target, allocate_data(target, bytes, original)), bytes} {}
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
-  ~Block() { or_abort(target_, target_.device().release(range_.start)); }
+  ~Block() { release_data(target_, range_.start); }
 
   const DeviceRange &range() const { return range_; }
 

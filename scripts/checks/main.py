@@ -63,8 +63,9 @@ def script(*command: str) -> Stage:
 
 def libgomp_sample() -> list[Result]:
     """About 100 of GCC 14's tests. Those for AMD take longer to build."""
-    on_cuda = suites.libgomp_tests("--shard=5/12")
-    return on_cuda + suites.libgomp_tests("--shard=9/40", "--devices=hsa")
+    modes = "--modes=gangway,check"
+    on_cuda = suites.libgomp_tests("--shard=5/12", modes)
+    return on_cuda + suites.libgomp_tests("--shard=9/40", "--devices=hsa", modes)
 
 
 def libgomp_column(name: str) -> list[Result]:

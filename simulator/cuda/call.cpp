@@ -179,3 +179,7 @@ void Call::poll(Context &context, const std::vector<Ticket> &work) {
 }
 
 } // namespace gangway::simulator::cuda
+
+gangway::simulator::Checks &gangway::simulator::checks_of_this_driver() {
+  return cuda::process().driver.checks;
+}

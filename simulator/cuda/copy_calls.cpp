@@ -54,6 +54,7 @@ Ticket enqueue_copy(Call &call, const Stream &stream, const End &to, const End &
                     std::size_t bytes, std::shared_ptr<const void> source = nullptr) {
   Context &context = *stream.context;
   require(context.error() == CUDA_SUCCESS, context.error());
+  Call::counts().count_copy(from.on_device(), to.on_device(), bytes);
   return context.enqueue(*stream.queue, [&memory = call.driver.memory, &context, to, from, bytes,
                                          source = std::move(source)] {
     std::byte *target = bytes_when_run(memory, context, to, bytes);

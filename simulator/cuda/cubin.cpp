@@ -1,5 +1,6 @@
 #include "simulator/cuda/cubin.hpp"
 
+#include "simulator/cuda/line_tables.hpp"
 #include "simulator/engine/address_space.hpp"
 
 #include <elf.h>
@@ -59,6 +60,23 @@ int architecture_of(const Elf64_Ehdr &header) {
   }
 }
 
+LineTable read_line_table(Image &file, std::string_view sections, std::size_t own) {
+  std::map<std::uint64_t, std::uint64_t> symbols;
+  for (std::size_t index = 0; index < sections.size() / sizeof(Elf64_Shdr); ++index) {
+    const auto section = record_at<Elf64_Shdr>(sections, index);
+    if (section.sh_info != own || (section.sh_type != SHT_REL && section.sh_type != SHT_RELA))
+      continue;
+    const std::size_t size = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+    for (std::string_view rest = file.bytes(section.sh_offset, section.sh_size, "a relocation");
+         rest.size() >= size; rest.remove_prefix(size)) {
+      const auto relocation = record_at<Elf64_Rel>(rest, 0);
+      symbols[relocation.r_offset] = ELF64_R_SYM(relocation.r_info);
+    }
+  }
+  const auto section = record_at<Elf64_Shdr>(sections, own);
+  return {file.bytes(section.sh_offset, section.sh_size, "a table of lines"), symbols};
+}
+
 } // namespace
 
 Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
@@ -78,6 +96,9 @@ Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
   const std::string_view names =
       file.bytes(names_section.sh_offset, names_section.sh_size, "the table of names");
 
+  std::vector<std::string_view> text_names;
+  std::size_t ptx_lines = 0;
+  std::size_t source_lines = 0;
   for (std::size_t index = 0; index < header.e_shnum; ++index) {
     const auto section = record_at<Elf64_Shdr>(sections, index);
     const std::size_t name_end = names.find('\0', section.sh_name);
@@ -87,11 +108,25 @@ Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
     if (name.starts_with(kernel_prefix)) {
       cubin.kernels.emplace_back(name.substr(kernel_prefix.size()));
     } else if (name.starts_with(text_prefix)) {
-      std::string &text =
-          cubin.texts.emplace_back(file.bytes(section.sh_offset, section.sh_size, "the PTX"));
+      std::string text(file.bytes(section.sh_offset, section.sh_size, "the PTX"));
       std::ranges::replace(text, '\0', '\n');
+      cubin.texts.push_back({std::move(text)});
+      text_names.push_back(name);
+    } else if (name == ".nv_debug_line_sass") {
+      ptx_lines = index;
+    } else if (name == ".debug_line") {
+      source_lines = index;
     }
   }
+  if (ptx_lines == 0 || source_lines == 0)
+    return cubin;
+  const LineTable source = read_line_table(file, sections, source_lines);
+  if (source.rows.empty())
+    return cubin;
+  const LineTable ptx = read_line_table(file, sections, ptx_lines);
+  for (std::size_t index = 0; index < text_names.size(); ++index)
+    cubin.texts[index].source_lines =
+        find_source_lines(text_names[index], cubin.texts[index].ptx, ptx, source);
   return cubin;
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -15,9 +16,15 @@ struct BadCubin : std::runtime_error {
 };
 
 struct Cubin {
+  struct Text {
+    std::string ptx;
+    /// As for `ptx::Module`.
+    std::map<int, std::string> source_lines;
+  };
+
   int architecture = 0; ///< 80 for sm_80
   /// One for each linked object that kept its PTX.
-  std::vector<std::string> texts;
+  std::vector<Text> texts;
   /// The kernels that it has machine code for.
   std::vector<std::string> kernels;
 };

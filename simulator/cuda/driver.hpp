@@ -3,6 +3,7 @@
 
 #include "simulator/cuda/context.hpp"
 #include "simulator/engine/handles.hpp"
+#include "simulator/engine/kernel_check.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/ptx/program.hpp"
 
@@ -100,6 +101,7 @@ struct Driver {
 
   const Settings settings;
   AddressSpace memory;
+  Checks checks{memory, settings.check};
   Scheduler scheduler;
 
   /// Guards all below. It is not held while a call waits, or while queued work runs.

@@ -50,7 +50,9 @@ public:
     try {
       if (!counted_)
         start();
-      return skipped_ ? skipped_->step() : launch_->step();
+      if (skipped_)
+        return skipped_->step();
+      return check_ ? check_->supervise([&] { return launch_->step(); }) : launch_->step();
     } catch (const KernelFault &fault) {
       context.flush_output();
       context.fail(code_for(fault.kind()), fault.what());
@@ -64,12 +66,15 @@ private:
   void start() {
     const Settings &settings = driver_.settings;
     counted_.emplace(Call::counts());
+    if (settings.check)
+      check_.emplace(driver_.checks, std::string(kernel_.function->source->name));
     if (settings.kernel_time)
       skipped_.emplace(*settings.kernel_time);
     else
       launch_ = std::make_unique<ptx::Launch>(
           std::move(request_), *kernel_.context,
-          MemoryView(driver_.memory, rights_of(*kernel_.context), settings.shared_memory));
+          MemoryView(driver_.memory, rights_of(*kernel_.context), settings.shared_memory,
+                     check_ ? &*check_ : nullptr));
   }
 
   Driver &driver_;
@@ -77,6 +82,7 @@ private:
   ptx::LaunchRequest request_;
   std::optional<CallCounts::Kernel> counted_;
   std::optional<SkippedKernel> skipped_;
+  std::optional<KernelCheck> check_;
   std::unique_ptr<ptx::Launch> launch_;
 };
 

@@ -64,10 +64,12 @@ void require_compiler() {
           CUDA_ERROR_JIT_COMPILATION_DISABLED);
 }
 
-std::shared_ptr<const ptx::Module> parse(Call &call, const ErrorLog &log, std::string_view text) {
-  std::shared_ptr<const ptx::Module> module;
+std::shared_ptr<const ptx::Module> parse(Call &call, const ErrorLog &log, std::string_view text,
+                                         const std::map<int, std::string> &source_lines = {}) {
+  std::shared_ptr<ptx::Module> module;
   try {
     module = std::make_shared<ptx::Module>(std::string(text));
+    module->source_lines = source_lines;
   } catch (const ptx::BadCode &error) {
     refuse(log, CUDA_ERROR_INVALID_PTX, error.what());
   }
@@ -105,8 +107,8 @@ ptx::Linked link_cubin(Call &call, const ErrorLog &log, const Cubin &cubin) {
   if (cubin.texts.empty())
     refuse_for_lack(log, "the cubin holds no PTX");
   ptx::Modules modules;
-  for (const std::string &text : cubin.texts)
-    modules.push_back(parse(call, log, text));
+  for (const Cubin::Text &text : cubin.texts)
+    modules.push_back(parse(call, log, text.ptx, text.source_lines));
   // NVIDIA's linker found all that it needed, so what is missing here came without its PTX.
   try {
     ptx::Linked linked(modules);

@@ -67,7 +67,7 @@ int create_junk_file(std::uint64_t bytes) {
 
 std::optional<AddressSpace::Cell> AddressSpace::take_cell(bool on_host, std::uint64_t capacity) {
   Shelf &shelf = shelves_[{on_host, capacity}];
-  if (shelf.resting.size() > (capacity < tile ? 32 : 4)) {
+  if (shelf.resting.size() > (capacity < tile ? 32U : 4U) * (watcher_ ? 16 : 1)) {
     const Cell cell = shelf.resting.front();
     shelf.resting.pop_front();
     return cell;
@@ -157,6 +157,8 @@ std::optional<Range> AddressSpace::alias_host_memory(const void *owner, std::uin
 
 void AddressSpace::release_locked(const Range &range) {
   generation_.fetch_add(1, std::memory_order_release);
+  if (watcher_)
+    watcher_(range);
   if (range.kind == MemoryKind::registered)
     return;
   if (range.kind == MemoryKind::aliased) {

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -60,6 +61,9 @@ public:
                                          std::uint64_t size);
   void release(std::uint64_t start);
   void release_all(const void *owner);
+  /// Call before any other function. Addresses then rest far longer. The watcher must not call
+  /// back.
+  void watch_releases(std::function<void(const Range &)> watcher) { watcher_ = std::move(watcher); }
 
   std::optional<Range> find(std::uint64_t address) const;
   /// True of device addresses, live or not.
@@ -84,6 +88,7 @@ private:
   void release_locked(const Range &range);
   bool is_device_address_locked(std::uint64_t address) const;
 
+  std::function<void(const Range &)> watcher_;
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Range> live_;
   std::map<std::uint64_t, std::uint64_t> device_pages_; ///< start to size

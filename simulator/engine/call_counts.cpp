@@ -33,6 +33,10 @@ void CallCounts::write() const {
   for (std::size_t index = 0; index < names_.size(); ++index)
     if (counts_[index] != 0)
       text += std::string(names_[index]) + " " + std::to_string(counts_[index]) + "\n";
+  if (bytes_to_device_ != 0)
+    text += "bytes_to_device " + std::to_string(bytes_to_device_) + "\n";
+  if (bytes_from_device_ != 0)
+    text += "bytes_from_device " + std::to_string(bytes_from_device_) + "\n";
   if (most_kernels_ != 0)
     text += "kernels_at_once " + std::to_string(most_kernels_) + "\n";
   text += "waits " + std::to_string(waits_) + "\n";

@@ -31,6 +31,10 @@ public:
   std::uint64_t count(std::size_t call) { return ++counts_[call]; }
   /// One more call at which a real driver may keep the host waiting.
   void count_wait() { ++waits_; }
+  void count_copy(bool from_device, bool to_device, std::uint64_t bytes) {
+    if (from_device != to_device)
+      (to_device ? bytes_to_device_ : bytes_from_device_) += bytes;
+  }
   unsigned kernels_in_progress() const { return kernels_; }
   void write() const;
 
@@ -39,6 +43,8 @@ private:
   std::string path_;
   std::vector<std::atomic<std::uint64_t>> counts_;
   std::atomic<std::uint64_t> waits_{0};
+  std::atomic<std::uint64_t> bytes_to_device_{0};
+  std::atomic<std::uint64_t> bytes_from_device_{0};
   std::atomic<unsigned> kernels_{0};
   std::atomic<unsigned> most_kernels_{0};
 };

@@ -37,13 +37,58 @@ std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool w
   return Window{mapping->start, mapping->size, reinterpret_cast<std::byte *>(mapping->start)};
 }
 
-std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigned bytes) {
-  if (std::byte *known = remembered(site, address, bytes))
-    return known;
+std::byte *MemoryView::locate_unchecked(std::uint32_t site, std::uint64_t address, unsigned bytes) {
   sites_[site] = find(address, site >= load_sites).value_or(Window{});
   // newlib's string functions read the whole aligned word in which a string ends.
   const bool is_aligned_load = site < load_sites && address % bytes == 0;
   return remembered(site, address, is_aligned_load ? 1 : bytes);
+}
+
+Labels::Verdict MemoryView::rule(std::uint32_t site, std::uint64_t address, const std::byte *place,
+                                 unsigned bytes) {
+  const auto [verdict, alike] = check_->labels().rule(address, place, bytes, site >= load_sites);
+  Window &window = sites_[site];
+  const std::uint64_t start = std::max(window.start, alike.start);
+  const std::uint64_t end = std::min(window.start + window.size, alike.end);
+  window =
+      start < end ? Window{start, end - start, window.backing + (start - window.start)} : Window{};
+  return verdict;
+}
+
+std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigned bytes) {
+  if (std::byte *known = remembered(site, address, bytes))
+    return known;
+  std::byte *place = locate_unchecked(site, address, bytes);
+  return place == nullptr || check_ == nullptr ||
+                 rule(site, address, place, bytes) == Labels::Verdict::sound
+             ? place
+             : nullptr;
+}
+
+std::byte *MemoryView::excuse(std::uint32_t site, std::uint64_t address, unsigned bytes,
+                              const Culprit &culprit) {
+  if (check_ == nullptr)
+    return nullptr;
+  const KernelCheck::Access access{address, bytes, site >= load_sites};
+  std::byte *place = locate_unchecked(site, address, bytes);
+  if (place == nullptr) {
+    // The memory is there, and the kernel lacks the right to it.
+    if (sites_[site].size == 0 && memory_.find(address))
+      return nullptr;
+    sites_[site] = {};
+    check_->note_stray(access, culprit);
+    nowhere_ = {};
+    return nowhere_.data();
+  }
+  const Labels::Verdict verdict = rule(site, address, place, bytes);
+  if (verdict == Labels::Verdict::guard) {
+    Scene scene = culprit.describe();
+    scene.what = access.text() + ", beyond the thread's stack";
+    throw KernelFault(KernelFault::Kind::stack_overflow, scene.what, address, scene);
+  }
+  if (verdict == Labels::Verdict::unwritten)
+    check_->note_unwritten(access, culprit);
+  return place;
 }
 
 std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "simulator/engine/address_space.hpp"
+#include "simulator/engine/kernel_check.hpp"
 
 #include <array>
+#include <cstring>
 #include <functional>
 
 namespace gangway::simulator {
@@ -28,9 +29,10 @@ public:
   /// a view call it from several threads.
   using Rights = std::function<const char *(const Range &, bool writing)>;
 
-  MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory)
+  MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory,
+             KernelCheck *check = nullptr)
       : memory_(memory), rights_(std::move(rights)),
-        reaches_all_host_memory_(reaches_all_host_memory) {}
+        reaches_all_host_memory_(reaches_all_host_memory), check_(check) {}
 
   const Window &window(std::uint32_t site) const { return sites_[site]; }
   /// Null unless the site already knows the address.
@@ -40,8 +42,22 @@ public:
     return offset < window.size && offset + bytes <= window.size ? window.backing + offset
                                                                  : nullptr;
   }
-  /// Null if the kernel may not make this access.
+  /// Null if the kernel may not make this access, or if the check must hear of it.
   std::byte *locate(std::uint32_t site, std::uint64_t address, unsigned bytes);
+  /// For an access that `locate` has refused: reports it, and gives bytes to go on with. Null if
+  /// there is no check, or the access is none of its business. Throws KernelFault.
+  std::byte *excuse(std::uint32_t site, std::uint64_t address, unsigned bytes,
+                    const Culprit &culprit);
+  /// After an atomic operation that found `old` in the bytes.
+  template <class Blame>
+  void note_update(std::uint64_t address, const std::byte *bytes, unsigned count, std::uint64_t old,
+                   std::uint64_t operand, Blame blame) {
+    // An exchange makes no use of what was there.
+    if (check_ != nullptr && count >= 4 && std::memcmp(&old, &junk_word, count) == 0 &&
+        std::memcmp(bytes, &operand, count) != 0 && check_->labels().holds_data(address))
+        [[unlikely]]
+      check_->note_unwritten({address, count, false}, blame());
+  }
   bool is_constant(std::uint64_t address) const {
     const std::optional<Range> range = memory_.find(address);
     return range && range->kind == MemoryKind::constant;
@@ -53,10 +69,17 @@ public:
 
 private:
   std::optional<Window> find(std::uint64_t address, bool writing);
+  std::byte *locate_unchecked(std::uint32_t site, std::uint64_t address, unsigned bytes);
+  /// Also narrows the site's window to what needs no further ruling.
+  Labels::Verdict rule(std::uint32_t site, std::uint64_t address, const std::byte *place,
+                       unsigned bytes);
 
   AddressSpace &memory_;
   Rights rights_;
   bool reaches_all_host_memory_;
+  KernelCheck *check_;
+  /// Takes the place of memory that is not there. No access is wider.
+  alignas(16) std::array<std::byte, 64> nowhere_{};
   std::uint64_t generation_ = 0;
   std::vector<HostMapping> host_mappings_;
   /// The latest ranges that any site has read, and written. A kernel touches few.

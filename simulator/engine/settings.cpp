@@ -82,6 +82,7 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
   read("GANGWAY_SIM_MEMORY", settings.memory, text::parse_size);
   read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, text::parse_switch);
+  read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
   read("GANGWAY_SIM_THREADS", settings.threads, number(1, 256));

@@ -24,6 +24,7 @@ struct Settings {
   std::vector<bool> prohibited{false};
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool shared_memory = false;
+  bool check = false;
   std::string faults;
   /// Without a seed, queued work starts as late as it may.
   std::optional<std::uint64_t> schedule_seed;

@@ -1,6 +1,6 @@
 add_library(gangway_simulator_gcn STATIC
   code_cache.cpp code_object.cpp disassembler.cpp dispatch.cpp elf_contents.cpp image.cpp
-  instruction_set.cpp translation.cpp wave.cpp wave_start.cpp
+  instruction_set.cpp source_lines.cpp translation.cpp wave.cpp wave_start.cpp
   instructions/access.cpp instructions/atomic.cpp instructions/compare.cpp
   instructions/control.cpp instructions/floating.cpp instructions/integer.cpp
   instructions/lane_moves.cpp instructions/memory.cpp instructions/rows.cpp

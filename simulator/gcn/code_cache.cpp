@@ -136,7 +136,9 @@ std::string CodeCache::place_of(std::uint64_t address) const {
   const auto after = functions_.upper_bound(address);
   if (after == functions_.begin() || address - start_ > code_.size())
     return fmt::format("the code at {:#x}", address);
-  return fmt::format("{}+{:#x}", std::prev(after)->second, address - std::prev(after)->first);
+  const std::string line = lines.at(address);
+  return fmt::format("{}+{:#x}{}{}", std::prev(after)->second, address - std::prev(after)->first,
+                     line.empty() ? "" : " at ", line);
 }
 
 std::string CodeCache::text_at(std::uint64_t address) {

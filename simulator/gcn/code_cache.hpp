@@ -3,6 +3,7 @@
 #include "simulator/gcn/disassembler.hpp"
 #include "simulator/gcn/instruction.hpp"
 #include "simulator/gcn/modifiers.hpp"
+#include "simulator/gcn/source_lines.hpp"
 
 #include <atomic>
 #include <deque>
@@ -42,11 +43,14 @@ public:
   std::uint64_t address_of(const Instruction &instruction) const {
     return start_ + instruction.position;
   }
-  /// Such as `main+0x1c`.
+  /// Such as `main+0x1c`, with the source line if it is known.
   std::string place_of(std::uint64_t address) const;
   std::string text_at(std::uint64_t address);
   /// What the software device lacks to run an instruction that could not be translated.
   std::string lack_at(std::uint32_t position);
+
+  /// Set before any code runs.
+  SourceLines lines;
 
 private:
   const Block &decode_block(std::uint64_t position);

@@ -159,8 +159,7 @@ Dispatch::Dispatch(DispatchRequest request, const MemoryView &memory)
 Dispatch::~Dispatch() = default;
 
 bool Dispatch::step() try { return state_->step(); } catch (const KernelFault &fault) {
-  throw KernelFault(fault.kind(), fmt::format("kernel {}: {}", state_->kernel_name(), fault.what()),
-                    fault.address());
+  throw fault.in_kernel(state_->kernel_name());
 }
 
 } // namespace gangway::simulator::gcn

@@ -166,6 +166,7 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner, s
     return std::unexpected(std::move(symbols.error()));
   image->symbols_ = std::move(*symbols);
   image->code_ = find_code(*contents, place, object.processor, std::move(*disassembler));
+  image->code_->lines = {object.bytes, base};
   return image;
 }
 

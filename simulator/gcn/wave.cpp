@@ -87,13 +87,24 @@ std::string Wave::backtrace(std::uint64_t address, std::size_t depth) const {
   return text;
 }
 
+Culprit Wave::blame(const Instruction &instruction, unsigned lane) const {
+  return {&instruction, [this, &instruction, lane] {
+            const std::uint64_t address = code().address_of(instruction);
+            return Scene{.actor =
+                             Actor{surroundings_.group_id[0], index_, lane % wave_size, wave_size},
+                         .place = backtrace(address, 12),
+                         .source_line = code().lines.at(address)};
+          }};
+}
+
 void Wave::fail(const Instruction &instruction, KernelFault::Kind kind, std::string_view what,
                 unsigned lane, std::uint64_t address) const {
+  Scene scene = blame(instruction, lane).describe();
+  scene.what = what;
   throw KernelFault(kind,
                     fmt::format("{}\n  {}{}, {}", what, name(),
-                                lane == no_lane ? "" : fmt::format(", lane {}", lane),
-                                backtrace(code().address_of(instruction), 12)),
-                    address);
+                                lane == no_lane ? "" : fmt::format(", lane {}", lane), scene.place),
+                    address, scene);
 }
 
 void Wave::fail_for_registers(const Block &block) const {

@@ -91,6 +91,7 @@ public:
   [[noreturn]] void fail(const Instruction &instruction, KernelFault::Kind kind,
                          std::string_view what, unsigned lane = no_lane,
                          std::uint64_t address = 0) const;
+  Culprit blame(const Instruction &instruction, unsigned lane) const;
   /// A line for the report of a stuck kernel.
   std::string position() const;
   std::uint64_t fingerprint() const;

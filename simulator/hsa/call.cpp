@@ -184,3 +184,7 @@ hsa_status_t hsa_amd_register_system_event_handler(hsa_amd_system_event_callback
 
 } // extern "C"
 } // namespace gangway::simulator::hsa
+
+gangway::simulator::Checks &gangway::simulator::checks_of_this_driver() {
+  return hsa::process().driver.checks;
+}

@@ -100,6 +100,10 @@ void transfer(Driver &driver, const Box &box) {
     for (std::uint64_t row = 0; row < box.height; ++row)
       std::memmove(to.bytes + plane * box.to.slice + row * box.to.pitch,
                    from.bytes + plane * box.from.slice + row * box.from.pitch, box.width);
+  const auto is_on_gpu = [](const End &end) {
+    return end.block != nullptr && !end.block->range.on_host();
+  };
+  driver.counts.count_copy(is_on_gpu(from), is_on_gpu(to), box.width * box.height * box.depth);
   if (to.block != nullptr)
     to.block->written_by_copy = ++driver.now;
 }
@@ -126,8 +130,9 @@ private:
     }
     try {
       // The memory may have been freed or closed since the call.
+      const Scheduler::Clock::time_point start = Scheduler::Clock::now();
       transfer(driver, box_);
-      completion()->set(driver, completion()->value - 1);
+      signal_end(start, driver.profiles_copies);
     } catch (const Complaint &complaint) {
       fail(complaint.reason);
     }

@@ -4,6 +4,7 @@
 #include "simulator/engine/call_counts.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/handles.hpp"
+#include "simulator/engine/kernel_check.hpp"
 #include "simulator/engine/scheduler.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/gcn/image.hpp"
@@ -125,6 +126,7 @@ using Table = Handles<std::uint64_t, Object, invalid>;
 /// What exists between the first `hsa_init` and the last `hsa_shut_down`.
 struct Objects {
   bool xnack = false;
+  bool profiles_copies = false;
   Agent *cpu = nullptr;
   std::vector<Agent *> gpus;
   Table<Agent *, HSA_STATUS_ERROR_INVALID_AGENT> agents;
@@ -182,6 +184,7 @@ struct Driver : Objects {
   const FaultPlan faults;
   CallCounts counts;
   AddressSpace memory;
+  Checks checks{memory, settings.check};
   Scheduler scheduler;
 
   std::mutex mutex;

@@ -16,6 +16,8 @@
   X(hsa_amd_svm_attributes_set) X(hsa_amd_svm_attributes_get) \
   X(hsa_memory_copy) X(hsa_amd_memory_fill) X(hsa_amd_memory_async_copy) \
   X(hsa_amd_memory_async_copy_rect) \
+  X(hsa_amd_profiling_set_profiler_enabled) X(hsa_amd_profiling_async_copy_enable) \
+  X(hsa_amd_profiling_get_dispatch_time) X(hsa_amd_profiling_get_async_copy_time) \
   X(hsa_signal_create) X(hsa_amd_signal_create) X(hsa_signal_destroy) \
   X(hsa_amd_signal_async_handler) X(hsa_queue_create) X(hsa_queue_destroy) \
   X(hsa_code_object_deserialize) X(hsa_code_object_destroy) \

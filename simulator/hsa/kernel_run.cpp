@@ -107,6 +107,8 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
     skipped_.emplace(*driver.settings.kernel_time);
     return;
   }
+  if (driver.settings.check)
+    check_.emplace(driver.checks, name());
   // The slot in the queue may be used again while the kernel runs.
   const std::optional<Range> copy =
       driver.memory.allocate(MemoryKind::pinned, &reader.gpu, sizeof packet);
@@ -135,9 +137,9 @@ bool KernelRun::step() {
     return refusal_of(range, writing);
   };
   if (!dispatch_)
-    dispatch_ =
-        std::make_unique<gcn::Dispatch>(request_, MemoryView(driver_.memory, rights, xnack_));
-  return dispatch_->step();
+    dispatch_ = std::make_unique<gcn::Dispatch>(
+        request_, MemoryView(driver_.memory, rights, xnack_, check_ ? &*check_ : nullptr));
+  return check_ ? check_->supervise([&] { return dispatch_->step(); }) : dispatch_->step();
 }
 
 const char *KernelRun::refusal_of(const Range &range, bool writing) {

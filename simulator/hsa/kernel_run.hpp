@@ -38,6 +38,7 @@ private:
   std::optional<SkippedKernel> skipped_;
   std::shared_ptr<const ExecutableSymbol> kernel_;
   gcn::DispatchRequest request_;
+  std::optional<KernelCheck> check_;
   std::unique_ptr<gcn::Dispatch> dispatch_;
   /// Guards all below while the kernel takes a step, on several threads.
   std::mutex rights_mutex_;

@@ -104,6 +104,7 @@ private:
 
   bool advance(Lock &lock) {
     if (!kernel_) {
+      start_ = Scheduler::Clock::now();
       acquire(driver, queue_->gpu_, header_.acquire);
       if (header_.is_dispatch() && !start_kernel())
         return true;
@@ -146,7 +147,7 @@ private:
       throw Complaint{bad_format,
                       "it would signal completion, but kernel " + queue_->unreleased_writer_ +
                           " wrote host memory, with no system-scope release fence since"};
-    completion()->set(driver, completion()->value - 1);
+    signal_end(start_, queue_->is_profiled && header_.is_dispatch());
   }
 
   /// Whatever the cause, the completion signal stays as it is.
@@ -169,6 +170,7 @@ private:
   const Header header_;
   const std::uint64_t index_;
   const unsigned scope_since_host_;
+  Scheduler::Clock::time_point start_;
   std::unique_ptr<KernelRun> kernel_;
 };
 

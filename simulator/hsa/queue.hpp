@@ -34,6 +34,8 @@ public:
   /// Unfinished packets are dropped.
   void close();
 
+  bool is_profiled = false;
+
 private:
   class Packet;
   /// Any packet has this one's size, header and completion signal.

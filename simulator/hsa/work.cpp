@@ -115,4 +115,11 @@ bool Work::step() {
   return true;
 }
 
+void Work::signal_end(Scheduler::Clock::time_point start, bool is_profiled) {
+  completion_->times.reset();
+  if (is_profiled)
+    completion_->times.emplace(start, Scheduler::Clock::now());
+  completion_->set(driver, completion_->value - 1);
+}
+
 } // namespace gangway::simulator::hsa

@@ -27,6 +27,8 @@ struct Signal : std::enable_shared_from_this<Signal> {
   bool is_wanted() const;
 
   hsa_signal_value_t value = 0;
+  /// When the work that last completed it began and ended, if that was profiled.
+  std::optional<std::pair<Scheduler::Clock::time_point, Scheduler::Clock::time_point>> times;
   /// The queue that a store starts, if this is a doorbell.
   Queue *doorbell_of = nullptr;
   bool takes_handlers = true;
@@ -71,6 +73,8 @@ protected:
   /// Does a bounded piece, during which it may let go of the lock. True when none is left.
   virtual bool run(Lock &lock) = 0;
 
+  /// Lowers the completion signal.
+  void signal_end(Scheduler::Clock::time_point start, bool is_profiled);
   Signal *completion() const { return completion_.get(); }
 
   Driver &driver;

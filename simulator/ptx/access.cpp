@@ -7,10 +7,9 @@ namespace {
 
 [[noreturn]] void refuse(Warp &warp, const Instruction *at, unsigned lane, const Access &access,
                          KernelFault::Kind kind, std::string_view reason) {
-  warp.fail(at, lane, kind,
-            fmt::format("{} of {} byte{} at {:#x}, {}",
-                        access.site >= MemoryView::load_sites ? "write" : "read", access.bytes,
-                        access.bytes == 1 ? "" : "s", access.address, reason));
+  const KernelCheck::Access made{access.address, access.bytes,
+                                 access.site >= MemoryView::load_sites};
+  warp.fail(at, lane, kind, fmt::format("{}, {}", made.text(), reason), access.address);
 }
 
 } // namespace
@@ -43,6 +42,8 @@ std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access acces
       refuse(warp, at, lane, access, Kind::illegal_address,
              "below the thread's local memory: a function that is called in a simd loop may need "
              "a larger -foffload-options=nvptx-none=-msoft-stack-reserve-local=BYTES");
+    if (bytes == nullptr)
+      bytes = warp.memory().excuse(access.site, access.address, access.bytes, warp.blame(at, lane));
     if (bytes == nullptr)
       refuse(warp, at, lane, access, Kind::illegal_address,
              warp.memory().explain(access.site, access.address));

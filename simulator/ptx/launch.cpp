@@ -53,8 +53,7 @@ bool Launch::step() try {
   watch_for_spinning();
   return false;
 } catch (const KernelFault &fault) {
-  throw KernelFault(fault.kind(),
-                    fmt::format("kernel {}: {}", request_.kernel->source->name, fault.what()));
+  throw fault.in_kernel(request_.kernel->source->name);
 }
 
 } // namespace gangway::simulator::ptx

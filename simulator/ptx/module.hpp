@@ -37,6 +37,8 @@ struct Module {
   int version = 0; ///< 60 for 6.0
   int target = 0;  ///< 30 for sm_30
   std::map<std::uint64_t, std::string_view> files;
+  /// For a text that has lost its `.loc`: the source, if known, from each of these lines on.
+  std::map<int, std::string> source_lines;
   std::vector<Variable> variables;
   std::vector<FunctionSource> functions;
   /// From a declared function's name to that of the function which it stands for.

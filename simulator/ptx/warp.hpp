@@ -84,7 +84,8 @@ public:
   void note_polling(int cost);
 
   [[noreturn]] void fail(const Instruction *at, unsigned lane, KernelFault::Kind kind,
-                         std::string_view what) const;
+                         std::string_view what, std::uint64_t address = 0) const;
+  Culprit blame(const Instruction *at, unsigned lane) const;
 
   static constexpr int slice_budget = 1000; ///< backward jumps and calls
   /// Local memory is interleaved by lane in pieces that hold any aligned access.

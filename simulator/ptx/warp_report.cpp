@@ -7,13 +7,21 @@
 namespace gangway::simulator::ptx {
 namespace {
 
-std::string place_of(const Instruction &instruction) {
+std::string source_line_of(const Instruction &instruction) {
   const Function &function = *instruction.code->function;
-  const auto &files = function.program->module_of(function).files;
+  const Module &module = function.program->module_of(function);
+  if (const auto after = module.source_lines.upper_bound(instruction.ptx_line);
+      after != module.source_lines.begin())
+    return std::prev(after)->second;
+  const auto &files = module.files;
   const auto file = files.find(instruction.source_file);
-  if (file == files.end())
-    return fmt::format("{} (line {} of its PTX)", function.source->name, instruction.ptx_line);
-  return fmt::format("{} ({}:{})", function.source->name, file->second, instruction.source_line);
+  return file != files.end() ? fmt::format("{}:{}", file->second, instruction.source_line) : "";
+}
+
+std::string place_of(const Instruction &instruction) {
+  const std::string line = source_line_of(instruction);
+  return fmt::format("{} ({})", instruction.code->function->source->name,
+                     line.empty() ? fmt::format("line {} of its PTX", instruction.ptx_line) : line);
 }
 
 } // namespace
@@ -31,13 +39,24 @@ std::string Warp::backtrace(const Instruction *at, SlotIndex frame, unsigned lan
   return text;
 }
 
-void Warp::fail(const Instruction *at, unsigned lane, KernelFault::Kind kind,
-                std::string_view what) const {
+Culprit Warp::blame(const Instruction *at, unsigned lane) const {
+  return {at, [this, at, lane] {
+            return Scene{.actor = Actor{surroundings_.block_index[0], index_, lane, warp_size},
+                         .place = backtrace(at, registers.frame(), lane, 12),
+                         .source_line = source_line_of(*at)};
+          }};
+}
+
+void Warp::fail(const Instruction *at, unsigned lane, KernelFault::Kind kind, std::string_view what,
+                std::uint64_t address) const {
+  Scene scene = blame(at, lane).describe();
+  scene.what = what;
   const Triple thread = coordinates(index_ * warp_size + lane, surroundings_.block);
   throw KernelFault(kind,
                     fmt::format("{}\n  block ({}), thread ({}), {}", what,
                                 fmt::join(surroundings_.block_index, ", "), fmt::join(thread, ", "),
-                                backtrace(at, registers.frame(), lane, 12)));
+                                scene.place),
+                    address, scene);
 }
 
 std::string Warp::position() const {

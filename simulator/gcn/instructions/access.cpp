@@ -38,6 +38,9 @@ std::byte *locate_in_global(const Access &access) {
   if (is_in(group_aperture, access.address) || is_in(private_aperture, access.address))
     access.fail(Kind::wrong_address_space,
                 "in LDS or scratch memory, which this instruction can't reach");
+  if (std::byte *excused = memory.excuse(site, access.address, access.bytes,
+                                         access.wave.blame(access.instruction, access.lane)))
+    return excused;
   access.fail(Kind::illegal_address, memory.explain(site, access.address));
 }
 
@@ -84,8 +87,7 @@ void take_access_modifiers(Translation &translation, bool writes) {
 
 void Access::fail(KernelFault::Kind kind, std::string_view where) const {
   wave.fail(instruction, kind,
-            fmt::format("{} of {} byte{} at {:#x}, {}", writes() ? "write" : "read", bytes,
-                        bytes == 1 ? "" : "s", address, where),
+            fmt::format("{}, {}", KernelCheck::Access{address, bytes, writes()}.text(), where),
             lane, address);
 }
 

@@ -32,10 +32,13 @@ U64 run_in_lane(Wave &wave, const Instruction &instruction, unsigned lane) {
                 "which is not aligned for an atomic operation");
   const auto &[base, offset, data, more_data] = instruction.sources;
   std::byte *bytes = locate(access, space);
-  return is_wide
-             ? update<U64>(bytes, definition, wave.read64(data, lane), wave.read64(more_data, lane))
-             : update<U32>(bytes, definition, wave.read32(data, lane),
-                           wave.read32(more_data, lane));
+  const U64 operand = is_wide ? wave.read64(data, lane) : wave.read32(data, lane);
+  const U64 old = is_wide ? update<U64>(bytes, definition, operand, wave.read64(more_data, lane))
+                          : update<U32>(bytes, definition, static_cast<U32>(operand),
+                                        wave.read32(more_data, lane));
+  wave.memory().note_update(access.address, bytes, access.bytes, old, operand,
+                            [&] { return wave.blame(instruction, lane); });
+  return old;
 }
 
 void run_atomic(Wave &wave, const Instruction &instruction) {

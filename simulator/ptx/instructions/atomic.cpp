@@ -71,6 +71,9 @@ const Instruction *run_atomic(Warp &warp, const Instruction *instruction) {
                                          : combine(operation, old, b, c);
     while (!__atomic_compare_exchange_n(place, &old, updated, false, __ATOMIC_SEQ_CST,
                                         __ATOMIC_SEQ_CST));
+    warp.memory().note_update(address, reinterpret_cast<const std::byte *>(place), sizeof(T),
+                              to_bits(old), to_bits(b),
+                              [&] { return warp.blame(instruction, lane); });
     changed_memory = changed_memory || updated != old;
     results[lane] = to_bits(old);
   });

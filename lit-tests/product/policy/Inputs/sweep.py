@@ -55,7 +55,7 @@ CODES = {"cuda": CUDA_CODES, "hsa": HSA_CODES}
 MEAN_ABSENT = {4, 100, 0x1008}
 # These return no status.
 INFALLIBLE = re.compile(
-    "waits|kernels_at_once|hsa_signal_(load|wait|store|silent)_.*|hsa_queue_.*_index_.*"
+    "waits|kernels_at_once|bytes_.*|hsa_signal_(load|wait|store|silent)_.*|hsa_queue_.*_index_.*"
 )
 SAMPLE_SIZE = 300
 SAMPLE_SEED = 1

@@ -1,0 +1,143 @@
+#include "plugin/record/timeline.hpp"
+
+#include "plugin/core/report.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <cstring>
+
+namespace gangway::record {
+namespace {
+
+constexpr std::string_view closing = "\n]}\n";
+
+/// The format has only processes and threads, so a device is a process that can't exist.
+int group_of(int device, pid_t process) {
+  constexpr int beyond_any_process = 1 << 22;
+  return device < 0 ? process : beyond_any_process + 1 + device;
+}
+
+/// Leaves a file alone that a running process is writing. Then `errno` is EWOULDBLOCK.
+int claim(const std::string &path) {
+  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (file < 0)
+    return -1;
+  // Not every file system has locks.
+  const bool is_taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (!is_taken && ftruncate(file, 0) == 0)
+    return file;
+  const int reason = errno;
+  close(file);
+  errno = reason;
+  return -1;
+}
+
+} // namespace
+
+text::Parsed<std::string> expand_path(std::string_view pattern) {
+  std::string path;
+  for (std::size_t at = 0; at < pattern.size(); ++at) {
+    if (pattern[at] != '%') {
+      path += pattern[at];
+      continue;
+    }
+    const std::string_view letter = pattern.substr(++at, 1);
+    if (letter == "p")
+      path += std::to_string(getpid());
+    else if (letter == "r")
+      path += rank().value_or("0");
+    else if (letter == "%")
+      path += '%';
+    else
+      return std::unexpected("expected p, r or % after each %");
+  }
+  return path;
+}
+
+text::Parsed<void> Timeline::open(std::string_view pattern) {
+  path_ = expand_path(pattern).value_or(std::string(pattern));
+  file_ = claim(path_);
+  if (file_ < 0 && errno == EWOULDBLOCK) {
+    path_ += fmt::format(".{}", process_);
+    log(LogLevel::warn,
+        fmt::format("another process is writing the trace, so this one's is {}; put "
+                    "%r or %p in the name",
+                    path_));
+    file_ = claim(path_);
+  }
+  if (file_ < 0)
+    return std::unexpected(
+        explain("the trace can't be written",
+                Failure::found(
+                    Cause::other,
+                    fmt::format("{}: {}", path_,
+                                errno == EINVAL ? "it is no regular file" : std::strerror(errno)),
+                    "give --trace (GANGWAY_TRACE) a file in a folder that you may write to")));
+  buffer_ = fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[)"
+                        "\n"
+                        R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})",
+                        process_, quoted(program_invocation_short_name));
+  write();
+  return {};
+}
+
+std::string Timeline::quoted(std::string_view text) {
+  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+void Timeline::name(std::string_view what, int group, int track, std::string_view name) {
+  buffer_ += fmt::format(",\n"
+                         R"({{"ph":"M","name":"{}_name","pid":{},"tid":{},"args":{{"name":{}}}}})",
+                         what, group, track, quoted(name));
+}
+
+void Timeline::name_device(int device, std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  name("process", group_of(device, process_), 0, text);
+}
+
+void Timeline::add(Track track, std::string_view category, std::string_view text, TimeSpan span,
+                   std::string_view details) {
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  const int group = group_of(track.device, process_);
+  const std::scoped_lock lock(mutex_);
+  if (track.device >= 0 &&
+      named_queues_.emplace(track.device, track.number).second)
+    name("thread", group, track.number, "queue");
+  buffer_ += fmt::format(
+      ",\n"
+      R"({{"ph":"X","cat":"{}","name":{},"pid":{},"tid":{},"ts":{:.3f},"dur":{:.3f},"args":{{{}}}}})",
+      category, quoted(text), group, track.number,
+      std::max(Microseconds(span.start - start_).count(), 0.0),
+      std::max(Microseconds(span.end - span.start).count(), 0.0), details);
+  if (buffer_.size() >= most_buffered_)
+    write();
+}
+
+void Timeline::stop_buffering() {
+  const std::scoped_lock lock(mutex_);
+  most_buffered_ = 0;
+  write();
+}
+
+void Timeline::write() {
+  const std::string text = std::exchange(buffer_, {}).append(closing);
+  if (file_ < 0 || getpid() != process_)
+    return;
+  errno = ENOSPC;
+  if (pwrite(file_, text.data(), text.size(), end_) == std::ssize(text)) {
+    end_ += std::ssize(text) - std::ssize(closing);
+    return;
+  }
+  log(LogLevel::warn, fmt::format("the trace ends early: {}: {}", path_, std::strerror(errno)));
+  // The brackets had that room before.
+  if (end_ != 0 && pwrite(file_, closing.data(), closing.size(), end_) > 0)
+    std::ignore = ftruncate(file_, end_ + std::ssize(closing));
+  close(std::exchange(file_, -1));
+}
+
+} // namespace gangway::record

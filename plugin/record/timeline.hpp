@@ -1,0 +1,54 @@
+#pragma once
+
+#include "plugin/core/timing.hpp"
+#include "text/values.hpp"
+
+#include <unistd.h>
+
+#include <mutex>
+#include <set>
+
+namespace gangway::record {
+
+/// A file in the Trace Event format, which is valid JSON after each write. It keeps only its last
+/// few events in memory. A failure to write ends the trace, with a warning. Thread-safe.
+class Timeline {
+public:
+  struct Track {
+    /// -1 for the host, whose tracks are its threads.
+    int device;
+    int number;
+  };
+
+  /// `%p` and `%r` stand for the process and its rank.
+  text::Parsed<void> open(std::string_view pattern);
+  void name_device(int device, std::string_view name);
+  /// `details` are the members of a JSON object.
+  void add(Track track, std::string_view category, std::string_view name, TimeSpan span,
+           std::string_view details = {});
+  /// From now on each event is written at once.
+  void stop_buffering();
+
+  /// With quotes. Bytes that are no UTF-8 are replaced.
+  static std::string quoted(std::string_view text);
+
+private:
+  void name(std::string_view what, int group, int track, std::string_view name);
+  void write();
+
+  const pid_t process_ = getpid();
+  const TimeSpan::Clock::time_point start_ = TimeSpan::Clock::now();
+  std::mutex mutex_;
+  std::string path_;
+  int file_ = -1;
+  /// Where the closing brackets start.
+  off_t end_ = 0;
+  std::string buffer_;
+  std::size_t most_buffered_ = 64 << 10;
+  std::set<std::pair<int, int>> named_queues_;
+};
+
+/// The process's file for such a pattern.
+text::Parsed<std::string> expand_path(std::string_view pattern);
+
+} // namespace gangway::record
