@@ -105,8 +105,7 @@ void Timeline::add(Track track, std::string_view category, std::string_view text
   using Microseconds = std::chrono::duration<double, std::micro>;
   const int group = group_of(track.device, process_);
   const std::scoped_lock lock(mutex_);
-  if (track.device >= 0 &&
-      named_queues_.emplace(track.device, track.number).second)
+  if (track.device >= 0 && named_queues_.emplace(track.device, track.number).second)
     name("thread", group, track.number, "queue");
   buffer_ += fmt::format(
       ",\n"
