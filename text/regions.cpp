@@ -46,7 +46,8 @@ std::optional<RegionName> RegionName::of(const std::string &kernel) {
   // `__omp_offloading_DEVICE_FILE_FUNCTION_lLINE`.
   constexpr std::string_view stem = "__omp_offloading_";
   const std::size_t line = kernel.rfind("_l");
-  const std::size_t function = kernel.find('_', kernel.find('_', stem.size()) + 1) + 1;
+  const std::size_t file = kernel.find('_', stem.size()) + 1;
+  const std::size_t function = file != 0 ? kernel.find('_', file) + 1 : 0;
   if (!kernel.starts_with(stem) || line == std::string::npos || function == 0 || function >= line)
     return std::nullopt;
   return RegionName{function_in_words(kernel.substr(function, line - function)), false,

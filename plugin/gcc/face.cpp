@@ -153,9 +153,8 @@ public:
       }
       // libgomp adds at least this much to align the block, which is aligned already.
       constexpr std::size_t slack = alignof(void *) - 1;
-      if (slot.device().is_checked() && bytes > slack && is_for_mapping(caller)) [[unlikely]]
-        bytes -= slack;
-      const Result<DevicePointer> start = slot.allocate(bytes);
+      const bool is_trimmed = slot.device().is_checked() && bytes > slack && is_for_mapping(caller);
+      const Result<DevicePointer> start = slot.allocate(is_trimmed ? bytes - slack : bytes);
       if (start) [[likely]] {
         profile(slot, Profiler::Event::allocation, *start, bytes);
         pointer = reinterpret_cast<void *>(address_of(*start));

@@ -309,9 +309,11 @@ private:
   template <class Run>
   Result<> with_memory(const LoadedImage &image, std::uint64_t variables, std::uint32_t arena_bytes,
                        Launch launch, const Run &start) {
-    // For the check, each stack has a guard of its own size above it.
+    // For the check, each stack has a guard of its own size above it. Above that is the end of the
+    // stack as newlib sees it, where it keeps the thread's state.
+    constexpr std::uint64_t library_bytes = 1024;
     const std::uint64_t usable = image.amd.sizes.stack_bytes;
-    const std::uint64_t stack_bytes = device_.is_checked() ? 2 * usable : usable;
+    const std::uint64_t stack_bytes = device_.is_checked() ? 2 * usable + library_bytes : usable;
     const std::uint64_t teams = launch.shape.blocks;
     const std::uint64_t arenas = teams * arena_bytes;
     Console &console = *GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));

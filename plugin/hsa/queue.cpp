@@ -223,7 +223,7 @@ Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add
     GANGWAY_TRY(library_.hsa_amd_profiling_set_profiler_enabled(queue_, 1));
     GANGWAY_TRY(library_.hsa_amd_profiling_async_copy_enable(true));
   }
-  const auto timer = std::make_shared<KnownTime>();
+  auto timer = std::make_shared<KnownTime>();
   // An attendant may add work to another queue meanwhile.
   KnownTime *const outer = std::exchange(present_timer_, timer.get());
   Result<> added = add_work();

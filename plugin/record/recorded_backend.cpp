@@ -110,7 +110,7 @@ public:
     GANGWAY_TRY(add(queue, copy_of(Direction::down, bytes),
                     [&] { return inner_->queue_download(queue, to, from, bytes); }));
     // The copy behind a kernel is queued before the region counts as launched.
-    if (last_region != nullptr &&
+    if (recorder_.summary && last_region != nullptr &&
         (RegionsEnd::is_here || device_.is_preparing_region() || device_.is_finishing_region()))
       recorder_.summary->assign(*last_region, Direction::down, bytes);
     return {};
@@ -141,7 +141,7 @@ public:
              .row = kernel.row,
              .shape = fmt::format(R"("teams":{},"threads":{})", teams, threads)},
             [&] { return inner_->queue_launch(queue, handle, shape, arguments, attendant); }));
-    if (kernel.row != nullptr) {
+    if (recorder_.summary && kernel.row != nullptr) {
       recorder_.summary->add_launch(*kernel.row, shape);
       recorder_.summary->assign(*kernel.row, Direction::up,
                                 std::exchange(bytes_for_next_region, 0));
@@ -302,7 +302,7 @@ private:
   }
 
   void record(const Queue &queue, const Work &work, TimeSpan span, const char *more = "") {
-    if (work.row != nullptr)
+    if (work.row != nullptr && recorder_.summary)
       recorder_.summary->add_time(*work.row, span.end - span.start);
     if (work.direction && recorder_.summary)
       recorder_.summary->add_copy(*work.direction, work.bytes, span.end - span.start);

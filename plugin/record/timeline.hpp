@@ -22,9 +22,9 @@ public:
 
   /// `%p` and `%r` stand for the process and its rank.
   text::Parsed<void> open(std::string_view pattern);
-  void name_device(int device, std::string_view name);
+  void name_device(int device, std::string_view text);
   /// `details` are the members of a JSON object.
-  void add(Track track, std::string_view category, std::string_view name, TimeSpan span,
+  void add(Track track, std::string_view category, std::string_view text, TimeSpan span,
            std::string_view details = {});
   /// From now on each event is written at once.
   void stop_buffering();

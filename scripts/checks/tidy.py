@@ -16,6 +16,7 @@ STATE = BUILD / "lint"
 AIDS = Path(__file__).parent.relative_to(PROJECT) / "tidy.d"
 PLUGIN = STATE / "own_code.so"
 LIBRARIES = STATE / "libraries.pch"
+TOOLS_HEADER = STATE / "include/omp-tools.h"
 PLUGIN_ARGUMENTS = ("-std=c++17", "-isystem/usr/lib/llvm-19/include")
 PROGRAM_FOLDERS = ("lit-tests", "examples", "bench")
 
@@ -72,6 +73,9 @@ def write_omp_header(toolchains: Path) -> None:
     )
     for name in ("openacc.h", "acc_prof.h"):
         (STATE / "include" / name).write_text(f'#include "{header.with_name(name)}"\n')
+    TOOLS_HEADER.unlink(missing_ok=True)
+    for found in toolchains.glob("clang-19/root/usr/lib/llvm-19/lib/clang/19/include/omp-tools.h"):
+        TOOLS_HEADER.write_text(f'#include "{found}"\n')
 
 
 def build_aids() -> str:
@@ -166,6 +170,8 @@ def check(files: Sequence[Path], whole_tree: bool, toolchains: Path) -> Iterator
     for file in files:
         if file in built:
             units.add(built[file])
+        elif not TOOLS_HEADER.exists() and "<omp-tools.h>" in (PROJECT / file).read_text():
+            yield Result(f"{TIDY} {file}", Verdict.SKIPPED, "it needs `./dev toolchains clang-19`")
         elif file.suffix == ".c" or (file.suffix != ".hpp" and file.parts[0] in PROGRAM_FOLDERS):
             units.add(program_unit(file))
         elif file.suffix == ".cpp":

@@ -67,7 +67,7 @@ int create_junk_file(std::uint64_t bytes) {
 
 std::optional<AddressSpace::Cell> AddressSpace::take_cell(bool on_host, std::uint64_t capacity) {
   Shelf &shelf = shelves_[{on_host, capacity}];
-  if (shelf.resting.size() > (capacity < tile ? 32U : 4U) * (watcher_ ? 16 : 1)) {
+  if (shelf.resting.size() > (capacity < tile ? 32UZ : 4UZ) * (watcher_ ? 16 : 1)) {
     const Cell cell = shelf.resting.front();
     shelf.resting.pop_front();
     return cell;

@@ -14,7 +14,8 @@ void read_times(Call &call, hsa_signal_t handle, Times *times) {
   const auto ticks = [](Scheduler::Clock::time_point time) -> std::uint64_t {
     return std::chrono::nanoseconds(time.time_since_epoch()).count();
   };
-  out(times) = {ticks(signal.times->first), ticks(signal.times->second)};
+  if (const auto &span = signal.times)
+    out(times) = {ticks(span->first), ticks(span->second)};
 }
 
 } // namespace

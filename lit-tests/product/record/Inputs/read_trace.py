@@ -8,6 +8,7 @@ import json
 import re
 import sys
 from collections import Counter
+from operator import itemgetter
 from pathlib import Path
 
 events = json.loads(Path(sys.argv[1]).read_text())["traceEvents"]
@@ -20,13 +21,14 @@ assert all(event["ts"] >= 0 and event["dur"] >= 0 for event in slices)
 assert {(event["pid"], event["tid"]) for event in work} == queues
 for queue in queues:
     own = [event for event in kernels if (event["pid"], event["tid"]) == queue]
-    own = sorted((each for each in own if "unfinished" not in each["args"]), key=lambda e: e["ts"])
+    own = sorted((each for each in own if "unfinished" not in each["args"]), key=itemgetter("ts"))
     for first, second in itertools.pairwise(own):
         # CUDA's times are single-precision milliseconds.
         assert first["ts"] + first["dur"] <= second["ts"] + 1, (first, second)
 
 if len(sys.argv) > 2:
-    counts = Counter({name: int(n) for name, n in map(str.split, Path(sys.argv[2]).open())})
+    lines = Path(sys.argv[2]).read_text().splitlines()
+    counts = Counter({name: int(n) for name, n in map(str.split, lines)})
     summary = Path(sys.argv[3]).read_text()
     launches = sum(map(int, re.findall(r"^  \S.*? +(\d+) +[\d.]+ [mu]?s ", summary, re.MULTILINE)))
     assert len(kernels) == launches == counts["cuLaunchKernel"] + counts["hsa_queued_kernel"] > 0
