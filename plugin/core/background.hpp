@@ -13,7 +13,7 @@ namespace gangway {
 
 /// Threads that run `nowait` regions, oldest first. One is started whenever none is free, up to the
 /// number of kernels that can overlap. Thread-safe, and never destroyed.
-template <class Job>
+template <class Job, auto start_thread = start_own_thread>
 class Background {
 public:
   explicit Background(std::function<void(const Job &)> run) : run_(std::move(run)) {}
@@ -23,7 +23,7 @@ public:
     {
       const std::scoped_lock lock(mutex_);
       if (unfinished_ >= threads_ && threads_ < Turnstile::most_kernels &&
-          start_own_thread("gangway-nowait", work, this))
+          start_thread("gangway-nowait", work, this))
         ++threads_;
       if (threads_ == 0)
         return false;

@@ -20,6 +20,16 @@ std::span<const std::byte> find_own_stack() {
   return {static_cast<const std::byte *>(lowest), size};
 }
 
+bool start_detached(const char *name, const pthread_attr_t *attributes, void *(*function)(void *),
+                    void *argument) {
+  pthread_t thread{};
+  if (pthread_create(&thread, attributes, function, argument) != 0)
+    return false;
+  pthread_setname_np(thread, name);
+  pthread_detach(thread);
+  return true;
+}
+
 } // namespace
 
 bool start_own_thread(const char *name, void *(*function)(void *), void *argument) {
@@ -28,14 +38,19 @@ bool start_own_thread(const char *name, void *(*function)(void *), void *argumen
   sigset_t callers;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &callers);
-  pthread_t thread{};
-  const int error = pthread_create(&thread, nullptr, function, argument);
+  const bool has_started = start_detached(name, nullptr, function, argument);
   pthread_sigmask(SIG_SETMASK, &callers, nullptr);
-  if (error != 0)
-    return false;
-  pthread_setname_np(thread, name);
-  pthread_detach(thread);
-  return true;
+  return has_started;
+}
+
+bool start_twin_thread(const char *name, void *(*function)(void *), void *argument) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  // An unknown size is 0, which is refused and leaves the default.
+  pthread_attr_setstacksize(&attributes, find_own_stack().size());
+  const bool has_started = start_detached(name, &attributes, function, argument);
+  pthread_attr_destroy(&attributes);
+  return has_started;
 }
 
 bool is_on_own_stack(const void *address) {

@@ -86,6 +86,7 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
   request.teams = teams == no_teams ? no_teams : std::max(block.teams[0], 0);
   request.threads = std::max(block.threads[0], 0);
   request.shared_bytes = block.shared_bytes;
+  request.is_nowait = (block.flags & has_nowait) != 0;
   return request;
 }
 
@@ -98,7 +99,7 @@ int region(const SourceLocation *location, int64_t device, int32_t teams, int32_
     const LaunchRequest request = read_request(id, teams, threads, block);
     const Clauses clauses{block.count, block.bases, block.begins,  block.sizes,
                           block.types, block.names, block.mappers, location};
-    if (block.version >= 2 && (block.flags & has_nowait) != 0)
+    if (request.is_nowait)
       run_nowait_region(*target, clauses, request);
     else
       run_region(*target, clauses, request);

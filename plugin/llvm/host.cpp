@@ -1,5 +1,6 @@
 // Clang's x86-64 device. Its image is a shared library, of which each device gets its own copy, and
-// a kernel is a function that runs on the calling thread.
+// a kernel is a function.
+#include "plugin/core/background.hpp"
 #include "plugin/llvm/convention.hpp"
 #include "plugin/llvm/trace.hpp"
 
@@ -11,6 +12,9 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <functional>
+#include <future>
+#include <memory>
 #include <utility>
 
 namespace gangway::llvm {
@@ -26,6 +30,22 @@ void call(void *function, bool takes_environment, std::span<const std::uint64_t>
   std::array<std::uint64_t, sizeof...(index)> words{};
   std::ranges::copy(parameters, words.begin() + takes_environment);
   reinterpret_cast<void (*)(Word<index>...)>(function)(words[index]...);
+}
+
+/// libomp puts a new `nowait` task in the team that one of its helper threads is in at that moment,
+/// and crashes if that is a kernel's team. So those kernels run on other threads. These never end,
+/// since libomp stops its helpers when any thread that it knows does.
+void run_off_helper(const std::function<void()> &kernel) {
+  using Job = std::shared_ptr<std::packaged_task<void()>>;
+  using Threads = Background<Job, start_twin_thread>;
+  static Threads &threads = *std::make_unique<Threads>([](const Job &job) { (*job)(); }).release();
+  // A child has none of its parent's threads.
+  static const pid_t process = getpid();
+  const Job job = std::make_shared<Job::element_type>(kernel);
+  std::future<void> end = job->get_future();
+  if (getpid() != process || !threads.submit(job))
+    (*job)();
+  end.get();
 }
 
 class Host final : public Convention {
@@ -106,11 +126,18 @@ public:
     const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
     // It starts as one thread, and asks libomp for its teams.
     trace_launch(place_.number, region.kernel.name, {}, "Generic");
-    if (request.parameters.size() < few)
-      call(region.function, takes_environment, request.parameters, std::make_index_sequence<few>());
+    const auto kernel = [&] {
+      if (request.parameters.size() < few)
+        call(region.function, takes_environment, request.parameters,
+             std::make_index_sequence<few>());
+      else
+        call(region.function, takes_environment, request.parameters,
+             std::make_index_sequence<many>());
+    };
+    if (request.is_nowait)
+      run_off_helper(kernel);
     else
-      call(region.function, takes_environment, request.parameters,
-           std::make_index_sequence<many>());
+      kernel();
     return {};
   }
 

@@ -22,6 +22,7 @@ struct LaunchRequest {
   /// The second and third dimensions, which only an `ompx_bare` region has.
   std::array<std::uint32_t, 2> more_teams{1, 1};
   std::array<std::uint32_t, 2> more_threads{1, 1};
+  bool is_nowait = false;
 
   bool is_flat() const { return more_teams == std::array{1U, 1U} && more_threads == more_teams; }
 };

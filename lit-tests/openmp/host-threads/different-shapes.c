@@ -1,7 +1,8 @@
 // Regions that run at the same time, from threads and as `nowait` tasks, each keep their own numbers
 // of teams and threads. GCC's device code stores both in variables that all its kernels share.
-// GCC's plugin for AMD lets such kernels overlap.
-// STOCK-UNSUPPORTED: gcc && hsa
+// GCC's plugin for AMD lets such kernels overlap. On x86-64, LLVM's runtime may crash as in
+// nowait/many-teams.c.
+// STOCK-UNSUPPORTED: (gcc && hsa) || host
 // RUN: %compile
 // On the x86-64 device, libomp would give no more teams than there are cores.
 // RUN: env KMP_TEAMS_THREAD_LIMIT=16 GANGWAY_OVERLAP_NOWAIT=1 %run -- %t

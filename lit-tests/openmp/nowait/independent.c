@@ -1,4 +1,6 @@
 // Independent `nowait` regions are all done after `taskwait`.
+// On x86-64, LLVM's runtime may crash as in many-teams.c.
+// STOCK-UNSUPPORTED: host
 // RUN: %compile
 // RUN: %run -- %t
 // RUN: env GANGWAY_OVERLAP_NOWAIT=1 %run -- %t
