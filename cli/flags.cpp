@@ -99,11 +99,15 @@ Architectures read_architectures(const std::string &list, const Vendors &vendors
   return chosen;
 }
 
-std::string nvptx_flags(std::optional<std::uint64_t> capability) {
+std::string nvptx_flags(const Gcc &gcc, std::optional<std::uint64_t> capability) {
   // GCC checks its PTX with any ptxas on the PATH, and a recent one refuses the old architectures
   // that GCC's libraries are built for.
   std::string flags =
       " -foffload-options=nvptx-none=-latomic -foffload-options=nvptx-none=-Wa,--no-verify";
+  // For position-independent code GCC 12 gives a recursive function an alias, which it then
+  // refuses.
+  if (gcc.major_version == 12)
+    flags += " -foffload-options=nvptx-none=-fno-pic";
   if (!capability)
     return flags;
   // The driver compiles PTX for any later GPU, and this is the newest that all releases know.
@@ -195,7 +199,7 @@ std::string compile_flags(const std::string &compiler, const std::string &kinds,
       fmt::format("{} -foffload={} -foffload-options=-lm{}", for_openacc ? "-fopenacc" : "-fopenmp",
                   fmt::join(targets, ","), gcc.is_fortran ? " -foffload-options=-lgfortran" : "");
   if (vendors.cuda)
-    flags += nvptx_flags(chosen.capability);
+    flags += nvptx_flags(gcc, chosen.capability);
   if (vendors.hsa)
     flags += gcn_flags(gcc, chosen.amd);
   // GCC 12's table of offload functions needs text relocations, of which the linker would warn.
