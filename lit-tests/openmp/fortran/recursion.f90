@@ -4,23 +4,21 @@
 
 include 'check.f90'
 
-recursive integer function choose(n, k) result(ways)
+module counting
   implicit none
-  !$omp declare target
-  integer, intent(in) :: n, k
-  ways = 1
-  if (k > 0 .and. k < n) ways = choose(n - 1, k - 1) + choose(n - 1, k)
-end function
+contains
+  recursive integer function choose(n, k) result(ways)
+    !$omp declare target
+    integer, intent(in) :: n, k
+    ways = 1
+    if (k > 0 .and. k < n) ways = choose(n - 1, k - 1) + choose(n - 1, k)
+  end function
+end module
 
 program recursion
   use check
+  use counting
   implicit none
-  interface
-    recursive integer function choose(n, k)
-      !$omp declare target
-      integer, intent(in) :: n, k
-    end function
-  end interface
   integer :: n, ways
 
   n = 5
