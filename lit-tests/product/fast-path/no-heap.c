@@ -2,10 +2,9 @@
 // names of the items.
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
-// Clang 21's device link breaks that information, and then crashes.
-// XFAIL: clang21
+// Only the host gets it from Clang 21, whose device link crashes on it.
 // RUN: gcc -O2 -shared -fPIC %S/Inputs/heap-counter.c -o %t-counter.so
-// RUN: %compile %t-counter.so %if clang %{ -gline-tables-only %}
+// RUN: %compile %t-counter.so %if clang21 %{ -Xarch_host %} %if clang %{ -gline-tables-only %}
 // RUN: %run -- %t
 
 #include "check.h"
