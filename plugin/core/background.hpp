@@ -4,8 +4,11 @@
 #include "plugin/core/threads.hpp"
 #include "plugin/core/turnstile.hpp"
 
+#include <unistd.h>
+
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -75,5 +78,14 @@ private:
   std::size_t unfinished_ = 0;
   std::size_t threads_ = 0;
 };
+
+/// The process's one set of threads that call `run`. Null in a forked child, which has none of its
+/// parent's threads.
+template <class Job, auto run, auto start_thread = start_own_thread>
+Background<Job, start_thread> *process_background() {
+  static auto *const threads = std::make_unique<Background<Job, start_thread>>(run).release();
+  static const pid_t process = getpid();
+  return getpid() == process ? threads : nullptr;
+}
 
 } // namespace gangway

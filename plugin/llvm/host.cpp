@@ -32,19 +32,19 @@ void call(void *function, bool takes_environment, std::span<const std::uint64_t>
   reinterpret_cast<void (*)(Word<index>...)>(function)(words[index]...);
 }
 
+using Job = std::shared_ptr<std::packaged_task<void()>>;
+
+void run_job(const Job &job) { (*job)(); }
+
 /// libomp puts a new `nowait` task in the team that one of its helper threads is in at that moment,
 /// and crashes if that is a kernel's team. So those kernels run on other threads. These never end,
 /// since libomp stops its helpers when any thread that it knows does.
 void run_off_helper(const std::function<void()> &kernel) {
-  using Job = std::shared_ptr<std::packaged_task<void()>>;
-  using Threads = Background<Job, start_twin_thread>;
-  static Threads &threads = *std::make_unique<Threads>([](const Job &job) { (*job)(); }).release();
-  // A child has none of its parent's threads.
-  static const pid_t process = getpid();
+  auto *const threads = process_background<Job, run_job, start_twin_thread>();
   const Job job = std::make_shared<Job::element_type>(kernel);
   std::future<void> end = job->get_future();
-  if (getpid() != process || !threads.submit(job))
-    (*job)();
+  if (threads == nullptr || !threads->submit(job))
+    run_job(job);
   end.get();
 }
 

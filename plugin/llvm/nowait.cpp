@@ -6,8 +6,6 @@
 #include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/tool.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <memory>
 #include <thread>
@@ -70,19 +68,18 @@ bool can_leave_thread(Target &target, const Clauses &clauses, const LaunchReques
          std::ranges::none_of(std::span(clauses.begins, count), is_on_own_stack);
 }
 
+void run_passed(PassedRegion *region) {
+  guarded([&] { region->run(); });
+}
+
 bool pass_on(Target &target, const Clauses &clauses, const LaunchRequest &request) {
-  using Threads = Background<PassedRegion *>;
-  static Threads &threads = *std::make_unique<Threads>([](PassedRegion *region) {
-                               guarded([&] { region->run(); });
-                             }).release();
-  // A child has none of its parent's threads.
-  static const pid_t process = getpid();
+  auto *const threads = process_background<PassedRegion *, run_passed>();
   void **const handle = handle_of_present_task();
-  if (handle == nullptr || *handle != nullptr || getpid() != process ||
+  if (handle == nullptr || *handle != nullptr || threads == nullptr ||
       !can_leave_thread(target, clauses, request))
     return false;
   auto region = std::make_unique<PassedRegion>(target, clauses, request);
-  if (!threads.submit(region.get()))
+  if (!threads->submit(region.get()))
     return false;
   *handle = region.release();
   return true;
