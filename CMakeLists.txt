@@ -5,6 +5,7 @@ option(GANGWAY_BUILD_TESTS "Build the tests and benchmarks" ON)
 option(GANGWAY_WARNINGS_AS_ERRORS "Fail on compiler warnings" OFF)
 
 include(cmake/conventions.cmake)
+include(cmake/sanitizers.cmake OPTIONAL)
 
 # Only the headers: the runtime is opened with dlopen.
 find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/rocm
