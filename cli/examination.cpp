@@ -6,11 +6,9 @@
 #include "plugin/gcc/suitability.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 
 namespace gangway::cli {
 namespace {
@@ -18,16 +16,7 @@ namespace {
 constexpr const char *use_stock = "use GCC's own plugin: `gangway run --stock`";
 
 ProgramFile read_program(const std::string &name) {
-  std::string path = name;
-  if (const char *folders = std::getenv("PATH"); folders != nullptr && !name.contains('/'))
-    for (const std::string_view folder : text::split(folders, ':')) {
-      const std::filesystem::path candidate = std::filesystem::path(folder) / name;
-      if (std::error_code unreadable; std::filesystem::is_regular_file(candidate, unreadable) &&
-                                      access(candidate.c_str(), X_OK) == 0) {
-        path = candidate;
-        break;
-      }
-    }
+  const std::string path = path_of_program(name);
   auto file = ProgramFile::read(path);
   if (!file)
     throw Refusal(fmt::format("can't examine '{}': {}", path, file.error().why));
@@ -46,12 +35,10 @@ std::string images_in_words(const OffloadContents &contents) {
 
 } // namespace
 
-bool is_ours(const Loader::Object &plugin) {
-  return std::ranges::count(plugin.file.needed, "libgangway.so") != 0;
-}
-
 Examination::Examination(const std::string &program, bool wants_stock, bool prefers_llvm)
-    : loader_(read_program(program)) {
+    : loader_(read_program(program)), linking_(Linking::of(path())) {
+  if (wants_stock)
+    linking_.check_stock();
   for (const Loader::Object &object : loader_.objects())
     if (OffloadContents contents = OffloadContents::of(object.file);
         contents.has_regions || contents.has_variables || contents.has_image())
@@ -216,7 +203,7 @@ Result<> Examination::check_device(const DeviceFacts &device) const {
 
 std::string Examination::as_text() const {
   if (!libraries.empty())
-    return llvm_text();
+    return llvm_text() + linking_.as_text();
   std::string lines = path() + '\n';
   for (const Part &part : parts)
     lines += fmt::format("  images:   {} in {}\n", images_in_words(part.contents), part.path);
@@ -233,7 +220,7 @@ std::string Examination::as_text() const {
   for (const Loader::Object *plugin : plugins_)
     lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin->file.path,
                          is_ours(*plugin) ? "" : "not ", plugin->found_through);
-  return lines;
+  return lines + linking_.as_text();
 }
 
 } // namespace gangway::cli

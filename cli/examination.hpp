@@ -2,6 +2,7 @@
 /// driver that it will load under this process's environment.
 #pragma once
 
+#include "cli/linking.hpp"
 #include "cli/loader.hpp"
 #include "cli/offload_contents.hpp"
 #include "cli/survey.hpp"
@@ -13,7 +14,8 @@ namespace gangway::cli {
 class Examination {
 public:
   /// A name without a slash is looked for as `gangway run` does, and then in the current folder.
-  /// Throws Refusal for a file that is not a sound program or shared library.
+  /// Throws Refusal for a file that is not a sound program or shared library, and for a wish
+  /// for the stock runtime that the program's link defeats.
   Examination(const std::string &program, bool wants_stock, bool prefers_llvm = false);
 
   /// Each compiler's runtime counts its own devices, so a program with code from both is examined
@@ -52,13 +54,11 @@ private:
   void add_problem(std::string_view kind, std::string summary, std::string cause, std::string cure);
 
   Loader loader_;
+  Linking linking_;
   unsigned requirements_ = 0;
   const Loader::Object *libgomp_ = nullptr;
   int libgomp_release_ = 0;
   std::vector<const Loader::Object *> plugins_;
 };
-
-/// Whether a plugin or a libomptarget is Gangway's.
-bool is_ours(const Loader::Object &plugin);
 
 } // namespace gangway::cli

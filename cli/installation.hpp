@@ -14,4 +14,7 @@ struct Installation {
   static Installation find();
 };
 
+/// Of this tree or of another, such as one that a module file has put on the path.
+bool holds_gangways_plugins(const std::filesystem::path &folder);
+
 } // namespace gangway::cli

@@ -36,7 +36,7 @@ void Examination::examine_llvm(bool wants_stock) {
     std::erase_if(libraries, is_empty);
 
   for (const Loader::Object &object : loader_.objects())
-    if (object.file.soname.starts_with("libomptarget.so"))
+    if (is_omptarget(object))
       plugins_.push_back(&object);
   if (plugins_.empty()) {
     if (loader_.failures().empty())
@@ -80,7 +80,7 @@ std::string Examination::llvm_text() const {
   const std::string names = requirement_names(requirements_);
   // Before LLVM 19 they are the argument of a call, which is not looked for.
   const bool is_unknown = std::ranges::any_of(loader_.objects(), [](const Loader::Object &object) {
-    return !object.file.soname.starts_with("libomptarget.so") && object.name != "libgangway.so" &&
+    return !is_omptarget(object) && object.name != "libgangway.so" &&
            object.file.names_symbol("__tgt_register_requires");
   });
   lines += fmt::format("  requires: {}\n", is_unknown      ? "not known for Clang before 19"

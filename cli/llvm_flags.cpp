@@ -47,6 +47,21 @@ Path runtime_folder(const Llvm &llvm) {
                             llvm.major_version));
 }
 
+/// Whether the compiler's link reaches that folder before any other with a libomp or libomptarget.
+bool links_from(const Llvm &llvm, const Path &runtime) {
+  const std::string plan = output_of({llvm.command, "-###", "-fopenmp", "-lm"});
+  constexpr std::string_view option = "\"-L";
+  for (std::size_t end = 0, start = 0; (start = plan.find(option, end)) != std::string::npos;) {
+    start += option.size();
+    end = plan.find('"', start);
+    const Path folder = plan.substr(start, end - start);
+    if (std::error_code unreadable;
+        is_there(folder / "libomp.so") || is_there(folder / "libomptarget.so"))
+      return std::filesystem::equivalent(folder, runtime, unreadable);
+  }
+  return false;
+}
+
 /// Up to 19 there is a device runtime for each processor, and later one for each vendor.
 bool has_device_runtime(const Llvm &llvm, Vendor vendor, std::string_view processor) {
   const bool is_amd = vendor == Vendor::hsa;
@@ -217,12 +232,13 @@ std::string llvm_flags(const Llvm &llvm, const Vendors &vendors, const Architect
                               llvm.command));
 
   // The loader finds neither library by itself. A DT_RUNPATH comes after the LD_LIBRARY_PATH that
-  // brings Gangway's libomptarget, and a DT_RPATH would come before it.
+  // brings Gangway's libomptarget, and a DT_RPATH would come before it. A needless -L could
+  // come before the one by which `gangway-offload.pc` brings Gangway's.
   const std::string flags = fmt::format(
-      "{0} -L{1} -Wl,--enable-new-dtags,-rpath,{1} -lm",
+      "{}{} -Wl,--enable-new-dtags,-rpath,{} -lm",
       is_for_gpus ? gpu_flags(llvm, vendors, chosen)
                   : " -fopenmp-targets=x86_64-pc-linux-gnu -Xoffload-linker -latomic -latomic",
-      runtime);
+      links_from(llvm, runtime) ? "" : " -L" + runtime, runtime);
   // With -c, Clang would warn of each flag that is for the link.
   return llvm.is_flang
              ? "-fopenmp" + flags

@@ -1,6 +1,9 @@
 #include "cli/loader.hpp"
 
+#include "text/values.hpp"
+
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -73,13 +76,15 @@ std::vector<std::string> paths_in_cache(std::string_view cache, std::string_view
 
 } // namespace
 
-Loader::Loader() {
+Loader::Loader() : library_path_(parts_of(variable("LD_LIBRARY_PATH"), ":;")) {
   std::ostringstream bytes;
   bytes << std::ifstream("/etc/ld.so.cache", std::ios::binary).rdbuf();
   cache_ = bytes.str();
 }
 
-Loader::Loader(ProgramFile program) : Loader() {
+Loader::Loader(ProgramFile program, bool (*is_left_out)(const std::filesystem::path &)) : Loader() {
+  if (is_left_out != nullptr)
+    std::erase_if(library_path_, is_left_out);
   has_program_ = true;
   const Object *first = &objects_.emplace_back(std::move(program));
   // It is in the process from the start, and answers to its name from then on.
@@ -99,25 +104,26 @@ std::vector<Loader::Candidate> Loader::candidates(std::string_view name,
   if (name.contains('/'))
     return {{with_origin(std::string(name), caller), "its path"}};
   std::vector<Candidate> found;
-  const auto look_in = [&](std::string_view folders, std::string_view separators,
-                           const Object *owner, const std::string &through) {
-    for (const std::string &folder : parts_of(folders, separators))
+  const auto look_in = [&](const std::vector<std::string> &folders, const Object *owner,
+                           const std::string &through) {
+    for (const std::string &folder : folders)
       found.push_back(
           {fmt::format("{}/{}", folder.empty() ? "." : with_origin(folder, owner), name), through});
   };
   if (caller != nullptr && !caller->file.runpath)
     for (const Object *owner = caller; owner != nullptr; owner = owner->parent)
-      look_in(owner->file.rpath.value_or(""), ":", owner, "the DT_RPATH of " + owner->file.path);
-  look_in(variable("LD_LIBRARY_PATH"), ":;", has_program_ ? &objects_.front() : nullptr,
-          "LD_LIBRARY_PATH");
+      look_in(parts_of(owner->file.rpath.value_or(""), ":"), owner,
+              "the DT_RPATH of " + owner->file.path);
+  look_in(library_path_, has_program_ ? &objects_.front() : nullptr, "LD_LIBRARY_PATH");
   if (caller != nullptr)
-    look_in(caller->file.runpath.value_or(""), ":", caller,
+    look_in(parts_of(caller->file.runpath.value_or(""), ":"), caller,
             "the DT_RUNPATH of " + caller->file.path);
   for (std::string &path : paths_in_cache(cache_, name))
     found.push_back({std::move(path), "the loader's cache"});
-  look_in("/lib/" GANGWAY_LIBRARY_ARCHITECTURE ":/usr/lib/" GANGWAY_LIBRARY_ARCHITECTURE
-          ":/lib64:/usr/lib64:/lib:/usr/lib",
-          ":", nullptr, "the system's folders");
+  look_in({std::string("/lib/") + GANGWAY_LIBRARY_ARCHITECTURE,
+           std::string("/usr/lib/") + GANGWAY_LIBRARY_ARCHITECTURE, "/lib64", "/usr/lib64", "/lib",
+           "/usr/lib"},
+          nullptr, "the system's folders");
   return found;
 }
 
@@ -162,6 +168,17 @@ std::expected<const Loader::Object *, std::string> Loader::open(std::string_view
   auto object = add(name, caller);
   add_needed();
   return object;
+}
+
+std::string path_of_program(const std::string &name) {
+  if (!name.contains('/'))
+    for (const std::string_view folder : text::split(variable("PATH"), ':')) {
+      const std::filesystem::path candidate = std::filesystem::path(folder) / name;
+      if (std::error_code unreadable; std::filesystem::is_regular_file(candidate, unreadable) &&
+                                      access(candidate.c_str(), X_OK) == 0)
+        return candidate;
+    }
+  return name;
 }
 
 } // namespace gangway::cli

@@ -5,6 +5,7 @@
 #include "cli/program_file.hpp"
 
 #include <deque>
+#include <filesystem>
 
 namespace gangway::cli {
 
@@ -21,8 +22,10 @@ public:
 
   /// With no program, for `open` alone.
   Loader();
-  /// Adds the program, LD_PRELOAD, and all that they need.
-  explicit Loader(ProgramFile program);
+  /// Adds the program, LD_PRELOAD, and all that they need. Folders for which `is_left_out` holds
+  /// are taken to be absent from LD_LIBRARY_PATH.
+  explicit Loader(ProgramFile program,
+                  bool (*is_left_out)(const std::filesystem::path &) = nullptr);
 
   /// As `dlopen` from that object, or from none. It adds what the library needs. A failure is a
   /// sentence.
@@ -45,10 +48,15 @@ private:
   void add_needed();
 
   std::string cache_;
+  std::vector<std::string> library_path_;
   bool has_program_ = false;
   std::deque<Object> objects_;
   std::size_t completed_ = 0;
   std::vector<std::string> failures_;
 };
+
+/// The file that `gangway run` would start: a name without a slash is looked for on PATH. If it is
+/// not there, the name itself.
+std::string path_of_program(const std::string &name);
 
 } // namespace gangway::cli

@@ -7,6 +7,11 @@ add_library(gangway_simulator_engine STATIC
   engine/scheduler.cpp engine/settings.cpp engine/skipped_kernel.cpp engine/vector_unit.cpp)
 target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
 
+# The command needs the engine in any case, to read the settings.
+if(NOT GANGWAY_SOFTWARE_DRIVERS)
+  return()
+endif()
+
 # Each operation rounds once, in the mode that the device code asks for. Nothing reads the host's
 # exception flags, so a loop over lanes may work out both sides of a choice.
 set(interpreter_options -ffp-contract=off -frounding-math -fno-math-errno -fno-trapping-math)

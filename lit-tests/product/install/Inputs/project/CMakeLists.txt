@@ -1,0 +1,32 @@
+# A project with old policies, whose regions are in a program, an archive and a shared library.
+cmake_minimum_required(VERSION 3.10)
+project(User LANGUAGES C)
+find_package(Gangway 0.1 REQUIRED)
+find_package(Gangway REQUIRED)
+set(inputs ${PROJECT_SOURCE_DIR}/../../../command/Inputs)
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+
+add_executable(program ${inputs}/region.c)
+gangway_add_offload_flags(program cuda ARCH sm_80)
+target_link_libraries(program Gangway::offload)
+
+foreach(type STATIC SHARED)
+  add_library(region_${type} ${type} ${inputs}/region.c)
+  target_compile_definitions(region_${type} PRIVATE LIBRARY)
+  gangway_add_offload_flags(region_${type} cuda ARCH sm_80)
+  target_link_libraries(region_${type} PRIVATE Gangway::offload)
+  add_executable(caller_${type} ${inputs}/caller.c)
+  target_link_libraries(caller_${type} region_${type})
+endforeach()
+
+add_executable(api ../api.c)
+target_link_libraries(api Gangway::gangway)
+install(TARGETS program region_SHARED caller_STATIC caller_SHARED DESTINATION bin)
+
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  get_target_property(module Gangway::gangway FORTRAN_SOURCE)
+  add_executable(fortran ../api.f90 ${module})
+  gangway_add_offload_flags(fortran cuda)
+  target_link_libraries(fortran Gangway::gangway Gangway::offload)
+endif()
