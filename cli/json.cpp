@@ -32,7 +32,8 @@ Json described(const DriverSurvey &survey) {
                        {"architecture", device.architecture},
                        {"memory_bytes", device.memory_bytes},
                        {"multiprocessors", device.multiprocessors},
-                       {"reaches_host_memory", device.reaches_host_memory}});
+                       {"reaches_host_memory", device.reaches_host_memory},
+                       {"pci_address", device.pci_address}});
   Json problems = Json::array();
   for (const Problem &problem : survey.problems) {
     const Failure &failure = problem.failure;

@@ -28,6 +28,7 @@ void add_options(CLI::App &command, Options &options) {
   command.add_flag("--plain", options.plain, "No pool, staging, read-ahead or overlap");
   command.add_flag("--overlap-nowait", options.overlap_nowait,
                    "Under GCC, run nowait regions in the background");
+  command.add_flag("--bind", options.bind, "Give each MPI rank one GPU, by its local rank");
   command.add_flag("--summary", options.summary,
                    "At exit, print each region's cost, and the waste");
   command

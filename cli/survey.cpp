@@ -93,14 +93,15 @@ void load_software_drivers(const Vendors &vendors) {
       throw Refusal(dlerror());
 }
 
-DriverSurvey survey_of(Vendor vendor, const Judge &judge, const Suitability &suits) {
+DriverSurvey survey_of(Vendor vendor, const Settings &settings, const Suitability &suits) {
   DriverSurvey survey{make_driver(vendor)};
   survey.machine = survey.driver->machine();
-  Census census = take_census(*survey.driver, judge, [&](const DeviceFacts &device) {
+  const auto listing = [&](const DeviceFacts &device) {
     if (std::ranges::count(survey.devices, device.ordinal, &DeviceFacts::ordinal) == 0)
       survey.devices.push_back(device);
     return suits(device);
-  });
+  };
+  Census census = take_census(*survey.driver, Judge(settings.policy), listing, settings.local_rank);
   survey.library_version = version_in_name(survey.driver->library_path());
   survey.usable = std::move(census.usable);
   survey.reached = Step::count;
@@ -127,7 +128,9 @@ Survey Survey::take(const Options &options, const Suitability &suits) {
 
   Survey survey{*settings};
   for (const Vendor vendor : gpu_vendors)
-    survey.drivers.push_back(survey_of(vendor, Judge(settings->policy), suits));
+    survey.drivers.push_back(survey_of(vendor, *settings, suits));
+  if (settings->local_rank && !survey.drivers.front().usable.empty())
+    survey.drivers.back().usable.clear();
   return survey;
 }
 
@@ -144,11 +147,12 @@ std::string as_text(const Survey &survey) {
     lines += fmt::format("  passed:   {}{}\n", fmt::join(std::span(step_names).first(passed), ", "),
                          passed == 0 ? "no step" : "");
     for (const DeviceFacts &device : each.devices)
-      lines += fmt::format("  {:10}{}, {}, {}, {} {}{}\n", fmt::format("GPU {}:", device.ordinal),
-                           device.name, device.architecture, text::format_size(device.memory_bytes),
-                           device.multiprocessors,
+      lines += fmt::format("  {:10}{}, {}, {}, {} {}{}, at {}\n",
+                           fmt::format("GPU {}:", device.ordinal), device.name, device.architecture,
+                           text::format_size(device.memory_bytes), device.multiprocessors,
                            device.vendor == Vendor::hsa ? "compute units" : "multiprocessors",
-                           device.reaches_host_memory ? ", reaches all host memory" : "");
+                           device.reaches_host_memory ? ", reaches all host memory" : "",
+                           device.pci_address);
   }
   return lines;
 }

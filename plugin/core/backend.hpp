@@ -42,6 +42,7 @@ struct DeviceFacts {
   Vendor vendor = Vendor::cuda;
   int ordinal = 0; ///< the driver's number for it
   std::string name;
+  std::string pci_address;  ///< such as `0000:41:00.0`
   std::string architecture; ///< such as `sm_80` or `gfx90a:sramecc+:xnack-`
   int capability = 0;       ///< NVIDIA's, such as 80
   /// AMD's: the architecture, and the generic ones that it also runs.
@@ -238,6 +239,9 @@ public:
 
   virtual Vendor vendor() const = 0;
   virtual Result<> start() = 0;
+  /// For a process that will use one GPU. A driver that sets up all that it shows may show only the
+  /// one that `local_rank` chooses.
+  virtual Result<> start_bound(unsigned /*local_rank*/) { return start(); }
   /// At least 1: a driver that shows no device fails.
   virtual Result<int> count() = 0;
   virtual Result<DeviceFacts> describe(int ordinal) = 0;

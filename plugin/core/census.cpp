@@ -36,7 +36,8 @@ bool may_be_a_device_node(const Failure &failure) {
           failure.code == find_code(Vendor::cuda, "UNKNOWN")->number);
 }
 
-Census take_census(Driver &driver, const Judge &judge, const Suitability &suits) {
+Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
+                   std::optional<unsigned> local_rank) {
   // Looking for a GPU reads many files, so it waits until something has failed.
   const auto attempt = [&]<class Operation>(Step step, Operation operation) {
     Circumstances circumstances{.step = step};
@@ -48,14 +49,18 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits)
                          [&] { return first ? *std::exchange(first, std::nullopt) : operation(); });
   };
   const auto count_devices = [&]() -> Result<int> {
-    GANGWAY_TRY(attempt(Step::start, [&] { return driver.start(); }));
+    GANGWAY_TRY(attempt(Step::start, [&] {
+      return local_rank ? driver.start_bound(*local_rank) : driver.start();
+    }));
     return attempt(Step::count, [&] { return driver.count(); });
   };
   const auto examine = [&](int ordinal) -> Result<DeviceFacts> {
     DeviceFacts facts = GANGWAY_TRY(driver.describe(ordinal));
     if (facts.prohibited)
       return std::unexpected(Failure::found(
-          Cause::unavailable, fmt::format("the compute mode of {} is \"prohibited\"", facts.name),
+          Cause::unavailable,
+          fmt::format("the compute mode of {} at {} is \"prohibited\"", facts.name,
+                      facts.pci_address),
           "have an administrator run `nvidia-smi --compute-mode=DEFAULT`, or choose another GPU"));
     GANGWAY_TRY(suits(facts));
     return facts;
@@ -73,6 +78,8 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits)
     else
       census.obstacles.push_back({driver.vendor(), ordinal, std::move(facts.error())});
   }
+  if (local_rank && !census.usable.empty())
+    census.usable = {census.usable[*local_rank % census.usable.size()]};
   return census;
 }
 

@@ -27,7 +27,9 @@ using Suitability = std::function<Result<>(const DeviceFacts &)>;
 /// closed.
 bool may_be_a_device_node(const Failure &failure);
 
-/// Opens no device, and prints nothing but retries.
-Census take_census(Driver &driver, const Judge &judge, const Suitability &suits);
+/// Opens no device, and prints nothing but retries. With a local rank, only the device that it
+/// chooses is listed as usable.
+Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
+                   std::optional<unsigned> local_rank);
 
 } // namespace gangway

@@ -14,6 +14,11 @@
 #include <cstring>
 #include <fstream>
 
+std::string gangway::pci_address(unsigned domain, unsigned location) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, location >> 8 & 0xff, location >> 3 & 0x1f,
+                     location & 7);
+}
+
 namespace gangway::system_files {
 namespace {
 

@@ -27,6 +27,9 @@ struct Machine {
   bool has_visible_gpu() const { return has_gpu && hidden_by.empty(); }
 };
 
+/// As `lspci -D` prints it. `location` has 8 bits of bus, 5 of device and 3 of function.
+std::string pci_address(unsigned domain, unsigned location);
+
 /// These take and give paths as they are without GANGWAY_SYSTEM_ROOT.
 namespace system_files {
 

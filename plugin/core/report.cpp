@@ -1,35 +1,18 @@
 #include "plugin/core/report.hpp"
 
+#include "plugin/core/backend.hpp"
+#include "plugin/core/job.hpp"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 namespace gangway {
-namespace {
-
-std::string origin() {
-  const std::optional<std::string> own = rank();
-  if (!own)
-    return {};
-  char host[256] = {};
-  gethostname(host, sizeof host - 1);
-  return fmt::format("[{} rank {}] ", host, *own);
-}
-
-} // namespace
-
-std::optional<std::string> rank() {
-  for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"})
-    if (const char *value = std::getenv(name); value != nullptr && *value != '\0')
-      return value;
-  return std::nullopt;
-}
 
 void print(std::string_view kind, std::string_view text) {
   const int program_errno = errno;
-  const std::string message = fmt::format("{}gangway: {}: {}\n", origin(), kind, text);
+  const std::string message = fmt::format("{}gangway: {}: {}\n", job::label(), kind, text);
   for (std::string_view rest = message; !rest.empty();) {
     const ssize_t written = ::write(STDERR_FILENO, rest.data(), rest.size());
     if (written < 0 && errno != EINTR)
@@ -41,8 +24,16 @@ void print(std::string_view kind, std::string_view text) {
 
 void log(LogLevel level, std::string_view text) {
   constexpr std::array severities{"warning", "warning", "info", "debug"};
-  if (logs(level))
-    print(severities.at(static_cast<std::size_t>(level)), text);
+  if (!logs(level))
+    return;
+  const int program_errno = errno;
+  const job::Claim claim = logs(LogLevel::info) ? job::Claim::unshared : job::claim(text);
+  errno = program_errno;
+  constexpr std::string_view note =
+      "\n  note:  other ranks on this host don't repeat this, unless GANGWAY_LOG is info";
+  if (claim != job::Claim::taken)
+    print(severities.at(static_cast<std::size_t>(level)),
+          fmt::format("{}{}", text, claim == job::Claim::first ? note : ""));
 }
 
 void log_error(std::string_view text) { print("error", text); }
@@ -76,6 +67,14 @@ std::string explain(std::string_view headline, const Failure &failure) {
     if (!line.empty())
       message += fmt::format("\n         {}", line);
   return message + "\n  cure:  " + cure_for(failure);
+}
+
+std::string explain(std::string_view headline, const Failure &failure, const DeviceFacts &device) {
+  std::string message = explain(headline, failure);
+  if (!device.pci_address.empty())
+    message += fmt::format("\n  gpu:   {} GPU {} at {}", maker_of(device.vendor), device.ordinal,
+                           device.pci_address);
+  return message;
 }
 
 } // namespace gangway

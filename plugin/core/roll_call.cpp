@@ -72,8 +72,8 @@ void report_left_out(const Obstacles &obstacles) {
 }
 
 /// Returns what it left out.
-Obstacles fill(Count &count, const Judge &judge, const Suitability &suits) {
-  Census census = take_census(*count.driver, judge, suits);
+Obstacles fill(Count &count, const Judge &judge, const RollCall &call) {
+  Census census = take_census(*count.driver, judge, call.suits, call.settings.local_rank);
   count.devices = std::move(census.usable);
   count.unmet =
       count.devices.empty() && std::ranges::any_of(census.obstacles, [](const auto &obstacle) {
@@ -87,9 +87,12 @@ Obstacles fill(Count &count, const Judge &judge, const Suitability &suits) {
 std::array<Count, 2> call_roll(const RollCall &call) {
   std::array<Count, 2> counts{{{make_driver(gpu_vendors[0])}, {make_driver(gpu_vendors[1])}}};
   Obstacles obstacles;
-  for (Count &count : counts)
+  for (Count &count : counts) {
     if (call.may_use(count.driver->vendor()))
-      std::ranges::move(fill(count, call.judge, call.suits), std::back_inserter(obstacles));
+      std::ranges::move(fill(count, call.judge, call), std::back_inserter(obstacles));
+    if (call.settings.local_rank && !count.devices.empty())
+      break;
+  }
   const bool has_device =
       call.has_other_device || !counts[0].devices.empty() || !counts[1].devices.empty();
 
@@ -99,8 +102,7 @@ std::array<Count, 2> call_roll(const RollCall &call) {
   for (Count &count : counts)
     if (!has_device && !call.may_use(count.driver->vendor()) &&
         std::ranges::all_of(obstacles, is_absence))
-      for (Census::Obstacle &obstacle :
-           fill(count, is_bystander ? Judge({}) : call.judge, call.suits)) {
+      for (Census::Obstacle &obstacle : fill(count, is_bystander ? Judge({}) : call.judge, call)) {
         if (is_bystander && obstacle.failure.verdict == Verdict::fatal)
           obstacle.failure.verdict = Verdict::fallback;
         if (!is_bystander || !is_absence(obstacle))
@@ -120,9 +122,10 @@ std::array<Count, 2> call_roll(const RollCall &call) {
 }
 
 void log_device(int number, const DeviceFacts &device) {
-  log(LogLevel::info, fmt::format("device {} is {} GPU {}: {}, {}, {}", number,
-                                  maker_of(device.vendor), device.ordinal, device.name,
-                                  device.architecture, text::format_size(device.memory_bytes)));
+  log(LogLevel::info,
+      fmt::format("device {} is {} GPU {}: {}, {}, {}, at {}", number, maker_of(device.vendor),
+                  device.ordinal, device.name, device.architecture,
+                  text::format_size(device.memory_bytes), device.pci_address));
 }
 
 } // namespace gangway

@@ -1,5 +1,6 @@
 #include "plugin/core/settings.hpp"
 
+#include "plugin/core/job.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/record/recorder.hpp"
 
@@ -18,6 +19,7 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_LOG",
                                                 "GANGWAY_PLAIN",
                                                 "GANGWAY_OVERLAP_NOWAIT",
+                                                "GANGWAY_BIND",
                                                 "GANGWAY_SUMMARY",
                                                 "GANGWAY_TRACE",
                                                 "GANGWAY_POOL_LIMIT",
@@ -74,6 +76,15 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
   read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
   settings.plain = settings.plain || settings.check;
+  read("GANGWAY_BIND", settings.bind, text::parse_switch);
+  if (settings.bind) {
+    const auto parse = [](std::string_view value) {
+      return text::parse_number(value, 0, INT32_MAX);
+    };
+    settings.local_rank = parse(job::rank().value_or("")).value_or(0);
+    if (const char *variable = job::local_rank_variable())
+      read(variable, settings.local_rank, parse);
+  }
   read("GANGWAY_SUMMARY", settings.summary, text::parse_switch);
   // A program with raised rights writes to no file that its caller names.
   if (secure_getenv("GANGWAY_TRACE") != nullptr)
@@ -121,6 +132,9 @@ const Settings &process_settings(void (*end)(std::string_view report)) {
       set_log_level((*parsed)->log);
       for (const std::string &sentence : unknown_variables())
         log(LogLevel::warn, sentence);
+      if ((*parsed)->bind && job::rank() && job::local_rank_variable() == nullptr)
+        log(LogLevel::warn, "the launcher gives no local rank, so GANGWAY_BIND goes by the rank in "
+                            "the job; ranks share a GPU unless those on a host are consecutive");
       if (text::Parsed<void> started = record::Recorder::start(**parsed); !started)
         *parsed = std::unexpected(std::move(started.error()));
     }

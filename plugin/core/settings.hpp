@@ -17,6 +17,9 @@ struct Settings {
   bool plain = false;
   /// The software drivers look for the program's memory errors. It implies `plain`.
   bool check = false;
+  bool bind = false;
+  /// With `bind`: the number that chooses this process's GPU.
+  std::optional<unsigned> local_rank;
   bool summary = false;
   /// The pattern of the trace's file. Empty for none.
   std::string trace;

@@ -44,6 +44,10 @@ public:
     facts.capability = 10 * GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
     facts.capability += GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
     facts.architecture = fmt::format("sm_{}", facts.capability);
+    const int domain = GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID));
+    const int bus = GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID));
+    const int slot = GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+    facts.pci_address = pci_address(domain, bus << 8 | slot << 3);
     facts.multiprocessors = GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT));
     facts.registers_per_multiprocessor =
         GANGWAY_TRY(attribute(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR));

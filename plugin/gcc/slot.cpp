@@ -80,7 +80,7 @@ std::string Slot::explain_fatal(Failure failure) {
   if (device_ != nullptr)
     failure = with_way_to_check(std::move(failure), *device_);
   return explain(fmt::format("device {}: {}", number_, summary_of(failure, describe_kernel)),
-                 failure);
+                 failure, facts_);
 }
 
 std::string Slot::obstacle_to_fallback() const {
@@ -104,7 +104,7 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
   }
   const std::string report = explain(fmt::format("running on the host in place of device {}: {}",
                                                  number_, summary_of(failure, describe_kernel)),
-                                     failure);
+                                     failure, facts_);
   remember_fallback(report);
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
 

@@ -4,6 +4,8 @@
 #include "plugin/hsa/machine.hpp"
 #include "plugin/hsa/pools.hpp"
 
+#include <cstdlib>
+
 namespace gangway::hsa {
 namespace {
 
@@ -21,6 +23,20 @@ public:
     // That is the runtime's word for every failure to reach the kernel driver.
     else if (started.error().cause == Cause::out_of_memory)
       started.error().cause = Cause::no_device;
+    return started;
+  }
+
+  /// The list is narrowed only while `hsa_init` reads it. A runtime that is already up ignores it.
+  Result<> start_bound(unsigned local_rank) override {
+    const std::vector<std::size_t> visible = visible_gpus();
+    if (visible.size() < 2)
+      return start();
+    const char *variable = visibility_variable(Vendor::hsa);
+    const char *list = std::getenv(variable);
+    const auto kept = list != nullptr ? std::optional<std::string>(list) : std::nullopt;
+    setenv(variable, std::to_string(visible[local_rank % visible.size()]).c_str(), 1);
+    Result<> started = start();
+    kept ? setenv(variable, kept->c_str(), 1) : unsetenv(variable);
     return started;
   }
 
@@ -55,6 +71,9 @@ public:
         GANGWAY_TRY(attribute<std::array<char, 65>>(gpu, HSA_AMD_AGENT_INFO_PRODUCT_NAME)).data();
     if (facts.name.empty())
       facts.name = "the AMD GPU";
+    const auto domain = GANGWAY_TRY(attribute<std::uint32_t>(gpu, HSA_AMD_AGENT_INFO_DOMAIN));
+    facts.pci_address =
+        pci_address(domain, GANGWAY_TRY(attribute<std::uint32_t>(gpu, HSA_AMD_AGENT_INFO_BDFID)));
     facts.multiprocessors = static_cast<int>(
         GANGWAY_TRY(attribute<std::uint32_t>(gpu, HSA_AMD_AGENT_INFO_COMPUTE_UNIT_COUNT)));
     facts.memory_bytes = GANGWAY_TRY(find_gpu_memory(library_, gpu)).bytes;

@@ -17,20 +17,28 @@ struct Node {
   /// Major, minor and stepping in two decimal digits each: 90010 is gfx90a.
   std::uint64_t version;
   std::uint64_t render_minor;
+  /// 0 if it has none.
+  std::uint64_t unique_id;
+
+  std::string render_node() const { return fmt::format("/dev/dri/renderD{}", render_minor); }
 };
 
 std::vector<Node> listed_gpus() {
   std::vector<Node> nodes;
-  for (const std::string &path : matching("/sys/class/kfd/kfd/topology/nodes/*/properties")) {
+  std::vector<std::string> paths = matching("/sys/class/kfd/kfd/topology/nodes/*/properties");
+  // Node 10 comes after node 9.
+  std::ranges::stable_sort(paths, {}, &std::string::size);
+  for (const std::string &path : paths) {
     const std::string properties = contents(path);
     const auto number = [&](std::string_view key) -> std::uint64_t {
       for (const std::string_view line : text::split(properties, '\n'))
         if (line.substr(0, line.find(' ')) == key)
-          return text::parse_number(line.substr(key.size()), 0, UINT32_MAX).value_or(0);
+          return text::parse_number(line.substr(key.size()), 0, UINT64_MAX).value_or(0);
       return 0;
     };
     if (number("simd_count") != 0)
-      nodes.push_back({number("gfx_target_version"), number("drm_render_minor")});
+      nodes.push_back(
+          {number("gfx_target_version"), number("drm_render_minor"), number("unique_id")});
   }
   return nodes;
 }
@@ -58,6 +66,13 @@ std::string hiding_variable() {
   return fmt::format("ROCR_VISIBLE_DEVICES='{}'", list);
 }
 
+/// An entry of the list is an index, or the start of an id, here in lower case.
+bool is_named_by(std::string_view item, std::size_t index, const Node &gpu) {
+  return text::parse_number(item, index, index) ||
+         (item.size() > 4 && gpu.unique_id != 0 &&
+          fmt::format("gpu-{:016x}", gpu.unique_id).starts_with(item));
+}
+
 std::optional<Machine::Finding> find_obstacle(const Machine &machine,
                                               const std::vector<Node> &gpus) {
   if (machine.module_version.empty() && gpus.empty())
@@ -72,7 +87,7 @@ std::optional<Machine::Finding> find_obstacle(const Machine &machine,
   if (finding)
     return finding;
   for (const Node &gpu : gpus) {
-    finding = check(fmt::format("/dev/dri/renderD{}", gpu.render_minor));
+    finding = check(gpu.render_node());
     if (!finding)
       break;
   }
@@ -92,6 +107,28 @@ Machine inspect_machine() {
   if (machine.has_gpu)
     machine.obstacle = find_obstacle(machine, gpus);
   return machine;
+}
+
+std::vector<std::size_t> visible_gpus() {
+  // The runtime does not number the GPUs that a container or a control group keeps from it.
+  std::vector<Node> gpus = listed_gpus();
+  std::erase_if(gpus,
+                [](const Node &gpu) { return check_node(gpu.render_node(), "").has_value(); });
+  const char *list = std::getenv("ROCR_VISIBLE_DEVICES");
+  std::vector<std::size_t> visible;
+  for (std::size_t index = 0; list == nullptr && index < gpus.size(); ++index)
+    visible.push_back(index);
+  const std::string lowered = text::lower_case(list != nullptr ? list : "");
+  for (const std::string_view item : text::split(lowered, ',')) {
+    std::vector<std::size_t> named;
+    for (std::size_t index = 0; index < gpus.size(); ++index)
+      if (is_named_by(item, index, gpus[index]))
+        named.push_back(index);
+    if (named.size() != 1 || std::ranges::count(visible, named[0]) != 0)
+      break;
+    visible.push_back(named[0]);
+  }
+  return visible;
 }
 
 std::string first_processor_in_machine() {

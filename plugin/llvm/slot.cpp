@@ -31,7 +31,7 @@ std::string describe_kernel(const std::string &name) {
 void Slot::fail(const Failure &failure) {
   abort_with(
       explain(fmt::format("device {}: {}", place_.number, summary_of(failure, describe_kernel)),
-              device_ != nullptr ? with_way_to_check(failure, *device_) : failure));
+              device_ != nullptr ? with_way_to_check(failure, *device_) : failure, facts_));
 }
 
 void Slot::retire(const Failure &failure) {
@@ -47,7 +47,7 @@ void Slot::retire(const Failure &failure) {
   const std::string report =
       explain(fmt::format("running on the host in place of device {}: {}", place_.number,
                           summary_of(failure, describe_kernel)),
-              shown);
+              shown, facts_);
   remember_fallback(report);
   log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
   is_retired_ = true;

@@ -29,7 +29,9 @@ public:
         number_(2 * facts.ordinal + (facts.vendor == Vendor::hsa ? 1 : 0)) {
     if (recorder_.timeline)
       recorder_.timeline->name_device(
-          number_, fmt::format("{} {}: {}", vendor_name(facts.vendor), facts.ordinal, facts.name));
+          number_,
+          fmt::format("{} {}: {}{}{}", vendor_name(facts.vendor), facts.ordinal, facts.name,
+                      facts.pci_address.empty() ? "" : " at ", facts.pci_address));
     recorder_.remember(this, [this] { give_up_pending(); });
   }
   RecordedBackend(const RecordedBackend &) = delete;

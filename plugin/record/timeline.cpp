@@ -1,5 +1,6 @@
 #include "plugin/record/timeline.hpp"
 
+#include "plugin/core/job.hpp"
 #include "plugin/core/report.hpp"
 
 #include <fcntl.h>
@@ -49,7 +50,7 @@ text::Parsed<std::string> expand_path(std::string_view pattern) {
     if (letter == "p")
       path += std::to_string(getpid());
     else if (letter == "r")
-      path += rank().value_or("0");
+      path += job::rank().value_or("0");
     else if (letter == "%")
       path += '%';
     else
@@ -62,11 +63,11 @@ text::Parsed<void> Timeline::open(std::string_view pattern) {
   path_ = expand_path(pattern).value_or(std::string(pattern));
   file_ = claim(path_);
   if (file_ < 0 && errno == EWOULDBLOCK) {
-    path_ += fmt::format(".{}", process_);
     log(LogLevel::warn,
-        fmt::format("another process is writing the trace, so this one's is {}; put "
-                    "%r or %p in the name",
+        fmt::format("another process is writing the trace, so this one's is {}.PID, "
+                    "with its process id; put %r or %p in the name",
                     path_));
+    path_ += fmt::format(".{}", process_);
     file_ = claim(path_);
   }
   if (file_ < 0)
@@ -77,10 +78,11 @@ text::Parsed<void> Timeline::open(std::string_view pattern) {
                     fmt::format("{}: {}", path_,
                                 errno == EINVAL ? "it is no regular file" : std::strerror(errno)),
                     "give --trace (GANGWAY_TRACE) a file in a folder that you may write to")));
+  const std::string title = job::label() + program_invocation_short_name;
   buffer_ = fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[)"
                         "\n"
                         R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":{}}}}})",
-                        process_, quoted(program_invocation_short_name));
+                        process_, quoted(title));
   write();
   return {};
 }

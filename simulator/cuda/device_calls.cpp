@@ -73,6 +73,9 @@ int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
   case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
   case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: return 1;
+  case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return 0x81 + device.physical_index;
+  case CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID:
+  case CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID:
   case CU_DEVICE_ATTRIBUTE_INTEGRATED: return 0;
   case CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT: return 2;
   case CU_DEVICE_ATTRIBUTE_COMPUTE_MODE: return device.prohibited ? CU_COMPUTEMODE_PROHIBITED : 0;
