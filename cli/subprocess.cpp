@@ -27,6 +27,13 @@ std::vector<char *> pointers_to(const std::vector<std::string> &command) {
 
 void execute(const std::vector<std::string> &command) {
   const std::string &program = command.at(0);
+#ifdef GANGWAY_SANITIZER_RUNTIME
+  // The plugin of such a build needs it, and it works only as a process's first library.
+  const char *others = std::getenv("LD_PRELOAD");
+  setenv("LD_PRELOAD",
+         fmt::format("{} {}", GANGWAY_SANITIZER_RUNTIME, others != nullptr ? others : "").c_str(),
+         1);
+#endif
   execvp(program.c_str(), pointers_to(command).data());
   const int error = errno;
   const bool is_here =

@@ -39,6 +39,6 @@ config.environment["PATH"] = f"/usr/lib/llvm-19/bin:{config.environment['PATH']}
 # What one test has linked must not change the driver calls of another.
 config.environment["GANGWAY_CACHE_DIR"] = "off"
 visibility = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES")
-for name in ("HOME", "XDG_CACHE_HOME", "GANGWAY_TOOLCHAINS", "CI", *visibility):
+for name in ("HOME", "XDG_CACHE_HOME", "GANGWAY_TOOLCHAINS", "CI", "ASAN_OPTIONS", *visibility):
     if name in os.environ:
         config.environment[name] = os.environ[name]

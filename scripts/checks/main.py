@@ -1,4 +1,4 @@
-"""The stages of `./dev test`, `./dev lint` and `./dev conformance`."""
+"""The stages of `./dev test`, `lint`, `conformance` and `sanitize`."""
 
 import argparse
 import functools
@@ -9,6 +9,7 @@ from pathlib import Path
 
 import lint
 import llvm_suite
+import sanitizers
 import suites
 from results import Report, Result, Verdict, from_status
 from running import PROJECT, run
@@ -119,6 +120,14 @@ def conformance_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     return stages | {part: checks[part] for part in CONFORMANCE if part in parts}
 
 
+def sanitizer_stages(parts: list[str]) -> dict[str, Stage]:
+    stages = {
+        "set-up": preparation("scripts/setup", "unit", "lit"),
+        "toolchain": preparation("scripts/toolchains", "14", "clang-19"),
+    }
+    return stages | {part: functools.partial(sanitizers.check, part) for part in parts}
+
+
 def one_of(known: list[str]) -> Callable[[str], str]:
     def part(name: str) -> str:
         if name not in known:
@@ -143,7 +152,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev")
     parser.add_argument("--toolchains", type=Path, required=True, help=argparse.SUPPRESS)
     jobs = parser.add_subparsers(dest="job", required=True)
-    for job, parts in ("test", list(NEEDS)), ("conformance", CONFORMANCE):
+    choices = {"test": list(NEEDS), "conformance": CONFORMANCE, "sanitize": sanitizers.PARTS}
+    for job, parts in choices.items():
         jobs.add_parser(job).add_argument("parts", nargs="*", type=one_of(parts), metavar="PART")
     jobs.add_parser("lint").add_argument("paths", nargs="*", type=project_path, metavar="FILE")
     arguments = parser.parse_args()
@@ -152,6 +162,8 @@ def main() -> int:
         stages = test_stages(arguments.parts or list(NEEDS), arguments.toolchains)
     elif arguments.job == "lint":
         stages = lint_stages(arguments.paths, arguments.toolchains)
+    elif arguments.job == "sanitize":
+        stages = sanitizer_stages(arguments.parts or sanitizers.PARTS)
     else:
         stages = conformance_stages(arguments.parts or CONFORMANCE, arguments.toolchains)
     report = Report(skips_fail=os.environ.get("CI") == "true")

@@ -1,5 +1,6 @@
 """Runs the GoogleTest programs and lit, and reads their reports."""
 
+import functools
 import json
 import os
 import re
@@ -14,7 +15,6 @@ from results import Result, Verdict, counts, from_status
 from running import BUILD, JOBS, in_parallel, run
 
 LIT = Path("/usr/lib/llvm-19/build/utils/lit/lit.py")
-DRIVERS = BUILD / "lib/gangway/simulator"
 HANG_SECONDS = 900
 # A test that asks only for these is meant for another column of the matrix; nothing is missing.
 MATRIX_FEATURE = re.compile(r"(gcc|clang|flang)(\d+(-or-later)?)?|(cuda|hsa)(-simulator)?|host")
@@ -52,12 +52,13 @@ def gtest_result(program: str, test: Any, output: str) -> Result:
     return Result(name, Verdict.PASSED)
 
 
-def run_gtest(program: Path) -> list[Result]:
+def run_gtest(program: Path, build: Path) -> list[Result]:
+    drivers = build / "lib/gangway/simulator"
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report.json"
         status, output = run(
             [program, f"--gtest_output=json:{report}", "--gtest_color=no"],
-            {"LD_LIBRARY_PATH": f"{DRIVERS}/cuda:{DRIVERS}/hsa"},
+            {"LD_LIBRARY_PATH": f"{drivers}/cuda:{drivers}/hsa"},
             seconds=HANG_SECONDS,
         )
         suites = read_report(report).get("testsuites", [])
@@ -66,11 +67,12 @@ def run_gtest(program: Path) -> list[Result]:
     return checked(program.name, results, status, output[-4000:])
 
 
-def unit_tests() -> Iterator[Result]:
-    programs = sorted(path for path in BUILD.glob("tests/*_tests") if path.is_file())
+def unit_tests(build: Path = BUILD) -> Iterator[Result]:
+    programs = sorted(path for path in build.glob("tests/*_tests") if path.is_file())
     if not programs:
-        yield Result("unit tests", Verdict.FAILED, "build/tests has no test program")
-    for program, results in zip(programs, in_parallel(run_gtest, programs), strict=True):
+        yield Result("unit tests", Verdict.FAILED, f"{build}/tests has no test program")
+    outcomes = in_parallel(functools.partial(run_gtest, build=build), programs)
+    for program, results in zip(programs, outcomes, strict=True):
         print(f"{program.name} ({counts(results)})")
         yield from results
 
@@ -103,14 +105,14 @@ def print_columns(report: Any) -> None:
         print(f"{name}: {totals[name, 'PASS']} pass, {totals[name, 'XFAIL']} fail as expected")
 
 
-def lit_tests(*parameters: str, only: str = "") -> list[Result]:
+def lit_tests(*parameters: str, only: str = "", build: Path = BUILD) -> list[Result]:
     """`only` is a pattern for the start of a column's name; any run has GCC 12's command tests."""
     if not LIT.exists():
         return [Result("lit", Verdict.SKIPPED, f"{LIT} is missing; install llvm-19-tools")]
     with tempfile.TemporaryDirectory() as directory:
         report = Path(directory) / "report.json"
         command = [sys.executable, str(LIT), "lit-tests", "--succinct", f"--workers={JOBS}"]
-        command += [f"--output={report}", "--param=build=build"]
+        command += [f"--output={report}", f"--param=build={build}"]
         command += [f"--param={parameter}" for parameter in parameters]
         command += [f"--filter=:: {only}"] if only else []
         status, output = run(command, live=True)

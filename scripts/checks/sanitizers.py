@@ -1,0 +1,46 @@
+"""The parts of `./dev sanitize`: the tests again, on a build of their own for each sanitizer."""
+
+import os
+import shutil
+from pathlib import Path
+
+import suites
+from results import Result, Verdict, from_status
+from running import BUILD, JOBS, run
+
+PARTS = ["address-unit", "address-lit", "thread"]
+THREAD_TARGETS = ["core_tests", "engine_tests", "gangway_cuda_simulator", "gangway_hsa_simulator"]
+# Tests expect a crash where the host reads device memory, and null from a huge allocation.
+OPTIONS = "handle_segv=0:allocator_may_return_null=1"
+
+
+def make(sanitizer: str, build: Path) -> Result:
+    configure = ["cmake", "-S.", f"-B{build}", "-GNinja", f"-DGANGWAY_SANITIZER={sanitizer}"]
+    status, output = run(configure)
+    if status == 0:
+        targets = THREAD_TARGETS if sanitizer == "thread" else ["all"]
+        status, output = run(["ninja", "-C", build, f"-j{JOBS}", *targets], live=True)
+    return from_status(f"the build in {build}", status, output)
+
+
+def check(part: str) -> list[Result]:
+    """Each report is a failure, whatever became of the test that caused it."""
+    sanitizer, _, suite = part.partition("-")
+    build = BUILD / sanitizer
+    if (made := make(sanitizer, build)).verdict is Verdict.FAILED:
+        return [made]
+    reports = build / "reports"
+    shutil.rmtree(reports, ignore_errors=True)
+    reports.mkdir()
+    options = f"{OPTIONS}:log_path={reports}/report"
+    os.environ["TSAN_OPTIONS"] = options
+    # The OpenMP runtimes and the test programs don't free all that they have at exit.
+    os.environ["ASAN_OPTIONS"] = f"{options}:handle_sigill=1:detect_leaks={int(suite != 'lit')}"
+    if suite == "lit":
+        results = suites.lit_tests("modes=gangway,plain,check", build=build)
+    else:
+        results = list(suites.unit_tests(build))
+    return results + [
+        Result(str(report), Verdict.FAILED, report.read_text(errors="replace"))
+        for report in sorted(reports.iterdir())
+    ]
