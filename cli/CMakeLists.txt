@@ -7,7 +7,7 @@ find_library(GANGWAY_ZSTD NAMES libzstd.a)
 
 add_executable(gangway_command
   doctor.cpp environment.cpp examination.cpp explain.cpp flags.cpp installation.cpp json.cpp
-  linking.cpp llvm_examination.cpp llvm_flags.cpp loader.cpp main.cpp
+  linking.cpp listing.cpp llvm_examination.cpp llvm_flags.cpp loader.cpp main.cpp
   offload_contents.cpp program_file.cpp subprocess.cpp survey.cpp)
 target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_llvm
   gangway_simulator_engine CLI11::CLI11
@@ -18,8 +18,8 @@ target_compile_definitions(gangway_command PRIVATE GANGWAY_VERSION="${PROJECT_VE
 target_link_options(gangway_command PRIVATE -static-libstdc++)
 set_target_properties(gangway_command PROPERTIES OUTPUT_NAME gangway)
 gangway_place(gangway_command bin)
-# These two do little at run time, and their libraries are slow to optimise.
-set_source_files_properties(json.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# These do little at run time, and their libraries are slow to optimise.
+set_source_files_properties(json.cpp listing.cpp main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 configure_file(keep-ptx ${PROJECT_BINARY_DIR}/lib/gangway/keep-ptx COPYONLY)
 install(PROGRAMS keep-ptx DESTINATION lib/gangway)
 foreach(tool ptxas nvlink)

@@ -59,19 +59,16 @@ std::string checked_folder(const std::filesystem::path &library) {
   return folder;
 }
 
-/// Of this tree or of another, such as one that a module file has put on the path.
-bool is_gangways_plugin_folder(const std::filesystem::path &folder) {
-  std::error_code unreadable;
-  return std::filesystem::canonical(folder, unreadable).filename() == "gangway" &&
-         std::filesystem::exists(folder / ".." / "libgangway.so", unreadable);
-}
-
 /// Our folders come first. Without `--simulate`, a software driver that is already there stays.
 std::string library_path(const Options &options) {
   const Installation installation = Installation::find();
   std::vector<std::string> folders;
   if (!options.stock)
     folders.push_back(checked_folder(installation.plugins / "libgomp-plugin-nvptx.so.1"));
+  if (options.simulate && !std::filesystem::exists(installation.simulators))
+    throw Refusal(fmt::format("--simulate needs the software drivers, and {} is not there: build "
+                              "Gangway with -DGANGWAY_SOFTWARE_DRIVERS=ON",
+                              installation.simulators.string()));
   if (options.simulated().cuda)
     folders.push_back(checked_folder(installation.cuda_simulator));
   if (options.simulated().hsa)
@@ -81,7 +78,7 @@ std::string library_path(const Options &options) {
   for (std::string_view rest = inherited != nullptr ? inherited : ""; !rest.empty();) {
     const std::string folder(rest.substr(0, rest.find(':')));
     rest.remove_prefix(std::min(folder.size() + 1, rest.size()));
-    if (!is_gangways_plugin_folder(folder) && std::ranges::count(folders, folder) == 0)
+    if (!holds_gangways_plugins(folder) && std::ranges::count(folders, folder) == 0)
       folders.push_back(folder);
   }
   return fmt::format("{}", fmt::join(folders, ":"));
@@ -178,6 +175,12 @@ std::vector<Variable> apply(const Options &options) {
   if (!complaint.empty())
     throw Refusal(complaint);
   return variables;
+}
+
+std::string_view variable_of(std::string_view option) {
+  const std::vector<Binding> bindings = bindings_of({});
+  const auto binding = std::ranges::find(bindings, option, &Binding::option);
+  return binding != bindings.end() ? binding->variable : "";
 }
 
 std::string as_exports(const std::vector<Variable> &variables) {

@@ -48,6 +48,9 @@ struct Variable {
 /// software driver will read them, so that a bad value is refused before a program starts.
 std::vector<Variable> apply(const Options &options);
 
+/// The variable that an option such as `--log` sets; empty if it has none.
+std::string_view variable_of(std::string_view option);
+
 /// Commands for a POSIX shell.
 std::string as_exports(const std::vector<Variable> &variables);
 

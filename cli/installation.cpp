@@ -5,8 +5,9 @@ namespace gangway::cli {
 Installation Installation::find() {
   const std::filesystem::path plugins =
       std::filesystem::canonical("/proc/self/exe").parent_path().parent_path() / "lib" / "gangway";
-  return {plugins, plugins / "simulator/cuda/libcuda.so.1",
-          plugins / "simulator/hsa/libhsa-runtime64.so.1"};
+  const std::filesystem::path simulators = plugins / "simulator";
+  return {plugins, simulators, simulators / "cuda/libcuda.so.1",
+          simulators / "hsa/libhsa-runtime64.so.1"};
 }
 
 bool holds_gangways_plugins(const std::filesystem::path &folder) {

@@ -7,7 +7,8 @@ namespace gangway::cli {
 /// Gangway's folders, found from the command's own file so that the tree can be moved.
 struct Installation {
   std::filesystem::path plugins;
-  /// The software drivers' files.
+  /// The software drivers' folder, which a build may leave out, and their files.
+  std::filesystem::path simulators;
   std::filesystem::path cuda_simulator;
   std::filesystem::path hsa_simulator;
 

@@ -3,6 +3,8 @@
 #include "cli/environment.hpp"
 #include "cli/flags.hpp"
 #include "cli/json.hpp"
+#include "cli/linking.hpp"
+#include "cli/listing.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 
@@ -23,8 +25,8 @@ void add_options(CLI::App &command, Options &options) {
   command.add_flag("--require-device", options.require_device, "Having no usable device is fatal");
   command.add_option("--policy", options.policy, "Change verdicts: [step:]CODE=verdict,...")
       ->type_name("RULES");
-  command.add_option("--log", options.log, "off, warn (the default), info or debug")
-      ->type_name("LEVEL");
+  command.add_option("--log", options.log, "How much to say (warn)")
+      ->type_name("off|warn|info|debug");
   command.add_flag("--plain", options.plain, "No pool, staging, read-ahead or overlap");
   command.add_flag("--overlap-nowait", options.overlap_nowait,
                    "Under GCC, run nowait regions in the background");
@@ -118,6 +120,8 @@ void check_command(const CLI::App &app, const std::string &word) {
 int dispatch(std::vector<std::string> words) {
   CLI::App app("Runs OpenMP offload programs through Gangway.", "gangway");
   app.set_version_flag("--version", "gangway " GANGWAY_VERSION);
+  // For the man page and the completion. An empty group hides it.
+  const CLI::Option &wants_listing = *app.add_flag("--list-options")->group("");
   app.require_subcommand(0, 1);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
 
@@ -130,6 +134,8 @@ int dispatch(std::vector<std::string> words) {
     if (program.empty())
       throw Refusal("no program is named: gangway run [options] [--] PROGRAM ARGS");
     apply(options);
+    if (options.stock)
+      Linking::of(path_of_program(program.front())).check_stock();
     execute(program);
   });
 
@@ -145,7 +151,9 @@ int dispatch(std::vector<std::string> words) {
       *app.add_subcommand("flags", "Print compile flags, to go after the source files");
   flags.add_option("COMPILER", compiler, "Such as gcc, gfortran, clang++, flang or mpicc")
       ->required();
-  flags.add_option("KIND", vendor, "The kind of device: cuda, hsa, cuda,hsa or host")->required();
+  flags.add_option("KIND", vendor, "The kind of device")
+      ->type_name("cuda|hsa|cuda,hsa|host")
+      ->required();
   flags
       .add_option("--arch", architecture,
                   "The oldest NVIDIA GPU to run on, or the AMD one: sm_80, gfx90a")
@@ -200,6 +208,10 @@ int dispatch(std::vector<std::string> words) {
   }
   if (!app.get_subcommands().empty())
     return status;
+  if (wants_listing) {
+    fmt::print("{}", list_options(app));
+    return 0;
+  }
   fmt::print(stderr, "{}", app.help());
   return usage_error;
 }

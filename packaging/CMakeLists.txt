@@ -19,7 +19,17 @@ foreach(name gangway gangway-offload)
   gangway_publish(pkgconfig/${name}.pc.in lib/pkgconfig/${name}.pc)
 endforeach()
 gangway_publish(modulefile.in share/gangway/modulefiles/gangway/${PROJECT_VERSION})
+gangway_publish(completion.sh share/bash-completion/completions/gangway)
 
+set(page ${PROJECT_BINARY_DIR}/share/man/man1/gangway.1)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/man/man1)
+configure_file(gangway.1.in gangway.1.frame @ONLY)
+add_custom_command(OUTPUT ${page}
+  COMMAND gangway_command --list-options > options.txt
+  COMMAND awk -f ${CMAKE_CURRENT_SOURCE_DIR}/manual.awk options.txt gangway.1.frame > ${page}
+  DEPENDS gangway_command manual.awk ${CMAKE_CURRENT_BINARY_DIR}/gangway.1.frame VERBATIM)
+add_custom_target(gangway_manual ALL DEPENDS ${page})
+install(FILES ${page} DESTINATION share/man/man1)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/gangway)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs DESTINATION share/doc/gangway)
 
