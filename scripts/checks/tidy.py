@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,8 @@ PLUGIN = STATE / "own_code.so"
 LIBRARIES = STATE / "libraries.pch"
 TOOLS_HEADER = STATE / "include/omp-tools.h"
 PLUGIN_ARGUMENTS = ("-std=c++17", "-isystem/usr/lib/llvm-19/include")
+CUDA_HEADERS = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda") / "include"
+MPI_HEADERS = Path("/usr/include/x86_64-linux-gnu/mpich")
 PROGRAM_FOLDERS = ("lit-tests", "examples", "bench")
 
 
@@ -56,6 +59,8 @@ def program_unit(source: Path) -> Unit:
         f"-I{PROJECT}/include",
         f"-I{PROJECT}/lit-tests/openmp/Inputs",
         f"-isystem{STATE}/include",
+        f"-isystem{MPI_HEADERS}",
+        f"-isystem{CUDA_HEADERS}",
     )
     if "REQUIRES: gcc16" in (PROJECT / source).read_text():
         arguments += ("-include", str(PROJECT / AIDS / "later_omp.h"))
@@ -172,6 +177,8 @@ def check(files: Sequence[Path], whole_tree: bool, toolchains: Path) -> Iterator
             units.add(built[file])
         elif not TOOLS_HEADER.exists() and "<omp-tools.h>" in (PROJECT / file).read_text():
             yield Result(f"{TIDY} {file}", Verdict.SKIPPED, "it needs `./dev toolchains clang-19`")
+        elif not CUDA_HEADERS.exists() and "<nvrtc.h>" in (PROJECT / file).read_text():
+            yield Result(f"{TIDY} {file}", Verdict.SKIPPED, "it needs the CUDA toolkit")
         elif file.suffix == ".c" or (file.suffix != ".hpp" and file.parts[0] in PROGRAM_FOLDERS):
             units.add(program_unit(file))
         elif file.suffix == ".cpp":

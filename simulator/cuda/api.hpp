@@ -158,7 +158,9 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_MEMORYTYPE_HOST, 1) \
   X(CU_MEMORYTYPE_DEVICE, 2) \
   X(CU_MEMORYTYPE_UNIFIED, 4) \
+  X(CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
   X(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
   X(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE, 3) \
   X(CU_STREAM_DEFAULT, 0) \
@@ -171,6 +173,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
 #define GANGWAY_SIMULATOR_CUDA_FUNCTIONS(X) \
   X(cuInit, (unsigned flags)) \
   X(cuDriverGetVersion, (int *version)) \
+  X(cuGetExportTable, (const void **table, const CUuuid *id)) \
   X(cuGetErrorName, (CUresult code, const char **name)) \
   X(cuGetErrorString, (CUresult code, const char **text)) \
   X(cuDeviceGet, (CUdevice *device, int ordinal)) \

@@ -116,6 +116,14 @@ CUresult cuDriverGetVersion(int *version) {
   return serve(Entry::cuDriverGetVersion, [&](Call &) { out(version) = 13000; });
 }
 
+/// NVIDIA's private interfaces. NVRTC 13 does without them, but crashes if it can't ask.
+CUresult cuGetExportTable(const void **table, const CUuuid *) {
+  return serve(Entry::cuGetExportTable, [&](Call &call) {
+    out(table) = nullptr;
+    call.result = CUDA_ERROR_NOT_SUPPORTED;
+  });
+}
+
 CUresult cuGetErrorName(CUresult code, const char **name) {
   return serve(Entry::cuGetErrorName, [&](Call &) { describe_error(code, name, &Code::name); });
 }

@@ -33,6 +33,13 @@ Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_
   return *range;
 }
 
+CUcontext owner_of(const Driver &driver, const Range &range) {
+  for (const auto &[handle, context] : driver.contexts)
+    if (context.get() == range.owner)
+      return handle;
+  throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
+}
+
 void give_back(Driver &driver, const Range &range) {
   for (const auto &[handle, context] : driver.contexts)
     if (context.get() == range.owner && range.kind == MemoryKind::device)
@@ -198,6 +205,11 @@ CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr addres
       out(static_cast<int *>(value)) = range.on_host() || range.owner == call.context().get()
                                            ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
                                            : 0;
+    else if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT)
+      out(static_cast<CUcontext *>(value)) = owner_of(call.driver, range);
+    else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+      out(static_cast<int *>(value)) =
+          call.driver.contexts.at(owner_of(call.driver, range))->device;
     else
       throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
   });

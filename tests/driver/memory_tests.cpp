@@ -60,6 +60,12 @@ TEST_F(Allocation, APointerTellsWhereItPoints) {
   EXPECT_EQ(value, CU_MEMORYTYPE_DEVICE);
   check(cuPointerGetAttribute(&value, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, memory.address()));
   EXPECT_EQ(value, CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE);
+  check(cuPointerGetAttribute(&value, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, memory.address()));
+  EXPECT_EQ(value, 0);
+  CUcontext owner = nullptr;
+  check(cuPointerGetAttribute(static_cast<void *>(&owner), CU_POINTER_ATTRIBUTE_CONTEXT,
+                              memory.address()));
+  EXPECT_EQ(owner, use_device());
   check(cuPointerGetAttribute(&value, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, pinned.device_address()));
   EXPECT_EQ(value, CU_MEMORYTYPE_HOST);
   EXPECT_EQ(cuPointerGetAttribute(&value, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, address_of(&value)),
