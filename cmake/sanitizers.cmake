@@ -8,6 +8,7 @@ elseif(GANGWAY_SANITIZER STREQUAL "address")
   # Undefined behaviour traps, and so is reported with the rest: GCC's library for it would
   # ignore `log_path`, and a test that expects a failure would hide its report.
   add_compile_options(-fsanitize=undefined -fsanitize-undefined-trap-on-error)
+  add_link_options(-fsanitize-undefined-trap-on-error)
 elseif(GANGWAY_SANITIZER STREQUAL "thread")
   set(runtime libtsan.so)
 else()

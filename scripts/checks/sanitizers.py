@@ -9,7 +9,8 @@ from results import Result, Verdict, from_status
 from running import BUILD, JOBS, run
 
 PARTS = ["address-unit", "address-lit", "thread"]
-THREAD_TARGETS = ["core_tests", "engine_tests", "gangway_cuda_simulator", "gangway_hsa_simulator"]
+THREAD_TESTS = ["core_tests", "engine_tests"]
+THREAD_TARGETS = [*THREAD_TESTS, "gangway_cuda_simulator", "gangway_hsa_simulator"]
 # Tests expect a crash where the host reads device memory, and null from a huge allocation.
 OPTIONS = "handle_segv=0:allocator_may_return_null=1"
 
@@ -38,8 +39,10 @@ def check(part: str) -> list[Result]:
     os.environ["ASAN_OPTIONS"] = f"{options}:handle_sigill=1:detect_leaks={int(suite != 'lit')}"
     if suite == "lit":
         results = suites.lit_tests("modes=gangway,plain,check", build=build)
-    else:
+    elif suite == "unit":
         results = list(suites.unit_tests(build))
+    else:
+        results = list(suites.unit_tests(build, THREAD_TESTS))
     return results + [
         Result(str(report), Verdict.FAILED, report.read_text(errors="replace"))
         for report in sorted(reports.iterdir())

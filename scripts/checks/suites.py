@@ -7,7 +7,7 @@ import re
 import sys
 import tempfile
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +67,10 @@ def run_gtest(program: Path, build: Path) -> list[Result]:
     return checked(program.name, results, status, output[-4000:])
 
 
-def unit_tests(build: Path = BUILD) -> Iterator[Result]:
-    programs = sorted(path for path in build.glob("tests/*_tests") if path.is_file())
+def unit_tests(build: Path = BUILD, names: Sequence[str] = ("*_tests",)) -> Iterator[Result]:
+    programs = sorted(
+        path for name in names for path in build.glob(f"tests/{name}") if path.is_file()
+    )
     if not programs:
         yield Result("unit tests", Verdict.FAILED, f"{build}/tests has no test program")
     outcomes = in_parallel(functools.partial(run_gtest, build=build), programs)
