@@ -178,7 +178,8 @@ bool give_verdict(const Options &options, const Examination *program) {
   std::string place = "the x86-64 device, which is the host's processor";
   if (chosen < usable.size()) {
     const DeviceFacts &device = *usable.at(chosen).first;
-    place = fmt::format("{} GPU {}, {}", maker_of(device.vendor), device.ordinal, device.name);
+    place = fmt::format("{} GPU {}, {}, at {}", maker_of(device.vendor), device.ordinal,
+                        device.name, device.pci_address);
   }
   fmt::print("yes: under `gangway run`{}, {} will run on {}\n",
              options.simulate ? " with these options" : "",

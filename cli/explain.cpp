@@ -164,8 +164,8 @@ std::string page_of_codes() {
 
 The steps are start, count, open, load, allocate, copy, launch, wait, event and close. A code is
 fatal at every step that its row does not name, and a fallback is fatal where the host can't take
-over. This Gangway has no HSA back end, so it meets HSA codes only through
-[`gangway_check`](api.md). The same holds for NVRTC and NCCL, which it never calls.
+over. Gangway never calls NVRTC or NCCL, and meets their codes only through
+[`gangway_check`](api.md).
 )";
   constexpr std::array titles{"CUDA driver", "HSA", "NVRTC", "NCCL and RCCL"};
   for (const Vendor vendor : all_vendors) {

@@ -105,7 +105,7 @@ DriverSurvey survey_of(Vendor vendor, const Settings &settings, const Suitabilit
   survey.library_version = version_in_name(survey.driver->library_path());
   survey.usable = std::move(census.usable);
   survey.reached = Step::count;
-  for (const auto &[_, ordinal, failure] : census.obstacles) {
+  for (const auto &[_, ordinal, failure, address] : census.obstacles) {
     survey.problems.push_back(ordinal ? about_device(failure, vendor, *ordinal)
                                       : about_driver(failure, survey));
     if (!ordinal)
@@ -121,16 +121,17 @@ Survey Survey::take(const Options &options, const Suitability &suits) {
   const auto settings = Settings::from_environment();
   if (!settings)
     throw Refusal(settings.error());
-  set_log_level(settings->log);
-  for (const std::string &sentence : unknown_variables())
-    log(LogLevel::warn, sentence);
+  start_logging(*settings);
   load_software_drivers(options.simulated());
 
   Survey survey{*settings};
   for (const Vendor vendor : gpu_vendors)
     survey.drivers.push_back(survey_of(vendor, *settings, suits));
-  if (settings->local_rank && !survey.drivers.front().usable.empty())
+  // The plugin does not start the second driver for a rank that has its GPU.
+  if (settings->local_rank && !survey.drivers.front().usable.empty()) {
     survey.drivers.back().usable.clear();
+    survey.drivers.back().problems.clear();
+  }
   return survey;
 }
 
@@ -146,13 +147,17 @@ std::string as_text(const Survey &survey) {
     const auto passed = each.reached ? static_cast<std::size_t>(*each.reached) + 1 : 0;
     lines += fmt::format("  passed:   {}{}\n", fmt::join(std::span(step_names).first(passed), ", "),
                          passed == 0 ? "no step" : "");
+    const auto is_bound = [&](const DeviceFacts &device) {
+      return survey.settings.bind && !each.usable.empty() &&
+             each.usable[0].ordinal == device.ordinal;
+    };
     for (const DeviceFacts &device : each.devices)
-      lines += fmt::format("  {:10}{}, {}, {}, {} {}{}, at {}\n",
+      lines += fmt::format("  {:10}{}, {}, {}, {} {}{}, at {}{}\n",
                            fmt::format("GPU {}:", device.ordinal), device.name, device.architecture,
                            text::format_size(device.memory_bytes), device.multiprocessors,
                            device.vendor == Vendor::hsa ? "compute units" : "multiprocessors",
                            device.reaches_host_memory ? ", reaches all host memory" : "",
-                           device.pci_address);
+                           device.pci_address, is_bound(device) ? ", bound to this rank" : "");
   }
   return lines;
 }

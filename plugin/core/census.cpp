@@ -54,13 +54,12 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
     }));
     return attempt(Step::count, [&] { return driver.count(); });
   };
-  const auto examine = [&](int ordinal) -> Result<DeviceFacts> {
+  const auto examine = [&](int ordinal, std::string &address) -> Result<DeviceFacts> {
     DeviceFacts facts = GANGWAY_TRY(driver.describe(ordinal));
+    address = facts.pci_address;
     if (facts.prohibited)
       return std::unexpected(Failure::found(
-          Cause::unavailable,
-          fmt::format("the compute mode of {} at {} is \"prohibited\"", facts.name,
-                      facts.pci_address),
+          Cause::unavailable, fmt::format("the compute mode of {} is \"prohibited\"", facts.name),
           "have an administrator run `nvidia-smi --compute-mode=DEFAULT`, or choose another GPU"));
     GANGWAY_TRY(suits(facts));
     return facts;
@@ -73,10 +72,11 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
         census.obstacles.emplace_back(driver.vendor(), std::nullopt, count.error()).failure,
         driver);
   for (int ordinal = 0; ordinal < count.value_or(0); ++ordinal) {
-    if (Result<DeviceFacts> facts = attempt(Step::count, [&] { return examine(ordinal); }))
+    std::string address;
+    if (Result<DeviceFacts> facts = attempt(Step::count, [&] { return examine(ordinal, address); }))
       census.usable.push_back(std::move(*facts));
     else
-      census.obstacles.push_back({driver.vendor(), ordinal, std::move(facts.error())});
+      census.obstacles.push_back({driver.vendor(), ordinal, std::move(facts.error()), address});
   }
   if (local_rank && !census.usable.empty())
     census.usable = {census.usable[*local_rank % census.usable.size()]};

@@ -15,6 +15,8 @@ struct Census {
     /// Empty where the driver as a whole can't be used.
     std::optional<int> ordinal;
     Failure failure; ///< with its verdict
+    /// Empty unless the device could be described.
+    std::string pci_address;
   };
   std::vector<DeviceFacts> usable;
   std::vector<Obstacle> obstacles;

@@ -7,6 +7,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdlib>
@@ -86,22 +88,25 @@ const char *local_rank_variable() {
 /// The claim is the name of a socket that never listens. Only one on a host can have that name, and
 /// unlike a file it needs no folder and can't be left behind.
 Claim claim(std::string_view text) {
-  constexpr int most_sockets = 16;
-  static std::atomic<int> sockets;
+  // The hashes that this process has claimed, each at the cost of a descriptor.
+  static std::array<std::atomic<std::size_t>, 16> own;
+  static std::atomic<std::size_t> claims;
   const Launcher *launcher = own_launcher();
   const std::string job = launcher != nullptr ? launcher->job_name() : "";
-  if (job.empty() || sockets >= most_sockets)
+  if (job.empty() || claims >= own.size())
     return Claim::unshared;
-
-  sockaddr_un address{.sun_family = AF_UNIX};
   const std::size_t hash =
       std::hash<std::string>()(fmt::format("{} {} {}", launcher->rank, job, text));
+  if (std::ranges::any_of(own, [&](const auto &each) { return each == hash; }))
+    return Claim::first;
+
+  sockaddr_un address{.sun_family = AF_UNIX};
   fmt::format_to(address.sun_path + 1, "gangway/{}/{:x}", getuid(), hash);
   const int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (holder < 0)
     return Claim::unshared;
   if (bind(holder, reinterpret_cast<const sockaddr *>(&address), sizeof address) == 0) {
-    ++sockets;
+    own[claims++ % own.size()] = hash;
     return Claim::first;
   }
   const bool is_taken = errno == EADDRINUSE;

@@ -20,7 +20,7 @@ const char *local_rank_variable();
 enum class Claim {
   unshared, ///< no job is known, or claims can't be made here
   first,
-  taken, ///< by a process of this job on this host that still runs
+  taken, ///< by another process of this job on this host that still runs
 };
 
 /// Decides which of this host's ranks says `text`. A claim ends with its process.

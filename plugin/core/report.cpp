@@ -69,12 +69,14 @@ std::string explain(std::string_view headline, const Failure &failure) {
   return message + "\n  cure:  " + cure_for(failure);
 }
 
+std::string gpu_line(Vendor vendor, int ordinal, std::string_view pci_address) {
+  return pci_address.empty()
+             ? ""
+             : fmt::format("\n  gpu:   {} GPU {} at {}", maker_of(vendor), ordinal, pci_address);
+}
+
 std::string explain(std::string_view headline, const Failure &failure, const DeviceFacts &device) {
-  std::string message = explain(headline, failure);
-  if (!device.pci_address.empty())
-    message += fmt::format("\n  gpu:   {} GPU {} at {}", maker_of(device.vendor), device.ordinal,
-                           device.pci_address);
-  return message;
+  return explain(headline, failure) + gpu_line(device.vendor, device.ordinal, device.pci_address);
 }
 
 } // namespace gangway

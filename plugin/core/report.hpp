@@ -24,7 +24,9 @@ std::string cause_of(const Failure &failure);
 std::string cure_for(const Failure &failure);
 /// The headline, with cause, details and cure on lines below it.
 std::string explain(std::string_view headline, const Failure &failure);
-/// With a last line that says where in the machine the device is, if it is a GPU.
+/// A further line, which says where in the machine a GPU is. Empty without an address.
+std::string gpu_line(Vendor vendor, int ordinal, std::string_view pci_address);
+/// With that line.
 std::string explain(std::string_view headline, const Failure &failure, const DeviceFacts &device);
 
 } // namespace gangway

@@ -17,6 +17,11 @@ bool is_absence(const Census::Obstacle &obstacle) {
   return obstacle.failure.verdict == Verdict::absent;
 }
 
+bool is_programs_fault(const Census::Obstacle &obstacle) {
+  return obstacle.failure.cause == Cause::unmet_requirement ||
+         obstacle.failure.cause == Cause::wrong_image;
+}
+
 std::string summary_of(const Census::Obstacle &obstacle) {
   if (is_absence(obstacle))
     return fmt::format("there is no {} GPU", maker_of(obstacle.vendor));
@@ -34,12 +39,19 @@ std::string subject_of(const Census::Obstacle &obstacle) {
 }
 
 /// One message, however many GPUs are left out: the first cause in full, and a line for each other.
-std::string explain_all(std::string_view consequence, const Obstacles &obstacles) {
+/// A program that suits none of them gets no addresses, so that all ranks have the same message.
+std::string explain_all(std::string_view consequence, const Obstacles &obstacles,
+                        bool has_other = false) {
   Failure failure = obstacles.front().failure;
   for (const Census::Obstacle &other : obstacles)
     if (cause_of(other.failure) != cause_of(failure))
       failure.detail += fmt::format("\nfor {}: {}", subject_of(other), cause_of(other.failure));
-  return explain(fmt::format("{}: {}", consequence, summary_of(obstacles.front())), failure);
+  std::string message =
+      explain(fmt::format("{}: {}", consequence, summary_of(obstacles.front())), failure);
+  for (const Census::Obstacle &each : obstacles)
+    if (!each.pci_address.empty() && (has_other || !is_programs_fault(each)))
+      message += gpu_line(each.vendor, each.ordinal.value_or(0), each.pci_address);
+  return message;
 }
 
 LogLevel level_for(const Obstacles &obstacles) {
@@ -68,7 +80,7 @@ void report_left_out(const Obstacles &obstacles) {
   for (const Census::Obstacle &obstacle : obstacles)
     subjects.push_back(subject_of(obstacle));
   log(level_for(obstacles),
-      explain_all(fmt::format("leaving out {}", fmt::join(subjects, ", ")), obstacles));
+      explain_all(fmt::format("leaving out {}", fmt::join(subjects, ", ")), obstacles, true));
 }
 
 /// Returns what it left out.

@@ -125,16 +125,20 @@ std::vector<std::string> unknown_variables() {
   return sentences;
 }
 
+void start_logging(const Settings &settings) {
+  set_log_level(settings.log);
+  for (const std::string &sentence : unknown_variables())
+    log(LogLevel::warn, sentence);
+  if (settings.bind && job::rank() && job::local_rank_variable() == nullptr)
+    log(LogLevel::warn, "the launcher gives no local rank, so GANGWAY_BIND goes by the rank in the "
+                        "job; ranks share a GPU unless those on a host are consecutive");
+}
+
 const Settings &process_settings(void (*end)(std::string_view report)) {
   static const auto *const settings = [] {
     auto parsed = std::make_unique<text::Parsed<Settings>>(Settings::from_environment());
     if (*parsed) {
-      set_log_level((*parsed)->log);
-      for (const std::string &sentence : unknown_variables())
-        log(LogLevel::warn, sentence);
-      if ((*parsed)->bind && job::rank() && job::local_rank_variable() == nullptr)
-        log(LogLevel::warn, "the launcher gives no local rank, so GANGWAY_BIND goes by the rank in "
-                            "the job; ranks share a GPU unless those on a host are consecutive");
+      start_logging(**parsed);
       if (text::Parsed<void> started = record::Recorder::start(**parsed); !started)
         *parsed = std::unexpected(std::move(started.error()));
     }

@@ -44,8 +44,10 @@ struct Settings {
 /// One sentence for each GANGWAY_* variable in the environment that means nothing to Gangway.
 std::vector<std::string> unknown_variables();
 
-/// Read once for the process, with a warning for each unknown variable. A bad one ends it with
-/// `end`.
+/// Sets the level, and warns of what in the environment won't do as the user expects.
+void start_logging(const Settings &settings);
+
+/// Read once for the process, which starts logging. A bad variable ends it with `end`.
 const Settings &process_settings(void (*end)(std::string_view report));
 
 } // namespace gangway
