@@ -182,6 +182,8 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
 
         modes = [mode for mode in self.settings.modes if mode != "stock" or not stock.is_skipped]
         modes = [mode for mode in modes if mode != "check" or test.column.is_simulated]
+        if not modes:
+            return lit.Test.Result(lit.Test.UNSUPPORTED, "none of the chosen modes applies")
         failures = []
         for mode in modes:
             # It is the last mode, so the others get the compiler's own bytes.
