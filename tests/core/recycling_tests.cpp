@@ -1,5 +1,6 @@
 #include "plugin/core/recycling.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <malloc.h>
 
@@ -9,6 +10,9 @@ namespace gangway::recycling {
 namespace {
 
 std::size_t heap_bytes() {
+  // A sanitizer has a heap of its own.
+  if (void *const count = dlsym(RTLD_DEFAULT, "__sanitizer_get_current_allocated_bytes"))
+    return reinterpret_cast<std::size_t (*)()>(count)();
   const struct mallinfo2 heap = mallinfo2();
   return heap.uordblks + heap.hblkhd;
 }
