@@ -76,8 +76,10 @@ CUresult serve_erased(Entry entry, void (*run)(const void *, Call &), const void
   const std::uint64_t occurrence = state.counts.count(index);
   if (forked) {
     // The lock may belong to a thread that the child does not have.
-    if (!needs_no_start(entry))
+    if (!needs_no_start(entry)) {
+      note_clean_up_in_child(entry_names.at(index));
       return CUDA_ERROR_NOT_INITIALIZED;
+    }
     Driver unlocked{Settings{}};
     Call call(unlocked);
     run(body, call);

@@ -93,6 +93,8 @@ hsa_status_t serve(Entry entry, Body body) noexcept try {
     return static_cast<hsa_status_t>(*code);
   Call call(driver);
   require(driver.users != 0 || needs_no_start(entry), HSA_STATUS_ERROR_NOT_INITIALIZED);
+  if (driver.forked)
+    note_clean_up_in_child(entry_names[static_cast<std::size_t>(entry)]);
   require(!driver.forked || works_in_a_child(entry), HSA_STATUS_ERROR_OUT_OF_RESOURCES);
   body(call);
   return call.result;
