@@ -13,7 +13,7 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/job.cpp
+  core/closing.cpp core/job.cpp
   core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
   core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
@@ -33,7 +33,8 @@ add_library(gangway_gcc STATIC
   gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
   gcc/devices.cpp gcc/function_tables.cpp gcc/interop.cpp gcc/mailbox.cpp gcc/memory.cpp
-  gcc/openacc.cpp gcc/profiling.cpp)
+  gcc/openacc.cpp gcc/profiling.cpp gcc/diversion.cpp gcc/lookout.cpp
+  gcc/registrations.cpp gcc/stuck_locks.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
 add_library(gangway SHARED api/api.cpp gcc/face.cpp)

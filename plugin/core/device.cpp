@@ -2,6 +2,7 @@
 // in device_launch.cpp.
 #include "plugin/core/device.hpp"
 
+#include "plugin/core/closing.hpp"
 #include "plugin/record/recorded_backend.hpp"
 
 #include <fmt/format.h>
@@ -11,6 +12,14 @@
 #include <utility>
 
 namespace gangway {
+namespace {
+
+/// A destructor may give memory back after the driver has shut down, and nothing is lost by that.
+Circumstances for_release() {
+  return {.step = closing::has_begun() ? Step::close : Step::allocate, .retried = true};
+}
+
+} // namespace
 
 Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
                const Judge &judge)
@@ -51,6 +60,31 @@ bool Device::is_copying() {
   return std::ranges::any_of(queues_, &Queue::has_waiters);
 }
 
+bool Device::is_busy() {
+  const Lock lock(mutex_);
+  return pool_.has_region_blocks() || !turnstile_.inside().empty() ||
+         std::ranges::any_of(queues_, &Queue::has_waiters);
+}
+
+bool Device::has_kernel_inside() {
+  const Lock lock(mutex_);
+  return !turnstile_.inside().empty();
+}
+
+bool Device::holds_blocks() {
+  const Lock lock(mutex_);
+  return pool_.bytes_in_use() != 0;
+}
+
+std::optional<Failure> Device::find_driver_gone() {
+  Result<bool> must_detach = backend_->attach();
+  if (must_detach.value_or(false))
+    std::ignore = backend_->detach();
+  if (must_detach || must_detach.error().cause != Cause::exiting)
+    return std::nullopt;
+  return std::move(must_detach.error());
+}
+
 void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   if (judge_.rule(failure, circumstances) != Verdict::fatal)
     return;
@@ -60,6 +94,9 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
     return;
   // So it is after a request that never reached the driver.
   if (!failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event)
+    return;
+  // The driver will say so to each call, and some may go on without it.
+  if (failure.cause == Cause::exiting && closing::has_begun())
     return;
   if (failure.step == Step::copy && failure.cause != Cause::kernel_fault)
     await_news_of_kernels();
@@ -167,8 +204,10 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
     pool_.add(block.start, bytes, block.size);
     start = block.start;
   }
-  if (is_preparing_region())
+  if (is_preparing_region()) {
     this_threads_region().block = {*start, bytes};
+    pool_.count_for_region(*start);
+  }
   return *start;
 }
 
@@ -198,10 +237,10 @@ Result<> Device::release(DevicePointer pointer) {
     if (!pool_.is_over_limit()) [[likely]]
       return {};
   }
-  return attached({.step = Step::allocate, .retried = true}, [&] {
+  return unless_excused(attached(for_release(), [&] {
     Lock lock(mutex_);
     return evict(lock, false);
-  });
+  }));
 }
 
 Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
@@ -210,8 +249,7 @@ Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
 }
 
 Result<> Device::release_pinned(std::byte *memory) {
-  return attached({.step = Step::allocate, .retried = true},
-                  [&] { return backend_->release_pinned(memory); });
+  return unless_excused(attached(for_release(), [&] { return backend_->release_pinned(memory); }));
 }
 
 Result<void *> Device::pin(void *memory, std::size_t bytes) {
@@ -221,8 +259,7 @@ Result<void *> Device::pin(void *memory, std::size_t bytes) {
 }
 
 Result<> Device::unpin(void *memory) {
-  return attached({.step = Step::allocate, .retried = true},
-                  [&] { return backend_->unpin(memory); });
+  return unless_excused(attached(for_release(), [&] { return backend_->unpin(memory); }));
 }
 
 Result<std::byte *> Device::allocate_managed(std::size_t bytes) {

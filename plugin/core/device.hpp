@@ -148,6 +148,13 @@ public:
   Result<> close(Circumstances circumstances);
   /// Whether some thread is inside the driver for a copy.
   bool is_copying();
+  /// Whether some thread is in a region or a copy.
+  bool is_busy();
+  bool has_kernel_inside();
+  /// Whether anything that `allocate` gave is still in use.
+  bool holds_blocks();
+  /// The driver's answer, if it has shut down because the process is exiting. It has no verdict.
+  std::optional<Failure> find_driver_gone();
   bool is_closed() const { return closed_; }
 
 private:

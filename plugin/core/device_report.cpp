@@ -1,6 +1,7 @@
 #include "plugin/core/device_report.hpp"
 
 #include "plugin/core/device.hpp"
+#include "plugin/core/forks.hpp"
 #include "plugin/core/report.hpp"
 
 #include <fmt/core.h>
@@ -36,6 +37,10 @@ std::string summary_of(const Failure &failure,
   if (failure.cause == Cause::kernel_fault && failure.step >= Step::load)
     return "the context was lost while no target region was running, perhaps by another library's "
            "kernel";
+  if (failure.cause == Cause::not_initialized && is_forked_child())
+    return "a forked child can't use it";
+  if (failure.cause == Cause::exiting)
+    return "the process is exiting";
   switch (failure.step) {
   case Step::load: return "the program's code can't be loaded";
   case Step::allocate: return "memory can't be allocated or freed";

@@ -99,6 +99,12 @@ void abort_process() {
   std::abort();
 }
 
+void report_fallback(std::string_view headline, const Failure &failure, const DeviceFacts &device) {
+  const std::string report = explain(headline, failure, device);
+  remember_fallback(report);
+  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+}
+
 void remember_fallback(std::string_view report) {
   auto kept = std::make_unique<const std::string>(report);
   if (const std::string *none = nullptr; first_fallback.compare_exchange_strong(none, kept.get()))

@@ -6,6 +6,9 @@
 
 namespace gangway {
 
+struct DeviceFacts;
+struct Failure;
+
 /// Prints the report unless there has been one, and returns, so it is safe under any lock. The
 /// caller then returns failure to the runtime, or calls `end_process`.
 /// `preface` is printed before it, as it is.
@@ -22,6 +25,8 @@ int exit_status();
 /// After `doom`: flushes the program's files and aborts, with no exit handler. Safe under any lock.
 [[noreturn]] void abort_process();
 
+/// Says that work moves to the host, at the level that the failure's verdict has, and remembers it.
+void report_fallback(std::string_view headline, const Failure &failure, const DeviceFacts &device);
 /// Keeps, for the public API, why work first moved to the host.
 void remember_fallback(std::string_view report);
 /// Null if it never did. The text lives for ever.

@@ -48,6 +48,11 @@ void Pool::add(DevicePointer start, std::size_t bytes, std::size_t capacity) {
   bytes_in_use_ += bytes;
 }
 
+void Pool::count_for_region(DevicePointer start) {
+  block_holding(start)->is_for_region = true;
+  ++region_blocks_;
+}
+
 void Pool::file_parked() {
   Block &block = *std::exchange(parked_, nullptr);
   block.size_entry = idle_by_size_.insert(std::move(block.spare_entry));
@@ -60,6 +65,7 @@ bool Pool::retire(DevicePointer start) {
   if (block == nullptr || block->start != start || block->bytes == 0)
     return false;
   bytes_in_use_ -= std::exchange(block->bytes, 0);
+  region_blocks_ -= std::exchange(block->is_for_region, false) ? 1 : 0;
   idle_bytes_ += block->capacity;
   if (parked_ != nullptr)
     file_parked();

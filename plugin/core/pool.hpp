@@ -18,6 +18,8 @@ public:
   std::size_t capacity_for(std::size_t bytes) const;
   std::optional<DevicePointer> reuse(std::size_t bytes);
   void add(DevicePointer start, std::size_t bytes, std::size_t capacity);
+  /// Counts a block in use as one that a region will release when it ends.
+  void count_for_region(DevicePointer start);
   /// Makes a block idle. False if no block in use starts there.
   bool retire(DevicePointer start);
   /// Forgets and returns an idle block while there are too many, or with `all`, while there are
@@ -30,6 +32,7 @@ public:
   std::uint64_t idle_limit() const { return idle_limit_; }
   std::uint64_t idle_bytes() const { return idle_bytes_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
+  bool has_region_blocks() const { return region_blocks_ != 0; }
   bool is_over_limit() const { return idle_bytes_ > idle_limit_; }
 
 private:
@@ -39,6 +42,7 @@ private:
     DevicePointer start;
     std::size_t bytes; ///< 0 while idle
     std::size_t capacity;
+    bool is_for_region = false;
     std::list<Block>::iterator place;
     BySize::iterator size_entry;   ///< while idle
     BySize::node_type spare_entry; ///< while in use
@@ -60,6 +64,7 @@ private:
   mutable Block *last_used_ = nullptr;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;
+  std::size_t region_blocks_ = 0;
   std::list<Block> in_use_;
   std::list<Block> idle_; ///< next to be evicted first
   std::map<DevicePointer, Block *> by_address_;

@@ -1,9 +1,12 @@
 #include "plugin/core/recycling.hpp"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
 #include <new>
+#include <optional>
 #include <utility>
 
 namespace gangway::recycling {
@@ -26,38 +29,39 @@ struct Shelf {
   std::size_t room;
 };
 
-/// It has no destructor, since exit handlers run regions after those of the main thread.
 struct Store {
   std::array<Shelf, sizes + 1> shelves;
   bool was_opened;
 };
 thread_local constinit Store store{};
 
-class Keeper {
-public:
-  Keeper() {
+void close_store(void *) {
+  for (Shelf &shelf : store.shelves) {
+    while (shelf.first != nullptr)
+      ::operator delete(std::exchange(shelf.first, shelf.first->next));
+    shelf.room = 0;
+  }
+}
+
+/// Through a key: to register a thread-local destructor takes the loader's lock, whose holder may
+/// be a library's constructor that waits for a lock of our caller's.
+void open_store() {
+  static const std::optional<pthread_key_t> key = []() -> std::optional<pthread_key_t> {
+    pthread_key_t made{};
+    return pthread_key_create(&made, close_store) == 0 ? std::optional(made) : std::nullopt;
+  }();
+  if (key && pthread_setspecific(*key, &store) == 0)
     for (std::size_t index = 0; index < sizes; ++index)
       store.shelves[index].room = std::max(kept_blocks, kept_bytes / (smallest << index));
-  }
-  Keeper(const Keeper &) = delete;
-  Keeper &operator=(const Keeper &) = delete;
-  ~Keeper() {
-    for (Shelf &shelf : store.shelves) {
-      while (shelf.first != nullptr)
-        ::operator delete(std::exchange(shelf.first, shelf.first->next));
-      shelf.room = 0;
-    }
-  }
-};
+}
 
 std::size_t index_for(std::size_t bytes) {
   return std::min<std::size_t>(std::bit_width((std::max(bytes, smallest) - 1) / smallest), sizes);
 }
 
 [[gnu::noinline]] void *take_from_heap(std::size_t bytes, std::size_t index) {
-  if (!std::exchange(store.was_opened, true)) {
-    thread_local const Keeper keeper;
-  }
+  if (!std::exchange(store.was_opened, true))
+    open_store();
   return ::operator new(index < sizes ? smallest << index : bytes);
 }
 

@@ -1,7 +1,5 @@
 #include "plugin/gcc/bystanders.hpp"
 
-#include "plugin/core/ending.hpp"
-
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -14,6 +12,7 @@ namespace gangway::gcc {
 namespace {
 
 std::atomic<int> threads_seen;
+std::atomic<pid_t> first_thread;
 
 void *flush_fortran_units(void *) {
   const auto flush = reinterpret_cast<void (*)(int *)>(dlsym(RTLD_DEFAULT, "_gfortran_flush_i4"));
@@ -28,7 +27,10 @@ void *flush_fortran_units(void *) {
 
 } // namespace
 
-void note_thread() { ++threads_seen; }
+void note_thread() {
+  if (++threads_seen == 1)
+    first_thread = gettid();
+}
 
 void note_other_threads() { ++threads_seen; }
 
@@ -37,7 +39,14 @@ void end_now_if_others_run() {
     end_now();
 }
 
-void end_now() {
+bool has_company() { return threads_seen >= 2 || (threads_seen == 1 && first_thread != gettid()); }
+
+void die_now(std::string_view report) {
+  doom(report);
+  end_now();
+}
+
+void end_now(int status) {
   // On another thread, and not for ever: one that is held back may have a unit locked.
   if (pthread_t flusher{}; pthread_create(&flusher, nullptr, flush_fortran_units, nullptr) == 0) {
     const timespec deadline{std::time(nullptr) + 10, 0};
@@ -45,7 +54,7 @@ void end_now() {
   }
   // This is what `exit` ends with, and it waits for no stream's lock.
   fcloseall();
-  _exit(exit_status());
+  _exit(status);
 }
 
 } // namespace gangway::gcc

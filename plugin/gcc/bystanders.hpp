@@ -6,6 +6,8 @@
 /// that handler. Exit handlers from before the first device construct then don't run.
 #pragma once
 
+#include "plugin/core/ending.hpp"
+
 namespace gangway::gcc {
 
 /// Call on a thread's first visit to the plugin.
@@ -13,9 +15,14 @@ void note_thread();
 /// Call if the failing thread is known to have company, as in a parallel region.
 void note_other_threads();
 
-/// Flushes C's streams and Fortran's units, and exits with status 1. Safe under libgomp's locks.
-[[noreturn]] void end_now();
-/// The same, if there are other threads, which libgomp's lock then holds back.
+/// Whether a thread other than this one has used a device.
+bool has_company();
+
+/// Flushes C's streams and Fortran's units, and exits. Safe under libgomp's locks.
+[[noreturn]] void end_now(int status = exit_status());
+/// The same, after a report.
+[[noreturn]] void die_now(std::string_view report);
+/// Calls `end_now` if there are other threads, which libgomp's lock then holds back.
 void end_now_if_others_run();
 
 } // namespace gangway::gcc

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace gangway::gcc {
 namespace {
@@ -61,6 +62,17 @@ thread_local constinit std::array<Path, 4> proved;
 
 bool is_called_by(Caller caller, const void *function) {
   return function != nullptr && function_around(caller.return_address) == function;
+}
+
+const void *find_caller_of(const void *function) {
+  bool is_next = false;
+  std::uintptr_t caller = 0;
+  any_frame([&](_Unwind_Context *frame) {
+    if (std::exchange(is_next, _Unwind_GetRegionStart(frame) == number(function)))
+      caller = _Unwind_GetIP(frame);
+    return caller != 0;
+  });
+  return reinterpret_cast<const void *>(caller);
 }
 
 bool is_within_same_construct(Caller earlier, Caller present) {

@@ -8,6 +8,9 @@ namespace gangway::gcc {
 /// True if the call came directly from the function that starts at this address.
 bool is_called_by(Caller caller, const void *function);
 
+/// Where the innermost active call of that function will return to. Null if there is none.
+const void *find_caller_of(const void *function);
+
 /// True if the libgomp function that made the `earlier` call has not returned, and the `present`
 /// call comes from below it. The rest of a region ends with no call to the plugin when another
 /// thread keeps its data mapped, and a later `target update` must not be taken for part of it.

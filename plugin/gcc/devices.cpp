@@ -19,9 +19,18 @@ std::string stock_line(const Failure &failure) {
 
 } // namespace
 
+void Devices::hold_if_closed(const Slot &slot) {
+  closing::await_outcome_if_sealed();
+  if (slot.is_closed_for_exit() && closing::is_bystander())
+    closing::hold(die_now);
+}
+
+void Devices::refuse_child(Slot &slot) const { give_up(slot, refusal_for_child(process->judge)); }
+
 void Devices::blame(Slot &slot, const Region &region, Failure &failure) {
-  // Another thread is ending the process, and this one must not go on without its results.
-  while (slot.device().is_closed())
+  yield_to_exit(slot);
+  // Another thread is ending a doomed process, and this one must not go on without its results.
+  while (slot.device().is_closed() && is_doomed())
     pause();
   if (failure.cause != Cause::kernel_fault)
     failure.kernel = region.kernel.name;
@@ -40,7 +49,8 @@ void Devices::give_up(Slot &slot, const Failure &failure) const {
 void Devices::end(Slot &slot) {
   // AMD's runtime may never end a copy that a fault has overtaken, and that thread holds the lock
   // that libgomp's exit handler needs.
-  if (slot.facts().vendor == Vendor::hsa && slot.is_open() && slot.device().is_copying())
+  if (slot.facts().vendor == Vendor::hsa && !slot.is_inherited() && slot.is_open() &&
+      slot.device().is_copying())
     end_now_if_others_run();
   end_process();
 }

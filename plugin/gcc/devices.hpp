@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/core/closing.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/gcc/bystanders.hpp"
 #include "plugin/gcc/face.hpp"
@@ -36,7 +37,8 @@ struct Devices {
   Libgomp libgomp;
   const Process *process = nullptr;
   std::vector<std::unique_ptr<Slot>> slots;
-  LateLibraries late_libraries;
+  Registrations registrations;
+  LateLibraries late_libraries{registrations};
   std::atomic<bool> uses_openacc{false};
 
   Slot &operator[](int device) const { return *slots[device]; }
@@ -50,6 +52,10 @@ struct Devices {
     }
     if (is_doomed()) [[unlikely]] {
       doom({});
+      return false;
+    }
+    if (slot.is_inherited()) [[unlikely]] {
+      refuse_child(slot);
       return false;
     }
     const Result<> result = operation(slot);
@@ -69,6 +75,13 @@ struct Devices {
       end(slot);
   }
 
+  /// Call before and after a region's kernel. Once libgomp has closed the device it copies nothing
+  /// back, and the thread must not go on without its results.
+  static void yield_to_exit(const Slot &slot) {
+    if (closing::has_begun()) [[unlikely]]
+      hold_if_closed(slot);
+  }
+
   /// Completes the outcome of a region's launch.
   static Result<> blame(Slot &slot, const Region &region, Result<> result) {
     if (!result) [[unlikely]]
@@ -77,6 +90,8 @@ struct Devices {
   }
 
 private:
+  [[gnu::cold]] static void hold_if_closed(const Slot &slot);
+  [[gnu::cold]] void refuse_child(Slot &slot) const;
   [[gnu::cold]] static void blame(Slot &slot, const Region &region, Failure &failure);
   [[gnu::cold]] void give_up(Slot &slot, const Failure &failure) const;
   [[gnu::cold, noreturn]] static void end(Slot &slot);

@@ -6,6 +6,7 @@
 #include "plugin/core/report.hpp"
 #include "plugin/gcc/call_stack.hpp"
 #include "plugin/gcc/counting.hpp"
+#include "plugin/gcc/lookout.hpp"
 #include "plugin/gcc/parts.hpp"
 #include "plugin/gcc/profiling.hpp"
 #include "plugin/image/loaded_objects.hpp"
@@ -76,6 +77,8 @@ public:
       runtime_.process =
           std::make_unique<Process>(devices_.libgomp, settings, Judge(settings.policy),
                                     devices_.libgomp.release >= 13 ? requirements : 0);
+      watch_for_forks();
+      closing::prepare();
       runtime_.counts = gcc::count_devices(*runtime_.process);
     });
     // libgomp indexes its devices by the answer, so it must never change.
@@ -88,6 +91,7 @@ public:
         backgrounds_.emplace_back([this](const Job &job) { run_job(job); });
         log_device(number, device);
       }
+      post_lookout(devices_);
     });
     return count_.unmet ? -1 : static_cast<int>(devices_.slots.size());
   } catch (const std::bad_alloc &) {
@@ -95,10 +99,14 @@ public:
   }
 
   bool open(int device) noexcept override {
+    watch_exit_and_forks();
+    devices_.registrations.note_opening(devices_.libgomp);
     return devices_.perform(devices_[device], [](Slot &slot) { return slot.open(); });
   }
 
   bool close(int device) noexcept override {
+    if (devices_[device].is_inherited())
+      return true;
     drain(device);
     if (is_doomed())
       end_now_if_others_run();
@@ -116,6 +124,7 @@ public:
     int entries = -1;
     devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image, needs));
+      GANGWAY_TRY(devices_.registrations.note_loaded(image, slot.facts(), *runtime_.process));
       std::vector<AddressPair> pairs;
       const auto add = [&](std::uintptr_t start, std::size_t size) {
         pairs.push_back({start, start + size});
@@ -138,8 +147,11 @@ public:
     // Never false: libgomp would exit holding a lock that the program's destructors need. After a
     // failure the process is doomed, and ends at its next use of a device or at exit.
     drain(device);
-    if (!is_doomed())
-      devices_.perform(devices_[device], [&](Slot &slot) { return slot.unload(image); });
+    if (!is_doomed() && !devices_[device].is_inherited())
+      devices_.perform(devices_[device], [&](Slot &slot) {
+        devices_.registrations.note_unloaded(image);
+        return slot.unload(image);
+      });
     return true;
   }
 
@@ -171,6 +183,8 @@ public:
   }
 
   [[gnu::flatten]] bool release(int device, void *pointer) noexcept override {
+    if (devices_[device].is_inherited()) [[unlikely]]
+      return true;
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.queues().drain());
       profile(slot, Profiler::Event::release, on_device(pointer), 0);
@@ -229,6 +243,7 @@ public:
     if (caller.return_address != this_thread().last_begun && runs_in_background_ &&
         !is_called_by(caller, reinterpret_cast<const void *>(devices_.libgomp.target_ext))) {
       Device::end_region();
+      Devices::yield_to_exit(*static_cast<Region *>(region)->slot);
       return;
     }
     this_thread().last_begun = caller.return_address;
@@ -275,7 +290,7 @@ private:
   /// Unless a tool watches, `acc_malloc` jumps to the plugin, and so seems to call from outside.
   [[gnu::cold, gnu::noinline]] bool is_for_mapping(Caller caller) const {
     const Libgomp &libgomp = devices_.libgomp;
-    return !is_called_by(caller, libgomp.target_alloc) &&
+    return !is_called_by(caller, libgomp.entry(Libgomp::Entry::allocate)) &&
            !is_called_by(caller, libgomp.openacc_alloc) &&
            image::are_in_one_segment(caller.return_address, libgomp.own_code);
   }
@@ -288,12 +303,18 @@ private:
 
   void run_job(const Job &job) noexcept {
     Region &region = *static_cast<Region *>(job.region);
+    // The exit waits for the regions of our own threads.
+    const bool is_programs_thread = !job.request.in_background;
+    if (is_programs_thread)
+      Devices::yield_to_exit(*region.slot);
     devices_.perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *runtime_.process));
       GANGWAY_TRY(slot.queues().drain());
       return Devices::blame(slot, region,
                             slot.convention().run(region, job.variables, job.request));
     });
+    if (is_programs_thread)
+      Devices::yield_to_exit(*region.slot);
     if (job.task != nullptr)
       devices_.libgomp.complete_task(job.task);
   }

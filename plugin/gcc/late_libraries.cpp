@@ -1,7 +1,6 @@
 #include "plugin/gcc/late_libraries.hpp"
 
 #include "plugin/core/ending.hpp"
-#include "plugin/core/report.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <utility>
@@ -22,7 +21,9 @@ Result<> LateLibraries::inspect(const DeviceFacts &device, const Process &proces
   if (std::exchange(objects_seen_, loaded) != loaded) [[unlikely]] {
     missing_image_.reset();
     for (const image::OffloadingObject &object : image::find_offloading_objects())
-      if (!object.functions.empty() && !object.images.has_code_for(device.vendor))
+      if (object.images.has_code_for(device.vendor))
+        registrations_.watch(object);
+      else if (!object.functions.empty())
         missing_image_ = check_images(device, object.path, object.images).error();
   }
   if (!missing_image_) {
@@ -43,11 +44,8 @@ Result<> LateLibraries::inspect(const DeviceFacts &device, const Process &proces
     failure.cure += "; or load the library first, with LD_PRELOAD, to run everything on the host";
     return std::unexpected(std::move(failure));
   }
-  if (!std::exchange(has_warned_, true)) {
-    const std::string report = explain("a library's regions run on the host", failure);
-    remember_fallback(report);
-    log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
-  }
+  if (!std::exchange(has_warned_, true))
+    report_fallback("a library's regions run on the host", failure, device);
   return {};
 }
 

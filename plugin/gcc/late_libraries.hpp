@@ -2,6 +2,7 @@
 
 #include "plugin/core/backend.hpp"
 #include "plugin/gcc/process.hpp"
+#include "plugin/gcc/registrations.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
 #include <atomic>
@@ -14,6 +15,9 @@ namespace gangway::gcc {
 /// device and copy stale data over the results. Thread-safe.
 class LateLibraries {
 public:
+  /// It is told of each new object that does have an image.
+  explicit LateLibraries(Registrations &registrations) : registrations_(registrations) {}
+
   /// Counts the allocations with which the program keeps data on a device between regions.
   void note_lasting_data(std::int64_t allocations) { lasting_allocations_ += allocations; }
 
@@ -24,6 +28,7 @@ public:
 private:
   [[gnu::noinline]] Result<> inspect(const DeviceFacts &device, const Process &process);
 
+  Registrations &registrations_;
   std::atomic<std::int64_t> lasting_allocations_{0};
   /// The number of objects that had been loaded when all were last found sound.
   std::atomic<std::uint64_t> sound_at_{0};

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+
 namespace gangway::gcc {
 
 Libgomp Libgomp::holding(const void *address) {
@@ -28,7 +30,9 @@ Libgomp Libgomp::holding(const void *address) {
     pointer = reinterpret_cast<Pointer>(own_symbol(name));
   };
   bind(libgomp.target_ext, "GOMP_target_ext");
-  bind(libgomp.target_alloc, "omp_target_alloc");
+  std::ranges::transform(entry_names, libgomp.entries.begin(), own_symbol);
+  bind(libgomp.default_device, "omp_get_default_device");
+  bind(libgomp.register_image, "GOMP_offload_register_ver");
   bind(libgomp.openacc_alloc, "acc_malloc");
   bind(libgomp.debug, "GOMP_PLUGIN_debug");
   bind(libgomp.in_parallel, "omp_in_parallel");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -19,15 +20,36 @@ struct Libgomp {
                                                     "GOMP_target_map_indirect_ptr", "GOMP_interop",
                                                     "omp_target_memset"};
 
+  /// What a program calls to use a device, in the order of `entry_names`.
+  enum class Entry {
+    region,
+    update,
+    begin_data,
+    end_data,
+    enter_or_exit_data,
+    allocate,
+    release,
+    is_present,
+    copy,
+    copy_rectangle,
+  };
+  static constexpr std::array entry_names{
+      "GOMP_target_ext",       "GOMP_target_update_ext",      "GOMP_target_data_ext",
+      "GOMP_target_end_data",  "GOMP_target_enter_exit_data", "omp_target_alloc",
+      "omp_target_free",       "omp_target_is_present",       "omp_target_memcpy",
+      "omp_target_memcpy_rect"};
+
   /// 12 to 16; a later one counts as 16.
   int release = 12;
   /// Some address in it.
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
-  const void *target_alloc = nullptr;
+  std::array<void *, entry_names.size()> entries{};
+  const void *register_image = nullptr;
   const void *openacc_alloc = nullptr;
   /// Prints if GOMP_DEBUG is 1.
   void (*debug)(int kind, const char *format, ...) = nullptr;
+  int (*default_device)() = nullptr;
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
   void (*complete_task)(void *task) = nullptr;
@@ -42,6 +64,8 @@ struct Libgomp {
   void (*send_event)(void *construct, void *event, void *interface) = nullptr;
 
   static Libgomp holding(const void *address);
+
+  void *entry(Entry which) const { return entries.at(static_cast<std::size_t>(which)); }
 
   /// The number that it wants from GOMP_OFFLOAD_version.
   unsigned interface_version() const { return release >= 14 ? 3 : release - 11; }

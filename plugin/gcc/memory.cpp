@@ -56,7 +56,8 @@ public:
       blocks_.erase(on_device(memory));
     }
     // A destructor may run after libgomp's exit handler.
-    if (memory == nullptr || is_doomed() || devices_[device].device().is_closed())
+    if (memory == nullptr || is_doomed() || devices_[device].is_inherited() ||
+        devices_[device].device().is_closed())
       return true;
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.queues().drain());

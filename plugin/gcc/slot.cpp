@@ -1,5 +1,6 @@
 #include "plugin/gcc/slot.hpp"
 
+#include "plugin/core/closing.hpp"
 #include "plugin/core/device_report.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/open_devices.hpp"
@@ -102,11 +103,9 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
     delist_open_device(*device_);
     GANGWAY_TRY(device_->close({.optional = true}));
   }
-  const std::string report = explain(fmt::format("running on the host in place of device {}: {}",
-                                                 number_, summary_of(failure, describe_kernel)),
-                                     failure, facts_);
-  remember_fallback(report);
-  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+  report_fallback(fmt::format("running on the host in place of device {}: {}", number_,
+                              summary_of(failure, describe_kernel)),
+                  failure, facts_);
 
   host_stands_in = is_host_ = true;
   use(host::open_device(), Settings{.plain = true});
@@ -117,6 +116,8 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
 Result<> Slot::open() {
   if (device_ == nullptr)
     ++slots_opened;
+  is_touched_ = !is_forked_child();
+  fate_ = Fate::open;
   const std::string obstacle = obstacle_to_fallback();
   auto backend =
       process_.judge.attempt({.step = Step::open, .host_can_take_over = obstacle.empty()},
@@ -155,6 +156,7 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor,
     region.slot = this;
     region.image = image;
   }
+  has_code_ = true;
   return image;
 }
 
@@ -180,9 +182,18 @@ Result<> Slot::unload(const void *descriptor) {
 Result<> Slot::close(bool gives_back_memory) {
   if (device_ == nullptr || process_.judge.in_forked_child())
     return {};
+  if (closing::has_begun()) {
+    // Where the host stands in, a variable has only the host's copy.
+    const bool has_variables = !is_host_ && std::ranges::any_of(images_, [](const auto &image) {
+      return !image.variables.empty();
+    });
+    fate_ = has_variables || device_->holds_blocks() ? Fate::closed_with_data : Fate::closed_empty;
+  }
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
-  for (LoadedImage &image : std::views::reverse(images_))
-    GANGWAY_TRY(run_destructors(image));
+  // Destructors would wait for a kernel that is still running, which may never end.
+  if (!device_->has_kernel_inside())
+    for (LoadedImage &image : std::views::reverse(images_))
+      GANGWAY_TRY(run_destructors(image));
   delist_open_device(*device_);
   // After `acc_shutdown` the process goes on, and another library may keep the context alive.
   if (gives_back_memory && has_unloaded_ && images_.empty())

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/core/forks.hpp"
 #include "plugin/core/program_queues.hpp"
 #include "plugin/gcc/convention.hpp"
 
@@ -29,6 +30,14 @@ public:
   Device &device() { return *device_; }
   ProgramQueues &queues() { return *queues_; }
   bool is_open() const { return device_ != nullptr && !device_->is_closed(); }
+  /// These may be called without libgomp's lock.
+  bool is_in_use() const { return has_code_ || holds_data_; }
+  bool is_busy() const { return is_in_use() && device_->is_busy(); }
+  bool holds_blocks() const { return is_in_use() && device_->holds_blocks(); }
+  /// This is a forked child, and the GPU is its parent's.
+  bool is_inherited() const { return is_forked_child() && is_touched_ && !is_host_; }
+  bool is_closed_for_exit() const { return fate_ != Fate::open; }
+  bool has_lost_data() const { return fate_ == Fate::closed_with_data; }
   int number() const { return number_; }
   Convention &convention() { return *convention_; }
   const DeviceFacts &facts() const { return facts_; }
@@ -74,6 +83,11 @@ private:
   std::unique_ptr<Convention> convention_;
   std::list<LoadedImage> images_;
   std::atomic<bool> holds_data_{false};
+  std::atomic<bool> has_code_{false};
+  /// The process that counted it has begun to open it.
+  bool is_touched_ = false;
+  enum class Fate { open, closed_empty, closed_with_data };
+  std::atomic<Fate> fate_{Fate::open};
   bool is_host_ = false;
   /// The program has unloaded an image, so a close need not be the process's end.
   bool has_unloaded_ = false;

@@ -8,6 +8,7 @@
 #include "plugin/llvm/nowait.hpp"
 #include "plugin/llvm/tool.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace gangway::llvm {
@@ -42,8 +43,15 @@ constexpr int32_t no_teams = -1;
 /// The old forms announce it in a call of its own.
 thread_local std::uint64_t next_trip_count = 0;
 
+bool copies_back(const Clauses &clauses) {
+  return std::ranges::any_of(std::span(clauses.types, clauses.count),
+                             [](int64_t type) { return (type & MapType::from) != 0; });
+}
+
 void data_construct(Construct construct, int64_t device, const Clauses &clauses) noexcept {
   guarded([&] {
+    if (construct == Construct::end && is_inherited(device) && !copies_back(clauses)) [[unlikely]]
+      return;
     if (Target *target = find_target(device))
       run_data_construct(*target, construct, clauses);
   });

@@ -1,10 +1,13 @@
 #include "plugin/llvm/devices.hpp"
 
+#include "plugin/core/closing.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/core/requirements.hpp"
 #include "plugin/core/roll_call.hpp"
+#include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/slot.hpp"
 #include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
@@ -42,8 +45,9 @@ struct Registry {
   std::atomic<std::uint64_t> change{1};
 
   std::mutex counting_mutex;
+  /// The process in which that was last taken, while it is held.
+  std::atomic<pid_t> counting_in{0};
   std::atomic<Devices *> devices{nullptr};
-  std::atomic<bool> is_exiting{false};
 
   std::pair<Libraries, std::uint64_t> snapshot() {
     const std::scoped_lock lock(mutex);
@@ -52,7 +56,12 @@ struct Registry {
 };
 
 Registry &registry() {
-  static Registry *const instance = std::make_unique<Registry>().release();
+  static Registry *const instance = [] {
+    // A child unregisters its libraries when it ends.
+    const auto unlock = [] { registry().mutex.unlock(); };
+    pthread_atfork([] { registry().mutex.lock(); }, unlock, unlock);
+    return std::make_unique<Registry>().release();
+  }();
   return *instance;
 }
 
@@ -67,10 +76,15 @@ void count(Devices &devices, Libraries libraries) {
                                [&](const auto &library) { return library->has_code_for(vendor); });
   };
   const auto suits = [&](const DeviceFacts &gpu) -> Result<> {
+    // Another thread may have closed a library while the driver started.
+    const std::scoped_lock lock(registry().mutex);
     for (const auto &library : libraries)
-      GANGWAY_TRY(library->image_for(gpu));
+      if (std::ranges::count(registry().libraries, library) != 0)
+        GANGWAY_TRY(library->image_for(gpu));
     return check_requirements(gpu, as_requirements(registry().clauses));
   };
+  watch_for_forks();
+  closing::prepare();
   devices.counts = call_roll({.settings = devices.settings,
                               .judge = devices.judge,
                               .may_use = may_use,
@@ -94,9 +108,14 @@ void count(Devices &devices, Libraries libraries) {
 }
 
 void begin_exit() {
-  registry().is_exiting = true;
-  if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
-    guarded([&] { std::ranges::for_each(devices->slots, &Slot::begin_exit); });
+  Devices *const devices = registry().devices;
+  if (devices == nullptr || is_doomed() || is_forked_child())
+    return;
+  guarded([&] {
+    await_initial_tasks();
+    closing::begin([&] { return std::ranges::any_of(devices->slots, &Slot::is_busy); });
+    std::ranges::for_each(devices->slots, &Slot::begin_exit);
+  });
 }
 
 /// The count stays once any library has been seen, even at 0: a device that came later would lack
@@ -113,9 +132,15 @@ Devices &counted() {
   // libomp may not be in the global scope, and libgomp may be, with the same names.
   void *libomp = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
   void *default_device = dlsym(libomp != nullptr ? libomp : RTLD_DEFAULT, "omp_get_default_device");
+  if (const pid_t process = all.counting_in; process != 0 && process != getpid())
+    abort_with(explain("a forked child can't use a device",
+                       Failure::found(Cause::not_initialized,
+                                      "another thread was starting the drivers at the fork",
+                                      "fork before the first device construct, or exec")));
   const std::scoped_lock lock(all.counting_mutex);
   if (is_settled(all.devices))
     return *all.devices;
+  all.counting_in = getpid();
   auto devices = std::make_unique<Devices>();
   devices->default_device = reinterpret_cast<int (*)()>(default_device);
   auto [libraries, change] = all.snapshot();
@@ -127,7 +152,14 @@ Devices &counted() {
   if (!devices->slots.empty())
     std::atexit(begin_exit);
   all.devices.store(devices.release(), std::memory_order_release);
+  all.counting_in = 0;
   return *all.devices;
+}
+
+std::int64_t resolved(const Devices &devices, std::int64_t number) {
+  if (number != -1)
+    return number;
+  return devices.default_device != nullptr ? devices.default_device() : 0;
 }
 
 } // namespace
@@ -163,6 +195,11 @@ void register_library(const void *descriptor) {
 }
 
 void unregister_library(const void *descriptor) {
+  // The executable is never unmapped, and destructors that come later may have regions.
+  const bool is_program = image::is_in_executable(descriptor);
+  // A `nowait` construct may be the first, and have yet to start the drivers.
+  if (is_program && registry().devices == nullptr && !is_doomed())
+    await_initial_tasks();
   std::shared_ptr<const Library> library;
   {
     const std::scoped_lock lock(registry().mutex);
@@ -172,11 +209,12 @@ void unregister_library(const void *descriptor) {
     if (found == libraries.end())
       return;
     library = *found;
-    libraries.erase(found);
+    if (!is_program)
+      libraries.erase(found);
   }
   if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
     for (Slot &slot : devices->slots)
-      slot.unload(*library, registry().is_exiting);
+      slot.unload(*library, is_program || closing::has_begun());
 }
 
 bool has_library_from_20_or_later() {
@@ -199,8 +237,7 @@ Target *find_target(std::int64_t number) {
     }
     return nullptr;
   }
-  if (number == -1)
-    number = devices.default_device != nullptr ? devices.default_device() : 0;
+  number = resolved(devices, number);
   if (number == count)
     return nullptr;
   if (number < 0 || number > count) [[unlikely]] {
@@ -212,12 +249,20 @@ Target *find_target(std::int64_t number) {
     abort_with({});
   }
   Slot &slot = devices.slots[number];
-  if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]] {
-    tool::connect();
-    const auto [libraries, change] = registry().snapshot();
-    slot.catch_up(libraries, change);
-  }
+  if (is_forked_child() || closing::has_begun()) [[unlikely]]
+    slot.check_reach();
+  if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]]
+    slot.catch_up([] { return registry().snapshot(); });
   return slot.is_retired() ? nullptr : &slot;
+}
+
+bool is_inherited(std::int64_t number) {
+  const Devices *const devices = is_forked_child() ? registry().devices.load() : nullptr;
+  if (devices == nullptr) [[likely]]
+    return false;
+  number = resolved(*devices, number);
+  return number >= 0 && number < std::ssize(devices->slots) &&
+         devices->slots[number].is_inherited();
 }
 
 void abort_with(std::string_view report) {

@@ -22,6 +22,10 @@ int device_count();
 /// this one is retired. Aborts where the policy forbids that, or the number is out of range.
 Target *find_target(std::int64_t number);
 
+/// Whether this is a forked child, and the device is a GPU of its parent's. Its data is then not
+/// present, and need not be given back. It starts no driver.
+bool is_inherited(std::int64_t number);
+
 /// Flushes the program's output, prints the report unless it is empty or there has been one, and
 /// aborts, which is the end that Clang's users and LLVM's tests expect.
 [[noreturn]] void abort_with(std::string_view report);

@@ -5,19 +5,25 @@
 #include "plugin/llvm/items.hpp"
 
 #include <dlfcn.h>
+#include <sys/single_threaded.h>
 
 namespace gangway::llvm {
 namespace {
 
 constexpr SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
 
-template <class Function>
-Function *from_libomp(const char *name) {
+void *find_in_libomp(const char *name) {
   void *symbol = dlsym(RTLD_DEFAULT, name);
   // A library that was opened with RTLD_LOCAL keeps its libomp to itself.
   if (symbol == nullptr)
     if (void *library = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD))
       symbol = dlsym(library, name);
+  return symbol;
+}
+
+template <class Function>
+Function *from_libomp(const char *name) {
+  void *symbol = find_in_libomp(name);
   if (symbol == nullptr)
     abort_with(explain("a task can't be managed",
                        Failure::found(Cause::defect, std::string("no library defines ") + name,
@@ -47,6 +53,15 @@ void wait_for_depend_objects(int count, const Dependence *const *objects) {
   for (int index = 0; objects != nullptr && index < count; ++index)
     list.insert(list.end(), objects[index], objects[index] + objects[index][-1].address);
   wait_for_dependences(static_cast<int>(list.size()), list.data());
+}
+
+void await_initial_tasks() {
+  // Such constructs run on helper threads.
+  if (__libc_single_threaded != 0 || find_in_libomp("__kmpc_omp_taskwait") == nullptr)
+    return;
+  // libgomp may be in the process too, and has no such names.
+  if (from_libomp<int(const SourceLocation *)>("__kmpc_in_parallel")(&nowhere) == 0)
+    from_libomp<int(const SourceLocation *, int)>("__kmpc_omp_taskwait")(&nowhere, this_thread());
 }
 
 int threads_in_team() {

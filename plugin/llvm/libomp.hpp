@@ -18,6 +18,10 @@ void wait_for_dependences(int count, Dependence *list);
 /// Each is an `omp_depend_t`.
 void wait_for_depend_objects(int count, const Dependence *const *objects);
 
+/// Waits for the `nowait` constructs that this thread has begun outside any parallel region, as
+/// libomp itself does only after the drivers have shut down.
+void await_initial_tasks();
+
 int threads_in_team();
 /// While this holds anything, libomp keeps the task unfinished, and polls. Null if it can't.
 void **handle_of_present_task();

@@ -49,4 +49,9 @@ void MappingTable::remove_global(void *host) {
     access.erase(*mapping);
 }
 
+bool MappingTable::is_surely_empty() {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  return lock.owns_lock() && mappings_.empty();
+}
+
 } // namespace gangway::llvm

@@ -74,6 +74,8 @@ public:
   /// Maps an image's variable for good. Of several images that define it, the first one counts.
   void add_global(void *host, std::size_t bytes, DevicePointer device, const char *name);
   void remove_global(void *host);
+  /// It does not wait for the lock: a table that is in use counts as not empty.
+  bool is_surely_empty();
 
 private:
   std::mutex mutex_;

@@ -25,6 +25,8 @@ constexpr int invalid_device = -2;
 /// Null for the host, and for a device whose work the host does.
 Target *target_of(int device) { return device == initial_device ? nullptr : find_target(device); }
 
+bool is_parents(int device) { return device != initial_device && is_inherited(device); }
+
 DevicePointer on_device(const void *pointer) { return DevicePointer{host_address(pointer)}; }
 
 int refuse(std::string_view reason) {
@@ -56,7 +58,7 @@ void *allocate(size_t bytes, int device, bool is_shared) noexcept {
 
 void release(void *memory, int device, bool is_shared) noexcept {
   guarded([&] {
-    if (memory == nullptr)
+    if (memory == nullptr || is_parents(device))
       return;
     Target *target = target_of(device);
     if (target == nullptr)
@@ -132,6 +134,8 @@ void copy_rectangle(const Window &to, const Window &from, size_t element, int di
 }
 
 void *mapped_pointer(const void *pointer, int device) {
+  if (is_parents(device))
+    return nullptr;
   Target *target = target_of(device);
   if (target == nullptr)
     return const_cast<void *>(pointer);
@@ -192,7 +196,7 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
 
 GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
   guarded([&] {
-    Target *target = memory != nullptr ? target_of(device) : nullptr;
+    Target *target = memory != nullptr && !is_parents(device) ? target_of(device) : nullptr;
     if (target != nullptr &&
         !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
       print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");

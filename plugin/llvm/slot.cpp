@@ -1,5 +1,6 @@
 #include "plugin/llvm/slot.hpp"
 
+#include "plugin/core/closing.hpp"
 #include "plugin/core/device_report.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/open_devices.hpp"
@@ -26,9 +27,16 @@ std::string describe_kernel(const std::string &name) {
              : "the kernel " + name;
 }
 
+/// A thread that the exit has overtaken must not change how the process ends.
+bool is_to_be_held(const Failure &failure) {
+  return failure.cause == Cause::exiting && closing::is_bystander();
+}
+
 } // namespace
 
 void Slot::fail(const Failure &failure) {
+  if (is_to_be_held(failure))
+    closing::hold(abort_with);
   abort_with(
       explain(fmt::format("device {}: {}", place_.number, summary_of(failure, describe_kernel)),
               device_ != nullptr ? with_way_to_check(failure, *device_) : failure, facts_));
@@ -44,12 +52,9 @@ void Slot::retire(const Failure &failure) {
   shown.detail +=
       "\na program built with -fopenmp-offload-mandatory would skip its regions: run it with "
       "OMP_TARGET_OFFLOAD=mandatory";
-  const std::string report =
-      explain(fmt::format("running on the host in place of device {}: {}", place_.number,
-                          summary_of(failure, describe_kernel)),
-              shown, facts_);
-  remember_fallback(report);
-  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+  report_fallback(fmt::format("running on the host in place of device {}: {}", place_.number,
+                              summary_of(failure, describe_kernel)),
+                  shown, facts_);
   is_retired_ = true;
 }
 
@@ -122,43 +127,76 @@ Result<> Slot::start(LoadedImage &image) {
   return run_entries(image, Entry::constructor);
 }
 
-void Slot::catch_up(const Libraries &libraries, std::uint64_t change) {
-  const std::scoped_lock lock(images_mutex_);
-  const auto bring_in = [&]() -> Result<> {
-    const bool is_empty = device_ == nullptr;
-    if (is_empty)
-      GANGWAY_TRY(open());
-    // All are loaded before any constructor runs, so that a failure finds nothing done.
-    std::vector<LoadedImage *> added;
-    for (const auto &library : libraries)
-      if (!library->entries.empty() &&
-          std::ranges::count(images_, library, &LoadedImage::library) == 0) {
-        GANGWAY_TRY(load(library, is_empty));
-        added.push_back(&images_.back());
-      }
-    if (is_empty) {
-      is_known_to_tool_ = true;
-      tool::note_opened(number(), driver_ != nullptr ? facts_.architecture.c_str() : "x86-64",
-                        this);
+Result<> Slot::bring_in(const Libraries &libraries) {
+  const bool is_empty = device_ == nullptr;
+  if (is_empty)
+    GANGWAY_TRY(open());
+  // What was left in place at exit must not be taken for a library that now has its addresses.
+  for (auto next = images_.begin(); next != images_.end();)
+    if (const auto image = next++;
+        image->is_destroyed && std::ranges::count(libraries, image->library) == 0)
+      GANGWAY_TRY(take_out(image));
+  // All are loaded before any constructor runs, so that a failure finds nothing done.
+  std::vector<LoadedImage *> added;
+  for (const auto &library : libraries)
+    if (!library->entries.empty() &&
+        std::ranges::count(images_, library, &LoadedImage::library) == 0) {
+      GANGWAY_TRY(load(library, is_empty));
+      added.push_back(&images_.back());
     }
-    for (LoadedImage *image : added) {
-      tool::note_loaded(number(), image->library->path.c_str(), image->code->bytes);
-      GANGWAY_TRY(start(*image));
-    }
-    return {};
-  };
+  if (is_empty) {
+    is_known_to_tool_ = true;
+    tool::note_opened(number(), driver_ != nullptr ? facts_.architecture.c_str() : "x86-64", this);
+  }
+  for (LoadedImage *image : added) {
+    tool::note_loaded(number(), image->library->path.c_str(), image->code->bytes);
+    GANGWAY_TRY(start(*image));
+  }
+  return {};
+}
+
+void Slot::catch_up(std::pair<Libraries, std::uint64_t> (*registered)()) {
+  if (driver_ != nullptr && !is_forked_child())
+    is_touched_ = true;
+  tool::connect();
+  std::unique_lock lock(images_mutex_);
+  const auto [libraries, change] = registered();
   if (is_up_to(change))
     return;
-  if (const Result<> result = is_retired_ ? Result<>{} : bring_in(); !result) {
-    if (result.error().verdict == Verdict::fatal)
+  if (const Result<> result = is_retired_ ? Result<>{} : bring_in(libraries); !result) {
+    if (result.error().verdict == Verdict::fatal) {
+      // If this thread is held, the exit still needs the lock.
+      if (is_to_be_held(result.error()))
+        lock.unlock();
       fail(result.error());
+    }
     retire(result.error());
   }
   change_seen_.store(change, std::memory_order_release);
 }
 
+void Slot::check_reach() {
+  if (is_inherited())
+    fail(refusal_for_child(judge_));
+  if (is_forked_child())
+    return;
+  closing::await_outcome();
+  if (driver_ == nullptr || !is_ready() || !settings_.host_forbidden_by().empty())
+    return;
+  // Otherwise the construct fails, if it needs the driver.
+  std::optional<Failure> gone = device_->find_driver_gone();
+  const std::scoped_lock lock(images_mutex_);
+  if (gone && !is_retired_ && shared_blocks_ == 0 && !device_->holds_blocks() &&
+      table_.is_surely_empty() &&
+      judge_.rule(*gone, {.step = Step::open, .retried = true}) != Verdict::fatal)
+    retire(*gone);
+}
+
 Result<> Slot::destroy(LoadedImage &image) {
   if (std::exchange(image.is_destroyed, true))
+    return {};
+  // At exit, a kernel that is still running may use the objects, and may never end.
+  if (closing::has_begun() && device_->has_kernel_inside())
     return {};
   GANGWAY_TRY(run_entries(image, Entry::destructor));
   return convention_->run_destructors(image);
@@ -177,6 +215,19 @@ void Slot::begin_exit() {
     tool::note_closed(number());
 }
 
+Result<> Slot::take_out(std::list<LoadedImage>::iterator image) {
+  for (const Global &global : image->globals)
+    table_.remove_global(global.entry->address);
+  {
+    const std::unique_lock lock(regions_mutex_);
+    std::erase_if(regions_, [&](const auto &each) { return each.second->image == &*image; });
+  }
+  tool::note_unloaded(number(), image->code->bytes);
+  GANGWAY_TRY(convention_->unload(*image));
+  images_.erase(image);
+  return {};
+}
+
 void Slot::unload(const Library &library, bool is_exiting) {
   if (judge_.in_forked_child() || is_retired_)
     return;
@@ -185,22 +236,10 @@ void Slot::unload(const Library &library, bool is_exiting) {
       images_, [&](const LoadedImage &each) { return each.library.get() == &library; });
   if (image == images_.end())
     return;
-  const auto take_out = [&]() -> Result<> {
-    GANGWAY_TRY(destroy(*image));
-    if (is_exiting)
-      return {};
-    for (const Global &global : image->globals)
-      table_.remove_global(global.entry->address);
-    {
-      const std::unique_lock regions_lock(regions_mutex_);
-      std::erase_if(regions_, [&](const auto &each) { return each.second->image == &*image; });
-    }
-    tool::note_unloaded(number(), image->code->bytes);
-    GANGWAY_TRY(convention_->unload(*image));
-    images_.erase(image);
-    return {};
-  };
-  if (const Result<> result = take_out(); !result)
+  Result<> result = destroy(*image);
+  if (result && !is_exiting)
+    result = take_out(image);
+  if (!result)
     fail(result.error());
 }
 
@@ -222,9 +261,14 @@ Result<> Slot::launch(const LaunchRequest &request) {
   return result;
 }
 
-Result<void *> Slot::allocate_shared(std::size_t bytes) { return device_->allocate_pinned(bytes); }
+Result<void *> Slot::allocate_shared(std::size_t bytes) {
+  void *const memory = GANGWAY_TRY(device_->allocate_pinned(bytes));
+  ++shared_blocks_;
+  return memory;
+}
 
 Result<> Slot::release_shared(void *memory) {
+  --shared_blocks_;
   return device_->release_pinned(static_cast<std::byte *>(memory));
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/core/forks.hpp"
 #include "plugin/llvm/convention.hpp"
 #include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/mapping_table.hpp"
@@ -29,7 +30,14 @@ public:
     return change_seen_.load(std::memory_order_acquire) >= change;
   }
   /// Opens the device, and loads the libraries that it lacks. Aborts where the verdict is fatal.
-  void catch_up(const Libraries &libraries, std::uint64_t change);
+  /// It asks for them under its own lock, so that none is unloaded while it is being loaded.
+  void catch_up(std::pair<Libraries, std::uint64_t> (*registered)());
+  /// This is a forked child, and the GPU is its parent's.
+  bool is_inherited() const { return is_forked_child() && is_touched_ && !is_retired_; }
+  bool is_busy() const { return is_ready() && device_->is_busy(); }
+  /// Call before a construct in a forked child, or once the exit has begun. It aborts for a GPU
+  /// that is the parent's, and retires one that holds nothing and whose driver has shut down.
+  [[gnu::cold]] void check_reach();
   bool is_retired() const { return is_retired_; }
   /// Runs the device's destructors if its driver may be gone by the time that the libraries are
   /// unregistered: NVIDIA's has an exit handler, which is younger than theirs.
@@ -48,7 +56,10 @@ public:
   [[noreturn]] void fail(const Failure &failure) override;
 
 private:
+  bool is_ready() const { return change_seen_ != 0 && !is_retired_; }
   Result<> open();
+  Result<> bring_in(const Libraries &libraries);
+  Result<> take_out(std::list<LoadedImage>::iterator image);
   Result<> load(const std::shared_ptr<const Library> &library, bool is_empty);
   Result<> start(LoadedImage &image);
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
@@ -63,6 +74,9 @@ private:
   MappingTable table_;
   LockedMemory locked_memory_;
   std::atomic<std::uint64_t> change_seen_{0};
+  /// The process that counted it has begun to open the GPU.
+  std::atomic<bool> is_touched_{false};
+  std::atomic<std::int64_t> shared_blocks_{0};
   std::atomic<bool> is_retired_{false};
   std::atomic<bool> is_known_to_tool_{false};
 

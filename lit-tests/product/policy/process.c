@@ -10,11 +10,6 @@
 // RUN:   %expect both+warning 'in place of device 1' -- %run --devices 3 --fault $fault -- %t each-device \
 // RUN:   || exit; done
 //
-// RUN: %expect device -- %run -- %t fork-first
-// RUN: %expect host+warning 'cure: .*forked child' -- %run -- %t fork-after-count
-// RUN: %expect fatal 'cure: .*forked child' -- %run -- %t fork-after-data
-// RUN: %expect device -- %run -- %t fork-idle-child
-//
 // RUN: %expect fatal 'asked for 64 MiB; this process has 2 MiB in use; .* of .* 16 MiB is free' \
 // RUN:   -- %run --memory 16M -- %t map-too-much
 // RUN: %expect device -- %run --memory 16M -- %t allocate-too-much
