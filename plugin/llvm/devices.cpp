@@ -48,6 +48,8 @@ struct Registry {
   /// The process in which that was last taken, while it is held.
   std::atomic<pid_t> counting_in{0};
   std::atomic<Devices *> devices{nullptr};
+  /// One has been unregistered during the exit.
+  std::atomic<bool> libraries_are_ending{false};
 
   std::pair<Libraries, std::uint64_t> snapshot() {
     const std::scoped_lock lock(mutex);
@@ -156,10 +158,20 @@ Devices &counted() {
   return *all.devices;
 }
 
+/// libomp's destructor follows the libraries' ends, and aborts if another thread asks it anything.
+[[gnu::cold]] int default_device_at_exit(const Devices &devices) {
+  thread_local constinit std::optional<int> last_answer;
+  if (!last_answer || !registry().libraries_are_ending || !closing::is_bystander())
+    last_answer = devices.default_device();
+  return *last_answer;
+}
+
 std::int64_t resolved(const Devices &devices, std::int64_t number) {
   if (number != -1)
     return number;
-  return devices.default_device != nullptr ? devices.default_device() : 0;
+  if (devices.default_device == nullptr)
+    return 0;
+  return closing::has_begun() ? default_device_at_exit(devices) : devices.default_device();
 }
 
 } // namespace
@@ -200,6 +212,8 @@ void unregister_library(const void *descriptor) {
   // A `nowait` construct may be the first, and have yet to start the drivers.
   if (is_program && registry().devices == nullptr && !is_doomed())
     await_initial_tasks();
+  if (closing::has_begun())
+    registry().libraries_are_ending = true;
   std::shared_ptr<const Library> library;
   {
     const std::scoped_lock lock(registry().mutex);
