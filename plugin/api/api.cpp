@@ -90,8 +90,6 @@ int check(Vendor vendor, int code, std::string_view what) {
   return GANGWAY_FALLBACK;
 }
 
-constexpr std::string_view out_of_host_memory = "the host has no memory left";
-
 } // namespace
 } // namespace gangway
 

@@ -1,5 +1,7 @@
 #include "plugin/core/ending.hpp"
 
+#include "plugin/core/flush.hpp"
+#include "plugin/core/job_abort.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/record/recorder.hpp"
 
@@ -78,6 +80,7 @@ bool is_doomed() { return doomed.load(std::memory_order_relaxed); }
 [[gnu::cold, gnu::noinline]] void end_process() {
   if (this_thread_exits || !exit_is_claimed.exchange(true)) {
     this_thread_exits = true;
+    job::abort_if_shared(final_status);
     // Not _exit: Fortran's units and the program's own files are flushed by exit handlers. From
     // inside a handler, glibc goes on with the remaining ones and uses the new status.
     std::exit(final_status);
@@ -93,9 +96,8 @@ void die(std::string_view report) {
 }
 
 void abort_process() {
-  static std::once_flag flushed;
-  // This is what `exit` ends with, and it waits for no stream's lock.
-  std::call_once(flushed, fcloseall);
+  job::abort_if_shared(final_status);
+  flush_streams();
   std::abort();
 }
 

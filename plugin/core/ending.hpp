@@ -1,5 +1,6 @@
 /// How a fatal verdict ends the process: one report and one exit with status 1, however many
-/// threads fail at once, and even if the program ignores an error return. Thread-safe.
+/// threads fail at once, and even if the program ignores an error return. One of several MPI ranks
+/// ends its job instead. Thread-safe.
 #pragma once
 
 #include <string_view>
@@ -8,6 +9,10 @@ namespace gangway {
 
 struct DeviceFacts;
 struct Failure;
+
+inline constexpr std::string_view out_of_host_memory =
+    "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
+    "more memory";
 
 /// Prints the report unless there has been one, and returns, so it is safe under any lock. The
 /// caller then returns failure to the runtime, or calls `end_process`.

@@ -1,29 +1,17 @@
 #include "plugin/gcc/bystanders.hpp"
 
-#include <dlfcn.h>
-#include <pthread.h>
+#include "plugin/core/flush.hpp"
+#include "plugin/core/job_abort.hpp"
+
 #include <unistd.h>
 
 #include <atomic>
-#include <cstdio>
-#include <ctime>
 
 namespace gangway::gcc {
 namespace {
 
 std::atomic<int> threads_seen;
 std::atomic<pid_t> first_thread;
-
-void *flush_fortran_units(void *) {
-  const auto flush = reinterpret_cast<void (*)(int *)>(dlsym(RTLD_DEFAULT, "_gfortran_flush_i4"));
-  if (flush == nullptr)
-    return nullptr;
-  // With no unit it flushes all but those from NEWUNIT, which count down from -10.
-  flush(nullptr);
-  for (int unit = -10; unit > -65536; --unit)
-    flush(&unit);
-  return nullptr;
-}
 
 } // namespace
 
@@ -47,13 +35,9 @@ void die_now(std::string_view report) {
 }
 
 void end_now(int status) {
-  // On another thread, and not for ever: one that is held back may have a unit locked.
-  if (pthread_t flusher{}; pthread_create(&flusher, nullptr, flush_fortran_units, nullptr) == 0) {
-    const timespec deadline{std::time(nullptr) + 10, 0};
-    pthread_timedjoin_np(flusher, nullptr, &deadline);
-  }
-  // This is what `exit` ends with, and it waits for no stream's lock.
-  fcloseall();
+  if (is_doomed())
+    job::abort_if_shared(status);
+  flush_programs_files();
   _exit(status);
 }
 

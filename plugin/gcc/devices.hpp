@@ -27,10 +27,6 @@ inline DevicePointer on_device(const void *pointer) {
   return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
 }
 
-inline constexpr std::string_view out_of_host_memory =
-    "the host has no memory left\n  cause: an allocation failed\n  cure:  ask the scheduler for "
-    "more memory";
-
 /// One plugin's devices, and how a failure on them ends the process. What the parts of a face
 /// share; never destroyed. Thread-safe once the devices are counted.
 struct Devices {

@@ -1,6 +1,7 @@
 /// How libgangway.so defines what libomptarget exports. `exports.cpp` has the list.
 #pragma once
 
+#include "plugin/core/ending.hpp"
 #include "plugin/llvm/devices.hpp"
 
 #include <new>
@@ -17,8 +18,7 @@ auto guarded(Body body) noexcept {
   try {
     return body();
   } catch (const std::bad_alloc &) {
-    abort_with("the host has no memory left\n  cause: an allocation failed\n  cure:  ask the "
-               "scheduler for more memory");
+    abort_with(out_of_host_memory);
   }
 }
 

@@ -83,8 +83,11 @@ void PrintfRing::drain() {
   if (block_.consumed != first)
     std::fflush(stdout);
   const std::uint64_t losses = std::atomic_ref(block_.losses).load(std::memory_order_relaxed);
-  if (const std::uint64_t fresh = losses - std::exchange(losses_reported_, losses); fresh != 0)
-    log(LogLevel::warn,
+  if (const std::uint64_t fresh = losses - std::exchange(losses_reported_, losses);
+      fresh != 0 && logs(LogLevel::warn))
+    // The loss is this rank's own, so no other's warning stands for it.
+    print(
+        "warning",
         fmt::format("{} of the device's calls of printf printed nothing: a region has room for {} "
                     "MiB of formats and values",
                     fresh, sizeof block_.words >> 20));
