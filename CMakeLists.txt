@@ -16,7 +16,7 @@ if(GANGWAY_BUILD_TESTS AND NOT GANGWAY_SOFTWARE_DRIVERS)
 endif()
 
 include(cmake/conventions.cmake)
-include(cmake/sanitizers.cmake OPTIONAL)
+include(cmake/sanitizers.cmake)
 
 # Only the headers: the runtime is opened with dlopen.
 find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/rocm

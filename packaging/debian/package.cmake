@@ -20,7 +20,7 @@ Only programs that ask for Gangway get it: those started by `gangway run` or
 under its environment module, and those linked with it.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "gcc-offload-nvptx, gcc-offload-amdgcn, environment-modules | lmod")
+  "gcc-offload-nvptx, gcc-offload-amdgcn, libdw1, environment-modules | lmod")
 if(GANGWAY_SOFTWARE_DRIVERS)
   # The software HSA driver opens it to decode machine code. Nothing else needs it.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libllvm19)

@@ -21,6 +21,7 @@ NEEDS = {
     "lit": "lit",
     "libgomp": "lit",
     "kit": "lit",
+    "package": "lit",
     "demo": "build",
 }
 LIBGOMP_COLUMNS = ["gcc14-cuda", "gcc14-hsa", "gcc12-cuda", "gcc16-cuda"]
@@ -29,6 +30,7 @@ CONFORMANCE = [
     "versions",
     *(f"llvm-{device}" for device in llvm_suite.DEVICES),
     *LIBGOMP_COLUMNS,
+    "source",
 ]
 SKIP_STATUS = 77
 # The toolchains that only `./dev conformance` needs, besides GCC 13, 15 and 16.
@@ -47,11 +49,11 @@ def preparation(*command: str) -> Stage:
     return stage
 
 
-def script(*command: str) -> Stage:
+def script(*command: str, seconds: int = suites.HANG_SECONDS) -> Stage:
     """A stage that counts as one test. To be skipped, it prints why and exits with SKIP_STATUS."""
 
     def stage() -> list[Result]:
-        status, output = run(command, seconds=suites.HANG_SECONDS)
+        status, output = run(command, seconds=seconds)
         last_line = output.strip().rpartition("\n")[2]
         if status == SKIP_STATUS:
             return [Result(command[0], Verdict.SKIPPED, last_line)]
@@ -87,6 +89,7 @@ def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19"),
         "libgomp": libgomp_sample,
         "kit": script("scripts/hardware-kit-test", "build"),
+        "package": script("scripts/package-test", "build"),
         "demo": script("scripts/demo"),
     }
     return stages | {part: checks[part] for part in NEEDS if part in parts}
@@ -112,6 +115,7 @@ def conformance_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
     checks: dict[str, Stage] = {
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
         "versions": lambda: suites.lit_tests(f"compilers={others}", only="[cf]lang"),
+        "source": script("scripts/source-test", seconds=3600),
     }
     for device in llvm_suite.DEVICES:
         checks[f"llvm-{device}"] = functools.partial(llvm_suite.check, device, toolchains)
