@@ -1,5 +1,7 @@
 // A child gets a device if it was forked before the drivers started, and otherwise never touches
 // its parent's.
+// libomp 16 aborts at the exit of a forked child, in a program without devices too.
+// UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: export FATAL_STATUS=%if clang %{134%} %else %{1%}
 // RUN: cure='cure: .*forked child'
