@@ -10,8 +10,10 @@ constexpr std::uint64_t most_local_bytes = 512 << 10;
 /// How often parted lanes may poll before those that wait to rejoin them are let go.
 constexpr unsigned patience = 256;
 
-/// A launch would otherwise spend most of its time faulting in fresh register stacks.
-thread_local std::vector<Registers> spare_registers;
+/// A launch would otherwise spend most of its time faulting in fresh register stacks. The threads
+/// that run kernels never end, and to register a destructor would take the loader's lock, which a
+/// library's constructor holds while it waits for its kernel.
+thread_local std::vector<Registers> &spare_registers = *new std::vector<Registers>;
 constexpr std::size_t most_spare_registers = 128;
 
 } // namespace

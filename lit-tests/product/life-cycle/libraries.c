@@ -57,19 +57,7 @@ static void visit(const char *name, int device) {
   close_library(library, name);
 }
 
-/// The software CUDA device takes the loader's lock at its first kernel, so that one can't run
-/// while a constructor waits for the device.
-static void run_first_kernel(void) {
-  setenv("LAZY", "1", 1);
-  visit("./libtwo.so", 0);
-  unsetenv("LAZY");
-}
-
 static int once(void) {
-#ifdef __clang__
-  if (is_cuda())
-    run_first_kernel();
-#endif
   visit("./libone.so", 0);
   return on_device;
 }
@@ -95,8 +83,6 @@ static void *keep_visiting(void *name) {
 }
 
 static int two_threads(void) {
-  if (is_cuda())
-    run_first_kernel();
   pthread_t other;
   EXPECT_EQUAL(pthread_create(&other, NULL, keep_visiting, "./libone.so"), 0);
   keep_visiting("./libtwo.so");

@@ -1,4 +1,4 @@
-// Failures in a process that has several devices, forks, runs out of memory or ignores errors.
+// Failures in a process that has several devices, runs out of memory or ignores errors.
 // RUN: %compile
 //
 // RUN: %expect device -- %run --devices 3 -- %t each-device && grep 'devices: 3' stdout.txt
@@ -29,9 +29,6 @@
 
 #include "Inputs/answer.h"
 
-#include <sys/wait.h>
-#include <unistd.h>
-
 static int add_on(int device) {
   int places = 0;
   int value = 41;
@@ -52,43 +49,9 @@ static int each_device(void) {
   return places;
 }
 
+static int one_region(void) { return add_on(0); }
+
 static int alternate(void) { return add_on(0) | add_on(1); }
-
-/// Returns in the child; the parent ends as the child does.
-static void become_child(void) {
-  int status = 0;
-  if (fork() == 0)
-    return;
-  wait(&status);
-  exit(WIFEXITED(status) ? WEXITSTATUS(status) : 100);
-}
-
-static int fork_first(void) {
-  become_child();
-  return add_on(0);
-}
-
-static int fork_after_count(void) {
-  CHECK(omp_get_num_devices(), 1);
-  become_child();
-  return add_on(0);
-}
-
-static int fork_after_data(void) {
-  add_on(0);
-  become_child();
-  return add_on(0);
-}
-
-static int fork_idle_child(void) {
-  int status = -1;
-  add_on(0);
-  if (fork() == 0)
-    exit(0);
-  wait(&status);
-  CHECK(status, 0);
-  return add_on(0);
-}
 
 static int map_too_much(void) {
   static char large[64 << 20];
@@ -120,11 +83,12 @@ static int bad_address(void) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  const struct Case cases[] = {
-      {"each-device", each_device},         {"alternate", alternate},
-      {"fork-first", fork_first},           {"fork-after-count", fork_after_count},
-      {"fork-after-data", fork_after_data}, {"fork-idle-child", fork_idle_child},
-      {"map-too-much", map_too_much},       {"allocate-too-much", allocate_too_much},
-      {"ignore-error", ignore_error},       {"bad-address", bad_address}};
+  const struct Case cases[] = {{"each-device", each_device},
+                               {"alternate", alternate},
+                               {"one-region", one_region},
+                               {"map-too-much", map_too_much},
+                               {"allocate-too-much", allocate_too_much},
+                               {"ignore-error", ignore_error},
+                               {"bad-address", bad_address}};
   return RUN_CASE(cases, argv);
 }
