@@ -14,6 +14,12 @@ public:
 
   /// Sets the failure's step and verdict, unless it has them already.
   [[gnu::cold]] Verdict rule(Failure &failure, Circumstances circumstances) const;
+  /// The failure with its verdict, to be returned.
+  [[gnu::cold]] std::unexpected<Failure> refuse(Failure failure,
+                                                Circumstances circumstances) const {
+    rule(failure, circumstances);
+    return std::unexpected(std::move(failure));
+  }
   bool in_forked_child() const;
 
   /// Runs the operation until it succeeds or has a verdict other than `retry`. `make_room` runs
@@ -48,6 +54,11 @@ private:
   Overrides overrides_;
   pid_t process_;
 };
+
+/// The program may have a use for such a refusal, and the device is sound.
+inline bool lacks_memory(const Failure &failure) {
+  return failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large;
+}
 
 /// Success, if the verdict was `proceed`.
 inline Result<> unless_excused(Result<> result) {

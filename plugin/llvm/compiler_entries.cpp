@@ -7,6 +7,7 @@
 #include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/nowait.hpp"
 #include "plugin/llvm/tool.hpp"
+#include "plugin/llvm/trace.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -239,6 +239,17 @@ bool has_library_from_20_or_later() {
 
 int device_count() { return static_cast<int>(counted().slots.size()); }
 
+std::string unique_id(int number) {
+  int next = 0;
+  for (const Count &vendor : counted().counts)
+    for (const DeviceFacts &gpu : vendor.devices)
+      if (next++ == number) {
+        const std::string id = vendor.driver->identify(gpu.ordinal).value_or(Identity{}).unique_id;
+        return id.empty() ? "GPU-" + gpu.pci_address : id;
+      }
+  return fmt::format("DEVICE-{}", number);
+}
+
 Target *find_target(std::int64_t number) {
   Devices &devices = counted();
   const std::int64_t count = std::ssize(devices.slots);
@@ -285,14 +296,6 @@ void abort_with(std::string_view report) {
   else
     doom(report);
   abort_process();
-}
-
-std::atomic<std::uint32_t> &info_flags() {
-  static std::atomic<std::uint32_t> flags = [] {
-    const char *value = std::getenv("LIBOMPTARGET_INFO");
-    return value != nullptr ? static_cast<std::uint32_t>(std::strtoll(value, nullptr, 10)) : 0;
-  }();
-  return flags;
 }
 
 } // namespace gangway::llvm

@@ -16,6 +16,8 @@ bool has_library_from_20_or_later();
 
 /// The first call starts the drivers. The host's device number equals the count.
 int device_count();
+/// For a GPU, one that no other has, whatever its number in this process.
+std::string unique_id(int number);
 
 /// The device for a construct or a routine, where -1 is the default device. Null if the work
 /// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
@@ -29,8 +31,5 @@ bool is_inherited(std::int64_t number);
 /// Flushes the program's output, prints the report unless it is empty or there has been one, and
 /// aborts, which is the end that Clang's users and LLVM's tests expect.
 [[noreturn]] void abort_with(std::string_view report);
-
-/// The bits of LIBOMPTARGET_INFO, which `__tgt_set_info_flag` replaces.
-std::atomic<std::uint32_t> &info_flags();
 
 } // namespace gangway::llvm

@@ -34,11 +34,6 @@ int refuse(std::string_view reason) {
   return failed;
 }
 
-/// The program may have a use for a refusal, but for no other failure.
-bool was_refused(const Failure &failure) {
-  return failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large;
-}
-
 void *allocate(size_t bytes, int device, bool is_shared) noexcept {
   return guarded([&]() -> void * {
     if (bytes == 0)
@@ -48,11 +43,12 @@ void *allocate(size_t bytes, int device, bool is_shared) noexcept {
       return std::malloc(bytes);
     if (is_shared) {
       const Result<void *> memory = target->allocate_shared(bytes);
-      return !memory && was_refused(memory.error()) ? nullptr : or_abort(*target, memory);
+      return !memory && lacks_memory(memory.error()) ? nullptr : or_abort(*target, memory);
     }
     const Result<DevicePointer> memory = allocate_data(*target, bytes);
-    return !memory && was_refused(memory.error()) ? nullptr
-                                                  : bytes_at(address_of(or_abort(*target, memory)));
+    return !memory && lacks_memory(memory.error())
+               ? nullptr
+               : bytes_at(address_of(or_abort(*target, memory)));
   });
 }
 
@@ -150,7 +146,7 @@ const std::vector<std::string> &device_identifiers() {
   static const auto *const identifiers = [] {
     auto made = std::make_unique<std::vector<std::string>>();
     for (int device = 0; device < device_count(); ++device)
-      made->push_back(fmt::format("DEVICE-{}", device));
+      made->push_back(unique_id(device));
     made->emplace_back("HOST");
     return made.release();
   }();

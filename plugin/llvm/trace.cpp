@@ -303,4 +303,12 @@ void print_routine_error(std::string_view text) {
   std::fputs(fmt::format("omptarget error: {}\n", text).c_str(), stderr);
 }
 
+std::atomic<std::uint32_t> &info_flags() {
+  static std::atomic<std::uint32_t> flags = [] {
+    const char *value = std::getenv("LIBOMPTARGET_INFO");
+    return value != nullptr ? static_cast<std::uint32_t>(std::strtoll(value, nullptr, 10)) : 0;
+  }();
+  return flags;
+}
+
 } // namespace gangway::llvm

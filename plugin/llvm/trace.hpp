@@ -4,12 +4,16 @@
 
 #include "plugin/llvm/items.hpp"
 
+#include <atomic>
 #include <cstdio>
 
 namespace gangway::llvm {
 
 enum class Construct { region, begin, end, update };
 enum class Direction { to_device, from_device };
+
+/// The bits of LIBOMPTARGET_INFO, which `__tgt_set_info_flag` replaces.
+std::atomic<std::uint32_t> &info_flags();
 
 /// Speaks for one construct on one device. Each function prints only if its bit is set.
 class Trace {

@@ -54,4 +54,8 @@ int main(int count, char **arguments) {
     printf(" list:%s", list != NULL ? list : "unset");
   }
   printf(".\n");
+  // Only Clang's runtime and the later libgomps have it.
+  const char *(*unique_id)(int) = function(NULL, "omp_get_uid_from_device");
+  if (unique_id != NULL)
+    printf("id: %s\n", unique_id(0));
 }
