@@ -89,8 +89,7 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
   if (judge_.rule(failure, circumstances) != Verdict::fatal)
     return;
   // The program may have a use for a refused allocation, and the device is sound.
-  if (failure.step == Step::allocate &&
-      (failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large))
+  if (failure.step == Step::allocate && lacks_memory(failure))
     return;
   // So it is after a request that never reached the driver.
   if (!failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event)
@@ -113,14 +112,12 @@ void Device::take_note(Failure &failure, const Circumstances &circumstances) {
 std::unexpected<Failure> Device::without_retry(Failure failure, Circumstances circumstances) const {
   circumstances.retried = true;
   circumstances.can_shrink = false;
-  judge_.rule(failure, circumstances);
-  return std::unexpected(std::move(failure));
+  return judge_.refuse(std::move(failure), circumstances);
 }
 
 std::unexpected<Failure> Device::refuse(Step step, std::string_view what, std::string_view cure) {
-  Failure failure = Failure::found(Cause::defect, std::string(what), std::string(cure));
-  judge_.rule(failure, {.step = step});
-  return std::unexpected(std::move(failure));
+  return judge_.refuse(Failure::found(Cause::defect, std::string(what), std::string(cure)),
+                       {.step = step});
 }
 
 /// The driver can't do this for the pool's blocks: it sees neither their rounding nor their
@@ -171,7 +168,7 @@ Result<DeviceRange> Device::allocate_from_driver(std::size_t bytes, std::size_t 
   if (start)
     return DeviceRange{*start, capacity};
   Failure &failure = start.error();
-  if (failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large) {
+  if (lacks_memory(failure)) {
     const Result<std::size_t> available = backend_->free_bytes();
     const Lock lock(mutex_);
     failure.detail =

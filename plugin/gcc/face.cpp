@@ -173,8 +173,7 @@ public:
         return {};
       }
       // The program may find out for itself that this much is not to be had.
-      const Cause cause = start.error().cause;
-      if ((cause != Cause::out_of_memory && cause != Cause::too_large) || is_for_mapping(caller))
+      if (!lacks_memory(start.error()) || is_for_mapping(caller))
         return std::unexpected(start.error());
       log(LogLevel::info, explain("the allocation returns NULL", start.error()));
       return {};

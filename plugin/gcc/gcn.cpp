@@ -194,13 +194,12 @@ public:
     const unsigned waves = waves_per_unit * std::max(device_.facts().multiprocessors, 1);
     const unsigned most = region.kernel.facts.max_threads / wave_size;
     if (region.fixed.workers > most)
-      return judge_.attempt({.step = Step::launch}, [&]() -> Result<Dimensions> {
-        return std::unexpected(
-            Failure::found(Cause::launch_too_large,
-                           fmt::format("it has {} workers, and the GPU has registers for {}",
-                                       region.fixed.workers, most),
-                           "lower num_workers"));
-      });
+      return judge_.refuse(
+          Failure::found(Cause::launch_too_large,
+                         fmt::format("it has {} workers, and the GPU has registers for {}",
+                                     region.fixed.workers, most),
+                         "lower num_workers"),
+          {.step = Step::launch});
     const unsigned usual = wanted.gangs != 0 ? waves / wanted.gangs : 8;
     const unsigned workers = std::clamp(wanted.workers != 0 ? wanted.workers : usual, 1U, most);
     return Dimensions{wanted.gangs != 0 ? wanted.gangs : waves / workers, workers, wave_size};
@@ -258,13 +257,13 @@ private:
   }
 
   Result<> refuse_thread_limit(std::intptr_t asked, std::intptr_t most) const {
-    return judge_.attempt({.step = Step::launch}, [&]() -> Result<> {
-      return std::unexpected(Failure::found(
-          Cause::launch_too_large,
-          fmt::format("its thread limit is {}, and the GPU has registers for {} of its threads",
-                      asked, most),
-          fmt::format("give it thread_limit({}), or no limit", most)));
-    });
+    return judge_.refuse(
+        Failure::found(
+            Cause::launch_too_large,
+            fmt::format("its thread limit is {}, and the GPU has registers for {} of its threads",
+                        asked, most),
+            fmt::format("give it thread_limit({}), or no limit", most)),
+        {.step = Step::launch});
   }
 
   void warn_of_fewer_teams(const Region &region, std::intptr_t asked, std::uint32_t teams) {

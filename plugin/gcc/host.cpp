@@ -108,11 +108,11 @@ private:
   }
 
   std::unexpected<Failure> refuse(Step step, std::string_view reason) const {
-    Failure failure = Failure::found(
-        Cause::other, fmt::format("the host can't stand in for the failed device: {}", reason),
-        "mend the device, or run on the host from the start with OMP_TARGET_OFFLOAD=disabled");
-    process_.judge.rule(failure, {.step = step, .host_can_take_over = false});
-    return std::unexpected(std::move(failure));
+    return process_.judge.refuse(
+        Failure::found(
+            Cause::other, fmt::format("the host can't stand in for the failed device: {}", reason),
+            "mend the device, or run on the host from the start with OMP_TARGET_OFFLOAD=disabled"),
+        {.step = step, .host_can_take_over = false});
   }
 
   Device &device_;

@@ -40,8 +40,7 @@ public:
       const Result<std::byte *> block =
           kind == Kind::pinned ? own.allocate_pinned(bytes) : own.allocate_managed(bytes);
       // The program's allocator has a trait that says what follows.
-      if (!block &&
-          (block.error().cause == Cause::out_of_memory || block.error().cause == Cause::too_large))
+      if (!block && lacks_memory(block.error()))
         return {};
       *memory = GANGWAY_TRY(block);
       const std::scoped_lock lock(mutex_);

@@ -203,14 +203,15 @@ public:
     const unsigned most = std::min(with_registers, lanes > warp_size ? most_barriers : UINT_MAX);
     const unsigned workers = wanted.workers != 0 ? wanted.workers : std::max(most, 1U);
     if (workers > most)
-      return process_.judge.attempt({.step = Step::launch}, [&]() -> Result<Dimensions> {
-        return std::unexpected(Failure::found(
-            Cause::launch_too_large,
-            fmt::format("The Nvidia accelerator has insufficient {}resources for {} workers with a "
-                        "vector length of {}; it has them for {}",
-                        workers <= with_registers ? "barrier " : "", workers, lanes, most),
-            "lower num_workers or vector_length, or GOMP_OPENACC_DIM"));
-      });
+      return process_.judge.refuse(
+          Failure::found(
+              Cause::launch_too_large,
+              fmt::format(
+                  "The Nvidia accelerator has insufficient {}resources for {} workers with a "
+                  "vector length of {}; it has them for {}",
+                  workers <= with_registers ? "barrier " : "", workers, lanes, most),
+              "lower num_workers or vector_length, or GOMP_OPENACC_DIM"),
+          {.step = Step::launch});
     // Twice what the GPU holds at once.
     const unsigned each = 2 * std::clamp(2048 / (workers * lanes), 1U, 32U);
     return Dimensions{wanted.gangs != 0 ? wanted.gangs : each * device_.facts().multiprocessors,

@@ -29,9 +29,8 @@ std::string describe_kernel(const std::string &name) {
 } // namespace
 
 std::unexpected<Failure> Slot::refuse(Step step, const char *what, const char *cure) const {
-  Failure failure = Failure::found(Cause::defect, what, cure);
-  process_.judge.rule(failure, {.step = step, .host_can_take_over = false});
-  return std::unexpected(std::move(failure));
+  return process_.judge.refuse(Failure::found(Cause::defect, what, cure),
+                               {.step = step, .host_can_take_over = false});
 }
 
 Result<> Slot::check_odd_addresses(const void *device, const void *host) {
@@ -144,13 +143,13 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor,
   }
   // Setting such a variable for one device would change it for the one that the host stands in for.
   if (host_stands_in && slots_opened > 1 && !image->variables.empty()) {
-    Failure failure = Failure::found(
-        Cause::other,
-        "the host can't stand in for one of several devices: each needs its own copy of the "
-        "`declare target` variables",
-        fmt::format("mend the device, or hide it with {}", visibility_variable(facts_.vendor)));
-    process_.judge.rule(failure, {.step = Step::load, .host_can_take_over = false});
-    return std::unexpected(std::move(failure));
+    return process_.judge.refuse(
+        Failure::found(
+            Cause::other,
+            "the host can't stand in for one of several devices: each needs its own copy of the "
+            "`declare target` variables",
+            fmt::format("mend the device, or hide it with {}", visibility_variable(facts_.vendor))),
+        {.step = Step::load, .host_can_take_over = false});
   }
   for (Region &region : image->regions) {
     region.slot = this;

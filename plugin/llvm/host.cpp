@@ -54,11 +54,11 @@ public:
 
   Result<> load(LoadedImage &image, const Circumstances &circumstances) override {
     const auto refuse = [&](std::string what) {
-      Failure failure = Failure::found(
-          Cause::wrong_image, std::move(what),
-          "check that /proc is mounted, and that the image's own libraries are found");
-      judge_.rule(failure, circumstances);
-      return std::unexpected(std::move(failure));
+      return judge_.refuse(
+          Failure::found(
+              Cause::wrong_image, std::move(what),
+              "check that /proc is mounted, and that the image's own libraries are found"),
+          circumstances);
     };
     // The file stays open, because the loader would take another with the same name for this one.
     image.file = memfd_create("device image", MFD_CLOEXEC);
@@ -112,9 +112,8 @@ public:
     constexpr std::size_t few = 16;
     constexpr std::size_t many = 512;
     const auto refuse = [&](std::string what, std::string cure) {
-      Failure failure = Failure::found(Cause::too_large, std::move(what), std::move(cure));
-      judge_.rule(failure, {.step = Step::launch});
-      return std::unexpected(std::move(failure));
+      return judge_.refuse(Failure::found(Cause::too_large, std::move(what), std::move(cure)),
+                           {.step = Step::launch});
     };
     if (!request.is_flat())
       return refuse("its teams or threads have more than one dimension",

@@ -1,8 +1,7 @@
 #include "plugin/llvm/mapping.hpp"
 
 #include "plugin/llvm/devices.hpp"
-
-#include <strings.h>
+#include "text/values.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -25,9 +24,7 @@ bool has_one_user(const Mapping &mapping) {
 bool always_attaches() {
   static const bool always = [] {
     const char *value = std::getenv("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS");
-    return value != nullptr &&
-           std::ranges::any_of(std::array{"1", "true", "on", "yes"},
-                               [&](const char *word) { return strcasecmp(value, word) == 0; });
+    return value != nullptr && text::parse_switch(value).value_or(false);
   }();
   return always;
 }

@@ -249,11 +249,10 @@ Result<> Slot::launch(const LaunchRequest &request) {
   Region *const region = found != regions_.end() ? found->second : nullptr;
   lock.unlock();
   if (region == nullptr) [[unlikely]] {
-    Failure failure =
+    return judge_.refuse(
         Failure::found(Cause::defect, "no registered image has this region",
-                       "link the program with the same offload flags that it was compiled with");
-    judge_.rule(failure, {.step = Step::launch});
-    return std::unexpected(std::move(failure));
+                       "link the program with the same offload flags that it was compiled with"),
+        {.step = Step::launch});
   }
   Result<> result = convention_->launch(*region, request);
   if (!result && result.error().cause != Cause::kernel_fault)
