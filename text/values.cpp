@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 namespace gangway::text {
 namespace {
@@ -24,6 +25,12 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+bool is_too_long(std::string_view word) { return trim(word).size() > longest_word; }
+
+std::unexpected<std::string> too_long(std::size_t limit) {
+  return std::unexpected(fmt::format("expected at most {} bytes", limit));
 }
 
 struct Quantity {
@@ -73,7 +80,17 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
 }
 
+Parsed<std::vector<std::string_view>> parse_list(std::string_view text) {
+  if (text.size() > longest_list)
+    return too_long(longest_list);
+  if (std::cmp_greater_equal(std::ranges::count(text, ','), most_list_items))
+    return std::unexpected(fmt::format("expected at most {} items", most_list_items));
+  return split(text, ',');
+}
+
 Parsed<bool> parse_switch(std::string_view text) {
+  if (is_too_long(text))
+    return too_long(longest_word);
   const std::string word = lower_case(trim(text));
   if (word == "1" || word == "on" || word == "true" || word == "yes")
     return true;
@@ -84,6 +101,8 @@ Parsed<bool> parse_switch(std::string_view text) {
 
 Parsed<std::uint64_t> parse_number(std::string_view text, std::uint64_t lowest,
                                    std::uint64_t highest) {
+  if (is_too_long(text))
+    return too_long(longest_word);
   const std::string word = lower_case(trim(text));
   const bool hexadecimal = word.starts_with("0x");
   const char *end = word.data() + word.size();
@@ -96,6 +115,8 @@ Parsed<std::uint64_t> parse_number(std::string_view text, std::uint64_t lowest,
 }
 
 Parsed<std::uint64_t> parse_size(std::string_view text) {
+  if (is_too_long(text))
+    return too_long(longest_word);
   const auto refusal = std::unexpected("expected a size such as 4096, 512M or 2 GiB");
   const std::optional<Quantity> quantity = parse_quantity(text);
   if (!quantity)
@@ -119,6 +140,8 @@ Parsed<std::uint64_t> parse_size(std::string_view text) {
 }
 
 Parsed<std::chrono::nanoseconds> parse_duration(std::string_view text) {
+  if (is_too_long(text))
+    return too_long(longest_word);
   // The micro sign and the Greek letter look alike.
   constexpr std::pair<std::string_view, double> units[] = {
       {"ns", 1}, {"us", 1e3}, {"\u00b5s", 1e3}, {"\u03bcs", 1e3}, {"ms", 1e6}, {"s", 1e9}};
@@ -140,6 +163,8 @@ Parsed<std::chrono::nanoseconds> parse_duration(std::string_view text) {
 }
 
 Parsed<std::size_t> parse_choice(std::string_view text, std::span<const std::string_view> choices) {
+  if (is_too_long(text))
+    return too_long(longest_word);
   const auto found = std::ranges::find(choices, lower_case(trim(text)));
   if (found == choices.end())
     return std::unexpected(fmt::format("expected one of {}", fmt::join(choices, ", ")));
@@ -161,6 +186,8 @@ std::string_view closest(std::string_view word, std::span<const std::string_view
   std::string_view best;
   std::size_t best_distance = 4;
   for (const std::string_view candidate : candidates) {
+    if (word.size() >= candidate.size() + best_distance)
+      continue;
     const std::size_t distance = edit_distance(lower_case(word), lower_case(candidate));
     if (distance < best_distance) {
       best = candidate;

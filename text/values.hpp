@@ -15,11 +15,20 @@ namespace gangway::text {
 template <class T>
 using Parsed = std::expected<T, std::string>;
 
+/// The longest switch, number, size, duration or choice, without the blanks around it.
+inline constexpr std::size_t longest_word = 1024;
+/// The longest list, which is as much as Linux passes in one variable, and the most items in one.
+inline constexpr std::size_t longest_list = 128 << 10;
+inline constexpr std::size_t most_list_items = 4096;
+
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// The trimmed parts between separators. Empty parts are kept; blank text has no parts.
 std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The items of a comma-separated list, as `split` gives them, if it is within the limits.
+Parsed<std::vector<std::string_view>> parse_list(std::string_view text);
 
 /// 1, on, true, yes; 0, off, false, no.
 Parsed<bool> parse_switch(std::string_view text);

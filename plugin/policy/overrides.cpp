@@ -105,8 +105,11 @@ text::Parsed<Rule> parse_rule(std::string_view item) {
 } // namespace
 
 text::Parsed<Overrides> Overrides::parse(std::string_view list) {
+  const auto items = text::parse_list(list);
+  if (!items)
+    return std::unexpected(items.error());
   Overrides overrides;
-  for (const std::string_view item : text::split(list, ',')) {
+  for (const std::string_view item : *items) {
     if (item.empty())
       continue;
     const auto rule = parse_rule(item);

@@ -36,8 +36,11 @@ text::Parsed<int> parse_code(std::string_view word, Vendor vendor) {
 
 text::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor,
                                          std::span<const std::string_view> calls) {
+  const auto items = text::parse_list(list);
+  if (!items)
+    return std::unexpected(items.error());
   FaultPlan plan;
-  for (const std::string_view item : text::split(list, ',')) {
+  for (const std::string_view item : *items) {
     if (vendor_of(item) != vendor)
       continue;
     const auto parts = text::split(item, ':');

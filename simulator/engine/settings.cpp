@@ -9,17 +9,21 @@ namespace gangway::simulator {
 namespace {
 
 text::Parsed<Architectures> parse_architectures(std::string_view list) {
+  const auto items = text::parse_list(list);
+  if (!items)
+    return std::unexpected(items.error());
   std::vector<int> capabilities;
   std::vector<AmdCard> cards;
-  for (const std::string_view item : text::split(list, ',')) {
+  std::optional<bool> xnack;
+  for (const std::string_view item : *items) {
     const std::string name = text::lower_case(item);
     if (name.starts_with("gfx")) {
       const auto card = AmdCard::parse(name);
       if (!card)
         return std::unexpected(card.error());
-      for (const AmdCard &earlier : cards)
-        if (earlier.xnack && card->xnack && earlier.xnack != card->xnack)
-          return std::unexpected("a process has one XNACK mode for all of its GPUs");
+      if (xnack && card->xnack && xnack != card->xnack)
+        return std::unexpected("a process has one XNACK mode for all of its GPUs");
+      xnack = xnack ? xnack : card->xnack;
       cards.push_back(*card);
       continue;
     }
@@ -37,8 +41,11 @@ text::Parsed<Architectures> parse_architectures(std::string_view list) {
 
 text::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
   constexpr std::string_view modes[] = {"default", "prohibited"};
+  const auto items = text::parse_list(list);
+  if (!items)
+    return std::unexpected(items.error());
   std::vector<bool> prohibited;
-  for (const std::string_view item : text::split(list, ',')) {
+  for (const std::string_view item : *items) {
     const auto mode = text::parse_choice(item, modes);
     if (!mode)
       return std::unexpected(mode.error());
