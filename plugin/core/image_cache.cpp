@@ -136,18 +136,23 @@ std::optional<std::string> ImageCache::find(const Key &key) const {
   struct stat status{};
   if (file == nullptr || fstat(fileno(file.get()), &status) != 0)
     return std::nullopt;
-  Header header;
-  std::string image;
-  const auto size = static_cast<std::uint64_t>(status.st_size);
-  if (S_ISREG(status.st_mode) && size >= sizeof header && size <= limit_ &&
-      std::fread(&header, sizeof header, 1, file.get()) == 1) {
-    image.resize(size - sizeof header);
-    image.resize(std::fread(image.data(), 1, image.size(), file.get()));
-  }
-  if (header != Header::of(key, image)) {
-    log(LogLevel::info, fmt::format("{}/{} is damaged, and is not used", folder_, name_of(key)));
+  const auto refuse = [&](std::string_view flaw) {
+    log(LogLevel::info, fmt::format("{}/{} is {}, and is not used", folder_, name_of(key), flaw));
     return std::nullopt;
-  }
+  };
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (size > limit_)
+    return refuse(fmt::format("larger than the cache's limit of {} bytes", limit_));
+  Header header;
+  // All but the checksum is compared first, so that a stray large file is not read.
+  if (!S_ISREG(status.st_mode) || size < sizeof header ||
+      std::fread(&header, sizeof header, 1, file.get()) != 1 ||
+      header != Header{.key = key, .size = size - sizeof header, .checksum = header.checksum})
+    return refuse("damaged");
+  std::string image(header.size, '\0');
+  image.resize(std::fread(image.data(), 1, image.size(), file.get()));
+  if (header != Header::of(key, image))
+    return refuse("damaged");
   if (std::time(nullptr) - status.st_mtim.tv_sec > seconds_between_marks)
     futimens(fileno(file.get()), nullptr);
   return image;
