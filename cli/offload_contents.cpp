@@ -1,8 +1,10 @@
 #include "cli/offload_contents.hpp"
 
+#include "cli/refusal.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <elf.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cstring>
@@ -12,6 +14,17 @@ namespace gangway::cli {
 namespace {
 
 using Addresses = std::set<std::uint64_t>;
+
+[[noreturn]] void refuse(const ProgramFile &file, std::string_view why) {
+  throw Refusal(fmt::format("can't examine '{}': {}", file.path, why));
+}
+
+/// Each of them may cost a pass over the file.
+Addresses within_limit(const ProgramFile &file, Addresses candidates) {
+  if (candidates.size() > most_images)
+    refuse(file, fmt::format("it has more than the limit of {} images", most_images));
+  return candidates;
+}
 
 Addresses places_of(const ProgramFile &file, std::string_view pattern) {
   Addresses places;
@@ -85,12 +98,17 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
     return image::read<unsigned>(file.at(address), 0);
   };
   const Addresses tables = words.pointers_to(places_of(file, "// BEGIN PREAMBLE\n"));
-  for (const std::uint64_t descriptor : words.pointers_to(tables)) {
+  text::Allowance allowance(file.size);
+  for (const std::uint64_t descriptor : within_limit(file, words.pointers_to(tables))) {
     const unsigned count = count_at(descriptor + 8);
     std::vector<std::string_view> texts;
     for (std::uint64_t entry = words.at(descriptor); texts.size() < count; entry += 16) {
       const std::string_view text = file.at(words.at(entry)).substr(0, words.at(entry + 8));
-      if (!text.ends_with('\0') || !text.contains(".version"))
+      if (!text.ends_with('\0'))
+        break;
+      if (!allowance.take(text.size()))
+        refuse(file, text::Allowance::exceeded);
+      if (!text.contains(".version"))
         break;
       texts.push_back(text);
     }
@@ -105,20 +123,28 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
 }
 
 void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
-  for (const std::uint64_t place : places_of(file, ELFMAG)) {
-    if (const auto code = image::AmdCodeObject::at(file.at(place)); !code || !code->is_libgomps())
-      continue;
-    // The offsets are those of Descriptor in plugin/gcc/gcn.cpp, which points to the code object's
-    // size and address.
-    for (const std::uint64_t pointer : words.pointers_to({place}))
-      for (const std::uint64_t descriptor : words.pointers_to({pointer - 8})) {
-        contents.amd_files = {file.at(place).substr(0, words.at(pointer - 8))};
-        // Two of the kernels run constructors and destructors.
-        contents.kernel_count = std::max(image::read<unsigned>(file.at(descriptor + 8), 0), 2U) - 2;
-        contents.requirements |= requirements_before(words, descriptor);
-        contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
-      }
+  Addresses objects;
+  text::Allowance allowance(file.size);
+  for (const std::uint64_t place : places_of(file, ELFMAG))
+    if (const auto code = image::AmdCodeObject::at(file.at(place), allowance);
+        code && code->is_libgomps())
+      objects.insert(place);
+  if (allowance.is_exceeded())
+    refuse(file, text::Allowance::exceeded);
+  // The offsets are those of Descriptor in plugin/gcc/gcn.cpp, which points to the code object's
+  // size and address.
+  Addresses records;
+  for (const std::uint64_t pointer : words.pointers_to(within_limit(file, objects)))
+    records.insert(pointer - 8);
+  for (const std::uint64_t descriptor : words.pointers_to(records)) {
+    const std::uint64_t record = words.at(descriptor);
+    contents.amd_files = {file.at(words.at(record + 8)).substr(0, words.at(record))};
+    // Two of the kernels run constructors and destructors.
+    contents.kernel_count = std::max(image::read<unsigned>(file.at(descriptor + 8), 0), 2U) - 2;
+    contents.requirements |= requirements_before(words, descriptor);
   }
+  if (!contents.amd_files.empty())
+    contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
 }
 
 } // namespace
@@ -136,6 +162,8 @@ OffloadContents OffloadContents::of(const ProgramFile &file) {
     return contents;
   for (const ProgramFile::Segment &segment : file.segments)
     contents.images.search(segment.bytes);
+  if (contents.images.exceeded_allowance)
+    refuse(file, text::Allowance::exceeded);
   const Words words(file);
   if (contents.images.ptx_target != 0)
     read_nvptx_image(file, words, contents);
@@ -156,8 +184,11 @@ std::optional<llvm::Library> llvm_library_of(const ProgramFile &file) {
   const Words words(file);
   llvm::Library library{.path = file.path};
   std::string_view table;
-  for (const std::uint64_t container : containers) {
+  text::Allowance allowance(file.size);
+  for (const std::uint64_t container : within_limit(file, containers)) {
     const std::string_view bytes = file.at(container).substr(0, words.at(container + 8));
+    if (!allowance.take(bytes.size()))
+      refuse(file, text::Allowance::exceeded);
     const auto image = image::LlvmImage::identify(bytes);
     if (image.bytes.empty())
       continue;

@@ -8,6 +8,10 @@
 
 namespace gangway::cli {
 
+/// The most places in one file that look like an image of one kind, or like its descriptor. Beyond
+/// that, or beyond the file's `text::Allowance`, both functions here throw Refusal.
+inline constexpr std::size_t most_images = 256;
+
 struct OffloadContents {
   bool has_regions = false;
   bool has_variables = false;

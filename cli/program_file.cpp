@@ -74,18 +74,18 @@ std::expected<ProgramFile, ProgramFile::Unreadable> ProgramFile::read(const std:
                 : objection_to({start, static_cast<std::size_t>(count)});
   ProgramFile file;
   file.path = path;
-  std::size_t size = 0;
   const char *bytes = nullptr;
   if (!objection) {
     elf_version(EV_CURRENT);
     file.elf_.reset(elf_begin(descriptor, ELF_C_READ_MMAP, nullptr));
-    bytes = elf_rawfile(file.elf_.get(), &size);
+    bytes = elf_rawfile(file.elf_.get(), &file.size);
     elf_cntl(file.elf_.get(), ELF_C_FDDONE);
   }
   close(descriptor);
   if (objection)
     return std::unexpected(*objection);
-  if (std::string why = bytes != nullptr ? file.read_headers({bytes, size}) : damaged("headers");
+  if (std::string why =
+          bytes != nullptr ? file.read_headers({bytes, file.size}) : damaged("headers");
       !why.empty())
     return std::unexpected(Unreadable{std::move(why)});
   return file;
@@ -102,6 +102,7 @@ std::string ProgramFile::read_headers(std::string_view file) {
     return cut_short;
   is_position_independent = header.e_type == ET_DYN;
 
+  text::Allowance allowance(file.size());
   GElf_Phdr dynamic{};
   for (int index = 0; index < header.e_phnum; ++index) {
     GElf_Phdr segment;
@@ -111,6 +112,8 @@ std::string ProgramFile::read_headers(std::string_view file) {
       continue;
     if (!fits(file, segment.p_offset, segment.p_filesz))
       return cut_short;
+    if (!allowance.take(segment.p_filesz))
+      return text::Allowance::exceeded;
     const std::string_view bytes = file.substr(segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_LOAD)
       segments.push_back({segment.p_vaddr, bytes, segment.p_flags});
@@ -119,29 +122,37 @@ std::string ProgramFile::read_headers(std::string_view file) {
     else if (segment.p_type == PT_DYNAMIC)
       dynamic = segment;
   }
+  if (segments.size() > most_segments)
+    return fmt::format("it has more than the limit of {} segments to load", most_segments);
   if (std::ranges::none_of(segments,
                            [](const Segment &each) { return (each.flags & PF_X) != 0; }) &&
       dynamic.p_filesz == 0)
     return "it holds no code; is it a file of debugging symbols?";
 
-  std::size_t names = 0;
-  if (elf_getshdrstrndx(elf_.get(), &names) != 0)
+  // Not `elf_strptr`, which unpacks a compressed table to whatever size that claims.
+  std::string_view names;
+  if (std::size_t index = 0; elf_getshdrstrndx(elf_.get(), &index) != 0)
     return damaged("section headers");
+  else if (GElf_Shdr table; gelf_getshdr(elf_getscn(elf_.get(), index), &table) != nullptr &&
+                            table.sh_type == SHT_STRTAB &&
+                            fits(file, table.sh_offset, table.sh_size))
+    names = file.substr(table.sh_offset, table.sh_size);
   for (Elf_Scn *section = nullptr; (section = elf_nextscn(elf_.get(), section)) != nullptr;) {
     GElf_Shdr entry;
-    const char *name = gelf_getshdr(section, &entry) != nullptr
-                           ? elf_strptr(elf_.get(), names, entry.sh_name)
-                           : nullptr;
-    if (name == nullptr)
+    if (gelf_getshdr(section, &entry) == nullptr || entry.sh_name >= names.size())
       return damaged("section headers");
+    const std::string_view name = up_to_null(names.substr(entry.sh_name));
+    if (!allowance.take(name.size()))
+      return text::Allowance::exceeded;
     sections[name] = entry.sh_size;
   }
-  return dynamic.p_filesz != 0 ? read_dynamic(dynamic.p_offset, dynamic.p_filesz) : "";
+  return dynamic.p_filesz != 0 ? read_dynamic(dynamic.p_offset, dynamic.p_filesz, allowance) : "";
 }
 
-std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t size) {
+std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t bytes,
+                                      text::Allowance &allowance) {
   Elf_Data *data =
-      elf_getdata_rawchunk(elf_.get(), static_cast<std::int64_t>(offset), size, ELF_T_DYN);
+      elf_getdata_rawchunk(elf_.get(), static_cast<std::int64_t>(offset), bytes, ELF_T_DYN);
   std::vector<GElf_Dyn> entries;
   for (GElf_Dyn entry;
        gelf_getdyn(data, static_cast<int>(entries.size()), &entry) != nullptr && entry.d_tag != 0;)
@@ -162,6 +173,8 @@ std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t size) {
     if (entry.d_un.d_val >= names_.size())
       return damaged("dynamic entries");
     const std::string_view name = up_to_null(names_.substr(entry.d_un.d_val));
+    if (!allowance.take(name.size()))
+      return text::Allowance::exceeded;
     if (tag == DT_NEEDED)
       needed.push_back(name);
     else if (tag == DT_SONAME)
@@ -169,6 +182,8 @@ std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t size) {
     else
       (tag == DT_RPATH ? rpath : runpath) = name;
   }
+  if (needed.size() > most_needed_libraries)
+    return fmt::format("it needs more than the limit of {} libraries", most_needed_libraries);
   if (runpath)
     rpath.reset();
   return {};

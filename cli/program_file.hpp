@@ -1,6 +1,8 @@
 /// An executable or a shared library, read as data: nothing of it is loaded or run.
 #pragma once
 
+#include "text/allowance.hpp"
+
 #include <cstdint>
 #include <expected>
 #include <map>
@@ -16,6 +18,9 @@ namespace gangway::cli {
 /// Its views point into the mapped file, and last as long as it does.
 class ProgramFile {
 public:
+  static constexpr std::size_t most_segments = 256;
+  static constexpr std::size_t most_needed_libraries = 16384;
+
   struct Unreadable {
     /// A clause such as "it is cut short".
     std::string why;
@@ -31,6 +36,7 @@ public:
   };
 
   std::string path;
+  std::size_t size = 0;
   bool is_position_independent = false;
   std::vector<Segment> segments;
   /// Sizes by name; empty if the section headers were stripped.
@@ -55,7 +61,7 @@ private:
     void operator()(Elf *elf) const;
   };
   std::string read_headers(std::string_view file);
-  std::string read_dynamic(std::uint64_t offset, std::size_t size);
+  std::string read_dynamic(std::uint64_t offset, std::size_t bytes, text::Allowance &allowance);
 
   std::unique_ptr<Elf, Closer> elf_;
   std::string_view names_;

@@ -78,12 +78,19 @@ bool AmdTarget::runs_on(std::span<const std::string> instruction_sets) const {
 }
 
 std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
+  text::Allowance allowance(bytes.size());
+  return at(bytes, allowance);
+}
+
+std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes, text::Allowance &allowance) {
   const std::optional<AmdTarget> target = AmdTarget::of_file(bytes);
   if (!target)
     return std::nullopt;
   AmdCodeObject object;
   object.target_ = *target;
-  object.symbols_ = defined_symbols(bytes);
+  object.symbols_ = defined_symbols(bytes, allowance);
+  if (allowance.is_exceeded())
+    return std::nullopt;
   object.comment_ = section_named(bytes, ".comment");
   return object;
 }

@@ -33,8 +33,10 @@ struct AmdTarget {
 /// the file's end, and must outlive this.
 class AmdCodeObject {
 public:
-  /// Empty if the bytes don't start with one.
+  /// Empty if the bytes don't start with one, or it exceeds the allowance, which by default is that
+  /// of the bytes.
   static std::optional<AmdCodeObject> at(std::string_view bytes);
+  static std::optional<AmdCodeObject> at(std::string_view bytes, text::Allowance &allowance);
 
   const AmdTarget &target() const { return target_; }
   /// Empty unless the loader will find this symbol.

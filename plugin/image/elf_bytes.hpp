@@ -1,5 +1,7 @@
 #pragma once
 
+#include "text/allowance.hpp"
+
 #include <cstdint>
 #include <string_view>
 #include <vector>
@@ -36,8 +38,10 @@ struct Symbol {
 /// These take a 64-bit ELF file in memory. Every read is checked against the bytes, which may go on
 /// beyond the file's end, and must outlive the results.
 ///
-/// What the file defines in its dynamic symbol table, or if it has none, in the other.
-std::vector<Symbol> defined_symbols(std::string_view file);
+/// What the file defines in its dynamic symbol table, or if it has none, in the other. The table
+/// of sections, and the symbols with their names, are taken from the allowance; the list is empty
+/// if they exceed it.
+std::vector<Symbol> defined_symbols(std::string_view file, text::Allowance &allowance);
 /// Empty if there is no such section.
 std::string_view section_named(std::string_view file, std::string_view name);
 

@@ -1,6 +1,9 @@
 #include "plugin/image/elf_file.hpp"
 
+#include "text/allowance.hpp"
+
 #include <elf.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -24,7 +27,8 @@ struct Closer {
 
 std::expected<std::vector<Section>, std::string> read_sections(const std::string &path) {
   const std::unique_ptr<std::FILE, Closer> file(std::fopen(path.c_str(), "rbe"));
-  if (!file)
+  struct stat status{};
+  if (!file || fstat(fileno(file.get()), &status) != 0)
     return std::unexpected(std::strerror(errno));
   Elf64_Ehdr header{};
   const bool whole = read_at(file.get(), 0, &header, 1);
@@ -41,16 +45,22 @@ std::expected<std::vector<Section>, std::string> read_sections(const std::string
   if (!read_at(file.get(), header.e_shoff, headers.data(), headers.size()))
     return std::unexpected("it is cut short");
   const Elf64_Shdr &name_table = headers[header.e_shstrndx];
-  if (name_table.sh_size > 64 << 20)
+  const auto file_bytes = static_cast<std::uint64_t>(status.st_size);
+  if (name_table.sh_size > file_bytes)
     return std::unexpected("its section headers are damaged");
   std::string names(name_table.sh_size, '\0');
   if (!read_at(file.get(), name_table.sh_offset, names.data(), names.size()))
     return std::unexpected("it is cut short");
 
   std::vector<Section> sections;
-  for (const Elf64_Shdr &section : headers)
-    if (section.sh_name < names.size())
-      sections.push_back({names.c_str() + section.sh_name, section.sh_addr, section.sh_size});
+  text::Allowance allowance(file_bytes);
+  for (const Elf64_Shdr &section : headers) {
+    if (section.sh_name >= names.size())
+      continue;
+    sections.push_back({names.c_str() + section.sh_name, section.sh_addr, section.sh_size});
+    if (!allowance.take(sections.back().name.size()))
+      return std::unexpected(text::Allowance::exceeded);
+  }
   return sections;
 }
 

@@ -40,10 +40,12 @@ void Images::search(std::string_view bytes) {
     ptx_target = std::max(ptx_target, number_after(preamble, ".target", "sm_"));
     ptx_version = std::max(ptx_version, number_after(preamble, ".version", ""));
   });
+  text::Allowance allowance(bytes.size());
   for_each_occurrence(bytes, ELFMAG, [&](std::string_view file) {
-    if (const auto code = AmdCodeObject::at(file); code && code->is_libgomps())
+    if (const auto code = AmdCodeObject::at(file, allowance); code && code->is_libgomps())
       amd_target = code->target();
   });
+  exceeded_allowance = exceeded_allowance || allowance.is_exceeded();
   for_each_occurrence(bytes, "GOACC_parallel", [&](std::string_view) { launches_openacc = true; });
 }
 

@@ -53,8 +53,13 @@ LlvmImage LlvmImage::identify(std::string_view bytes) {
     read_ptx(image);
   } else {
     const auto header = read<Elf64_Ehdr>(bytes, 0);
+    text::Allowance allowance(bytes.size());
+    image.symbols = defined_symbols(bytes, allowance);
+    if (allowance.is_exceeded()) {
+      image.kind = Kind::beyond_allowance;
+      return image;
+    }
     image.amd_target = AmdTarget::of_file(bytes);
-    image.symbols = defined_symbols(bytes);
     if (header.e_machine == EM_CUDA) {
       image.kind = Kind::cubin;
       image.capability = capability_of(header);
@@ -81,6 +86,8 @@ std::string LlvmImage::architecture() const {
     return "sm_" + std::to_string(capability);
   if (kind == Kind::x86_64)
     return "x86-64";
+  if (kind == Kind::beyond_allowance)
+    return std::string("an unknown device (") + text::Allowance::exceeded + ")";
   return kind == Kind::bitcode ? "LLVM bitcode" : "an unknown device";
 }
 

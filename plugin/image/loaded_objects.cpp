@@ -28,8 +28,8 @@ std::span<const T> table_in(const dl_phdr_info &object, const std::vector<Sectio
   if (section == sections.end())
     return {};
   for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum))
-    if (segment.p_type == PT_LOAD && section->address >= segment.p_vaddr &&
-        section->address + section->size <= segment.p_vaddr + segment.p_memsz)
+    if (segment.p_type == PT_LOAD && section->size <= segment.p_memsz &&
+        section->address - segment.p_vaddr <= segment.p_memsz - section->size)
       return {reinterpret_cast<const T *>(object.dlpi_addr + section->address),
               section->size / sizeof(T)};
   return {};

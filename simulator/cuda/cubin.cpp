@@ -33,8 +33,18 @@ public:
         damaged(fmt::format("{} lies beyond its end", what));
       readable_ = mapping->start + mapping->size - start;
     }
+    allowance.reach(offset + size);
+    take(size);
     return {start_ + offset, size};
   }
+
+  void take(std::uint64_t bytes) {
+    if (!allowance.take(bytes))
+      damaged(text::Allowance::exceeded);
+  }
+
+  /// By how far the image is known to reach.
+  text::Allowance allowance{0};
 
 private:
   const char *start_;
@@ -74,7 +84,11 @@ LineTable read_line_table(Image &file, std::string_view sections, std::size_t ow
     }
   }
   const auto section = record_at<Elf64_Shdr>(sections, own);
-  return {file.bytes(section.sh_offset, section.sh_size, "a table of lines"), symbols};
+  LineTable table(file.bytes(section.sh_offset, section.sh_size, "a table of lines"), symbols,
+                  file.allowance);
+  if (file.allowance.is_exceeded())
+    damaged(text::Allowance::exceeded);
+  return table;
 }
 
 } // namespace
@@ -105,6 +119,7 @@ Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
     if (name_end == std::string_view::npos)
       damaged(fmt::format("the name of section {} lies outside the table of names", index));
     const std::string_view name = names.substr(section.sh_name, name_end - section.sh_name);
+    file.take(name.size());
     if (name.starts_with(kernel_prefix)) {
       cubin.kernels.emplace_back(name.substr(kernel_prefix.size()));
     } else if (name.starts_with(text_prefix)) {
@@ -121,12 +136,14 @@ Cubin read_cubin(const char *image, std::optional<std::size_t> size) {
   if (ptx_lines == 0 || source_lines == 0)
     return cubin;
   const LineTable source = read_line_table(file, sections, source_lines);
-  if (source.rows.empty())
+  if (source.is_empty())
     return cubin;
   const LineTable ptx = read_line_table(file, sections, ptx_lines);
-  for (std::size_t index = 0; index < text_names.size(); ++index)
-    cubin.texts[index].source_lines =
-        find_source_lines(text_names[index], cubin.texts[index].ptx, ptx, source);
+  for (std::size_t index = 0; index < text_names.size(); ++index) {
+    const std::span<const LineTable::Row> rows = ptx.rows_of(text_names[index]);
+    file.take(rows.size());
+    cubin.texts[index].source_lines = find_source_lines(cubin.texts[index].ptx, rows, source);
+  }
   return cubin;
 }
 

@@ -2,8 +2,9 @@
 /// here, but with `-lineinfo` they keep the PTX that it was made from.
 #pragma once
 
+#include "simulator/ptx/source_place.hpp"
+
 #include <cstddef>
-#include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -18,8 +19,7 @@ struct BadCubin : std::runtime_error {
 struct Cubin {
   struct Text {
     std::string ptx;
-    /// As for `ptx::Module`.
-    std::map<int, std::string> source_lines;
+    ptx::SourceLines source_lines;
   };
 
   int architecture = 0; ///< 80 for sm_80

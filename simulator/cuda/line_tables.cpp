@@ -1,9 +1,9 @@
 #include "simulator/cuda/line_tables.hpp"
 
 #include <dwarf.h>
-#include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 #include <vector>
 
@@ -43,9 +43,12 @@ struct Reader {
   std::uint64_t offset = 0;
 };
 
+using File = std::shared_ptr<const std::string>;
+using FindFile = std::function<File(std::string_view folder, std::string_view name)>;
+
 /// Of DWARF 2 or 3, which is all that the assembler writes.
 struct Header {
-  explicit Header(Reader &reader) {
+  Header(Reader &reader, const FindFile &find_file) {
     const std::uint64_t version = reader.fixed(2);
     const std::uint64_t length = reader.fixed(4);
     const std::uint64_t program = reader.offset + length;
@@ -63,7 +66,7 @@ struct Header {
       folders.push_back(name + "/");
     for (std::string name; !(name = reader.text()).empty();) {
       const std::string &folder = folders.at(reader.leb128());
-      files.push_back(name.starts_with('/') ? name : folder + name);
+      files.push_back(find_file(name.starts_with('/') ? std::string_view() : folder, name));
       // Its time and size.
       reader.leb128();
       reader.leb128();
@@ -76,18 +79,16 @@ struct Header {
   std::uint64_t line_range;
   /// How many each standard opcode has.
   std::vector<std::uint8_t> operands;
-  std::vector<std::string> files{""};
+  std::vector<File> files{nullptr};
 };
 
 void read_unit(Reader reader, const std::map<std::uint64_t, std::uint64_t> &symbols,
-               LineTable &table) {
-  const Header header(reader);
+               const FindFile &find_file, LineTable::Rows &rows) {
+  const Header header(reader, find_file);
   struct {
     std::uint64_t symbol = 0, address = 0, file = 1, line = 1;
   } at;
-  const auto add_row = [&] {
-    table.rows[{at.symbol, at.address}] = {header.files.at(at.file), at.line};
-  };
+  const auto add_row = [&] { rows[{at.symbol, at.address}] = {header.files.at(at.file), at.line}; };
   while (reader.offset < reader.bytes.size()) {
     const std::uint64_t opcode = reader.byte();
     if (opcode >= header.operands.size()) {
@@ -130,36 +131,58 @@ void read_unit(Reader reader, const std::map<std::uint64_t, std::uint64_t> &symb
 } // namespace
 
 LineTable::LineTable(std::string_view section,
-                     const std::map<std::uint64_t, std::uint64_t> &symbols) {
+                     const std::map<std::uint64_t, std::uint64_t> &symbols,
+                     text::Allowance &allowance) {
+  const FindFile find_file = [&](std::string_view folder, std::string_view name) {
+    if (!allowance.take(folder.size() + name.size()))
+      throw std::out_of_range(text::Allowance::exceeded);
+    const File file = std::make_shared<const std::string>(std::string(folder).append(name));
+    return files_.emplace(*file, file).first->second;
+  };
   try {
     for (Reader reader{section}; reader.offset < section.size();) {
       const std::uint64_t length = reader.fixed(4);
-      read_unit({section.substr(0, reader.offset + length), reader.offset}, symbols, *this);
+      read_unit({section.substr(0, reader.offset + length), reader.offset}, symbols, find_file,
+                rows_);
       reader.offset += length;
     }
   } catch (const std::out_of_range &) { // NOLINT(bugprone-empty-catch): a GPU would run the code
   }
+  for (const auto &[address, place] : rows_)
+    rows_by_file_[place.file.get()].push_back({address, place.line});
 }
 
-std::map<int, std::string> find_source_lines(std::string_view name, std::string_view text,
-                                             const LineTable &ptx, const LineTable &source) {
+std::span<const LineTable::Row> LineTable::rows_of(std::string_view file) const {
+  const auto known = files_.find(file);
+  const auto rows =
+      known != files_.end() ? rows_by_file_.find(known->second.get()) : rows_by_file_.end();
+  return rows != rows_by_file_.end() ? rows->second : std::span<const Row>();
+}
+
+const ptx::SourcePlace *LineTable::place_at(Address address) const {
+  const auto after = rows_.upper_bound(address);
+  if (address.first == 0 || after == rows_.begin() ||
+      std::prev(after)->first.first != address.first)
+    return nullptr;
+  return &std::prev(after)->second;
+}
+
+ptx::SourceLines find_source_lines(std::string_view text, std::span<const LineTable::Row> rows,
+                                   const LineTable &source) {
   std::vector<std::uint64_t> blanks;
   std::uint64_t number = 0;
   for (std::size_t at = 0; at < text.size(); at = std::min(text.find('\n', at), text.size()) + 1)
     if (++number; text[at] == '\n')
       blanks.push_back(number);
 
-  std::map<int, std::string> lines;
+  ptx::SourceLines lines;
   for (const std::uint64_t blank : blanks)
     lines[static_cast<int>(blank)];
-  for (const auto &[address, row] : ptx.rows) {
-    const auto after = source.rows.upper_bound(address);
+  for (const LineTable::Row &row : rows) {
+    const ptx::SourcePlace *place = source.place_at(row.address);
     const auto next_blank = std::ranges::upper_bound(blanks, row.line);
-    if (row.file != name || address.first == 0 || after == source.rows.begin() ||
-        std::prev(after)->first.first != address.first || next_blank == blanks.begin())
-      continue;
-    const LineTable::Place &place = std::prev(after)->second;
-    lines[static_cast<int>(*std::prev(next_blank))] = fmt::format("{}:{}", place.file, place.line);
+    if (place != nullptr && next_blank != blanks.begin())
+      lines[static_cast<int>(*std::prev(next_blank))] = *place;
   }
   return lines;
 }

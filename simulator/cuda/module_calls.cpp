@@ -7,6 +7,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <fstream>
 #include <sstream>
 
@@ -65,10 +66,10 @@ void require_compiler() {
 }
 
 std::shared_ptr<const ptx::Module> parse(Call &call, const ErrorLog &log, std::string_view text,
-                                         const std::map<int, std::string> &source_lines = {}) {
+                                         const ptx::SourceLines &source_lines = {}) {
   std::shared_ptr<ptx::Module> module;
   try {
-    module = std::make_shared<ptx::Module>(std::string(text));
+    module = std::make_shared<ptx::Module>(text);
     module->source_lines = source_lines;
   } catch (const ptx::BadCode &error) {
     refuse(log, CUDA_ERROR_INVALID_PTX, error.what());
@@ -228,6 +229,9 @@ CUresult cuLinkDestroy(CUlinkState handle) {
 CUresult cuModuleLoad(CUmodule *handle, const char *path) {
   return serve(Entry::cuModuleLoad, [&](Call &call) {
     require(path != nullptr);
+    // A pipe or a device may never end.
+    std::error_code unreadable;
+    require(std::filesystem::is_regular_file(path, unreadable), CUDA_ERROR_FILE_NOT_FOUND);
     const std::ifstream file(path, std::ios::binary);
     require(file.is_open(), CUDA_ERROR_FILE_NOT_FOUND);
     std::ostringstream image;

@@ -1,13 +1,14 @@
 #include "simulator/gcn/elf_contents.hpp"
 
+#include "text/allowance.hpp"
+
 #include <algorithm>
 #include <cstring>
 #include <stdexcept>
+#include <utility>
 
 namespace gangway::simulator::gcn {
 namespace {
-
-using File = std::span<const std::byte>;
 
 constexpr unsigned hsa_os_abi = 64;
 
@@ -20,26 +21,36 @@ void require(bool holds, const char *otherwise) {
     throw Flaw(otherwise);
 }
 
-File part_of(File file, std::uint64_t offset, std::uint64_t bytes) {
-  require(offset <= file.size() && bytes <= file.size() - offset, "it is cut short");
-  return file.subspan(offset, bytes);
+using Bytes = std::span<const std::byte>;
+
+struct File {
+  Bytes bytes;
+  text::Allowance allowance{bytes.size()};
+
+  void take(std::uint64_t count) { require(allowance.take(count), text::Allowance::exceeded); }
+};
+
+Bytes part_of(File &file, std::uint64_t offset, std::uint64_t count) {
+  require(offset <= file.bytes.size() && count <= file.bytes.size() - offset, "it is cut short");
+  file.take(count);
+  return file.bytes.subspan(offset, count);
 }
 
 template <typename Entry>
-std::vector<Entry> table_at(File file, std::uint64_t offset, std::uint64_t count) {
-  const File bytes = part_of(file, offset, count * sizeof(Entry));
+std::vector<Entry> table_at(File &file, std::uint64_t offset, std::uint64_t count) {
+  const Bytes bytes = part_of(file, offset, count * sizeof(Entry));
   std::vector<Entry> table(count);
   std::ranges::copy(bytes, reinterpret_cast<std::byte *>(table.data()));
   return table;
 }
 
 template <typename Entry>
-std::vector<Entry> entries_of(File file, const Elf64_Shdr &section) {
+std::vector<Entry> entries_of(File &file, const Elf64_Shdr &section) {
   return table_at<Entry>(file, section.sh_offset, section.sh_size / sizeof(Entry));
 }
 
-Elf64_Ehdr read_header(File file) {
-  require(file.size() >= SELFMAG && std::memcmp(file.data(), ELFMAG, SELFMAG) == 0,
+Elf64_Ehdr read_header(File &file) {
+  require(file.bytes.size() >= SELFMAG && std::memcmp(file.bytes.data(), ELFMAG, SELFMAG) == 0,
           "it is not an ELF file");
   const Elf64_Ehdr header = table_at<Elf64_Ehdr>(file, 0, 1).front();
   require(header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
@@ -52,7 +63,8 @@ Elf64_Ehdr read_header(File file) {
   return header;
 }
 
-void read_segments(File file, ElfContents &contents) {
+void read_segments(File &file, ElfContents &contents) {
+  bool has_code = false;
   for (const Elf64_Phdr &segment :
        table_at<Elf64_Phdr>(file, contents.header.e_phoff, contents.header.e_phnum)) {
     if (segment.p_type != PT_LOAD)
@@ -63,7 +75,14 @@ void read_segments(File file, ElfContents &contents) {
     require(segment.p_vaddr >= contents.loaded_bytes, "its segments overlap or are out of order");
     contents.segments.push_back(segment);
     contents.loaded_bytes = segment.p_vaddr + segment.p_memsz;
+    if ((segment.p_flags & PF_X) == 0)
+      continue;
+    if (!std::exchange(has_code, true))
+      contents.code_start = segment.p_vaddr;
+    contents.code_bytes = segment.p_vaddr + segment.p_filesz - contents.code_start;
   }
+  // Every word of that span, gaps included, gets an entry in the cache of decoded code.
+  file.take(contents.code_bytes);
   require(contents.loaded_bytes != 0, "it has nothing to load");
 }
 
@@ -72,21 +91,22 @@ const Elf64_Shdr &linked_to(const Elf64_Shdr &section, const std::vector<Elf64_S
   return sections[section.sh_link];
 }
 
-std::vector<ElfSymbol> read_symbols(File file, const Elf64_Shdr &table,
+std::vector<ElfSymbol> read_symbols(File &file, const Elf64_Shdr &table,
                                     const std::vector<Elf64_Shdr> &sections) {
   const Elf64_Shdr &strings = linked_to(table, sections);
-  const File bytes = part_of(file, strings.sh_offset, strings.sh_size);
+  const Bytes bytes = part_of(file, strings.sh_offset, strings.sh_size);
   const std::string_view names(reinterpret_cast<const char *>(bytes.data()), bytes.size());
   std::vector<ElfSymbol> symbols;
   for (const Elf64_Sym &entry : entries_of<Elf64_Sym>(file, table)) {
     const std::size_t end = names.find('\0', entry.st_name);
     require(end != std::string_view::npos, "a symbol's name lies outside the table of names");
+    file.take(end - entry.st_name);
     symbols.push_back({names.substr(entry.st_name, end - entry.st_name), entry});
   }
   return symbols;
 }
 
-void read_sections(File file, ElfContents &contents) {
+void read_sections(File &file, ElfContents &contents) {
   const auto sections =
       table_at<Elf64_Shdr>(file, contents.header.e_shoff, contents.header.e_shnum);
   auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
@@ -110,7 +130,8 @@ void read_sections(File file, ElfContents &contents) {
 
 } // namespace
 
-std::expected<ElfContents, std::string> ElfContents::read(std::span<const std::byte> file) try {
+std::expected<ElfContents, std::string> ElfContents::read(std::span<const std::byte> bytes) try {
+  File file{bytes};
   ElfContents contents{read_header(file)};
   read_segments(file, contents);
   read_sections(file, contents);

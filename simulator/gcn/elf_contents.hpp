@@ -28,11 +28,14 @@ struct ElfRelocation {
 /// the file's bytes.
 struct ElfContents {
   /// A failure is a clause such as "it is cut short".
-  static std::expected<ElfContents, std::string> read(std::span<const std::byte> file);
+  static std::expected<ElfContents, std::string> read(std::span<const std::byte> bytes);
 
   Elf64_Ehdr header{};
   std::vector<Elf64_Phdr> segments; ///< those to load
   std::uint64_t loaded_bytes = 0;
+  /// From the first executable segment to the end of the last one's contents.
+  std::uint64_t code_start = 0;
+  std::uint64_t code_bytes = 0;
   std::vector<ElfSymbol> symbols;
   std::vector<ElfRelocation> relocations;
 };

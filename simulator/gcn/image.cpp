@@ -1,12 +1,11 @@
 #include "simulator/gcn/image.hpp"
 
+#include "simulator/engine/zero_fill.hpp"
 #include "simulator/gcn/code_cache.hpp"
 #include "simulator/gcn/elf_contents.hpp"
 #include "simulator/gcn/kernel_descriptor.hpp"
 
 #include <fmt/format.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -37,23 +36,6 @@ struct Placement {
     return offset <= size && count <= size - offset;
   }
 };
-
-/// A large array gets fresh pages, so that it costs the host nothing until it is written.
-void clear(std::byte *bytes, std::uint64_t count) {
-  constexpr std::uint64_t large = std::uint64_t{4} << 20;
-  if (count >= large) {
-    const auto host_page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
-    const std::uint64_t before = -reinterpret_cast<std::uint64_t>(bytes) % host_page;
-    const std::uint64_t pages = (count - before) / host_page * host_page;
-    if (mmap(bytes + before, pages, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED) {
-      std::memset(bytes, 0, before);
-      bytes += before + pages;
-      count -= before + pages;
-    }
-  }
-  std::memset(bytes, 0, count);
-}
 
 Loaded<void> relocate(const ElfRelocation &relocation, const Placement &place) {
   const auto type = ELF64_R_TYPE(relocation.entry.r_info);
@@ -105,20 +87,13 @@ Loaded<std::vector<Symbol>> list_symbols(const ElfContents &contents, const Plac
 
 std::unique_ptr<CodeCache> find_code(const ElfContents &contents, const Placement &place,
                                      const std::string &processor, Disassembler disassembler) {
-  std::uint64_t start = place.size;
-  std::uint64_t end = place.size;
-  for (const Elf64_Phdr &segment : contents.segments)
-    if ((segment.p_flags & PF_X) != 0) {
-      start = std::min(start, segment.p_vaddr);
-      end = segment.p_vaddr + segment.p_filesz;
-    }
   std::map<std::uint64_t, std::string> functions;
   for (const ElfSymbol &symbol : contents.symbols)
     if (symbol.type() == STT_FUNC && symbol.is_defined())
       functions.emplace(place.address + symbol.entry.st_value, symbol.name);
-  return std::make_unique<CodeCache>(processor, std::move(disassembler), place.address + start,
-                                     std::span(place.bytes + start, end - start),
-                                     std::move(functions));
+  return std::make_unique<CodeCache>(
+      processor, std::move(disassembler), place.address + contents.code_start,
+      std::span(place.bytes + contents.code_start, contents.code_bytes), std::move(functions));
 }
 
 } // namespace
@@ -156,7 +131,7 @@ Image::load(const CodeObject &object, AddressSpace &memory, const void *owner, s
   for (const Elf64_Phdr &segment : contents->segments) {
     std::byte *target = place.bytes + segment.p_vaddr;
     std::memcpy(target, object.bytes.data() + segment.p_offset, segment.p_filesz);
-    clear(target + segment.p_filesz, segment.p_memsz - segment.p_filesz);
+    zero_fill(target + segment.p_filesz, segment.p_memsz - segment.p_filesz);
   }
   for (const ElfRelocation &relocation : contents->relocations)
     if (auto done = relocate(relocation, place); !done)

@@ -1,5 +1,7 @@
 #include "simulator/ptx/lexer.hpp"
 
+#include "simulator/ptx/limits.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -154,8 +156,8 @@ Literal Lexer::expect_literal() {
 
 std::uint64_t Lexer::expect_count() {
   const Literal literal = expect_literal();
-  if (literal.kind != Literal::Kind::integer || literal.bits > std::uint64_t{1} << 40)
-    fail("a count is negative, too large or not a whole number");
+  if (literal.kind != Literal::Kind::integer || literal.bits > largest_variable)
+    fail(fmt::format("a count is not a whole number from 0 to the limit of {}", largest_variable));
   return literal.bits;
 }
 

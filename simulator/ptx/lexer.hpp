@@ -30,6 +30,11 @@ struct Literal {
   std::uint64_t bits = 0;
 };
 
+/// Without the digits at its end: `%r12` may be of the series `%r<20>`.
+inline std::string_view stem_of(std::string_view name) {
+  return name.substr(0, name.find_last_not_of("0123456789") + 1);
+}
+
 /// Splits PTX text, which must outlive it, into tokens. Every failure is a BadCode.
 class Lexer {
 public:

@@ -5,6 +5,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <unordered_set>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -14,36 +16,38 @@ Linkage linkage_of(const Definition &definition) {
                                         : definition.function->linkage;
 }
 
-bool mentions(std::string_view body, std::string_view name) {
-  if (!body.contains(name))
-    return false;
-  for (Lexer lexer(body); !lexer.at(Token::Kind::end);)
-    if (lexer.take().text == name)
-      return true;
-  return false;
+using NameSet = std::unordered_set<std::string_view>;
+
+/// A declaration that nothing uses needs no definition.
+void refuse_uses(const Module &module, const NameSet &undefined) {
+  const auto check = [&](std::string_view name) {
+    if (undefined.contains(name))
+      throw BadCode(fmt::format("undefined reference to '{}'", name));
+  };
+  for (const FunctionSource &function : module.functions)
+    for (Lexer lexer(function.body); !lexer.at(Token::Kind::end);)
+      if (const Token token = lexer.take(); token.kind == Token::Kind::name)
+        check(token.text);
+  for (const Variable &variable : module.variables)
+    for (const Relocation &relocation : variable.relocations)
+      check(relocation.symbol);
 }
 
-bool uses(const Module &module, std::string_view name) {
-  return std::ranges::any_of(module.functions,
-                             [&](const auto &function) { return mentions(function.body, name); }) ||
-         std::ranges::any_of(module.variables, [&](const Variable &variable) {
-           return std::ranges::count(variable.relocations, name, &Relocation::symbol) != 0;
-         });
-}
-
-/// A declaration that no code uses, or only a table, may say what it likes.
-void check_prototype(const Module &user, const FunctionSource &declared,
-                     const FunctionSource &defined) {
+bool prototypes_agree(const FunctionSource &declared, const FunctionSource &defined) {
   const auto same_sizes = [](const std::vector<Variable> &one, const std::vector<Variable> &other) {
     return std::ranges::equal(one, other, {}, &Variable::size, &Variable::size);
   };
-  if (same_sizes(declared.parameters, defined.parameters) &&
-      same_sizes(declared.results, defined.results))
-    return;
-  for (const FunctionSource &function : user.functions)
-    if (std::ranges::count(function.mentions, declared.name) != 0)
-      throw BadCode(fmt::format("the prototype of '{}' that {} uses differs from its definition",
-                                declared.name, function.name));
+  return same_sizes(declared.parameters, defined.parameters) &&
+         same_sizes(declared.results, defined.results);
+}
+
+/// A declaration that no code uses, or only a table, may say what it likes.
+void refuse_calls(const Module &module, const NameSet &misdeclared) {
+  for (const FunctionSource &function : module.functions)
+    for (const std::string_view name : function.mentions)
+      if (misdeclared.contains(name))
+        throw BadCode(fmt::format("the prototype of '{}' that {} uses differs from its definition",
+                                  name, function.name));
 }
 
 } // namespace
@@ -59,21 +63,17 @@ Linked::Linked(Modules modules) : modules_(std::move(modules)), internal_(module
   }
   for (std::size_t index = 0; index < modules_.size(); ++index)
     define_aliases(index);
-  for (std::size_t index = 0; index < modules_.size(); ++index) {
-    for (const Variable &variable : modules_[index]->variables)
-      if (variable.linkage == Linkage::external)
-        require(variable.name, variable.linkage, {index, &variable, nullptr});
-    for (const FunctionSource &function : modules_[index]->functions)
-      if (function.body.empty())
-        require(function.name, function.linkage, {index, nullptr, &function});
-  }
+  for (std::size_t index = 0; index < modules_.size(); ++index)
+    check_declarations(index);
+  for (const Names &names : internal_)
+    any_internal_.insert(names.begin(), names.end());
 }
 
 void Linked::define(std::string_view name, Linkage linkage, Definition definition) {
   if (definition.variable != nullptr && !definition.variable->function.empty()) {
-    const std::tuple key{definition.module, definition.variable->function, name};
-    if (!in_functions_.emplace(key, definitions_.size()).second)
-      throw BadCode(fmt::format("'{}' is defined twice in {}", name, std::get<1>(key)));
+    const std::string_view function = definition.variable->function;
+    if (!in_functions_.emplace(std::pair(function.data(), name), definitions_.size()).second)
+      throw BadCode(fmt::format("'{}' is defined twice in {}", name, function));
     definitions_.push_back(definition);
     return;
   }
@@ -96,9 +96,10 @@ void Linked::define(std::string_view name, Linkage linkage, Definition definitio
 
 void Linked::define_aliases(std::size_t module) {
   const auto &aliases = modules_[module]->aliases;
+  std::set<std::pair<std::string_view, Linkage>> done;
   for (const FunctionSource &function : modules_[module]->functions) {
     const auto alias = aliases.find(function.name);
-    if (alias == aliases.end())
+    if (alias == aliases.end() || !done.emplace(function.name, function.linkage).second)
       continue;
     const std::optional<std::size_t> target = resolve(module, {}, alias->second);
     if (!target || definitions_[*target].function == nullptr)
@@ -111,25 +112,41 @@ void Linked::define_aliases(std::size_t module) {
   }
 }
 
-void Linked::require(std::string_view name, Linkage linkage, Definition declaration) {
-  if (const std::optional<std::size_t> index = resolve(declaration.module, {}, name)) {
-    const FunctionSource *defined = definitions_[*index].function;
-    if (declaration.function != nullptr && defined != nullptr && !defined->body.empty())
-      check_prototype(*modules_[declaration.module], *declaration.function, *defined);
-    return;
+/// Defines those that the driver supplies: dynamic shared memory, and its own functions.
+void Linked::check_declarations(std::size_t module) {
+  const Module &user = *modules_[module];
+  NameSet undefined;
+  NameSet misdeclared;
+  for (const Variable &variable : user.variables) {
+    if (variable.linkage != Linkage::external || resolve(module, {}, variable.name))
+      continue;
+    if (variable.space == Space::shared && variable.size == 0)
+      define(variable.name, variable.linkage, {module, &variable, nullptr});
+    else
+      undefined.insert(variable.name);
   }
-  const bool is_dynamic_shared = declaration.variable != nullptr &&
-                                 declaration.variable->space == Space::shared &&
-                                 declaration.variable->size == 0;
-  if (is_dynamic_shared || (declaration.function != nullptr && find_builtin(name) != nullptr))
-    define(name, linkage, declaration);
-  else if (uses(*modules_[declaration.module], name))
-    throw BadCode(fmt::format("undefined reference to '{}'", name));
+  for (const FunctionSource &function : user.functions) {
+    if (!function.body.empty())
+      continue;
+    if (const std::optional<std::size_t> index = resolve(module, {}, function.name)) {
+      const FunctionSource *defined = definitions_[*index].function;
+      if (defined != nullptr && !defined->body.empty() && !prototypes_agree(function, *defined))
+        misdeclared.insert(function.name);
+    } else if (find_builtin(function.name) != nullptr) {
+      define(function.name, function.linkage, {module, nullptr, &function});
+    } else {
+      undefined.insert(function.name);
+    }
+  }
+  if (!undefined.empty())
+    refuse_uses(user, undefined);
+  if (!misdeclared.empty())
+    refuse_calls(user, misdeclared);
 }
 
 std::optional<std::size_t> Linked::resolve(std::size_t module, std::string_view function,
                                            std::string_view name) const {
-  if (const auto found = in_functions_.find({module, function, name}); found != in_functions_.end())
+  if (const auto found = in_functions_.find({function.data(), name}); found != in_functions_.end())
     return found->second;
   for (const Names *names : {&internal_[module], &exported_})
     if (const auto found = names->find(name); found != names->end())
@@ -138,10 +155,8 @@ std::optional<std::size_t> Linked::resolve(std::size_t module, std::string_view 
 }
 
 std::optional<std::size_t> Linked::find(std::string_view name) const {
-  if (const auto found = exported_.find(name); found != exported_.end())
-    return found->second;
-  for (const Names &names : internal_)
-    if (const auto found = names.find(name); found != names.end())
+  for (const Names *names : {&exported_, &any_internal_})
+    if (const auto found = names->find(name); found != names->end())
       return found->second;
   return std::nullopt;
 }

@@ -23,7 +23,8 @@ public:
   const Modules &modules() const { return modules_; }
   const std::vector<Definition> &definitions() const { return definitions_; }
 
-  /// An index into `definitions`, for a name as `function` in `module` sees it.
+  /// An index into `definitions`, for a name as `function` in `module` sees it. A function is told
+  /// by where its name lies in the text, so that a long one costs no more.
   std::optional<std::size_t> resolve(std::size_t module, std::string_view function,
                                      std::string_view name) const;
   /// As the host sees it: exported names first, then any module's own.
@@ -34,13 +35,15 @@ private:
 
   void define(std::string_view name, Linkage linkage, Definition definition);
   void define_aliases(std::size_t module);
-  void require(std::string_view name, Linkage linkage, Definition declaration);
+  void check_declarations(std::size_t module);
 
   Modules modules_;
   std::vector<Definition> definitions_;
   Names exported_;
   std::vector<Names> internal_;
-  std::map<std::tuple<std::size_t, std::string_view, std::string_view>, std::size_t> in_functions_;
+  /// Each internal name, as the first module that has it defines it.
+  Names any_internal_;
+  std::map<std::pair<const char *, std::string_view>, std::size_t> in_functions_;
 };
 
 } // namespace gangway::simulator::ptx

@@ -1,5 +1,7 @@
 #include "simulator/ptx/module.hpp"
 
+#include "simulator/ptx/limits.hpp"
+
 #include <fmt/format.h>
 
 #include <charconv>
@@ -11,11 +13,11 @@ namespace {
 void parse_header(Lexer &lexer, Module &module) {
   lexer.expect(".version");
   const std::string_view version = lexer.peek().text;
-  int major = 0;
+  unsigned major = 0;
   const char *dot = std::from_chars(version.begin(), version.end(), major).ptr;
   if (!lexer.at(Token::Kind::number) || version.end() - dot != 2 || *dot != '.' || major > 99)
     lexer.fail_expecting("a version such as 6.0");
-  module.version = major * 10 + (dot[1] - '0');
+  module.version = static_cast<int>(major) * 10 + (dot[1] - '0');
   lexer.take();
 
   lexer.expect(".target");
@@ -66,6 +68,11 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
   lexer.expect("{");
   Token last = opening;
   bool names_symbols = false;
+  // Whether one of the function's own names is used rightly is the translator's affair.
+  std::unordered_set<std::string_view> own_stems;
+  for (const std::vector<Variable> *list : {&function.results, &function.parameters})
+    for (const Variable &parameter : *list)
+      own_stems.insert(stem_of(parameter.name));
   for (int depth = 1; depth > 0;) {
     const bool is_suffix = lexer.peek().attached && last.kind != Token::Kind::symbol;
     if (lexer.at(Token::Kind::dotted) && !is_suffix &&
@@ -82,10 +89,15 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
       depth += (last.text == "{" ? 1 : 0) - (last.text == "}" ? 1 : 0);
       names_symbols = names_symbols && last.text != ";";
     } else if (last.kind == Token::Kind::name && !last.text.starts_with('%')) {
-      if (names_symbols)
+      if (names_symbols) {
         function.mentions.push_back(last.text);
-      else
-        names_symbols = last.text == "cvta" || last.text == "mov" || last.text == "call";
+        if (!own_stems.contains(stem_of(last.text)))
+          function.outside_mentions.push_back(last.text);
+        continue;
+      }
+      names_symbols = last.text == "cvta" || last.text == "mov" || last.text == "call";
+      if (const bool is_opcode = lexer.at(Token::Kind::dotted); !is_opcode)
+        own_stems.insert(stem_of(last.text));
     }
   }
   function.body = {opening.text.begin(), last.text.end()};
@@ -95,7 +107,6 @@ void delimit_body(Lexer &lexer, Module &module, FunctionSource &function) {
 void parse_function(Lexer &lexer, Module &module, Linkage linkage) {
   FunctionSource function;
   function.linkage = linkage;
-  function.head = lexer.peek().text.data();
   function.is_kernel = lexer.take().text == ".entry";
   if (!function.is_kernel)
     function.results = parse_parameters(lexer);
@@ -170,20 +181,20 @@ void check_declarations(const Module &module) {
   for (const FunctionSource &function : module.functions)
     declared.insert(function.name);
   for (const FunctionSource &function : module.functions)
-    for (const std::string_view name : function.mentions) {
-      if (declared.contains(name))
-        continue;
-      // The function's own names are the translator's affair. They appear earlier in its text, if
-      // perhaps as the stem of a numbered series.
-      const std::string_view before(function.head, name.begin());
-      if (!before.contains(name.substr(0, name.find_last_not_of("0123456789") + 1)))
+    for (const std::string_view name : function.outside_mentions)
+      if (!declared.contains(name))
         throw BadCode(fmt::format("in {}, '{}' is not declared", function.name, name));
-    }
+}
+
+std::string_view within_limit(std::string_view source) {
+  if (source.size() > longest_text)
+    throw BadCode(fmt::format("the text is longer than the limit of {} bytes", longest_text));
+  return source;
 }
 
 } // namespace
 
-Module::Module(std::string source) : text(std::move(source)) {
+Module::Module(std::string_view source) : text(within_limit(source)) {
   Lexer lexer(text);
   parse_header(lexer, *this);
   while (!lexer.at(Token::Kind::end))

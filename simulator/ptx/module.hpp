@@ -1,5 +1,6 @@
 #pragma once
 
+#include "simulator/ptx/source_place.hpp"
 #include "simulator/ptx/variable.hpp"
 
 #include <map>
@@ -19,17 +20,17 @@ struct FunctionSource {
   /// With its braces; empty for a declaration.
   std::string_view body;
   int body_line = 0;
-  /// Where its `.func` or `.entry` is.
-  const char *head = nullptr;
   /// The names without `%` in its `cvta`, `mov` and `call` instructions.
   std::vector<std::string_view> mentions;
+  /// Those of them that are not its own, nor of one of its numbered series.
+  std::vector<std::string_view> outside_mentions;
 };
 
 /// One PTX text and an index of what it declares. Function bodies are only delimited: most of an
 /// image is runtime that a given program never calls. Views point into `text`, so it never moves.
 struct Module {
   /// Throws BadCode.
-  explicit Module(std::string source);
+  explicit Module(std::string_view source);
   Module(const Module &) = delete;
   Module &operator=(const Module &) = delete;
 
@@ -37,8 +38,7 @@ struct Module {
   int version = 0; ///< 60 for 6.0
   int target = 0;  ///< 30 for sm_30
   std::map<std::uint64_t, std::string_view> files;
-  /// For a text that has lost its `.loc`: the source, if known, from each of these lines on.
-  std::map<int, std::string> source_lines;
+  SourceLines source_lines;
   std::vector<Variable> variables;
   std::vector<FunctionSource> functions;
   /// From a declared function's name to that of the function which it stands for.

@@ -1,5 +1,7 @@
 #include "simulator/ptx/program.hpp"
 
+#include "simulator/engine/zero_fill.hpp"
+#include "simulator/ptx/limits.hpp"
 #include "simulator/ptx/translator.hpp"
 
 #include <fmt/format.h>
@@ -20,7 +22,10 @@ std::uint64_t next_code_base() {
 } // namespace
 
 Program::Program(Linked linked, AddressSpace &memory, const void *owner, std::uint64_t free_bytes)
-    : linked_(std::move(linked)), memory_(memory), code_base_(next_code_base()) {
+    : linked_(std::move(linked)), memory_(memory), code_base_(next_code_base()),
+      expansion_left_(spare_expansion) {
+  for (const auto &module : linked_.modules())
+    expansion_left_ += module->text.size();
   try {
     place(owner, free_bytes);
     place_shared_variables();
@@ -67,15 +72,15 @@ void Program::place(const void *owner, std::uint64_t free_bytes) {
 /// Variables that any kernel might reach come first. Those inside a kernel follow, and every kernel
 /// puts its own in the same place.
 void Program::place_shared_variables() {
-  using KernelName = std::pair<std::size_t, std::string_view>;
-  std::map<KernelName, Function *> kernels;
+  std::map<const char *, Function *> kernels;
   for (Function &function : functions_)
     if (function.source->is_kernel)
-      kernels[{function.module, function.source->name}] = &function;
+      kernels[function.source->name.data()] = &function;
   const auto append = [&](std::size_t index, std::uint64_t &end) {
     const Variable &variable = *linked_.definitions()[index].variable;
     symbols_[index].address = round_up(end, variable.alignment);
-    end = symbols_[index].address + variable.size;
+    // The driver refuses far less than this, unless the sum has wrapped around.
+    end = std::min(symbols_[index].address + variable.size, largest_variable);
   };
 
   std::vector<std::pair<std::size_t, Function *>> inside_kernels;
@@ -83,7 +88,7 @@ void Program::place_shared_variables() {
     if (symbols_[index].space != Space::shared)
       continue;
     const Definition &definition = linked_.definitions()[index];
-    const auto kernel = kernels.find({definition.module, definition.variable->function});
+    const auto kernel = kernels.find(definition.variable->function.data());
     if (kernel != kernels.end())
       inside_kernels.emplace_back(index, kernel->second);
     else
@@ -110,8 +115,9 @@ void Program::initialise(const Definition &definition, const Symbol &symbol) {
     return;
   const Variable &variable = *definition.variable;
   std::byte *bytes = range->backing(symbol.address);
-  std::memset(bytes, 0, variable.size);
-  std::ranges::copy(variable.initial, bytes);
+  zero_fill(bytes, variable.size);
+  for (const InitialRun &run : variable.initial)
+    std::ranges::copy(run.bytes, bytes + run.offset);
   for (const Relocation &relocation : variable.relocations) {
     const auto index = linked_.resolve(definition.module, variable.function, relocation.symbol);
     if (!index)
@@ -149,7 +155,9 @@ Function *Program::function_at(std::uint64_t address) const {
 const Code &Program::translate_once(Function &function) {
   const std::scoped_lock lock(translating_);
   if (function.code.load() == nullptr) {
-    translations_.push_back(Translator(function).translate());
+    Translator translator(function, expansion_left_);
+    translations_.push_back(translator.translate());
+    expansion_left_ = translator.expansion_left();
     function.code.store(translations_.back().get());
   }
   return *function.code.load();

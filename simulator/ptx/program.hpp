@@ -73,7 +73,8 @@ private:
   std::vector<Range> variables_;
   std::uint64_t static_shared_bytes_ = 0;
   std::uint64_t variable_bytes_ = 0;
-  std::mutex translating_;
+  std::mutex translating_; ///< guards all below
+  std::uint64_t expansion_left_;
   std::vector<std::unique_ptr<Code>> translations_;
 };
 

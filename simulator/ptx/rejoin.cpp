@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
+#include <numeric>
+#include <utility>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -25,74 +26,109 @@ Graph successors_of(const std::vector<Instruction> &instructions) {
   return graph;
 }
 
-/// The nodes that can reach the end, in post-order of a search backwards from it.
-std::vector<Node> search_from_end(const Graph &successors) {
-  Graph predecessors(successors.size());
-  for (Node node = 0; node < successors.size(); ++node)
-    for (const Node next : successors[node])
-      predecessors[next].push_back(node);
+/// A depth-first search backwards from the end. It numbers the nodes that can reach the end, in the
+/// order in which it meets them.
+struct Search {
+  explicit Search(const Graph &successors) : number(successors.size(), none) {
+    Graph predecessors(successors.size());
+    for (Node node = 0; node < successors.size(); ++node)
+      for (const Node next : successors[node])
+        predecessors[next].push_back(node);
 
-  std::vector<Node> order;
-  std::vector<bool> seen(successors.size());
-  std::vector<Node> path{static_cast<Node>(successors.size() - 1)};
-  while (!path.empty()) {
-    std::vector<Node> &open = predecessors[path.back()];
-    if (open.empty()) {
-      order.push_back(path.back());
-      path.pop_back();
-      continue;
+    std::vector<std::pair<Node, Node>> open{{static_cast<Node>(successors.size() - 1), none}};
+    while (!open.empty()) {
+      const auto [node, reached_from] = open.back();
+      open.pop_back();
+      if (number[node] != none)
+        continue;
+      number[node] = static_cast<Node>(nodes.size());
+      nodes.push_back(node);
+      parent.push_back(reached_from);
+      for (const Node earlier : predecessors[node])
+        open.emplace_back(earlier, number[node]);
     }
-    const Node node = open.back();
-    open.pop_back();
-    if (!seen[node])
-      path.push_back(node);
-    seen[node] = true;
   }
-  return order;
-}
+
+  std::vector<Node> number; ///< by node
+  std::vector<Node> nodes;  ///< by number
+  std::vector<Node> parent; ///< from number to number
+};
 
 /// Lanes that end in `exit` or `trap` need no rejoining, so paths that can only end that way must
 /// not keep the others apart. They are cut off from the paths that return, and lead to the end.
 void separate_paths_that_never_return(Graph &successors) {
-  std::vector<bool> returns(successors.size());
-  for (const Node node : search_from_end(successors))
-    returns[node] = true;
+  const Search search(successors);
+  const auto returns = [&](Node node) { return search.number[node] != none; };
   const auto end = static_cast<Node>(successors.size() - 1);
   for (Node node = 0; node < end; ++node) {
-    if (returns[node])
-      std::erase_if(successors[node], [&](Node next) { return !returns[next]; });
+    if (returns(node))
+      std::erase_if(successors[node], [&](Node next) { return !returns(next); });
     else if (successors[node].empty())
       successors[node].push_back(end);
   }
 }
 
-/// The iterative method of Cooper, Harvey and Kennedy, on the reversed graph.
+/// The part of a search's tree that has been dealt with, in the search's numbers. Paths are
+/// shortened as they are followed.
+class Forest {
+public:
+  explicit Forest(std::size_t size) : semi(size), ancestor_(size, none), best_(size) {
+    std::iota(semi.begin(), semi.end(), 0);
+    best_ = semi;
+  }
+
+  void link(Node parent, Node child) { ancestor_[child] = parent; }
+
+  /// The node with the least semi-dominator on the way up from `start`, short of the root.
+  Node least_above(Node start) {
+    path_.clear();
+    for (Node node = start; ancestor_[node] != none; node = ancestor_[node])
+      path_.push_back(node);
+    for (std::size_t step = path_.size(); step-- > 1;) {
+      const Node above = path_[step];
+      const Node node = path_[step - 1];
+      if (semi[best_[above]] < semi[best_[node]])
+        best_[node] = best_[above];
+      ancestor_[node] = ancestor_[above];
+    }
+    return best_[start];
+  }
+
+  std::vector<Node> semi;
+
+private:
+  std::vector<Node> ancestor_;
+  std::vector<Node> best_;
+  std::vector<Node> path_;
+};
+
+/// The method of Lengauer and Tarjan, on the reversed graph. Simpler ones take quadratic time on
+/// some graphs, such as that of many branches back to one label.
 std::vector<Node> post_dominators(const Graph &successors) {
-  const std::vector<Node> order = search_from_end(successors);
-  std::vector<Node> rank(successors.size());
-  for (Node position = 0; position < order.size(); ++position)
-    rank[order[position]] = position;
+  const Search search(successors);
+  const auto count = static_cast<Node>(search.nodes.size());
+  Forest forest(count);
+  std::vector<Node> &semi = forest.semi;
+  std::vector<Node> found(count);
+  Graph waiting(count);
+  for (Node node = count - 1; node > 0; --node) {
+    for (const Node next : successors[search.nodes[node]])
+      if (search.number[next] != none)
+        semi[node] = std::min(semi[node], semi[forest.least_above(search.number[next])]);
+    waiting[semi[node]].push_back(node);
+    const Node parent = search.parent[node];
+    forest.link(parent, node);
+    for (const Node other : std::exchange(waiting[parent], {})) {
+      const Node least = forest.least_above(other);
+      found[other] = semi[least] < semi[other] ? least : parent;
+    }
+  }
 
   std::vector<Node> dominator(successors.size(), none);
-  dominator.back() = order.back();
-  const auto meet = [&](Node one, Node other) {
-    while (one != other) {
-      Node &lower = rank[one] < rank[other] ? one : other;
-      lower = dominator[lower];
-    }
-    return one;
-  };
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (std::size_t position = order.size() - 1; position-- > 0;) {
-      const Node node = order[position];
-      Node found = none;
-      for (const Node next : successors[node])
-        if (dominator[next] != none)
-          found = found == none ? next : meet(found, next);
-      changed = changed || found != dominator[node];
-      dominator[node] = found;
-    }
+  for (Node node = 1; node < count; ++node) {
+    if (found[node] != semi[node])
+      found[node] = found[found[node]];
+    dominator[search.nodes[node]] = search.nodes[found[node]];
   }
   return dominator;
 }

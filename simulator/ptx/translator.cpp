@@ -1,6 +1,7 @@
 #include "simulator/ptx/translator.hpp"
 
 #include "simulator/ptx/instructions/families.hpp"
+#include "simulator/ptx/limits.hpp"
 #include "simulator/ptx/rejoin.hpp"
 
 #include <fmt/format.h>
@@ -8,13 +9,11 @@
 #include <algorithm>
 #include <charconv>
 #include <ranges>
+#include <unordered_set>
 #include <utility>
 
 namespace gangway::simulator::ptx {
 namespace {
-
-constexpr std::uint64_t most_slots = 1 << 18;
-constexpr std::uint64_t most_local_bytes = 512 << 10;
 
 SlotIndex slots_of(Space space, unsigned components, std::uint64_t size) {
   return space == Space::registers ? components : slots_for(size);
@@ -22,9 +21,9 @@ SlotIndex slots_of(Space space, unsigned components, std::uint64_t size) {
 
 } // namespace
 
-Translator::Translator(Function &function)
-    : function_(function), lexer_(function.source->body, function.source->body_line),
-      code_(std::make_unique<Code>()) {
+Translator::Translator(Function &function, std::uint64_t expansion_left)
+    : function_(function), expansion_left_(expansion_left),
+      lexer_(function.source->body, function.source->body_line), code_(std::make_unique<Code>()) {
   code_->function = &function;
 }
 
@@ -34,9 +33,17 @@ void Translator::fail(std::string_view reason) const {
   lexer_.fail(reason);
 }
 
+void Translator::expand(std::uint64_t count) {
+  if (count > expansion_left_)
+    fail(fmt::format("the program's parameters and branch targets expand beyond the limit of {} "
+                     "words and one for each byte of its text",
+                     spare_expansion));
+  expansion_left_ -= count;
+}
+
 SlotIndex Translator::reserve(std::uint64_t slots) {
   if (slots > most_slots - next_slot_)
-    fail("a function has too many registers");
+    fail(fmt::format("a function has more than the limit of {} registers", most_slots));
   const SlotIndex first = next_slot_;
   next_slot_ += static_cast<SlotIndex>(slots);
   code_->slots = std::max(code_->slots, next_slot_);
@@ -50,21 +57,24 @@ SlotIndex Translator::temporary() { return reserve(1); }
 std::uint32_t Translator::reserve_local(const Variable &variable) {
   const std::uint64_t start = round_up(code_->local_bytes, variable.alignment);
   if (start + variable.size > most_local_bytes || variable.numbered != 0)
-    fail(fmt::format("'{}' does not fit in local memory", variable.name));
+    fail(fmt::format("'{}' does not fit in local memory, whose limit is {} bytes", variable.name,
+                     most_local_bytes));
   code_->local_bytes = static_cast<std::uint32_t>(start + variable.size);
   return static_cast<std::uint32_t>(start);
 }
 
 /// Clang takes the address of a structure that is passed by value, and slots have none.
 void Translator::copy_addressed_parameters() {
+  const std::unordered_set<std::string_view> mentions(function_.source->mentions.begin(),
+                                                      function_.source->mentions.end());
   for (Variable parameter : function_.source->parameters) {
-    if (parameter.space != Space::parameter ||
-        std::ranges::count(function_.source->mentions, parameter.name) == 0)
+    if (parameter.space != Space::parameter || !mentions.contains(parameter.name))
       continue;
     parameter.size = round_up(parameter.size, 8);
     parameter.alignment = std::max<std::uint64_t>(parameter.alignment, 8);
     Local &local = scopes_.back().names.at(parameter.name);
     local.copy = reserve_local(parameter);
+    expand(slots_for(parameter.size));
     emit_local_copy(*this, local.place, slots_for(parameter.size), *local.copy);
     has_copied_parameters_ = true;
   }
@@ -79,7 +89,7 @@ void Translator::declare(const Variable &variable) {
   Local local{variable.space,   variable.type, variable.components, variable.size, 0,
               variable.numbered};
   if (variable.size > most_local_bytes)
-    fail(fmt::format("'{}' is too large", variable.name));
+    fail(fmt::format("'{}' is larger than the limit of {} bytes", variable.name, most_local_bytes));
   if (variable.space == Space::local) {
     local.place = reserve_local(variable);
   } else {
@@ -91,7 +101,7 @@ void Translator::declare(const Variable &variable) {
 }
 
 std::optional<Translator::Local> Translator::look_up(std::string_view name) const {
-  const std::string_view stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
+  const std::string_view stem = stem_of(name);
   std::uint64_t number = most_slots;
   std::from_chars(stem.end(), name.end(), number);
   for (const auto &scope : std::views::reverse(scopes_)) {
@@ -256,7 +266,7 @@ void Translator::emit_jump(std::string_view label) {
     scopes_.back().jumps.emplace_back(index, label);
 }
 
-std::vector<std::string_view> Translator::branch_targets(std::string_view name) const {
+const std::vector<std::string_view> &Translator::branch_targets(std::string_view name) const {
   for (const auto &scope : std::views::reverse(scopes_))
     if (const auto found = scope.branch_targets.find(name); found != scope.branch_targets.end())
       return found->second;
@@ -269,6 +279,13 @@ void Translator::emit_jump_if(Handler test, Operand a, Operand b, std::string_vi
       Operand{emit(test, temporary(), {a, b, guard.value_or(Operand{zero_slot, 1})}).destination};
   emit_jump(label);
   guard_ = guard;
+}
+
+void Translator::open_scope() {
+  // The first scope is that of the parameters.
+  if (scopes_.size() > most_nested_blocks)
+    fail(fmt::format("blocks are nested deeper than the limit of {}", most_nested_blocks));
+  scopes_.push_back({.first_slot = next_slot_});
 }
 
 void Translator::close_scope() {
@@ -365,7 +382,7 @@ void Translator::finish() {
 }
 
 std::unique_ptr<Code> Translator::translate() try {
-  scopes_.push_back({.first_slot = reserve(0)});
+  open_scope();
   for (const Variable &result : function_.source->results)
     declare(result);
   code_->result_slots = next_slot_ - first_result_slot;
@@ -377,7 +394,7 @@ std::unique_ptr<Code> Translator::translate() try {
 
   while (!lexer_.at(Token::Kind::end)) {
     if (lexer_.accept("{"))
-      scopes_.push_back({.first_slot = next_slot_});
+      open_scope();
     else if (scopes_.size() > 1 && lexer_.accept("}"))
       close_scope();
     else if (lexer_.at(Token::Kind::dotted))

@@ -12,8 +12,12 @@ namespace gangway::simulator::ptx {
 /// instructions/ call back into it to emit each statement. Used once; failures are BadCode.
 class Translator {
 public:
-  explicit Translator(Function &function);
+  /// See `spare_expansion`.
+  Translator(Function &function, std::uint64_t expansion_left);
   std::unique_ptr<Code> translate();
+  std::uint64_t expansion_left() const { return expansion_left_; }
+  /// Call before making or visiting this many things that the statement's text does not spell out.
+  void expand(std::uint64_t count);
 
   /// A register, literal, special register, or the address of a symbol within its space.
   Operand source(const Argument &argument, Type type);
@@ -44,7 +48,7 @@ public:
   /// Appends a jump to a label, or to the function's end if `label` is empty.
   void emit_jump(std::string_view label);
   /// The labels of a `.branchtargets` list.
-  std::vector<std::string_view> branch_targets(std::string_view name) const;
+  const std::vector<std::string_view> &branch_targets(std::string_view name) const;
   /// Appends a jump for the lanes in which the guard holds and `test` of `a` and `b` gives true.
   /// `test` takes the guard as its third source.
   void emit_jump_if(Handler test, Operand a, Operand b, std::string_view label);
@@ -74,6 +78,7 @@ private:
   std::optional<Local> look_up(std::string_view name) const;
   SlotIndex reserve(std::uint64_t slots);
   SlotIndex register_slot(const Local &local, const Argument &argument) const;
+  void open_scope();
   void close_scope();
   void translate_directive();
   void translate_statement();
@@ -81,6 +86,7 @@ private:
   [[noreturn]] void fail(std::string_view reason) const;
 
   Function &function_;
+  std::uint64_t expansion_left_;
   Lexer lexer_;
   std::unique_ptr<Code> code_;
   std::vector<Scope> scopes_;

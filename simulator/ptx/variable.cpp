@@ -1,13 +1,20 @@
 #include "simulator/ptx/variable.hpp"
 
+#include "simulator/ptx/limits.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <bit>
-#include <cstring>
 #include <ranges>
+#include <span>
 
 namespace gangway::simulator::ptx {
 namespace {
 
-constexpr std::uint64_t largest_variable = std::uint64_t{1} << 40;
+[[noreturn]] void too_large(const Lexer &lexer) {
+  lexer.fail(fmt::format("an array is larger than the limit of {} bytes", largest_variable));
+}
 
 Variable parse_attributes(Lexer &lexer) {
   Variable variable;
@@ -46,10 +53,10 @@ Variable parse_attributes(Lexer &lexer) {
   return variable;
 }
 
-void parse_initial_value(Lexer &lexer, Variable &variable) {
+void parse_initial_value(Lexer &lexer, Variable &variable, std::uint64_t offset) {
   std::uint64_t bits = 0;
   if (lexer.at(Token::Kind::name)) {
-    Relocation relocation{variable.initial.size(), lexer.take().text, false};
+    Relocation relocation{offset, lexer.take().text, false};
     if (relocation.symbol == "generic" && lexer.accept("(")) {
       relocation.symbol = lexer.expect_name();
       relocation.generic = true;
@@ -62,30 +69,36 @@ void parse_initial_value(Lexer &lexer, Variable &variable) {
   } else {
     bits = literal_bits(lexer.expect_literal(), variable.type);
   }
-  const std::size_t offset = variable.initial.size();
-  variable.initial.resize(offset + variable.type.bytes);
-  std::memcpy(&variable.initial[offset], &bits, variable.type.bytes);
+  std::vector<InitialRun> &runs = variable.initial;
+  if (runs.empty() || runs.back().offset + runs.back().bytes.size() != offset)
+    runs.push_back({offset});
+  const auto bytes = std::as_bytes(std::span(&bits, 1)).first(variable.type.bytes);
+  runs.back().bytes.insert(runs.back().bytes.end(), bytes.begin(), bytes.end());
 }
 
-/// `extents` holds the bytes that each level of braces stands for; a short list is padded to it.
-void parse_initialiser(Lexer &lexer, Variable &variable, const std::vector<std::uint64_t> &extents,
-                       std::size_t depth) {
+/// `extents` holds the bytes that each level of braces stands for; a short inner list is padded to
+/// that. Returns the offset at which the initialiser ends.
+std::uint64_t parse_initialiser(Lexer &lexer, Variable &variable,
+                                const std::vector<std::uint64_t> &extents, std::size_t depth,
+                                std::uint64_t start) {
   if (!lexer.accept("{")) {
-    parse_initial_value(lexer, variable);
-    return;
+    parse_initial_value(lexer, variable, start);
+    return start + variable.type.bytes;
   }
   if (depth == extents.size())
     lexer.fail("an initialiser has more braces than the variable has dimensions");
-  const std::size_t start = variable.initial.size();
+  const bool sets_the_size = depth == 0 && extents[0] == 0;
+  std::uint64_t end = start;
   if (!lexer.at("}"))
-    do
-      parse_initialiser(lexer, variable, extents, depth + 1);
-    while (lexer.accept(","));
+    do {
+      end = parse_initialiser(lexer, variable, extents, depth + 1, end);
+      if (!sets_the_size && end - start > extents[depth])
+        lexer.fail("an initialiser is larger than its variable");
+      if (end > largest_variable)
+        too_large(lexer);
+    } while (lexer.accept(","));
   lexer.expect("}");
-  if (extents[depth] != 0 && variable.initial.size() - start > extents[depth])
-    lexer.fail("an initialiser is larger than its variable");
-  if (depth > 0)
-    variable.initial.resize(start + extents[depth]);
+  return depth > 0 ? start + extents[depth] : end;
 }
 
 void parse_declarator(Lexer &lexer, Variable &variable) {
@@ -98,13 +111,13 @@ void parse_declarator(Lexer &lexer, Variable &variable) {
   while (lexer.accept("[")) {
     extents.push_back(lexer.at("]") ? 0 : lexer.expect_count());
     lexer.expect("]");
-    if (extents.size() > 16)
-      lexer.fail("an array has too many dimensions");
+    if (extents.size() > most_dimensions)
+      lexer.fail(fmt::format("an array has more than the limit of {} dimensions", most_dimensions));
   }
   const std::uint64_t element = variable.size;
   for (auto &extent : std::views::reverse(extents)) {
     if (extent != 0 && variable.size > largest_variable / extent)
-      lexer.fail("an array is too large");
+      too_large(lexer);
     extent = variable.size *= extent;
   }
   if (variable.components > 1)
@@ -113,9 +126,9 @@ void parse_declarator(Lexer &lexer, Variable &variable) {
     return;
   if (variable.space != Space::global && variable.space != Space::constant)
     lexer.fail("only .global and .const variables can have an initialiser");
-  parse_initialiser(lexer, variable, extents, 0);
+  const std::uint64_t end = parse_initialiser(lexer, variable, extents, 0, 0);
   if (variable.size == 0)
-    variable.size = variable.initial.size();
+    variable.size = end;
 }
 
 } // namespace

@@ -18,6 +18,12 @@ struct Relocation {
   bool generic;
 };
 
+/// Consecutive bytes that an initialiser gives. All that lies between two runs is zero.
+struct InitialRun {
+  std::uint64_t offset;
+  std::vector<std::byte> bytes;
+};
+
 struct Variable {
   std::string_view name;
   Space space = Space::registers;
@@ -28,7 +34,7 @@ struct Variable {
   std::uint64_t numbered = 0; ///< n for `name<n>`, which declares name0 and so on
   Linkage linkage = Linkage::internal;
   std::string_view function; ///< where it is declared inside one
-  std::vector<std::byte> initial;
+  std::vector<InitialRun> initial;
   std::vector<Relocation> relocations;
 };
 

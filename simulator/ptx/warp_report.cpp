@@ -11,8 +11,10 @@ std::string source_line_of(const Instruction &instruction) {
   const Function &function = *instruction.code->function;
   const Module &module = function.program->module_of(function);
   if (const auto after = module.source_lines.upper_bound(instruction.ptx_line);
-      after != module.source_lines.begin())
-    return std::prev(after)->second;
+      after != module.source_lines.begin()) {
+    const SourcePlace &place = std::prev(after)->second;
+    return place.file != nullptr ? fmt::format("{}:{}", *place.file, place.line) : "";
+  }
   const auto &files = module.files;
   const auto file = files.find(instruction.source_file);
   return file != files.end() ? fmt::format("{}:{}", file->second, instruction.source_line) : "";

@@ -78,8 +78,10 @@ void translate_indexed_branch(Translator &translator, Statement &statement) {
   statement.expect_size(2);
   const Operand index = translator.source(statement[0], u32_type);
   std::uint64_t number = 0;
-  for (const std::string_view label : translator.branch_targets(statement[1].name))
+  for (const std::string_view label : translator.branch_targets(statement[1].name)) {
+    translator.expand(slots_for(label.size()));
     translator.emit_jump_if(compute<is_case>, index, {zero_slot, number++}, label);
+  }
   translator.emit(run_bad_index).flow = Instruction::Flow::stop;
 }
 
@@ -91,20 +93,24 @@ void translate_call(Translator &translator, Statement &statement) {
       for (const Argument &part : statement[next++].parts)
         visit(part);
   };
+  // False unless it is a `.param` variable.
+  const auto add_slots = [&](const Argument &argument, auto &list) {
+    const auto parameter = translator.parameter(argument.name);
+    if (!parameter)
+      return false;
+    translator.expand(slots_for(parameter->second));
+    for (SlotIndex slot = 0; slot < slots_for(parameter->second); ++slot)
+      list.emplace_back(parameter->first + slot);
+    return true;
+  };
 
   for_each_in_list([&](const Argument &result) {
-    if (const auto parameter = translator.parameter(result.name))
-      for (SlotIndex slot = 0; slot < slots_for(parameter->second); ++slot)
-        call.results.push_back(parameter->first + slot);
-    else
+    if (!add_slots(result, call.results))
       call.results.push_back(translator.destination(result));
   });
   const Argument &target = statement[next++];
   for_each_in_list([&](const Argument &argument) {
-    if (const auto parameter = translator.parameter(argument.name))
-      for (SlotIndex slot = 0; slot < slots_for(parameter->second); ++slot)
-        call.arguments.push_back({parameter->first + slot});
-    else
+    if (!add_slots(argument, call.arguments))
       call.arguments.push_back(translator.source(argument, u64_type));
   });
 
@@ -112,6 +118,7 @@ void translate_call(Translator &translator, Statement &statement) {
   if (call.callee != nullptr && call.callee->source->is_kernel)
     statement.fail("a kernel can't be called");
   if (call.callee != nullptr) {
+    translator.expand(call.callee->source->parameters.size());
     std::size_t slots = 0;
     for (const Variable &parameter : call.callee->source->parameters)
       slots +=
