@@ -34,10 +34,12 @@ private:
 
 void check_policy(const Overrides &policy) {
   for (const Vendor vendor : {Vendor::cuda, Vendor::hsa})
-    for (const Code &code : codes(vendor))
+    for (Failure failure{vendor}; const Code &code : codes(vendor)) {
+      failure.code = code.number;
       for (const Step step : {Step::copy, Step::launch, Step::wait})
-        promise(policy.find({vendor, code.number}, step).value_or(Verdict::fatal) == Verdict::fatal,
+        promise(policy.find(failure, step).value_or(Verdict::fatal) == Verdict::fatal,
                 "no override goes on once the device may hold the only copy of some data");
+    }
 }
 
 /// How many of the first calls to each function fail.
@@ -66,7 +68,8 @@ Outcome read_settings(std::string_view input) {
   const auto driver = simulator::Settings::from_environment();
   if (!plugin || !driver) {
     const std::string &complaint = !plugin ? plugin.error() : driver.error();
-    promise(complaint.starts_with("GANGWAY_"), "a complaint names its variable");
+    promise(input.contains(complaint.substr(0, complaint.find(' ')) + '='),
+            "a complaint names its variable");
     return std::unexpected(complaint);
   }
   if (input.contains("GANGWAY_POLICY="))
@@ -77,9 +80,10 @@ Outcome read_settings(std::string_view input) {
   const text::Parsed<int> faults = count_faults(driver->faults);
   if (!faults)
     return std::unexpected(faults.error());
-  return fmt::format("devices {}, memory {}, pool {}, faults {}, unknown {}", driver->devices,
-                     text::format_size(driver->memory),
-                     text::format_size(plugin->pool_limit.value_or(0)), *faults, unknown);
+  return fmt::format("devices {}, memory {}, pool {}, faults {}, unknown {}, local rank {}",
+                     driver->devices, text::format_size(driver->memory),
+                     text::format_size(plugin->pool_limit.value_or(0)), *faults, unknown,
+                     plugin->local_rank.value_or(0));
 }
 
 } // namespace gangway::fuzz
