@@ -7,7 +7,8 @@ function(gangway_fuzz_target name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL libfuzzer_entry.cpp)
   target_compile_definitions(fuzz_${name} PRIVATE GANGWAY_FUZZ_TARGET=read_${name})
   target_link_libraries(fuzz_${name} PRIVATE gangway_fuzz_${name})
-  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  # GNU ld loses symbols that the core's objects for link-time optimisation need.
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -fuse-ld=lld-19)
 endfunction()
 
 gangway_fuzz_target(cache LIBRARIES gangway_core)
