@@ -82,6 +82,9 @@ struct Code {
   SlotIndex result_slots = 0;
   SlotIndex parameter_slots = 0;
   SlotIndex slots = 0;
+  /// Frames of local memory start at multiples of 16. Variables that need more start at the next
+  /// multiple of this, for which `local_bytes` has room.
+  std::uint32_t local_alignment = 16;
   std::uint32_t local_bytes = 0;
 };
 

@@ -100,7 +100,12 @@ void Program::place_shared_variables() {
     append(index, kernel->shared_bytes);
     static_shared_bytes_ = std::max(static_shared_bytes_, kernel->shared_bytes);
   }
-  static_shared_bytes_ = round_up(static_shared_bytes_, 16);
+  std::uint64_t alignment = 16;
+  for (std::size_t index = 0; index < symbols_.size(); ++index)
+    if (symbols_[index].space == Space::shared && symbols_[index].size == 0)
+      alignment =
+          std::max<std::uint64_t>(alignment, linked_.definitions()[index].variable->alignment);
+  static_shared_bytes_ = round_up(static_shared_bytes_, alignment);
   for (Symbol &symbol : symbols_)
     if (symbol.space == Space::shared && symbol.size == 0)
       symbol.address = static_shared_bytes_;

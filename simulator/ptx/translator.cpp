@@ -56,10 +56,13 @@ SlotIndex Translator::temporary() { return reserve(1); }
 
 std::uint32_t Translator::reserve_local(const Variable &variable) {
   const std::uint64_t start = round_up(code_->local_bytes, variable.alignment);
-  if (start + variable.size > most_local_bytes || variable.numbered != 0)
+  if (std::max<std::uint64_t>(start + variable.size, variable.alignment) > most_local_bytes ||
+      variable.numbered != 0)
     fail(fmt::format("'{}' does not fit in local memory, whose limit is {} bytes", variable.name,
                      most_local_bytes));
   code_->local_bytes = static_cast<std::uint32_t>(start + variable.size);
+  code_->local_alignment =
+      std::max(code_->local_alignment, static_cast<std::uint32_t>(variable.alignment));
   return static_cast<std::uint32_t>(start);
 }
 
@@ -378,7 +381,8 @@ void Translator::finish() {
   for (const auto &[from, to] : jumps_)
     instructions[from].target = &instructions[std::min(to, instructions.size() - 1)];
   find_rejoin_points(instructions);
-  code_->local_bytes = static_cast<std::uint32_t>(round_up(code_->local_bytes, 16));
+  code_->local_bytes =
+      static_cast<std::uint32_t>(round_up(code_->local_bytes, 16)) + code_->local_alignment - 16;
 }
 
 std::unique_ptr<Code> Translator::translate() try {

@@ -148,6 +148,18 @@ std::vector<Program> call_programs() {
            { .param .u64 x; .param .u32 y; st.param.u64 [x], %own; st.param.u32 [y], %n;
              call descend, (x, y); }
            done: ld.u32 %n, [%own]; ld.u32 %v, [%up]; add.u32 %v, %v, %n; st.u32 [%up], %v; ret; })"},
+      {.name = "call/a_local_with_more_alignment_than_its_callers",
+       .body = R"({
+         .local .align 4 .u32 own[4]; .param .u32 result; st.local.u32 [own+12], %lane;
+         call (result), aligned; ld.param.u32 %r0, [result]; ld.local.u32 %r1, [own+12];
+         add.u32 %d, %r0, %r1; })",
+       .result = [](Thread t) { return t + 1000; },
+       // Clang finds the elements of such a variable with `or`.
+       .declarations = R"(
+         .func (.param .u32 out) aligned {
+           .local .align 64 .b8 wide[64]; .reg .u64 %a; .reg .u32 %v;
+           st.local.u32 [wide+16], 1000; st.local.u32 [wide+60], 5; mov.u64 %a, wide;
+           or.b64 %a, %a, 16; ld.local.u32 %v, [%a]; st.param.u32 [out], %v; ret; })"},
       {.name = "call/defined_after_its_caller",
        .body = "{ .param .u32 result; call (result), outer; ld.param.u32 %d, [result]; }",
        .result = [](Thread) { return 12; },

@@ -99,7 +99,8 @@ void translate_cvta(Translator &translator, Statement &statement) {
 }
 
 const Instruction *run_local_frame(Warp &warp, const Instruction *instruction) {
-  warp.registers.write(instruction->destination, warp.local_frame());
+  warp.registers.write(instruction->destination,
+                       round_up(warp.local_frame(), instruction->code->local_alignment));
   return instruction + 1;
 }
 
