@@ -160,8 +160,7 @@ CUresult cuMemHostRegister_v2(void *pointer, std::size_t bytes, unsigned flags) 
   return serve(Entry::cuMemHostRegister_v2, [&](Call &call) {
     const std::shared_ptr<Context> context = call.context();
     const std::uint64_t start = address_of(pointer);
-    require(bytes != 0 && flags <= 15 && find_host_mapping(start) &&
-            find_host_mapping(start + bytes - 1));
+    require(bytes != 0 && flags <= 15 && is_host_memory(start, bytes, true));
     require(call.driver.memory.register_host_memory(context.get(), start, bytes),
             CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
   });
@@ -198,9 +197,9 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, std::size_t *bytes, CUdevice
 CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr address) {
   return serve(Entry::cuPointerGetAttribute, [&](Call &call) {
     const Range range = range_at(call, address);
-    const bool is_host_memory = range.on_host() && range.kind != MemoryKind::managed;
+    const bool is_hosts = range.on_host() && range.kind != MemoryKind::managed;
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-      out(static_cast<int *>(value)) = is_host_memory ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+      out(static_cast<int *>(value)) = is_hosts ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
     else if (attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)
       out(static_cast<int *>(value)) = range.on_host() || range.owner == call.context().get()
                                            ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE

@@ -245,4 +245,16 @@ std::optional<HostMapping> find_host_mapping(std::uint64_t address) {
   return std::nullopt;
 }
 
+bool is_host_memory(std::uint64_t start, std::uint64_t bytes, bool writable) {
+  if (start + bytes < start)
+    return false;
+  for (std::uint64_t next = start; next < start + bytes;) {
+    const std::optional<HostMapping> mapping = find_host_mapping(next);
+    if (!mapping || (writable && !mapping->writable))
+      return false;
+    next = mapping->start + mapping->size;
+  }
+  return true;
+}
+
 } // namespace gangway::simulator

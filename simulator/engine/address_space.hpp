@@ -107,5 +107,7 @@ struct HostMapping {
 
 /// The readable mapping that holds an address, as the kernel lists it now.
 std::optional<HostMapping> find_host_mapping(std::uint64_t address);
+/// Whether such mappings hold every byte.
+bool is_host_memory(std::uint64_t start, std::uint64_t bytes, bool writable);
 
 } // namespace gangway::simulator

@@ -9,18 +9,6 @@ namespace {
 constexpr std::uint32_t coarse_grained = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED;
 constexpr std::uint32_t fine_grained = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
 
-bool is_host_memory(std::uint64_t start, std::uint64_t bytes, bool writable) {
-  if (start + bytes < start)
-    return false;
-  for (std::uint64_t next = start; next < start + bytes;) {
-    const std::optional<HostMapping> mapping = find_host_mapping(next);
-    if (!mapping || (writable && !mapping->writable))
-      return false;
-    next = mapping->start + mapping->size;
-  }
-  return true;
-}
-
 /// A block from a pool or an executable, or a lock by either of its addresses.
 const Block *known_block(Driver &driver, std::uint64_t address) {
   const Block *block = driver.block_at(address);

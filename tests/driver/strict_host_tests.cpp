@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 namespace gangway::harness {
 namespace {
@@ -97,6 +98,16 @@ TEST_F(StrictMemory, OnlyTheCallThatGccReliesOnClearsPinnedMemory) {
   EXPECT_EQ(*static_cast<std::uint64_t *>(junk), 0xf7f7f7f7f7f7f7f7);
   check(cuMemFreeHost(cleared));
   check(cuMemFreeHost(junk));
+}
+
+TEST_F(StrictMemory, PagesThatAKernelCouldNotWriteCannotBeRegistered) {
+  constexpr std::size_t page = 4096;
+  void *pages = mmap(nullptr, 3 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  ASSERT_EQ(mprotect(static_cast<char *>(pages) + page, page, PROT_READ), 0);
+  EXPECT_EQ(cuMemHostRegister_v2(pages, 3 * page, 0), CUDA_ERROR_INVALID_VALUE);
+  EXPECT_EQ(cuMemHostRegister_v2(pages, page, 0), CUDA_SUCCESS);
+  check(cuMemHostUnregister(pages));
+  munmap(pages, 3 * page);
 }
 
 TEST_F(StrictMemory, AModulesVariableCannotBeFreed) {
