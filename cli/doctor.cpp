@@ -4,11 +4,11 @@
 #include "plugin/gcc/suitability.hpp"
 #include "plugin/gcc/tuning.hpp"
 #include "plugin/llvm/convention.hpp"
+#include "text/environment.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <filesystem>
 
 namespace gangway::cli {
@@ -17,11 +17,6 @@ namespace {
 Problem problem(std::string_view kind, std::string summary, std::string cause, std::string cure) {
   return {kind, std::move(summary),
           Failure::found(Cause::other, std::move(cause), std::move(cure))};
-}
-
-std::string_view variable(const char *name) {
-  const char *value = std::getenv(name);
-  return value != nullptr ? text::trim(value) : "";
 }
 
 /// A driver that the program's run path brings is not loaded here: that would run code which the
@@ -155,7 +150,8 @@ bool give_verdict(const Options &options, const Examination *program) {
                                "build it with the flags that `gangway flags` prints, and without "
                                "-fopenmp-target-jit"));
   // libgomp ignores a value that it can't read.
-  const auto chosen = text::parse_number(variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX).value_or(0);
+  const auto chosen =
+      text::parse_number(text::variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX).value_or(0);
   if (count != 0 && chosen >= count)
     problems.push_back(
         problem("setting", "the default device is not a GPU",

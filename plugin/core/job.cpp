@@ -1,6 +1,6 @@
 #include "plugin/core/job.hpp"
 
-#include "text/values.hpp"
+#include "text/environment.hpp"
 
 #include <fmt/format.h>
 #include <sys/socket.h>
@@ -11,19 +11,13 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
-#include <cstdlib>
 
 namespace gangway::job {
 namespace {
 
-std::string_view value_of(const char *name) {
-  const char *value = std::getenv(name);
-  return text::trim(value != nullptr ? value : "");
-}
-
 /// MPICH's launcher names no job, but one process on each host makes all its ranks' sockets.
 std::string maker_of_pmi_socket() {
-  const auto socket = text::parse_number(value_of("PMI_FD"), 0, INT32_MAX);
+  const auto socket = text::parse_number(text::variable("PMI_FD"), 0, INT32_MAX);
   ucred maker{};
   socklen_t size = sizeof maker;
   if (socket)
@@ -33,8 +27,8 @@ std::string maker_of_pmi_socket() {
 
 /// A batch script has a rank, but is no step.
 std::string slurm_step() {
-  const std::string_view step = value_of("SLURM_STEP_ID");
-  return step.empty() ? "" : fmt::format("{}.{}", value_of("SLURM_JOB_ID"), step);
+  const std::string_view step = text::variable("SLURM_STEP_ID");
+  return step.empty() ? "" : fmt::format("{}.{}", text::variable("SLURM_JOB_ID"), step);
 }
 
 struct Launcher {
@@ -47,16 +41,16 @@ struct Launcher {
 /// Slurm is last, because the others run inside its allocations and pass its variables on.
 constexpr Launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK",
-     [] { return std::string(value_of("PMIX_NAMESPACE")); }},
+     [] { return std::string(text::variable("PMIX_NAMESPACE")); }},
     {"PMI_RANK", "MPI_LOCALRANKID", maker_of_pmi_socket},
-    {"PALS_RANKID", "PALS_LOCAL_RANKID", [] { return std::string(value_of("PALS_APID")); }},
+    {"PALS_RANKID", "PALS_LOCAL_RANKID", [] { return std::string(text::variable("PALS_APID")); }},
     {"SLURM_PROCID", "SLURM_LOCALID", slurm_step}};
 
 /// One that gives another rank has started only the launcher of this process.
 const Launcher *own_launcher() {
   const std::optional<std::string> own = rank();
   for (const Launcher &launcher : launchers)
-    if (own == value_of(launcher.rank) && !value_of(launcher.local_rank).empty())
+    if (own == text::variable(launcher.rank) && !text::variable(launcher.local_rank).empty())
       return &launcher;
   return nullptr;
 }
@@ -66,7 +60,7 @@ const Launcher *own_launcher() {
 std::optional<std::string> rank() {
   for (const char *name :
        {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"})
-    if (const std::string_view value = value_of(name); !value.empty())
+    if (const std::string_view value = text::variable(name); !value.empty())
       return std::string(value);
   return std::nullopt;
 }

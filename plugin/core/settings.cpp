@@ -3,6 +3,7 @@
 #include "plugin/core/job.hpp"
 #include "plugin/core/report.hpp"
 #include "plugin/record/recorder.hpp"
+#include "text/environment.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -59,16 +60,7 @@ std::string cache_folder_from_environment() {
 
 text::Parsed<Settings> Settings::from_environment() {
   Settings settings;
-  std::string complaint;
-  const auto read = [&]<class Field>(const char *name, Field &field, auto parse) {
-    const char *value = std::getenv(name);
-    if (value == nullptr || text::trim(value).empty())
-      return;
-    if (auto parsed = parse(value))
-      field = static_cast<Field>(*parsed);
-    else if (complaint.empty())
-      complaint = fmt::format("{} is '{}': {}", name, value, parsed.error());
-  };
+  text::VariableReader read;
   read("GANGWAY_REQUIRE_DEVICE", settings.require_device, text::parse_switch);
   read("GANGWAY_POLICY", settings.policy, Overrides::parse);
   read("GANGWAY_LOG", settings.log,
@@ -78,9 +70,7 @@ text::Parsed<Settings> Settings::from_environment() {
   settings.plain = settings.plain || settings.check;
   read("GANGWAY_BIND", settings.bind, text::parse_switch);
   if (settings.bind) {
-    const auto parse = [](std::string_view value) {
-      return text::parse_number(value, 0, INT32_MAX);
-    };
+    const auto parse = text::number_between(0, INT32_MAX);
     settings.local_rank = parse(job::rank().value_or("")).value_or(0);
     if (const char *variable = job::local_rank_variable())
       read(variable, settings.local_rank, parse);
@@ -96,13 +86,11 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, text::parse_size);
   settings.cache_folder = cache_folder_from_environment();
   // The OpenMP runtime complains of a bad value itself.
-  if (const char *value = std::getenv("OMP_TARGET_OFFLOAD")) {
-    const std::string word = text::lower_case(text::trim(value));
-    settings.offload_is_mandatory = word == "mandatory";
-    settings.offload_is_disabled = word == "disabled";
-  }
-  if (!complaint.empty())
-    return std::unexpected(complaint);
+  const std::string offload = text::lower_case(text::variable("OMP_TARGET_OFFLOAD"));
+  settings.offload_is_mandatory = offload == "mandatory";
+  settings.offload_is_disabled = offload == "disabled";
+  if (!read.complaint.empty())
+    return std::unexpected(read.complaint);
   return settings;
 }
 

@@ -14,18 +14,20 @@ Result<NvptxTuning> NvptxTuning::read() {
       }));
   GANGWAY_TRY(read_variable("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE",
                             tuning.load.thread_stack_bytes, text::parse_size));
-  GANGWAY_TRY(
-      read_variable("GOMP_NVPTX_LOWLAT_POOL", tuning.low_latency_bytes, size_between(0, 48 << 10)));
+  GANGWAY_TRY(read_variable("GOMP_NVPTX_LOWLAT_POOL", tuning.low_latency_bytes,
+                            text::size_between(0, 48 << 10)));
   return tuning;
 }
 
 Result<GcnTuning> GcnTuning::read() {
   GcnTuning tuning;
-  GANGWAY_TRY(read_variable("GCN_HEAP_SIZE", tuning.heap_bytes, size_between(4096, INT64_MAX)));
-  GANGWAY_TRY(read_variable("GCN_TEAM_ARENA_SIZE", tuning.arena_bytes, size_between(1, 1 << 30)));
-  GANGWAY_TRY(read_variable("GCN_STACK_SIZE", tuning.stack_bytes, size_between(1, 1 << 30)));
   GANGWAY_TRY(
-      read_variable("GOMP_GCN_LOWLAT_POOL", tuning.low_latency_bytes, size_between(0, 64 << 10)));
+      read_variable("GCN_HEAP_SIZE", tuning.heap_bytes, text::size_between(4096, INT64_MAX)));
+  GANGWAY_TRY(
+      read_variable("GCN_TEAM_ARENA_SIZE", tuning.arena_bytes, text::size_between(1, 1 << 30)));
+  GANGWAY_TRY(read_variable("GCN_STACK_SIZE", tuning.stack_bytes, text::size_between(1, 1 << 30)));
+  GANGWAY_TRY(read_variable("GOMP_GCN_LOWLAT_POOL", tuning.low_latency_bytes,
+                            text::size_between(0, 64 << 10)));
   // They are laid end to end, and each must start aligned.
   for (std::uint32_t *bytes : {&tuning.arena_bytes, &tuning.stack_bytes})
     *bytes = (*bytes + 255) / 256 * 256;

@@ -1,7 +1,7 @@
 #include "plugin/llvm/mapping.hpp"
 
 #include "plugin/llvm/devices.hpp"
-#include "text/values.hpp"
+#include "text/environment.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -22,10 +22,9 @@ bool has_one_user(const Mapping &mapping) {
 }
 
 bool always_attaches() {
-  static const bool always = [] {
-    const char *value = std::getenv("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS");
-    return value != nullptr && text::parse_switch(value).value_or(false);
-  }();
+  static const bool always =
+      text::parse_switch(text::variable("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS"))
+          .value_or(false);
   return always;
 }
 

@@ -1,34 +1,29 @@
 #include "plugin/core/variables.hpp"
 #include "plugin/llvm/convention.hpp"
 
-#include <cstdlib>
-
 namespace gangway::llvm {
 
 Result<Tuning> Tuning::read() {
   Tuning tuning;
   GANGWAY_TRY(read_variable("LIBOMPTARGET_STACK_SIZE", tuning.load.thread_stack_bytes,
-                            size_between(0, 1 << 30)));
-  GANGWAY_TRY(
-      read_variable("LIBOMPTARGET_HEAP_SIZE", tuning.load.heap_bytes, size_between(1, INT64_MAX)));
+                            text::size_between(0, 1 << 30)));
+  GANGWAY_TRY(read_variable("LIBOMPTARGET_HEAP_SIZE", tuning.load.heap_bytes,
+                            text::size_between(1, INT64_MAX)));
   GANGWAY_TRY(read_variable("LIBOMPTARGET_SHARED_MEMORY_SIZE", tuning.shared_bytes,
-                            size_between(0, 1 << 20)));
-  const auto number_between = [](std::uint64_t least, std::uint64_t most) {
-    return [=](const char *value) { return text::parse_number(value, least, most); };
-  };
+                            text::size_between(0, 1 << 20)));
   GANGWAY_TRY(read_variable("LIBOMPTARGET_DEVICE_RTL_DEBUG", tuning.debug_kind,
-                            number_between(0, UINT32_MAX)));
+                            text::number_between(0, UINT32_MAX)));
   GANGWAY_TRY(read_variable("LIBOMPTARGET_MIN_THREADS_FOR_LOW_TRIP_COUNT",
-                            tuning.short_loop_threads, number_between(1, INT32_MAX)));
+                            tuning.short_loop_threads, text::number_between(1, INT32_MAX)));
   GANGWAY_TRY(read_variable("LIBOMPTARGET_REUSE_BLOCKS_FOR_HIGH_TRIP_COUNT", tuning.reuses_teams,
                             text::parse_switch));
   GANGWAY_TRY(read_variable("LIBOMPTARGET_AMDGPU_TEAMS_PER_CU", tuning.teams_per_compute_unit,
-                            number_between(1, UINT16_MAX)));
+                            text::number_between(1, UINT16_MAX)));
   // libomp has already complained of a bad value, and ignores it too.
   for (auto [name, limit] : {std::pair("OMP_NUM_TEAMS", &tuning.most_teams),
                              std::pair("OMP_TEAMS_THREAD_LIMIT", &tuning.most_threads)})
-    if (const char *value = std::getenv(name))
-      *limit = static_cast<std::int64_t>(text::parse_number(value, 1, INT32_MAX).value_or(*limit));
+    *limit = static_cast<std::int64_t>(
+        text::parse_number(text::variable(name), 1, INT32_MAX).value_or(*limit));
   return tuning;
 }
 

@@ -1,8 +1,9 @@
 #include "simulator/engine/settings.hpp"
 
+#include "text/environment.hpp"
+
 #include <fmt/format.h>
 
-#include <cstdlib>
 #include <limits>
 
 namespace gangway::simulator {
@@ -69,22 +70,10 @@ text::Parsed<std::optional<std::uint64_t>> parse_schedule(std::string_view value
 
 text::Parsed<Settings> Settings::from_environment() {
   Settings settings;
-  std::string complaint;
-  const auto read = [&]<class Field>(const char *name, Field &field, auto parse) {
-    const char *value = std::getenv(name);
-    if (value == nullptr || text::trim(value).empty())
-      return;
-    if (auto parsed = parse(value))
-      field = static_cast<Field>(*parsed);
-    else if (complaint.empty())
-      complaint = fmt::format("{} is '{}': {}", name, value, parsed.error());
-  };
-  const auto number = [](std::uint64_t lowest, std::uint64_t highest) {
-    return [=](std::string_view value) { return text::parse_number(value, lowest, highest); };
-  };
+  text::VariableReader read;
   const auto verbatim = [](const char *value) { return text::Parsed<std::string>(value); };
 
-  read("GANGWAY_SIM_DEVICES", settings.devices, number(0, 64));
+  read("GANGWAY_SIM_DEVICES", settings.devices, text::number_between(0, 64));
   read("GANGWAY_SIM_ARCH", settings.architectures, parse_architectures);
   read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
   read("GANGWAY_SIM_MEMORY", settings.memory, text::parse_size);
@@ -92,15 +81,15 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
-  read("GANGWAY_SIM_THREADS", settings.threads, number(1, 256));
+  read("GANGWAY_SIM_THREADS", settings.threads, text::number_between(1, 256));
   // A seed is for runs that can be repeated, and threads would race.
   if (settings.schedule_seed)
     settings.threads = 1;
-  read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, number(1, 1'000'000));
+  read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, text::number_between(1, 1'000'000));
   read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, text::parse_duration);
   read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);
-  if (!complaint.empty())
-    return std::unexpected(complaint);
+  if (!read.complaint.empty())
+    return std::unexpected(read.complaint);
   return settings;
 }
 

@@ -32,7 +32,7 @@ inline std::vector<std::string> implemented_mnemonics() {
   return InstructionSet::get().mnemonics();
 }
 
-// One for each file in instructions/.
+// The families of instructions, defined in instructions/.
 void define_atomics(InstructionSet &set);
 void define_comparisons(InstructionSet &set);
 void define_control(InstructionSet &set);

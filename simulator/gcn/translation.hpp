@@ -30,7 +30,7 @@ public:
   std::uint64_t end() const { return end_; }
 
   Slot take_register(unsigned words);
-  /// Without `modifiers`, a source that has any is a Lack.
+  /// Without `source_modifiers`, a source that has any is a Lack.
   Operand take_source(Type type, SourceModifiers *source_modifiers = nullptr);
   std::string_view take_operand();
   std::size_t operands_left() const { return operands_.size() - next_operand_; }

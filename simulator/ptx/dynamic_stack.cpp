@@ -1,22 +1,18 @@
 #include "simulator/ptx/dynamic_stack.hpp"
 
+#include "simulator/ptx/limits.hpp"
 #include "simulator/ptx/warp.hpp"
 
 #include <algorithm>
 
 namespace gangway::simulator::ptx {
-namespace {
-
-constexpr std::uint64_t most_bytes = 512 << 10;
-
-} // namespace
 
 std::optional<std::uint64_t> DynamicStack::allocate(unsigned lane, SlotIndex frame,
                                                     std::uint64_t bytes, std::uint64_t alignment) {
   lanes_.resize(warp_size);
   Lane &own = lanes_[lane];
   const std::uint64_t offset = round_up(own.used, std::max(alignment, Warp::local_piece));
-  if (bytes > most_bytes || offset + bytes > most_bytes)
+  if (bytes > most_local_bytes || offset + bytes > most_local_bytes)
     return std::nullopt;
   if (own.marks.empty() || own.marks.back().frame != frame)
     own.marks.push_back({frame, own.used});

@@ -1,12 +1,13 @@
 #include "simulator/ptx/warp.hpp"
 
+#include "simulator/ptx/limits.hpp"
+
 #include <algorithm>
 
 namespace gangway::simulator::ptx {
 namespace {
 
 constexpr std::size_t deepest_stack = 1 << 18;
-constexpr std::uint64_t most_local_bytes = 512 << 10;
 /// How often parted lanes may poll before those that wait to rejoin them are let go.
 constexpr unsigned patience = 256;
 
