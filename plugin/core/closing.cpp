@@ -30,6 +30,7 @@ constexpr auto longest_silence = 20s;
 
 std::atomic<pid_t> exiting_thread{0};
 std::atomic<clockid_t> its_clock;
+std::atomic<void (*)()> begin_again{nullptr};
 
 std::chrono::nanoseconds time_used_by_exit() {
   timespec time{};
@@ -83,6 +84,13 @@ void await_quiet(const std::function<bool()> &is_busy, Clock::duration limit) {
     std::this_thread::sleep_for(500us);
 }
 
+/// A handler that is registered during the exit runs next.
+void lift_seal() {
+  Phase sealed = Phase::sealed;
+  if (phase.compare_exchange_strong(sealed, Phase::over) && begin_again != nullptr)
+    std::atexit(begin_again);
+}
+
 std::string explain_hold(std::string_view headline) {
   return explain(headline,
                  Failure::found(Cause::exiting,
@@ -103,7 +111,8 @@ void prepare() {
   });
 }
 
-void begin(const std::function<bool()> &is_busy) {
+void begin(const std::function<bool()> &is_busy, void (*again)()) {
+  begin_again = again;
   clockid_t clock{};
   pthread_getcpuclockid(pthread_self(), &clock);
   its_clock = clock;
@@ -124,7 +133,7 @@ void await_outcome() {
   for (const auto start = Clock::now(); phase != Phase::over; std::this_thread::sleep_for(1ms))
     if (const auto waited = Clock::now() - start;
         waited > longest_stall || (waited > shortest_seal && exit_waits_for_a_thread()))
-      phase = Phase::over;
+      lift_seal();
 }
 
 void await_outcome_if_sealed() {

@@ -15,7 +15,7 @@ enum class Phase {
   draining,
   /// No other thread may rely on a device.
   sealed,
-  /// Each device is closed, or stays open.
+  /// Each device is closed or stays open, or a handler of the program's waits for other threads.
   over,
 };
 inline std::atomic<Phase> phase{Phase::not_begun};
@@ -27,7 +27,8 @@ bool is_bystander();
 /// Call it before starting the drivers. Its exit handler then runs after theirs and libgomp's.
 void prepare();
 /// For an exit handler that runs before those. It returns once `is_busy` is false, or in 1.1 s.
-void begin(const std::function<bool()> &is_busy);
+/// If a later handler waits for other threads they are let go, and `again` runs once it has ended.
+void begin(const std::function<bool()> &is_busy, void (*again)() = nullptr);
 
 /// Keeps a bystander from beginning a construct until the devices' fate is known.
 [[gnu::cold]] void await_outcome();

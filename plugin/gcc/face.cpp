@@ -107,6 +107,7 @@ public:
   bool close(int device) noexcept override {
     if (devices_[device].is_inherited())
       return true;
+    note_close();
     drain(device);
     if (is_doomed())
       end_now_if_others_run();

@@ -199,6 +199,12 @@ auto all_diversions() {
   return diversions_of(std::make_index_sequence<Libgomp::entry_names.size()>());
 }
 
+void seal() noexcept try {
+  closing::begin([] { return find_slot(std::mem_fn(&Slot::is_busy)) != nullptr; }, seal);
+} catch (const std::bad_alloc &) {
+  die(out_of_host_memory);
+}
+
 void at_exit(int status, void *) noexcept try {
   if (is_forked_child()) {
     // libgomp's handler comes next, and would wait for that lock.
@@ -209,7 +215,7 @@ void at_exit(int status, void *) noexcept try {
   if (is_doomed())
     return;
   divert(all_diversions());
-  closing::begin([] { return find_slot(std::mem_fn(&Slot::is_busy)) != nullptr; });
+  seal();
 } catch (const std::bad_alloc &) {
   die(out_of_host_memory);
 }
@@ -244,6 +250,14 @@ void watch_exit_and_forks() {
     on_exit(at_exit, nullptr);
     pthread_atfork(before_fork, after_fork, in_child);
   });
+}
+
+void note_close() {
+  if (closing::has_begun())
+    find_slot([](Slot &slot) {
+      slot.expect_close();
+      return false;
+    });
 }
 
 void watch_object(const void *address) {

@@ -16,6 +16,9 @@ struct Devices;
 void post_lookout(Devices &devices);
 /// Call before a device is opened. libgomp has its exit handler by then, and ours must run first.
 void watch_exit_and_forks();
+/// Call first when libgomp closes a device. At exit the others follow, and however long that takes,
+/// no other thread may count on any of them for its results.
+void note_close();
 
 /// The regions and updates of the object that holds the address.
 void watch_object(const void *address);

@@ -17,6 +17,11 @@ public:
       : number_(number), facts_(std::move(facts)), driver_(driver), process_(process) {}
 
   Result<> open();
+  /// libgomp is about to close it for the exit. It counts as holding data until `close` has looked.
+  void expect_close() {
+    if (is_in_use() && is_open() && !is_closed_for_exit())
+      fate_ = Fate::closed_with_data;
+  }
   Result<> close(bool gives_back_memory);
   Result<const LoadedImage *> load(unsigned version, const void *descriptor,
                                    LoadedImage::Needs needs);

@@ -38,8 +38,9 @@
 // RUN: %if cuda %{ is region-after-reset fatal CONTEXT_IS_DESTROYED -- %run -- %t %} %else %{ true %}
 //
 // Whether a thread goes on to the host, with a warning, depends on how far it gets.
-// RUN: for case in threads threads-with-data threads-with-nowait joined-in-time; do \
+// RUN: for case in threads threads-with-data threads-with-nowait joined-in-time threads-after-join; do \
 // RUN:   is $case device -- %run --log off --overlap-nowait -- %t || exit; done
+// RUN: %if gcc %{ is slow-close device -- %run --log off --overlap-nowait -- %t %} %else %{ true %}
 // RUN: %if gcc %{ stock_is_wrong joined-with-data %} %else %{ true %}
 //
 // Regions that nobody waits for are finished. fast-path/nowait-endings.c has --overlap-nowait.
@@ -162,6 +163,48 @@ void *await_nowait_regions(void *) {
     pause();
 }
 
+/// A handler waits for it, so all threads get the device back until that handler ends.
+void *add_often(void *) {
+  for (int round = 0; round < 100; round++)
+    CHECK(add(), on_device);
+  return nullptr;
+}
+
+#pragma omp declare target
+int place_after(double seconds) {
+  for (const double start = omp_get_wtime(); omp_get_wtime() - start < seconds;) {
+  }
+  return place();
+}
+#pragma omp end declare target
+
+/// The first ends while the closing of the device waits for the second.
+void start_slow_regions() {
+  places = add();
+  start(
+      [](void *) -> void * {
+        int where = 0;
+#pragma omp target map(tofrom : where)
+        where = place_after(1.5);
+        CHECK(where != 0, 1);
+        return nullptr;
+      },
+      nullptr);
+  usleep(100'000);
+  start(
+      [](void *) -> void * {
+#pragma omp parallel num_threads(1)
+        {
+#pragma omp target nowait
+          place_after(2.5);
+        }
+        return nullptr;
+      },
+      nullptr);
+  usleep(100'000);
+  last_act = [] { usleep(30'000); };
+}
+
 void leave_nowait_regions() {
   for (int region = 0; region < 12; region++) {
 #pragma omp target nowait
@@ -270,6 +313,13 @@ void with_threads() {
         nullptr);
     await_round(3);
   }
+  if (is("threads-after-join")) {
+    CHECK(omp_get_num_devices(), 1);
+    atexit([] { pthread_join(start(add_often, nullptr), nullptr); });
+    start_busy(keep_adding);
+  }
+  if (is("slow-close"))
+    start_slow_regions();
   if (is("threads"))
     start_busy(keep_adding);
   if (is("threads-with-data"))
