@@ -9,6 +9,8 @@ elseif(GANGWAY_SANITIZER STREQUAL "address")
   # ignore `log_path`, and a test that expects a failure would hide its report.
   add_compile_options(-fsanitize=undefined -fsanitize-undefined-trap-on-error)
   add_link_options(-fsanitize-undefined-trap-on-error)
+  # HSA's interface passes AMD's constants as values of the standard's enumerations.
+  add_compile_options(-fno-sanitize=enum)
 elseif(GANGWAY_SANITIZER STREQUAL "thread")
   set(runtime libtsan.so)
 else()
@@ -22,3 +24,5 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
   OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(REAL_PATH ${runtime} runtime)
 add_compile_definitions(GANGWAY_SANITIZER_RUNTIME="${runtime}")
+# For a shell command that starts Python, which frees little at exit.
+set(GANGWAY_SANITIZER_SETTINGS "LD_PRELOAD='${runtime}' ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ")

@@ -35,6 +35,10 @@ config.every_compiler = True
 config.vendors = ["cuda"]
 config.families = ["gcc"]
 
+cache = settings.build / "CMakeCache.txt"
+if cache.exists() and "GANGWAY_SANITIZER:STRING=address" in cache.read_text():
+    config.available_features.add("sanitizer")
+
 config.environment["PATH"] = f"/usr/lib/llvm-19/bin:{config.environment['PATH']}"
 # What one test has linked must not change the driver calls of another.
 config.environment["GANGWAY_CACHE_DIR"] = "off"

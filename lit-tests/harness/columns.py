@@ -76,6 +76,9 @@ class Column:
         if is_stock_gcc and self.vendor == "cuda":
             # GCC's own gcn plugin ends the program where an HSA runtime finds no AMD GPU.
             variables.append("HSA_RUNTIME_LIB=/nonexistent")
+            if self.compiler.tree:
+                # libgomp's run path has it too, but a sanitizer's `dlopen` ignores that.
+                variables.append(f"LD_LIBRARY_PATH={self.compiler.tree}/stock{INHERITED_PATH}")
         elif is_stock_gcc:
             # GCC's own nvptx plugin would offer an NVIDIA GPU first, image or not.
             variables.append("CUDA_VISIBLE_DEVICES=")

@@ -1,6 +1,7 @@
 """Runs one test, and judges it by its status, its output and the software driver's counts."""
 
 import enum
+import os
 import re
 import shlex
 import subprocess
@@ -98,6 +99,8 @@ def run(
     command = f"env {settings} {column.run_command(mode)}{memory} -- {shlex.quote(str(program))}"
     seconds = round(seconds * plan.time_factor)
     environment = ENVIRONMENT | {"GANGWAY_SIM_CALL_COUNTS": str(counts)}
+    if "ASAN_OPTIONS" in os.environ:
+        environment["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"]
     # A pipe, as under DejaGnu: Fortran would hold back its output to a file, and change the order.
     line = f"{command} 2>&1 | cat >output; echo $? >status"
     ended = run_lines([line], directory, environment, seconds)

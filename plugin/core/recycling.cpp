@@ -1,6 +1,9 @@
 #include "plugin/core/recycling.hpp"
 
 #include <pthread.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -22,6 +25,16 @@ constexpr std::size_t kept_blocks = 3;
 struct Idle {
   Idle *next;
 };
+
+/// Lets AddressSanitizer see a use of an idle block, or of more than was asked for.
+void *open_only(void *block, [[maybe_unused]] std::size_t bytes,
+                [[maybe_unused]] std::size_t block_bytes) {
+#ifdef __SANITIZE_ADDRESS__
+  __asan_poison_memory_region(block, block_bytes);
+  __asan_unpoison_memory_region(block, bytes);
+#endif
+  return block;
+}
 
 struct Shelf {
   Idle *first;
@@ -73,17 +86,18 @@ void *take(std::size_t bytes) {
   if (shelf.first == nullptr) [[unlikely]]
     return take_from_heap(bytes, index);
   ++shelf.room;
-  return std::exchange(shelf.first, shelf.first->next);
+  return open_only(std::exchange(shelf.first, shelf.first->next), bytes, smallest << index);
 }
 
 void give_back(void *memory, std::size_t bytes) noexcept {
-  Shelf &shelf = store.shelves[index_for(bytes)];
+  const std::size_t index = index_for(bytes);
+  Shelf &shelf = store.shelves[index];
   if (shelf.room == 0) [[unlikely]] {
     ::operator delete(memory);
     return;
   }
   --shelf.room;
-  shelf.first = ::new (memory) Idle{shelf.first};
+  shelf.first = ::new (open_only(memory, sizeof(Idle), smallest << index)) Idle{shelf.first};
 }
 
 } // namespace gangway::recycling

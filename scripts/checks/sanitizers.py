@@ -1,6 +1,7 @@
 """The parts of `./dev sanitize`: the tests again, on a build of their own for each sanitizer."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -13,6 +14,14 @@ THREAD_TESTS = ["core_tests", "engine_tests"]
 THREAD_TARGETS = [*THREAD_TESTS, "gangway_cuda_simulator", "gangway_hsa_simulator"]
 # Tests expect a crash where the host reads device memory, and null from a huge allocation.
 OPTIONS = "handle_segv=0:allocator_may_return_null=1"
+# GCC 12's runtime guesses the size of a late library's thread-local storage, and the leak check
+# crashes where the guess is wrong. A program that `gangway run` does not start gets the sanitizer
+# late, with Gangway's libraries.
+ADDRESS_OPTIONS = "handle_sigill=1:intercept_tls_get_addr=0:verify_asan_link_order=0"
+# `require_device` traps on the host, where each offload test runs once to show that it can fail.
+TEST_PROGRAMS_TRAP = re.compile(r"^SUMMARY: AddressSanitizer: ILL \S*/lit-tests/", re.MULTILINE)
+# All that a huge allocation leaves in the log.
+REFUSED_ALLOCATION = re.compile(r"(==\d+==WARNING: \w+ failed to allocate \w+ bytes\n)+")
 
 
 def make(sanitizer: str, build: Path) -> Result:
@@ -36,14 +45,16 @@ def check(part: str) -> list[Result]:
     options = f"{OPTIONS}:log_path={reports}/report"
     os.environ["TSAN_OPTIONS"] = options
     # The OpenMP runtimes and the test programs don't free all that they have at exit.
-    os.environ["ASAN_OPTIONS"] = f"{options}:handle_sigill=1:detect_leaks={int(suite != 'lit')}"
+    os.environ["ASAN_OPTIONS"] = f"{options}:{ADDRESS_OPTIONS}:detect_leaks={int(suite != 'lit')}"
     if suite == "lit":
         results = suites.lit_tests("modes=gangway,plain,check", build=build)
     elif suite == "unit":
         results = list(suites.unit_tests(build))
     else:
         results = list(suites.unit_tests(build, THREAD_TESTS))
+    texts = {report: report.read_text(errors="replace") for report in sorted(reports.iterdir())}
     return results + [
-        Result(str(report), Verdict.FAILED, report.read_text(errors="replace"))
-        for report in sorted(reports.iterdir())
+        Result(str(report), Verdict.FAILED, text)
+        for report, text in texts.items()
+        if not TEST_PROGRAMS_TRAP.search(text) and not REFUSED_ALLOCATION.fullmatch(text)
     ]

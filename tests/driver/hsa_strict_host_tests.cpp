@@ -198,8 +198,8 @@ TEST_F(StrictCalls, CannotStartTheDriverLateInAnExit) {
 
 TEST_F(StrictCalls, TheLastShutDownDropsWorkAndForgetsEveryHandle) {
   in_new_process([] {
-    Bench &bench = *new Bench;
-    const hsa_signal_t done = *new Signal;
+    static Bench &bench = *new Bench;
+    static const Signal &done = *new Signal;
     bench.queue.submit(bench.kernel("wait_for_host", bench.pinned.address(), 0, done));
     ASSERT_TRUE(any::eventually([&] { return bench.pinned[1] == 1; }));
     check(hsa_shut_down());

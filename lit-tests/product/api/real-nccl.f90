@@ -1,5 +1,7 @@
 ! The text for the code that the real NCCL library returns where there is no GPU.
 ! REQUIRES: nccl-library, machine-without-nvidia-gpu
+! A sanitizer must be a program's first library, and this one would get it through Gangway's.
+! UNSUPPORTED: sanitizer
 ! RUN: %{fc} %{build}/include/gangway/gangway.f90 %s -o %t "$NCCL_LIBRARY" $LINK_GANGWAY \
 ! RUN:   -Wl,-rpath,"$(dirname "$NCCL_LIBRARY")"
 ! RUN: NCCL_SOCKET_IFNAME=lo NCCL_IB_DISABLE=1 %t > output 2>&1; test $? = 1

@@ -2,6 +2,8 @@
 // names of the items.
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
+// A sanitizer's heap comes before the one that counts.
+// UNSUPPORTED: sanitizer
 // Only the host gets it from Clang 21, whose device link crashes on it.
 // RUN: gcc -O2 -shared -fPIC %S/Inputs/heap-counter.c -o %t-counter.so
 // RUN: %compile %t-counter.so %if clang21 %{ -Xarch_host %} %if clang %{ -gline-tables-only %}

@@ -8,8 +8,10 @@
 // RUN: %expect device -- %run --devices 2 -- %t two-threads
 // RUN: %expect device -- %run -- %t reopen-at-exit
 //
-// Blocks in malloc's caches would count as in use.
-// RUN: GLIBC_TUNABLES=glibc.malloc.tcache_count=0 %expect device -- %run -- %t often
+// Blocks in malloc's caches would count as in use. A sanitizer keeps 64 bytes for each opening of a
+// library that registers exit handlers, as Clang's do.
+// RUN: %if !(sanitizer && clang) %{ \
+// RUN:   GLIBC_TUNABLES=glibc.malloc.tcache_count=0 %expect device -- %run -- %t often %} %else %{ true %}
 //
 // GCC registers an image after its library's constructors, and withdraws it before its destructors.
 // libgomp then runs their regions on the host, which lacks the device's data, and skips updates.
