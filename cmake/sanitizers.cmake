@@ -24,5 +24,7 @@ execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${runtime}
   OUTPUT_VARIABLE runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
 file(REAL_PATH ${runtime} runtime)
 add_compile_definitions(GANGWAY_SANITIZER_RUNTIME="${runtime}")
-# For a shell command that starts Python, which frees little at exit.
-set(GANGWAY_SANITIZER_SETTINGS "LD_PRELOAD='${runtime}' ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ")
+# For a shell command that starts Python, which frees little at exit. The sanitizer passes on
+# exceptions only to a C++ library that is there from the start.
+set(GANGWAY_SANITIZER_SETTINGS
+  "LD_PRELOAD='${runtime} libstdc++.so.6' ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 ")

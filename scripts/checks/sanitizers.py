@@ -13,11 +13,10 @@ PARTS = ["address-unit", "address-lit", "thread"]
 THREAD_TESTS = ["core_tests", "engine_tests"]
 THREAD_TARGETS = [*THREAD_TESTS, "gangway_cuda_simulator", "gangway_hsa_simulator"]
 # Tests expect a crash where the host reads device memory, and null from a huge allocation.
-OPTIONS = "handle_segv=0:allocator_may_return_null=1"
-# GCC 12's runtime guesses the size of a late library's thread-local storage, and the leak check
-# crashes where the guess is wrong. A program that `gangway run` does not start gets the sanitizer
-# late, with Gangway's libraries.
-ADDRESS_OPTIONS = "handle_sigill=1:intercept_tls_get_addr=0:verify_asan_link_order=0"
+# GCC 12's sanitizers guess the size of a late library's thread-local storage, and crash if wrong.
+OPTIONS = "handle_segv=0:allocator_may_return_null=1:intercept_tls_get_addr=0"
+# A program that `gangway run` does not start gets the sanitizer late, with Gangway's libraries.
+ADDRESS_OPTIONS = "handle_sigill=1:verify_asan_link_order=0"
 # `require_device` traps on the host, where each offload test runs once to show that it can fail.
 TEST_PROGRAMS_TRAP = re.compile(r"^SUMMARY: AddressSanitizer: ILL \S*/lit-tests/", re.MULTILINE)
 # All that a huge allocation leaves in the log.

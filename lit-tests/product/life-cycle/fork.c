@@ -18,8 +18,10 @@
 //
 // Other threads hold locks at the fork, and the child has none of those threads.
 // RUN: %expect fatal "$cure" -- %run -- %t beside-kernel
-// RUN: %expect device 'children: 8 refused, 8 ended' -- %run --log off -- %t beside-threads
-// RUN: test $(grep -c "$cure" children.txt) = 8
+// A sanitizer's own locks may be held at such a fork, and then the child hangs in them.
+// RUN: %if sanitizer %{ true %} %else %{ \
+// RUN:   %expect device 'children: 8 refused, 8 ended' -- %run --log off -- %t beside-threads && \
+// RUN:   test $(grep -c "$cure" children.txt) = 8 %}
 
 #include "Inputs/drivers.h"
 #include "Inputs/regions.h"
