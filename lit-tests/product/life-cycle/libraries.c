@@ -22,7 +22,7 @@
 //
 // Python gets the C library that this compiler's libgomp needs.
 // RUN: loader=$(readelf -l %t | sed -n 's/.*interpreter: \(.*\)]/\1/p')
-// RUN: LAZY=1 timeout 100 %run -- sh -c 'exec $0 --library-path ${0%%/*}:$LD_LIBRARY_PATH "$@"' $loader \
+// RUN: LAZY=1 timeout 100 %run -- sh -c 'exec $0 --library-path $LD_LIBRARY_PATH:${0%%/*} "$@"' $loader \
 // RUN:   /usr/bin/python3 %S/Inputs/with_ctypes.py 2>errors | FileCheck %s
 // RUN: grep -c gangway: errors | grep -x 1 && grep 'cure: .*forked child' errors
 // CHECK: worker before: 0
