@@ -81,8 +81,9 @@ void weigh(const Survey &survey, const Examination *program, bool has_device,
 /// The steps open and load, on the device that regions go to by default.
 std::optional<Problem> try_device(const DeviceFacts &device, const Examination *program,
                                   const Judge &judge, DriverSurvey &survey) {
-  const auto backend =
-      judge.attempt({.step = Step::open}, [&] { return survey.driver->open(device.ordinal); });
+  const auto backend = judge.attempt({.step = Step::open}, [&] {
+    return survey.driver->open(device.ordinal, StockRuntime::libgomp);
+  });
   if (!backend)
     return Problem{
         "device", fmt::format("{} GPU {} can't be opened", maker_of(device.vendor), device.ordinal),

@@ -54,7 +54,14 @@ struct DeviceFacts {
   bool unified_addresses = false;
   bool reaches_host_memory = false;
   bool prohibited = false;
+  /// How many kernels may be in progress at once, each in a queue of its own.
+  unsigned most_kernels = 8;
+  /// The ranks of this job that may use it, and so share its limit of idle memory.
+  unsigned ranks = 1;
 };
+
+/// The runtime whose place Gangway takes. A program may rely on how that one uses the driver.
+enum class StockRuntime { libgomp, libomptarget };
 
 struct KernelFacts {
   KernelHandle handle{};
@@ -246,7 +253,7 @@ public:
   virtual Result<int> count() = 0;
   virtual Result<DeviceFacts> describe(int ordinal) = 0;
   virtual Result<Identity> identify(int ordinal) = 0;
-  virtual Result<std::unique_ptr<Backend>> open(int ordinal) = 0;
+  virtual Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime stock) = 0;
   /// It reads many files.
   virtual Machine machine() const = 0;
   /// Empty unless `start` has found the library.

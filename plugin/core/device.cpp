@@ -27,9 +27,8 @@ Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settin
       judge_(judge), plain_(settings.plain),
       labeller_(settings.check ? backend_->labeller() : Labeller{}),
       cache_(plain_ ? "" : settings.cache_folder),
-      pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32)),
-      turnstile_(plain_ ? 1 : Turnstile::most_kernels, pool_.idle_limit()),
-      can_open_queue_(!plain_) {
+      pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32 / facts_.ranks)),
+      turnstile_(plain_ ? 1 : facts_.most_kernels, pool_.idle_limit()), can_open_queue_(!plain_) {
   front_->handle = backend_->first_queue();
 }
 

@@ -305,7 +305,7 @@ private:
 
 } // namespace
 
-Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal) {
+Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal, StockRuntime) {
   CUdevice handle = 0;
   GANGWAY_TRY(library.cuDeviceGet(&handle, ordinal));
   CUcontext context = nullptr;

@@ -78,8 +78,8 @@ public:
     return identity;
   }
 
-  Result<std::unique_ptr<Backend>> open(int ordinal) override {
-    return open_device(library_, ordinal);
+  Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime stock) override {
+    return open_device(library_, ordinal, stock);
   }
 
 private:

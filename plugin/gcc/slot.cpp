@@ -120,7 +120,7 @@ Result<> Slot::open() {
   const std::string obstacle = obstacle_to_fallback();
   auto backend =
       process_.judge.attempt({.step = Step::open, .host_can_take_over = obstacle.empty()},
-                             [&] { return driver_.open(facts_.ordinal); });
+                             [&] { return driver_.open(facts_.ordinal, StockRuntime::libgomp); });
   if (!backend)
     return fall_back_or_fail(std::move(backend.error()), obstacle);
   use(std::move(*backend), process_.settings);

@@ -99,7 +99,7 @@ public:
             .data()};
   }
 
-  Result<std::unique_ptr<Backend>> open(int ordinal) override {
+  Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime) override {
     return open_device(library_, gpus_.at(ordinal), processors_);
   }
 

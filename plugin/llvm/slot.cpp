@@ -67,7 +67,7 @@ Result<> Slot::open() {
   const Tuning tuning = GANGWAY_TRY(judge_.attempt({.step = Step::load}, Tuning::read));
   auto backend = GANGWAY_TRY(judge_.attempt(
       {.step = Step::open, .host_can_take_over = settings_.host_forbidden_by().empty()},
-      [&] { return driver_->open(facts_.ordinal); }));
+      [&] { return driver_->open(facts_.ordinal, StockRuntime::libomptarget); }));
   device_ = std::make_unique<Device>(std::move(backend), facts_, settings_, judge_);
   list_open_device(*device_, facts_.vendor);
   convention_ = (facts_.vendor == Vendor::hsa ? amdgcn_convention
