@@ -51,9 +51,10 @@ bool copies_back(const Clauses &clauses) {
 
 void data_construct(Construct construct, int64_t device, const Clauses &clauses) noexcept {
   guarded([&] {
-    if (construct == Construct::end && is_inherited(device) && !copies_back(clauses)) [[unlikely]]
+    const bool only_unmaps = construct == Construct::end && !copies_back(clauses);
+    if (only_unmaps && is_inherited(device)) [[unlikely]]
       return;
-    if (Target *target = find_target(device))
+    if (Target *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
       run_data_construct(*target, construct, clauses);
   });
 }
@@ -185,7 +186,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_register_lib)(const void *descriptor) {
     // Tools count on hearing of the devices before `main`. The executable registers last.
     if (image::is_in_executable(descriptor) && tool::is_installed())
       for (int number = 0; number < device_count(); ++number)
-        find_target(number);
+        find_target(number, Purpose::query);
   });
 }
 
@@ -200,7 +201,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_register_requires)(int64_t flags) {
 GANGWAY_LLVM_ENTRY(void, __tgt_init_all_rtls)() {
   guarded([] {
     for (int device = 0; device < device_count(); ++device)
-      find_target(device);
+      find_target(device, Purpose::query);
   });
 }
 

@@ -174,6 +174,31 @@ std::int64_t resolved(const Devices &devices, std::int64_t number) {
   return closing::has_begun() ? default_device_at_exit(devices) : devices.default_device();
 }
 
+/// Null if the number is not a counted device's.
+Slot *slot_of(Devices &devices, std::int64_t number) {
+  number = resolved(devices, number);
+  return number >= 0 && number < std::ssize(devices.slots) ? &devices.slots[number] : nullptr;
+}
+
+/// Each device has its own copy of the program's data, and the host has only one. So the host can
+/// take a retired device's place only while no other device, live or retired, is given work.
+[[gnu::cold]] void admit_work(Devices &devices, Slot &slot) {
+  // Of two threads that start on two devices at once, at least one sees the other's mark.
+  slot.set_work(Slot::Work::requested);
+  for (Slot &other : devices.slots) {
+    if (&other == &slot || other.work() == Slot::Work::none)
+      continue;
+    // After the exit's start or a fork, a live device's copy can't come back to the host.
+    const bool is_out_of_reach = slot.has_lost_driver() || other.is_inherited();
+    if (other.is_retired() || (slot.is_retired() && !is_out_of_reach))
+      (other.is_retired() ? other : slot)
+          .refuse_host(fmt::format("the program also uses device {}, and the two need separate "
+                                   "copies of its data",
+                                   (other.is_retired() ? slot : other).number()));
+  }
+  slot.set_work(Slot::Work::admitted);
+}
+
 } // namespace
 
 void register_requirements(std::int64_t flags) {
@@ -250,7 +275,7 @@ std::string unique_id(int number) {
   return fmt::format("DEVICE-{}", number);
 }
 
-Target *find_target(std::int64_t number) {
+Target *find_target(std::int64_t number, Purpose purpose) {
   Devices &devices = counted();
   const std::int64_t count = std::ssize(devices.slots);
   if (count == 0) {
@@ -278,16 +303,24 @@ Target *find_target(std::int64_t number) {
     slot.check_reach();
   if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]]
     slot.catch_up([] { return registry().snapshot(); });
-  return slot.is_retired() ? nullptr : &slot;
+  if (purpose == Purpose::work && slot.work() != Slot::Work::admitted) [[unlikely]]
+    admit_work(devices, slot);
+  if (slot.is_retired())
+    return nullptr;
+  return &slot;
+}
+
+void require_real_device(std::int64_t number, std::string_view feature) {
+  if (Slot *slot = slot_of(counted(), number); slot != nullptr && slot->is_retired())
+    slot->refuse_host(fmt::format("the program uses {}, which needs the GPU", feature));
 }
 
 bool is_inherited(std::int64_t number) {
-  const Devices *const devices = is_forked_child() ? registry().devices.load() : nullptr;
+  Devices *const devices = is_forked_child() ? registry().devices.load() : nullptr;
   if (devices == nullptr) [[likely]]
     return false;
-  number = resolved(*devices, number);
-  return number >= 0 && number < std::ssize(devices->slots) &&
-         devices->slots[number].is_inherited();
+  const Slot *const slot = slot_of(*devices, number);
+  return slot != nullptr && slot->is_inherited();
 }
 
 void abort_with(std::string_view report) {

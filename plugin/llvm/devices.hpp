@@ -19,10 +19,22 @@ int device_count();
 /// For a GPU, one that no other has, whatever its number in this process.
 std::string unique_id(int number);
 
+/// What a construct or a routine wants of a device.
+enum class Purpose {
+  /// It only asks about the device.
+  query,
+  /// It only unmaps or frees.
+  release,
+  /// It allocates, copies or computes.
+  work,
+};
+
 /// The device for a construct or a routine, where -1 is the default device. Null if the work
 /// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
 /// this one is retired. Aborts where the policy forbids that, or the number is out of range.
-Target *find_target(std::int64_t number);
+Target *find_target(std::int64_t number, Purpose purpose = Purpose::work);
+/// Aborts if the device is retired, for a feature that the host can't give in its place.
+void require_real_device(std::int64_t number, std::string_view feature);
 
 /// Whether this is a forked child, and the device is a GPU of its parent's. Its data is then not
 /// present, and need not be given back. It starts no driver.

@@ -90,6 +90,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
     wait_for_dependences(count, dependences);
     *object = nullptr;
     Target *target = find_target(device);
+    require_real_device(device, "`interop`");
     // The x86-64 device has no foreign runtime.
     if (target == nullptr || target->device().facts().architecture.empty())
       return;

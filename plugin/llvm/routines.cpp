@@ -23,7 +23,9 @@ constexpr int initial_device = -1;
 constexpr int invalid_device = -2;
 
 /// Null for the host, and for a device whose work the host does.
-Target *target_of(int device) { return device == initial_device ? nullptr : find_target(device); }
+Target *target_of(int device, Purpose purpose = Purpose::work) {
+  return device == initial_device ? nullptr : find_target(device, purpose);
+}
 
 bool is_parents(int device) { return device != initial_device && is_inherited(device); }
 
@@ -56,7 +58,7 @@ void release(void *memory, int device, bool is_shared) noexcept {
   guarded([&] {
     if (memory == nullptr || is_parents(device))
       return;
-    Target *target = target_of(device);
+    Target *target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
     else if (is_shared)
@@ -132,7 +134,7 @@ void copy_rectangle(const Window &to, const Window &from, size_t element, int di
 void *mapped_pointer(const void *pointer, int device) {
   if (is_parents(device))
     return nullptr;
-  Target *target = target_of(device);
+  Target *target = target_of(device, Purpose::query);
   if (target == nullptr)
     return const_cast<void *>(pointer);
   MappingTable::Access table(target->table());
@@ -192,7 +194,8 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
 
 GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
   guarded([&] {
-    Target *target = memory != nullptr && !is_parents(device) ? target_of(device) : nullptr;
+    Target *target =
+        memory != nullptr && !is_parents(device) ? target_of(device, Purpose::release) : nullptr;
     if (target != nullptr &&
         !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
       print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");
@@ -215,7 +218,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t, i
   return guarded([&] {
     if (pointer == nullptr || device < initial_device || device > device_count())
       return false;
-    Target *target = target_of(device);
+    Target *target = target_of(device, Purpose::query);
     return target == nullptr || target->device().facts().reaches_host_memory;
   });
 }
@@ -296,6 +299,8 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
     if (host == nullptr || memory == nullptr || bytes == 0)
       return refuse("Call to omp_target_associate_ptr with invalid arguments");
     Target *target = target_of(device);
+    if (device != initial_device)
+      require_real_device(device, "omp_target_associate_ptr");
     if (target == nullptr)
       return refuse("omp_target_associate_ptr: no association possible on the host");
     const HostAddress begin = host_address(host);
@@ -357,7 +362,7 @@ GANGWAY_LLVM_ENTRY(int, omp_get_device_from_uid)(const char *identifier) {
 
 GANGWAY_LLVM_ENTRY(int, __tgt_print_device_info)(std::int64_t device) {
   return guarded([&] {
-    Target *target = find_target(device);
+    Target *target = find_target(device, Purpose::query);
     if (target == nullptr)
       return false;
     const DeviceFacts &facts = target->device().facts();
@@ -376,7 +381,7 @@ GANGWAY_LLVM_ENTRY(void, ompx_dump_mapping_tables)() {
   guarded([] {
     static constexpr SourceLocation here{{}, ";libomptarget;libomptarget;0;0;;"};
     for (int device = 0; device < device_count(); ++device)
-      if (Target *target = find_target(device))
+      if (Target *target = find_target(device, Purpose::query))
         print_table(stdout, device, MappingTable::Access(target->table()), &here);
   });
 }

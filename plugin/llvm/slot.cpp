@@ -55,7 +55,18 @@ void Slot::retire(const Failure &failure) {
   report_fallback(fmt::format("running on the host in place of device {}: {}", place_.number,
                               summary_of(failure, describe_kernel)),
                   shown, facts_);
+  retirement_ = failure;
+  // What it did before its driver shut down has left nothing behind.
+  work_ = Work::none;
   is_retired_ = true;
+}
+
+void Slot::refuse_host(std::string_view reason) {
+  if (is_to_be_held(retirement_))
+    closing::hold(abort_with);
+  abort_with(explain(
+      fmt::format("the host can't take the place of device {}: {}", place_.number, reason),
+      retirement_, facts_));
 }
 
 Result<> Slot::open() {

@@ -17,6 +17,10 @@ using Libraries = std::vector<std::shared_ptr<const Library>>;
 /// holds anything, and the policy allows, it is retired: its work is then the host's. Thread-safe.
 class Slot final : public Target {
 public:
+  /// Whether the program has given it work, and whether that has been checked against the work of
+  /// the other devices.
+  enum class Work { none, requested, admitted };
+
   /// Without a driver it is an x86-64 device.
   Slot(Place place, DeviceFacts facts, Driver *driver, const Settings &settings, const Judge &judge)
       : place_(place), facts_(std::move(facts)), driver_(driver), settings_(settings),
@@ -39,6 +43,12 @@ public:
   /// that is the parent's, and retires one that holds nothing and whose driver has shut down.
   [[gnu::cold]] void check_reach();
   bool is_retired() const { return is_retired_; }
+  /// It was retired because its driver has shut down for the exit.
+  bool has_lost_driver() const { return is_retired_ && retirement_.cause == Cause::exiting; }
+  Work work() const { return work_; }
+  void set_work(Work work) { work_ = work; }
+  /// For a retired device. Aborts, with the reason why the host can't do its work after all.
+  [[noreturn]] void refuse_host(std::string_view reason);
   /// Runs the device's destructors if its driver may be gone by the time that the libraries are
   /// unregistered: NVIDIA's has an exit handler, which is younger than theirs.
   void begin_exit();
@@ -78,6 +88,9 @@ private:
   std::atomic<bool> is_touched_{false};
   std::atomic<std::int64_t> shared_blocks_{0};
   std::atomic<bool> is_retired_{false};
+  /// Written once, before `is_retired_`.
+  Failure retirement_;
+  std::atomic<Work> work_{Work::none};
   std::atomic<bool> is_known_to_tool_{false};
 
   /// Held while the device is opened, and while images come and go. An x86-64 image's constructors
