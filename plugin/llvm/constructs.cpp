@@ -62,7 +62,7 @@ private:
     if (!descriptor.empty())
       transfers.write(copy, descriptor.data(), item.size);
     else if (item.type.has(MapType::to))
-      transfers.write(copy, bytes_at(item.begin), item.size);
+      transfers.write(copy, step.host_bytes(item), item.size);
     return address_of(copy) + (item.base - item.begin);
   }
 
@@ -77,7 +77,7 @@ private:
       transfers.write(copy->second.begin + (capture.base - closure.begin), value.data(),
                       value.size());
     else if (Mapping *holder = step.table().find_holder(capture.base, value.size()))
-      transfers.attach(*holder, capture.base, std::move(value));
+      transfers.attach(*holder, capture.base, {std::move(value), captured->id()});
   }
 
   recycling::Vector<std::uint64_t> values_;
@@ -96,12 +96,14 @@ void run_data_construct(Target &target, Construct construct, const Clauses &clau
   trace.arguments(clauses);
   const Items items = expand(clauses);
   Transfers transfers(target, trace);
-  if (MappingStep step(target, trace, transfers); construct == Construct::begin)
+  if (MappingStep step(target, trace, transfers); construct == Construct::begin) {
     step.begin(items);
-  else if (construct == Construct::end)
+    step.note_shared(items);
+  } else if (construct == Construct::end) {
     step.end(items);
-  else
+  } else {
     step.update(items);
+  }
   trace.table(target.table());
 }
 

@@ -171,7 +171,9 @@ std::int64_t resolved(const Devices &devices, std::int64_t number) {
     return number;
   if (devices.default_device == nullptr)
     return 0;
-  return closing::has_begun() ? default_device_at_exit(devices) : devices.default_device();
+  number = closing::has_begun() ? default_device_at_exit(devices) : devices.default_device();
+  // As the default device's own value, -1 is OpenMP's `omp_initial_device`.
+  return number == -1 ? std::ssize(devices.slots) : number;
 }
 
 /// Null if the number is not a counted device's.

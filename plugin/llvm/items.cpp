@@ -29,6 +29,9 @@ void run_mapper(Mapper mapper, const Item &owner, Items &items) {
     Item &item = pushed[index];
     item.is_parent =
         index + 1 < std::ssize(pushed) && is_parent_of(item, index, pushed[index + 1].type);
+    // The mapper hands on the owner's direction, but not its `always`.
+    if (item.type.has(MapType::to | MapType::from))
+      item.type.bits |= owner.type.bits & MapType::always;
     if (concerns_table(item))
       items.push_back(item);
   }

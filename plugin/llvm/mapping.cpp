@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ranges>
+#include <utility>
 
 namespace gangway::llvm {
 namespace {
@@ -26,6 +27,15 @@ bool always_attaches() {
       text::parse_switch(text::variable("LIBOMPTARGET_TREAT_ATTACH_AUTO_AS_ALWAYS"))
           .value_or(false);
   return always;
+}
+
+bool is_pointee(const Item &item) {
+  return item.type.has(MapType::pointer_and_object) && static_cast<std::int64_t>(item.size) > 0;
+}
+
+/// Clang 16 passes an item of `has_device_addr` as one of a pointer's size that is mapped `to`.
+bool may_be_has_device_addr(const Item &item) {
+  return item.type.bits == (MapType::to | MapType::parameter) && item.size == sizeof(void *);
 }
 
 /// The compiler's record of one dimension of a strided section. The stride is in bytes.
@@ -99,16 +109,92 @@ void MappingStep::check_size(const Item &item) const {
     trace_.fail_for_size(table_, item);
 }
 
-Mapping &MappingStep::create(const Item &item) {
+const void *MappingStep::host_bytes(const Item &item) const {
+  if (transfers_.is_device_address(table_, item.begin)) [[unlikely]]
+    trace_.fail_for_device_address(table_, item);
+  return bytes_at(item.begin);
+}
+
+Section MappingStep::section_to_copy(const Mapping &mapping, const Item &item) const {
+  if (mapping.is_at_device_address) [[unlikely]]
+    trace_.fail_for_device_address(table_, item);
+  return Section::of(mapping, item);
+}
+
+/// An attachment ends with its pointee's mapping. Until a copy replaces the device's value, it is
+/// still listed, so that this value never reaches the host.
+void MappingStep::upload(Mapping &mapping, const Item &item) {
+  const Section section = section_to_copy(mapping, item);
+  const HostAddress end = section.begin + section.size;
+  auto &attachments = mapping.attachments;
+  for (auto next = attachments.lower_bound(section.begin);
+       next != attachments.end() && next->first + next->second.content.size() <= end;)
+    next = table_.contains(next->second.pointee) ? std::next(next) : attachments.erase(next);
+  transfers_.upload(section);
+}
+
+/// Up to Clang 21, `map(s->p->x, s->p->y)` gives each member as a pointee of its own.
+void MappingStep::find_siblings(const Items &items) {
+  if (std::ranges::count_if(items, is_pointee) < 2)
+    return;
+  for (const Item &item : items | std::views::filter(is_pointee)) {
+    Siblings &siblings = siblings_[item.base];
+    ++siblings.count;
+    if (table_.find(item.begin, item.size) != nullptr)
+      continue;
+    Item &span = siblings.span;
+    if (span.size == 0)
+      span = item;
+    const HostAddress end = std::max(span.begin + span.size, item.begin + item.size);
+    span.begin = std::min(span.begin, item.begin);
+    span.size = end - span.begin;
+    span.is_parent = true;
+  }
+  std::erase_if(siblings_, [](const auto &each) { return each.second.count == 1; });
+}
+
+MappingStep::Siblings *MappingStep::siblings_of(const Item &item) {
+  const auto found = is_pointee(item) ? siblings_.find(item.base) : siblings_.end();
+  return found != siblings_.end() ? &found->second : nullptr;
+}
+
+Transfers::Place MappingStep::place(const Item &item) {
+  Siblings *const siblings = siblings_of(item);
   // What no construct counts is never unmapped, and would keep a shared block for ever.
-  Transfers::Place place = transfers_.place(item, item.is_counted());
+  if (siblings == nullptr)
+    return transfers_.place(item, item.is_counted());
+  if (!siblings->place.block)
+    siblings->place = transfers_.place(siblings->span, true);
+  Transfers::Place place = siblings->place;
+  place.begin = place.begin + (item.begin - siblings->span.begin);
+  return place;
+}
+
+/// `close` asks for a copy, but an item that is present already keeps the storage that it has.
+bool MappingStep::stays_in_shared_memory(const Item &item) {
+  return shares_memory_ && (!item.type.has(MapType::close) ||
+                            table_.shared_ranges().overlaps(item.begin, item.size));
+}
+
+void MappingStep::note_shared(const Items &items) {
+  if (!shares_memory_)
+    return;
+  for (const Item &item : items)
+    if (!item.type.has(MapType::attach) && item.is_counted() &&
+        table_.find(item.begin, item.size) == nullptr)
+      table_.shared_ranges().enter(item.begin, item.size);
+}
+
+Mapping &MappingStep::create(const Item &item, bool is_at_device_address) {
+  Transfers::Place place = this->place(item);
   Mapping &mapping = table_.insert({.base = item.object(),
                                     .begin = item.begin,
                                     .size = item.size,
                                     .device = place.begin,
                                     .name = item.name != nullptr ? item.name : "",
                                     .block = std::move(place.block),
-                                    .is_new = true});
+                                    .is_new = true,
+                                    .is_at_device_address = is_at_device_address});
   count_for(mapping, item) = 1;
   created_.push_back(&mapping);
   trace_.created(mapping, place.allocation);
@@ -126,7 +212,7 @@ Mapping *MappingStep::enter(const Item &item) {
         item.is_counted() && count != Mapping::infinite)
       ++count;
     trace_.found_at_begin(*mapping, item, item.is_counted() ? "incremented" : unchanged);
-  } else if (shares_memory_ && !item.type.has(MapType::close)) {
+  } else if (stays_in_shared_memory(item)) {
     if (item.size != 0)
       trace_.shared(item);
     return nullptr;
@@ -137,7 +223,10 @@ Mapping *MappingStep::enter(const Item &item) {
       trace_.unmatched(item);
     return nullptr;
   } else {
-    mapping = &create(item);
+    const bool is_on_device = transfers_.is_device_address(table_, item.begin);
+    if (is_on_device && may_be_has_device_addr(item)) [[unlikely]]
+      return nullptr;
+    mapping = &create(item, is_on_device);
   }
   // Cut down to the mapping, so that it finds the same one whatever other threads map meanwhile.
   const Section section = Section::of(*mapping, item);
@@ -146,9 +235,9 @@ Mapping *MappingStep::enter(const Item &item) {
   kept.size = section.size;
   if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
                                      (!item.is_counted() && has_one_user(*mapping))))
-    transfers_.upload(section);
+    upload(*mapping, item);
   if (item.type.has(MapType::from))
-    transfers_.expect_download(section);
+    transfers_.expect_download(section_to_copy(*mapping, item));
   return mapping;
 }
 
@@ -162,11 +251,16 @@ void MappingStep::enter_with_pointer(const Item &item) {
   const Mapping *pointee = enter(item);
   if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
     return;
-  if (pointee != nullptr)
-    transfers_.attach(*holder, item.base,
-                      pointer_bytes(address_of(pointee->translate(item.object()))));
-  else if (holder->is_new || holder->attachments.contains(item.base))
-    transfers_.attach(*holder, item.base, pointer_bytes(item.object()));
+  if (pointee == nullptr) {
+    if (holder->is_new || holder->attachments.contains(item.base))
+      transfers_.attach(*holder, item.base, {pointer_bytes(item.object())});
+    return;
+  }
+  const DevicePointer object = pointee->translate(item.object());
+  if (Siblings *const siblings = siblings_of(item);
+      siblings != nullptr && std::exchange(siblings->attached_to, object).value_or(object) != object)
+    trace_.fail_for_split_object(table_, item);
+  transfers_.attach(*holder, item.base, {pointer_bytes(address_of(object)), pointee->id()});
 }
 
 void MappingStep::attach_separately(const Item &item) {
@@ -174,11 +268,12 @@ void MappingStep::attach_separately(const Item &item) {
   const Mapping *pointee = table_.find_pointee(item.begin);
   if (holder != nullptr && pointee != nullptr &&
       (holder->is_new || pointee->is_new || item.type.has(MapType::always) || always_attaches()))
-    transfers_.attach(*holder, item.base, translate_descriptor(item));
+    transfers_.attach(*holder, item.base, {translate_descriptor(item), pointee->id()});
 }
 
 Items MappingStep::begin(const Items &items) {
   entered_.reserve(items.size());
+  find_siblings(items);
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
       continue;
@@ -233,13 +328,15 @@ void MappingStep::end(const Items &items) {
     if (mapping == nullptr) {
       if (item.type.has(MapType::present) && !shares_memory_)
         trace_.fail_to_find(table_, item);
+      if (shares_memory_ && item.is_counted() && item.size != 0)
+        table_.shared_ranges().leave(item.begin, item.type.has(MapType::remove));
       continue;
     }
     const bool is_last = leave(*mapping, item);
     if (is_last && mapping->is_unused())
       unused.push_back(mapping);
     if (item.type.has(MapType::from) && item.size != 0)
-      results.push_back({Section::of(*mapping, item), is_last || item.type.has(MapType::always)});
+      results.push_back({section_to_copy(*mapping, item), is_last || item.type.has(MapType::always)});
   }
   // Where several items name one mapping, each gets its copy, not only the one that came last.
   recycling::Vector<Section> sections;
@@ -255,7 +352,7 @@ void MappingStep::end(const Items &items) {
 
 void MappingStep::update_range(const Item &item) {
   check_size(item);
-  const Mapping *mapping = table_.find_holder(item.begin, item.size);
+  Mapping *mapping = table_.find_holder(item.begin, item.size);
   if (mapping == nullptr) {
     if (item.type.has(MapType::present) && !shares_memory_)
       trace_.fail_to_find(table_, item);
@@ -264,9 +361,9 @@ void MappingStep::update_range(const Item &item) {
   trace_.found(*mapping, item, unchanged);
   if (item.size == 0)
     return;
-  const Section section = Section::of(*mapping, item);
+  const Section section = section_to_copy(*mapping, item);
   if (item.type.has(MapType::to))
-    transfers_.upload(section);
+    upload(*mapping, item);
   if (item.type.has(MapType::from))
     transfers_.download({&section, 1});
 }

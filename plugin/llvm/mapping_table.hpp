@@ -2,6 +2,7 @@
 
 #include "plugin/core/backend.hpp"
 #include "plugin/core/recycling.hpp"
+#include "plugin/llvm/shared_ranges.hpp"
 
 #include <mutex>
 
@@ -10,6 +11,27 @@ namespace gangway::llvm {
 using HostAddress = std::uintptr_t;
 
 class Block;
+
+/// Whether the range lies in one of some disjoint blocks, whose sizes are listed by their starts.
+inline bool lies_in_one(const recycling::Map<DevicePointer, std::size_t> &blocks,
+                        DevicePointer address, std::size_t bytes) {
+  const auto above = blocks.upper_bound(address);
+  return above != blocks.begin() &&
+         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
+}
+
+/// Names one mapping, and no later one at the same address. The default names none.
+struct MappingId {
+  HostAddress begin = 0;
+  std::uint64_t serial = 0;
+};
+
+/// A pointer or descriptor that has another value on the device than on the host.
+struct Attachment {
+  /// What the device's copy holds in its place.
+  recycling::String content;
+  MappingId pointee;
+};
 
 /// A range of the host's memory that is present on a device.
 struct Mapping {
@@ -29,9 +51,13 @@ struct Mapping {
   bool is_global = false;
   /// The construct that holds the table's lock has made it.
   bool is_new = false;
-  /// What the device's copy holds in place of each attached pointer or descriptor.
-  recycling::Map<HostAddress, recycling::String> attachments;
+  /// The program has passed an address on the device for one on the host, so nothing can be copied.
+  bool is_at_device_address = false;
+  /// Set by the table.
+  std::uint64_t serial = 0;
+  recycling::Map<HostAddress, Attachment> attachments;
 
+  MappingId id() const { return {begin, serial}; }
   bool is_unused() const { return dynamic_count == 0 && hold_count == 0; }
   HostAddress end() const { return begin + size; }
   DevicePointer translate(HostAddress address) const { return device + (address - begin); }
@@ -49,7 +75,7 @@ public:
   /// The mappings, for as long as the lock is held.
   class Access {
   public:
-    explicit Access(MappingTable &table) : lock_(table.mutex_), mappings_(table.mappings_) {}
+    explicit Access(MappingTable &table) : lock_(table.mutex_), table_(table) {}
 
     /// The mapping that holds `begin`, or else the first that the range runs into.
     Mapping *find(HostAddress begin, std::size_t size);
@@ -61,14 +87,18 @@ public:
     Mapping *find_item(HostAddress begin, std::size_t size) {
       return size == 0 ? find_pointee(begin) : find(begin, size);
     }
+    bool contains(MappingId id) const;
     /// The range must be free.
     Mapping &insert(Mapping mapping);
-    void erase(const Mapping &mapping) { mappings_.erase(HostAddress{mapping.begin}); }
-    const recycling::Map<HostAddress, Mapping> &all() const { return mappings_; }
+    void erase(const Mapping &mapping) { table_.mappings_.erase(HostAddress{mapping.begin}); }
+    const recycling::Map<HostAddress, Mapping> &all() const { return table_.mappings_; }
+    /// Whether the range lies in the device's copy of an image's variable.
+    bool is_in_global(DevicePointer address, std::size_t bytes) const;
+    SharedRanges &shared_ranges() { return table_.shared_ranges_; }
 
   private:
     std::scoped_lock<std::mutex> lock_;
-    recycling::Map<HostAddress, Mapping> &mappings_;
+    MappingTable &table_;
   };
 
   /// Maps an image's variable for good. Of several images that define it, the first one counts.
@@ -80,6 +110,10 @@ public:
 private:
   std::mutex mutex_;
   recycling::Map<HostAddress, Mapping> mappings_;
+  std::uint64_t last_serial_ = 0;
+  /// The sizes of the images' variables, by their addresses on the device.
+  recycling::Map<DevicePointer, std::size_t> globals_;
+  SharedRanges shared_ranges_;
 };
 
 } // namespace gangway::llvm

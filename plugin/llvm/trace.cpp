@@ -222,6 +222,22 @@ void Trace::fail_for_size(const MappingTable::Access &table, const Item &item) c
        "check the bounds of the array section");
 }
 
+void Trace::fail_for_device_address(const MappingTable::Access &table, const Item &item) const {
+  fail(table, "",
+       fmt::format("{} is at {:#x}, which is an address on the device and not on the host",
+                   in_words(item.name, item.size), item.begin),
+       "name it in `has_device_addr`, or its pointer in `is_device_ptr`, and don't map it; inside "
+       "`use_device_addr` or `use_device_ptr`, a name means the device's copy");
+}
+
+void Trace::fail_for_split_object(const MappingTable::Access &table, const Item &item) const {
+  fail(table, "",
+       fmt::format("{} and another part of the same object were mapped by different constructs, "
+                   "so one pointer can't lead to both on the device",
+                   in_words(item.name, item.size)),
+       "map the whole object, or all of its parts in one construct");
+}
+
 void Trace::fail(const MappingTable::Access &table, std::string lines, std::string cause,
                  std::string cure) const {
   std::fflush(stdout);

@@ -37,6 +37,10 @@ public:
                                 const Mapping *other) const;
   [[noreturn]] void fail_to_find(const MappingTable::Access &table, const Item &item) const;
   [[noreturn]] void fail_for_size(const MappingTable::Access &table, const Item &item) const;
+  [[noreturn]] void fail_for_device_address(const MappingTable::Access &table,
+                                            const Item &item) const;
+  [[noreturn]] void fail_for_split_object(const MappingTable::Access &table,
+                                          const Item &item) const;
 
 private:
   [[noreturn]] void fail(const MappingTable::Access &table, std::string lines, std::string cause,

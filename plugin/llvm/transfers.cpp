@@ -33,10 +33,10 @@ void for_each_attachment(const Section &section, Visit visit) {
   const HostAddress end = section.begin + section.size;
   for (; next != attachments.end() && next->first < end; ++next) {
     const HostAddress first = std::max(next->first, section.begin);
-    const HostAddress last = std::min(next->first + next->second.size(), end);
+    const HostAddress last = std::min(next->first + next->second.content.size(), end);
     if (first < last)
       visit(first - section.begin,
-            std::string_view(next->second).substr(first - next->first, last - first));
+            std::string_view(next->second.content).substr(first - next->first, last - first));
   }
 }
 
@@ -146,6 +146,11 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
   return {std::move(block), start, start + padding};
 }
 
+bool Transfers::is_device_address(const MappingTable::Access &table, HostAddress address) const {
+  return target_.is_gpu() && (table.is_in_global(DevicePointer{address}, 1) ||
+                              target_.device().holds(DevicePointer{address}));
+}
+
 std::optional<std::size_t> Transfers::shared_offset(DevicePointer address,
                                                     std::size_t bytes) const {
   if (!shared_ || !DeviceRange{shared_->range().start, image_.size()}.holds(address, bytes))
@@ -182,11 +187,12 @@ void Transfers::upload(const Section &section) {
   write(section.device(), patched.data(), patched.size());
 }
 
-void Transfers::attach(Mapping &holder, HostAddress address, recycling::String content) {
-  recycling::String &recorded = holder.attachments[address];
-  if (recorded == content)
+void Transfers::attach(Mapping &holder, HostAddress address, Attachment attachment) {
+  auto &[recorded, pointee] = holder.attachments[address];
+  pointee = attachment.pointee;
+  if (recorded == attachment.content)
     return;
-  recorded = std::move(content);
+  recorded = std::move(attachment.content);
   trace_.copied(Direction::to_device, address, holder.translate(address), recorded.size(),
                 holder.name.c_str());
   write(holder.translate(address), recorded.data(), recorded.size());

@@ -66,13 +66,15 @@ public:
   void open_shared_block(std::size_t room);
   /// Room for an item, at an address that is aligned as its own is.
   Place place(const Item &item, bool may_share);
+  /// Whether the address is in the device's memory, which the host can't reach.
+  bool is_device_address(const MappingTable::Access &table, HostAddress address) const;
 
   void write(DevicePointer to, const void *from, std::size_t bytes);
   /// Both leave attached pointers as they are, on either side.
   void upload(const Section &section);
   void download(std::span<const Section> sections);
   /// Sets the device's copy of a pointer or descriptor, and keeps it so through later copies.
-  void attach(Mapping &holder, HostAddress address, recycling::String content);
+  void attach(Mapping &holder, HostAddress address, Attachment attachment);
 
   /// Says that the region will probably download this.
   void expect_download(const Section &section);

@@ -57,6 +57,23 @@ static void a_mapper_counts_its_object() {
   EXPECT(!is_present(&vector) && !is_present(data));
 }
 
+static void always_reaches_through_a_mapper() {
+  int data[2] = {1, 0}, seen = 0;
+  Vector vector{2, data};
+#pragma omp target data map(mapper(deep), to : vector)
+  {
+    data[0] = 2;
+#pragma omp target map(always, mapper(deep), tofrom : vector) map(from : seen)
+    {
+      seen = vector.data[0];
+      vector.data[1] = 7;
+      vector.length = 1;
+    }
+    EXPECT(seen == 2 && data[1] == 7 && vector.length == 1 && vector.data == data);
+    vector.length = 2;
+  }
+}
+
 // Their components outnumber what the 16 bits of a parent's index can count.
 static void many_objects_with_a_mapper() {
   constexpr int count = 40000;
@@ -129,6 +146,7 @@ int main() {
   two_names_for_one_array();
   attached_pointers_survive_copies();
   a_mapper_counts_its_object();
+  always_reaches_through_a_mapper();
   many_objects_with_a_mapper();
   a_region_leaves_no_pointer_behind();
   strided_updates_move_only_their_elements();
