@@ -1,7 +1,8 @@
 add_library(gangway_llvm STATIC
-  amdgcn.cpp constructs.cpp devices.cpp gpu.cpp host.cpp items.cpp libomp.cpp library.cpp
-  locked_memory.cpp mapping.cpp mapping_table.cpp nowait.cpp nvptx.cpp printf_ring.cpp
-  shared_ranges.cpp slot.cpp tool.cpp trace.cpp transfers.cpp tuning.cpp)
+  amdgcn.cpp constructs.cpp devices.cpp gpu.cpp host.cpp host_versions.cpp items.cpp libomp.cpp
+  library.cpp locked_memory.cpp mapping.cpp mapping_table.cpp nowait.cpp nvptx.cpp
+  printf_ring.cpp result_use.cpp shared_ranges.cpp slot.cpp tool.cpp trace.cpp transfers.cpp
+  tuning.cpp)
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
 
 # Nothing in libgangway.so refers to the entry points, so an archive would not supply them.

@@ -5,6 +5,7 @@
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/constructs.hpp"
 #include "plugin/llvm/entry_point.hpp"
+#include "plugin/llvm/host_versions.hpp"
 #include "plugin/llvm/nowait.hpp"
 #include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
@@ -101,14 +102,17 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
 }
 
 int region(const SourceLocation *location, int64_t device, int32_t teams, int32_t threads,
-           const void *id, const KernelArguments &block) noexcept {
+           const void *id, const KernelArguments &block, const void *return_address) noexcept {
   return guarded([&] {
-    Target *target = find_target(device);
-    if (target == nullptr)
-      return 1;
-    const LaunchRequest request = read_request(id, teams, threads, block);
     const Clauses clauses{block.count, block.bases, block.begins,  block.sizes,
                           block.types, block.names, block.mappers, location};
+    Target *target = find_target(device);
+    if (target == nullptr) {
+      if (!offload_is_disabled() && block.version <= newest_version)
+        require_host_version(return_address, id, clauses);
+      return 1;
+    }
+    const LaunchRequest request = read_request(id, teams, threads, block);
     if (request.is_nowait)
       run_nowait_region(*target, clauses, request);
     else
@@ -140,7 +144,7 @@ int region(const SourceLocation *location, int64_t device, int32_t teams, int32_
   GANGWAY_LLVM_ENTRY(int, __tgt_target_kernel##form)                                               \
   (const SourceLocation *location, int64_t device, int32_t teams, int32_t threads, const void *id, \
    const KernelArguments *block) {                                                                 \
-    return region(location, device, teams, threads, id, *block);                                   \
+    return region(location, device, teams, threads, id, *block, __builtin_return_address(0));      \
   }                                                                                                \
   GANGWAY_LLVM_ENTRY(int, __tgt_target##form)(int64_t device, const void *id, MAPS) {              \
     return old_region(device, id, PLAIN_CLAUSES, no_teams, 0);                                     \

@@ -266,6 +266,8 @@ bool has_library_from_20_or_later() {
 
 int device_count() { return static_cast<int>(counted().slots.size()); }
 
+bool offload_is_disabled() { return counted().settings.offload_is_disabled; }
+
 std::string unique_id(int number) {
   int next = 0;
   for (const Count &vendor : counted().counts)

@@ -16,6 +16,7 @@ bool has_library_from_20_or_later();
 
 /// The first call starts the drivers. The host's device number equals the count.
 int device_count();
+bool offload_is_disabled();
 /// For a GPU, one that no other has, whatever its number in this process.
 std::string unique_id(int number);
 

@@ -48,13 +48,9 @@ void Slot::retire(const Failure &failure) {
     if (const Result<> closed = device_->close({.optional = true}); !closed)
       fail(closed.error());
   }
-  Failure shown = failure;
-  shown.detail +=
-      "\na program built with -fopenmp-offload-mandatory would skip its regions: run it with "
-      "OMP_TARGET_OFFLOAD=mandatory";
   report_fallback(fmt::format("running on the host in place of device {}: {}", place_.number,
                               summary_of(failure, describe_kernel)),
-                  shown, facts_);
+                  failure, facts_);
   retirement_ = failure;
   // What it did before its driver shut down has left nothing behind.
   work_ = Work::none;

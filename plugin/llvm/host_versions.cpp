@@ -1,0 +1,104 @@
+#include "plugin/llvm/host_versions.hpp"
+
+#include "plugin/core/closing.hpp"
+#include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/result_use.hpp"
+
+#include <link.h>
+
+#include <algorithm>
+
+namespace gangway::llvm {
+namespace {
+
+using Code = std::span<const std::uint8_t>;
+
+bool may_be_written(MapType type) {
+  // An explicit literal may be a pointer from `is_device_ptr`.
+  if (type.has(MapType::is_private) || type.has_all(MapType::literal | MapType::implicit))
+    return false;
+  return type.has(MapType::from) || !type.has(MapType::to);
+}
+
+/// The readable segment that holds the return address. Empty unless its object also has the region:
+/// otherwise the caller is a tool that passes the call on.
+Code callers_code(HostAddress return_address, HostAddress region_id) {
+  struct Search {
+    HostAddress return_address;
+    HostAddress region_id;
+    Code found;
+  } search{return_address, region_id, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info *object, std::size_t, void *data) {
+        auto &wanted = *static_cast<Search *>(data);
+        const auto segment_at = [&](HostAddress address) -> Code {
+          for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
+            if (const HostAddress start = object->dlpi_addr + segment.p_vaddr;
+                segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
+                address - start < segment.p_memsz)
+              return {static_cast<const std::uint8_t *>(bytes_at(start)), segment.p_memsz};
+          return {};
+        };
+        if (segment_at(wanted.region_id).empty())
+          return 0;
+        wanted.found = segment_at(wanted.return_address);
+        return 1;
+      },
+      &search);
+  return search.found;
+}
+
+/// If a call ends at this offset: the offset of the function, or with `-fno-plt` of its address.
+std::optional<std::size_t> callee_before(Code code, std::size_t end) {
+  if (end < 6 || !(code[end - 5] == 0xe8 || (code[end - 6] == 0xff && code[end - 5] == 0x15)))
+    return std::nullopt;
+  std::uint32_t displacement = 0;
+  for (std::size_t index = 1; index <= sizeof displacement; ++index)
+    displacement = displacement << 8 | code[end - index];
+  return end + static_cast<std::int32_t>(displacement);
+}
+
+/// Whether this call ignores the result, and no other call of the same function reads it.
+bool ignores_all_results(Code code, std::size_t return_offset) {
+  const std::optional<std::size_t> callee = callee_before(code, return_offset);
+  if (!callee || use_of_result(code, return_offset) != ResultUse::ignored)
+    return false;
+  for (std::size_t end = 0; end < code.size(); ++end)
+    if (callee_before(code, end) == callee && use_of_result(code, end) == ResultUse::read)
+      return false;
+  return true;
+}
+
+} // namespace
+
+void require_host_version(const void *return_address, const void *region_id,
+                          const Clauses &clauses) {
+  // The calls that this thread has found in order, so that a region in a loop is looked at once.
+  thread_local constinit std::array<const void *, 61> passed{};
+  const void *&place = passed.at(host_address(return_address) % passed.size());
+  if (place == return_address ||
+      std::ranges::none_of(std::span(clauses.types, clauses.count), [](std::int64_t bits) {
+        return may_be_written({static_cast<std::uint64_t>(bits)});
+      }))
+    return;
+  const Code code = callers_code(host_address(return_address), host_address(region_id));
+  if (code.empty() ||
+      !ignores_all_results(code, host_address(return_address) - host_address(code.data()))) {
+    place = return_address;
+    return;
+  }
+  if (closing::has_begun() && closing::is_bystander())
+    closing::hold(abort_with);
+  Failure failure = Failure::found(
+      Cause::defect,
+      "the program has no host versions of its regions, as with -fopenmp-offload-mandatory",
+      "run it on a device, or rebuild it without that option; if its regions are meant to do "
+      "nothing on the host, set OMP_TARGET_OFFLOAD=disabled");
+  if (const char *const reason = fallback_reason())
+    failure.detail = std::string("\n") + reason;
+  abort_with(explain("a target region can't run on the host", failure));
+}
+
+} // namespace gangway::llvm
