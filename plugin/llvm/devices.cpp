@@ -12,7 +12,6 @@
 #include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -131,9 +130,7 @@ Devices &counted() {
       [[likely]]
     return *devices;
 
-  // libomp may not be in the global scope, and libgomp may be, with the same names.
-  void *libomp = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
-  void *default_device = dlsym(libomp != nullptr ? libomp : RTLD_DEFAULT, "omp_get_default_device");
+  void *default_device = find_in_libomp("omp_get_default_device");
   if (const pid_t process = all.counting_in; process != 0 && process != getpid())
     abort_with(explain("a forked child can't use a device",
                        Failure::found(Cause::not_initialized,
@@ -311,7 +308,20 @@ Target *find_target(std::int64_t number, Purpose purpose) {
     admit_work(devices, slot);
   if (slot.is_retired())
     return nullptr;
+  if (purpose != Purpose::query)
+    slot.await_streams();
   return &slot;
+}
+
+bool is_accessible(const Target &target, DeviceRange range) {
+  std::deque<Slot> &slots = counted().slots;
+  Slot &slot = slots[target.number()];
+  // A vendor's pinned memory reaches all of its GPUs.
+  const auto shares = [&](Slot &other) {
+    return other.is_gpu() == slot.is_gpu() && other.facts().vendor == slot.facts().vendor &&
+           other.shares(range);
+  };
+  return slot.facts().reaches_host_memory || slot.owns(range) || std::ranges::any_of(slots, shares);
 }
 
 void require_real_device(std::int64_t number, std::string_view feature) {

@@ -12,18 +12,15 @@ namespace {
 
 constexpr SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
 
-void *find_in_libomp(const char *name) {
+/// The one that the program's own calls reach, which may be another runtime's with libomp's ABI.
+void *find_task_function(const char *name) {
   void *symbol = dlsym(RTLD_DEFAULT, name);
-  // A library that was opened with RTLD_LOCAL keeps its libomp to itself.
-  if (symbol == nullptr)
-    if (void *library = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD))
-      symbol = dlsym(library, name);
-  return symbol;
+  return symbol != nullptr ? symbol : find_in_libomp(name);
 }
 
 template <class Function>
 Function *from_libomp(const char *name) {
-  void *symbol = find_in_libomp(name);
+  void *symbol = find_task_function(name);
   if (symbol == nullptr)
     abort_with(explain("a task can't be managed",
                        Failure::found(Cause::defect, std::string("no library defines ") + name,
@@ -37,6 +34,20 @@ int this_thread() {
 }
 
 } // namespace
+
+void *find_in_libomp(const char *name) {
+  // A library that was opened with RTLD_LOCAL keeps its libomp out of the global scope, and libgomp
+  // may be in that, with the same names. The first name is Debian's; the second is LLVM's own,
+  // which ROCm and conda-forge keep.
+  void *symbol = nullptr;
+  for (const char *const file : {"libomp.so.5", "libomp.so"})
+    if (void *library = symbol == nullptr ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : nullptr)
+      symbol = dlsym(library, name);
+  if (symbol == nullptr)
+    symbol = dlsym(RTLD_DEFAULT, name);
+  dlerror();
+  return symbol;
+}
 
 void wait_for_dependences(int count, Dependence *list) {
   if (count <= 0 || list == nullptr)
@@ -57,7 +68,7 @@ void wait_for_depend_objects(int count, const Dependence *const *objects) {
 
 void await_initial_tasks() {
   // Such constructs run on helper threads.
-  if (__libc_single_threaded != 0 || find_in_libomp("__kmpc_omp_taskwait") == nullptr)
+  if (__libc_single_threaded != 0 || find_task_function("__kmpc_omp_taskwait") == nullptr)
     return;
   // libgomp may be in the process too, and has no such names.
   if (from_libomp<int(const SourceLocation *)>("__kmpc_in_parallel")(&nowhere) == 0)

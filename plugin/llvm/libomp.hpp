@@ -1,10 +1,13 @@
-/// What Gangway asks of libomp about tasks.
+/// How Gangway finds libomp, and what it asks of it about tasks.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
 namespace gangway::llvm {
+
+/// Null if no library has it. It takes the loader's lock, and leaves no error for `dlerror`.
+void *find_in_libomp(const char *name);
 
 /// libomp's record of one item of a `depend` clause.
 struct Dependence {

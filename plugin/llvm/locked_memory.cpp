@@ -1,5 +1,8 @@
 #include "plugin/llvm/locked_memory.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 namespace gangway::llvm {
 
 LockedMemory::Ranges::iterator LockedMemory::find(std::uintptr_t address, std::uintptr_t beyond) {
@@ -37,6 +40,15 @@ Result<bool> LockedMemory::unlock(Device &device, void *memory) {
     ranges_.erase(found);
   }
   return true;
+}
+
+bool LockedMemory::holds(DeviceRange wanted) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(ranges_ | std::views::values, [&](const Range &range) {
+    const DevicePointer start{reinterpret_cast<std::uintptr_t>(range.for_device)};
+    return range.for_device != nullptr &&
+           DeviceRange{start, range.bytes}.holds(wanted.start, wanted.size);
+  });
 }
 
 } // namespace gangway::llvm

@@ -15,6 +15,8 @@ public:
   Result<void *> lock(Device &device, void *memory, std::size_t bytes);
   /// False if the address lies in no locked range.
   Result<bool> unlock(Device &device, void *memory);
+  /// Whether the range lies in pinned memory, by the device's addresses for that.
+  bool holds(DeviceRange wanted);
 
 private:
   struct Range {

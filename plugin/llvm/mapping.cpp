@@ -172,8 +172,8 @@ Transfers::Place MappingStep::place(const Item &item) {
 
 /// `close` asks for a copy, but an item that is present already keeps the storage that it has.
 bool MappingStep::stays_in_shared_memory(const Item &item) {
-  return shares_memory_ && (!item.type.has(MapType::close) ||
-                            table_.shared_ranges().overlaps(item.begin, item.size));
+  return shares_memory_ &&
+         (!item.type.has(MapType::close) || table_.shared_ranges().overlaps(item.begin, item.size));
 }
 
 void MappingStep::note_shared(const Items &items) {
@@ -258,7 +258,8 @@ void MappingStep::enter_with_pointer(const Item &item) {
   }
   const DevicePointer object = pointee->translate(item.object());
   if (Siblings *const siblings = siblings_of(item);
-      siblings != nullptr && std::exchange(siblings->attached_to, object).value_or(object) != object)
+      siblings != nullptr &&
+      std::exchange(siblings->attached_to, object).value_or(object) != object)
     trace_.fail_for_split_object(table_, item);
   transfers_.attach(*holder, item.base, {pointer_bytes(address_of(object)), pointee->id()});
 }
@@ -336,7 +337,8 @@ void MappingStep::end(const Items &items) {
     if (is_last && mapping->is_unused())
       unused.push_back(mapping);
     if (item.type.has(MapType::from) && item.size != 0)
-      results.push_back({section_to_copy(*mapping, item), is_last || item.type.has(MapType::always)});
+      results.push_back(
+          {section_to_copy(*mapping, item), is_last || item.type.has(MapType::always)});
   }
   // Where several items name one mapping, each gets its copy, not only the one that came last.
   recycling::Vector<Section> sections;

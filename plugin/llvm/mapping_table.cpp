@@ -20,7 +20,8 @@ Mapping *MappingTable::Access::find_pointee(HostAddress address) {
   if (above != table_.mappings_.begin())
     if (Mapping &below = std::prev(above)->second; address < below.end())
       return &below;
-  return above != table_.mappings_.end() && above->second.base <= address ? &above->second : nullptr;
+  return above != table_.mappings_.end() && above->second.base <= address ? &above->second
+                                                                          : nullptr;
 }
 
 bool MappingTable::Access::contains(MappingId id) const {

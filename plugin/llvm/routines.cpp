@@ -214,12 +214,12 @@ GANGWAY_LLVM_ENTRY(void *, omp_get_mapped_ptr)(const void *pointer, int device) 
   });
 }
 
-GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t, int device) {
+GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t bytes, int device) {
   return guarded([&] {
     if (pointer == nullptr || device < initial_device || device > device_count())
       return false;
     Target *target = target_of(device, Purpose::query);
-    return target == nullptr || target->device().facts().reaches_host_memory;
+    return target == nullptr || is_accessible(*target, {on_device(pointer), bytes});
   });
 }
 

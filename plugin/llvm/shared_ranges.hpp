@@ -7,8 +7,8 @@
 namespace gangway::llvm {
 
 /// The ranges that data constructs have mapped under `unified_shared_memory`, where the device uses
-/// the host's own memory and a range has no `Mapping`. Such ranges may overlap freely; those that do
-/// are joined, and stay until each has been left. Not thread-safe.
+/// the host's own memory and a range has no `Mapping`. Such ranges may overlap freely; those that
+/// do are joined, and stay until each has been left. Not thread-safe.
 class SharedRanges {
 public:
   void enter(std::uintptr_t begin, std::size_t size);

@@ -42,6 +42,12 @@ void Slot::fail(const Failure &failure) {
               device_ != nullptr ? with_way_to_check(failure, *device_) : failure, facts_));
 }
 
+/// A driver that has shut down has no work left, and a destructor may still give memory back.
+void Slot::fail_unless_exiting(const Failure &failure) {
+  if (failure.cause != Cause::exiting)
+    fail(failure);
+}
+
 void Slot::retire(const Failure &failure) {
   if (device_ != nullptr) {
     delist_open_device(*device_);
@@ -60,14 +66,15 @@ void Slot::retire(const Failure &failure) {
 void Slot::refuse_host(std::string_view reason) {
   if (is_to_be_held(retirement_))
     closing::hold(abort_with);
-  abort_with(explain(
-      fmt::format("the host can't take the place of device {}: {}", place_.number, reason),
-      retirement_, facts_));
+  abort_with(
+      explain(fmt::format("the host can't take the place of device {}: {}", place_.number, reason),
+              retirement_, facts_));
 }
 
 Result<> Slot::open() {
   if (driver_ == nullptr) {
     device_ = std::make_unique<Device>(host::open_device(), facts_, settings_, judge_);
+    queues_.emplace(*device_);
     convention_ = host_convention(judge_, place_);
     return {};
   }
@@ -76,6 +83,7 @@ Result<> Slot::open() {
       {.step = Step::open, .host_can_take_over = settings_.host_forbidden_by().empty()},
       [&] { return driver_->open(facts_.ordinal, StockRuntime::libomptarget); }));
   device_ = std::make_unique<Device>(std::move(backend), facts_, settings_, judge_);
+  queues_.emplace(*device_);
   list_open_device(*device_, facts_.vendor);
   convention_ = (facts_.vendor == Vendor::hsa ? amdgcn_convention
                                               : nvptx_convention)(*device_, place_, tuning);
@@ -193,7 +201,7 @@ void Slot::check_reach() {
   // Otherwise the construct fails, if it needs the driver.
   std::optional<Failure> gone = device_->find_driver_gone();
   const std::scoped_lock lock(images_mutex_);
-  if (gone && !is_retired_ && shared_blocks_ == 0 && !device_->holds_blocks() &&
+  if (gone && !is_retired_ && !has_shared_blocks() && !device_->holds_blocks() &&
       table_.is_surely_empty() &&
       judge_.rule(*gone, {.step = Step::open, .retried = true}) != Verdict::fatal)
     retire(*gone);
@@ -269,13 +277,32 @@ Result<> Slot::launch(const LaunchRequest &request) {
 
 Result<void *> Slot::allocate_shared(std::size_t bytes) {
   void *const memory = GANGWAY_TRY(device_->allocate_pinned(bytes));
-  ++shared_blocks_;
+  const std::scoped_lock lock(shared_blocks_mutex_);
+  shared_blocks_[DevicePointer{host_address(memory)}] = bytes;
   return memory;
 }
 
 Result<> Slot::release_shared(void *memory) {
-  --shared_blocks_;
+  {
+    const std::scoped_lock lock(shared_blocks_mutex_);
+    shared_blocks_.erase(DevicePointer{host_address(memory)});
+  }
   return device_->release_pinned(static_cast<std::byte *>(memory));
+}
+
+bool Slot::has_shared_blocks() {
+  const std::scoped_lock lock(shared_blocks_mutex_);
+  return !shared_blocks_.empty();
+}
+
+bool Slot::shares(DeviceRange range) {
+  const std::scoped_lock lock(shared_blocks_mutex_);
+  return lies_in_one(shared_blocks_, range.start, range.size);
+}
+
+bool Slot::owns(DeviceRange range) {
+  return device_->holds(range.start, range.size) || locked_memory_.holds(range) ||
+         MappingTable::Access(table_).is_in_global(range.start, range.size);
 }
 
 } // namespace gangway::llvm

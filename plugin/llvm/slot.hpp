@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/core/forks.hpp"
+#include "plugin/core/program_queues.hpp"
 #include "plugin/llvm/convention.hpp"
 #include "plugin/llvm/locked_memory.hpp"
 #include "plugin/llvm/mapping_table.hpp"
@@ -55,11 +56,23 @@ public:
   /// At exit only the destructors run, and the rest stays for other threads and the process's end.
   void unload(const Library &library, bool is_exiting);
 
+  /// Waits for what the program has put in the streams of `interop` objects.
+  void await_streams() {
+    if (const Result<> drained = queues_->drain(); !drained) [[unlikely]]
+      fail_unless_exiting(drained.error());
+  }
+  /// Whether the range is the device's own memory, or is locked for it. The device must be open.
+  bool owns(DeviceRange range);
+  /// Whether the range lies in a block from `allocate_shared`.
+  bool shares(DeviceRange range);
+  const DeviceFacts &facts() const { return facts_; }
+
   int number() const override { return place_.number; }
   bool is_gpu() const override { return driver_ != nullptr; }
   Device &device() override { return *device_; }
   MappingTable &table() override { return table_; }
   LockedMemory &locked_memory() override { return locked_memory_; }
+  ProgramQueues &queues() override { return *queues_; }
   Result<> launch(const LaunchRequest &request) override;
   Result<void *> allocate_shared(std::size_t bytes) override;
   Result<> release_shared(void *memory) override;
@@ -75,6 +88,8 @@ private:
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
   Result<> destroy(LoadedImage &image);
   void retire(const Failure &failure);
+  [[gnu::cold]] void fail_unless_exiting(const Failure &failure);
+  bool has_shared_blocks();
 
   const Place place_;
   const DeviceFacts facts_;
@@ -86,7 +101,6 @@ private:
   std::atomic<std::uint64_t> change_seen_{0};
   /// The process that counted it has begun to open the GPU.
   std::atomic<bool> is_touched_{false};
-  std::atomic<std::int64_t> shared_blocks_{0};
   std::atomic<bool> is_retired_{false};
   /// Written once, before `is_retired_`.
   Failure retirement_;
@@ -97,8 +111,13 @@ private:
   /// run under it, and may come back here.
   std::recursive_mutex images_mutex_;
   std::unique_ptr<Device> device_;
+  std::optional<ProgramQueues> queues_;
   std::unique_ptr<Convention> convention_;
   std::list<LoadedImage> images_;
+
+  std::mutex shared_blocks_mutex_;
+  /// The sizes of the blocks from `allocate_shared`.
+  recycling::Map<DevicePointer, std::size_t> shared_blocks_;
 
   std::shared_mutex regions_mutex_;
   std::unordered_map<const void *, Region *> regions_;

@@ -2,6 +2,10 @@
 
 #include "plugin/core/device.hpp"
 
+namespace gangway {
+class ProgramQueues;
+}
+
 namespace gangway::llvm {
 
 class LockedMemory;
@@ -37,6 +41,8 @@ public:
   /// It holds the images' global variables from the start.
   virtual MappingTable &table() = 0;
   virtual LockedMemory &locked_memory() = 0;
+  /// The streams of `interop` objects.
+  virtual ProgramQueues &queues() = 0;
   /// Returns when the kernel has ended.
   virtual Result<> launch(const LaunchRequest &request) = 0;
   /// Host memory that the device can reach, for `llvm_omp_target_alloc_host` and `_shared`.

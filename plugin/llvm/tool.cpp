@@ -2,6 +2,7 @@
 
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/libomp.hpp"
 
 #include <dlfcn.h>
 #include <unwind.h>
@@ -147,10 +148,7 @@ void connect() {
   if (is_done)
     return;
   // Not under a lock of ours: the loader's may be held by a thread that comes here too.
-  void *libomp = dlopen("libomp.so.5", RTLD_LAZY | RTLD_NOLOAD);
-  void *entry = dlsym(libomp != nullptr ? libomp : RTLD_DEFAULT, "ompt_libomp_connect");
-  // The program must not find an error from these.
-  dlerror();
+  void *entry = find_in_libomp("ompt_libomp_connect");
   static std::recursive_mutex mutex;
   const std::scoped_lock lock(mutex);
   if (entry != nullptr && !is_done)

@@ -6,7 +6,7 @@
 // RUN: %expect warning+fatal 'place of device 0: .* also uses device 1' "${open%%%%:*} returned" \
 // RUN:   -- %run --devices 2 --fault $open:1 -- %t variable
 // RUN: %if cuda %{ %expect warning+fatal 'place of device 1: .* also uses device 0' \
-// RUN:   -- %run --devices 2 --fault $open:2 -- %t buffer %}
+// RUN:   -- %run --devices 2 --fault $open:2 -- %t buffer %} %else %{ true %}
 // RUN: not --crash %run --devices 2 --fault $open -- %t buffer 2>&1 | FileCheck %s
 // CHECK: error: the host can't take the place of device 0: the program also uses device 1
 // RUN: %expect host+warning -- %run --devices 2 --fault $open:1 -- %t first

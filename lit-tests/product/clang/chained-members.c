@@ -24,7 +24,7 @@ int main(int count, char **arguments) {
   struct Leaf leaves[3] = {{0}, {.x = 5, .y = 10, .z = 20}, {.y = 30, .data = data}};
   struct Node root = {&leaves[0], &leaves[1], &leaves[2]}, *node = &root;
   if (count > 1) {
-#pragma omp target enter data map(to : node->middle->y)
+#pragma omp target enter data map(to : node->middle->y, node->right->y)
   }
 #pragma omp target map(tofrom : node->middle->y, node->middle->z, node->right->y)
   {

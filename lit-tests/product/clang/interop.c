@@ -1,11 +1,11 @@
-// An interop object names the device's runtime, and on CUDA a stream that keeps its order with ours.
+// An interop object names the device's runtime, and on CUDA a stream.
 // COMPILERS: clang
 // VENDORS: cuda, hsa
 // Clang 16 makes invalid code of `interop`.
 // XFAIL: clang16
 // RUN: %compile -fopenmp-version=51
 // RUN: %run -- %t | FileCheck %s --check-prefix=%{vendor}
-// cuda: cuda_driver (2) of nvidia, device 0, stream 0x1 (0)
+// cuda: cuda_driver (2) of nvidia, device 0, stream 0x{{[0-9a-f][0-9a-f]+}} (0)
 // hsa: hsa (7) of amd, device 0, stream (nil) (1)
 
 #include "check.h"
