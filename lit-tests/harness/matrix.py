@@ -17,6 +17,7 @@ from columns import DEVICES, MODE_OPTIONS, Column
 from compilers import DRIVERS, VERSIONS, Compiler, find_compiler
 from shell import SCRIPT_SECONDS, run_lines
 from stock import StockLines, rewrite_cubin_headers
+from xfail import expected_failure
 
 PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export", "arch"]
 RUN = re.compile(r"%run\b")
@@ -109,6 +110,20 @@ class MatrixTest(lit.Test.Test):  # type: ignore[misc]
     def directory(self) -> Path:
         return Path(self.getExecPath())
 
+    def read_expected_failures(self) -> None:
+        file, features = Path(self.getSourcePath()), self.config.available_features
+        self.failure = expected_failure(file, "XFAIL", features)
+        self.stock_failure = expected_failure(file, "STOCK-XFAIL", features)
+
+    def verdict(self, failures: list[str]) -> Any:
+        """lit excuses any FAIL of a test with an XFAIL line, but never an UNRESOLVED."""
+        if self.isExpectedToFail():
+            if not failures:
+                return lit.Test.Result(lit.Test.UNRESOLVED, "it passed, in spite of its XFAIL line")
+            if complaints := "".join(map(self.failure.complaint, failures)):
+                return lit.Test.Result(lit.Test.UNRESOLVED, complaints)
+        return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
+
 
 class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
     def __init__(self, settings: Settings):
@@ -152,6 +167,10 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             return lit.Test.Result(lit.Test.PASS)
         if self.settings.export and test.isExpectedToFail():
             return lit.Test.Result(lit.Test.UNSUPPORTED, "the hardware kit expects no failures")
+        try:
+            test.read_expected_failures()
+        except ValueError as error:
+            return lit.Test.Result(lit.Test.UNRESOLVED, str(error))
 
         shutil.rmtree(test.directory, ignore_errors=True)
         test.directory.mkdir(parents=True)
@@ -160,7 +179,9 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         lines = self.expand(test, script, [(RUN.pattern, test.column.run_command("gangway"))])
         seconds = SCRIPT_SECONDS * (5 if self.settings.sweep == "whole" else 1)
         outcome = run_lines(lines, test.directory, test.config.environment, seconds)
-        return lit.Test.Result(lit.Test.PASS if outcome.passed else lit.Test.FAIL, outcome.log)
+        if outcome.passed and not test.isExpectedToFail():
+            return lit.Test.Result(lit.Test.PASS, outcome.log)
+        return test.verdict([] if outcome.passed else [outcome.log])
 
     def execute_portable(self, test: MatrixTest, script: list[Any], stock: StockLines) -> Any:
         """Runs the lines before the first %run once, and the rest in each mode."""
@@ -171,7 +192,7 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         environment = test.config.environment
         built = run_lines(self.expand(test, build_script, []), test.directory, environment)
         if not built.passed:
-            return lit.Test.Result(lit.Test.FAIL, f"--- failed to compile\n{built.log}")
+            return test.verdict([f"--- failed to compile\n{built.log}"])
         if self.settings.export:
             if stock.fails or stock.is_skipped:
                 (test.directory / "no-stock").touch()
@@ -191,9 +212,11 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             if mode == "stock" and is_on_software_cuda and test.column.compiler.version < 21:
                 rewrite_cubin_headers(test.directory)
             outcome = run_lines(lines_for(mode), test.directory, environment)
-            if mode == "stock" and stock.fails:
+            if mode == "stock" and stock.fails and not test.isExpectedToFail():
                 if outcome.passed:
                     failures.append("--- passed in mode stock, in spite of its STOCK-XFAIL line\n")
+                elif complaint := test.stock_failure.complaint(outcome.log):
+                    failures.append(f"--- failed in mode stock\n{complaint}")
             elif not outcome.passed or "software device: check:" in outcome.log:
                 failures.append(f"--- failed in mode {mode}\n{outcome.log}")
         if test.isExpectedToFail():
@@ -201,12 +224,12 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
             if 0 < len(failures) < len(modes):
                 reason = "--- an expected failure must fail in every mode\n"
                 return lit.Test.Result(lit.Test.UNRESOLVED, reason + "".join(failures))
-            return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
+            return test.verdict(failures)
         # Host fallback gives right answers too, so a test must notice it.
         no_offload = environment | {"OMP_TARGET_OFFLOAD": "disabled"}
         if run_lines(lines_for(self.settings.modes[0]), test.directory, no_offload).passed:
             failures.append("--- passed with OMP_TARGET_OFFLOAD=disabled, so it proves nothing\n")
-        return lit.Test.Result(lit.Test.FAIL if failures else lit.Test.PASS, "".join(failures))
+        return test.verdict(failures)
 
     def export(self, test: MatrixTest, run_script: list[Any]) -> Any:
         """Leaves beside the program what the hardware kit needs to run it with a POSIX shell."""

@@ -1,8 +1,10 @@
 // One thread's `abort` ends the program with a failure status, not with a signal.
 // GCC's gcn plugin raises SIGABRT.
 // STOCK-XFAIL: gcc && hsa
+// FAILS-WITH: ^error: Aborted
 // Clang has no `abort` for GPUs, and on the x86-64 device it is the host's.
 // XFAIL: clang
+// FAILS-WITH: (?i)undefined.*[ ']abort|^error: Aborted
 // RUN: %compile
 // RUN: not %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=survived < %t.out

@@ -1,6 +1,7 @@
 // The device's libm agrees with the host's, which is another implementation.
 // Clang's device libm comes from the vendor's toolkit.
 // XFAIL: no-device-libm
+// FAILS-WITH: (?i)undefined.*[ '_](sin|cos|sqrt|exp|fabs)
 // RUN: %compile
 // RUN: %run -- %t
 

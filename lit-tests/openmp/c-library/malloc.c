@@ -1,6 +1,7 @@
 // Threads build lists on the device's heap, and a later kernel reads and frees them.
 // LLVM 16's device runtime for AMD gives programs no `malloc`, so the link fails.
 // XFAIL: clang16 && hsa
+// FAILS-WITH: undefined symbol: malloc
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,8 +1,10 @@
 // Each iteration prints once, from a thread or from a lane.
 // For AMD, what Clang's `printf` writes is read only by Gangway.
 // STOCK-XFAIL: clang19-or-later && hsa
+// FAILS-WITH: '<stdin>' is empty
 // Before 19, the device runtime for AMD has a `printf` that prints nothing.
 // XFAIL: (clang16 || clang18) && hsa
+// FAILS-WITH: '<stdin>' is empty
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck %s --implicit-check-not=prints < %t.out

@@ -1,8 +1,10 @@
 // Device printf formats each kind of argument, and its text is out when the region ends.
 // For AMD, what Clang's `printf` writes is read only by Gangway.
 // STOCK-XFAIL: clang19-or-later && hsa
+// FAILS-WITH: expected string not found in input
 // Before 19, the device runtime for AMD has a `printf` that prints nothing.
 // XFAIL: (clang16 || clang18) && hsa
+// FAILS-WITH: expected string not found in input
 // RUN: %compile
 // RUN: %run -- %t > %t.out
 // RUN: FileCheck --match-full-lines %s < %t.out

@@ -1,6 +1,7 @@
 // The string and memory functions, on unaligned data of a length known only when run.
 // Clang has no C library for GPUs in Debian.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*strlen
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -2,6 +2,7 @@
 // The device has no libstdc++ to supply type information.
 // Clang refuses the device variables: "Offloading entry ... is incorrect".
 // XFAIL: clang
+// FAILS-WITH: entry for declare target variable first_square is incorrect
 // RUN: %compile -fno-rtti
 // RUN: %run -- %t
 

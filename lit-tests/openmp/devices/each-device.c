@@ -1,6 +1,7 @@
 // Every device has its own number, globals and mapped data.
 // On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
 // XFAIL: host
+// FAILS-WITH: mapped is 3104, not 3103
 // RUN: %compile
 // RUN: %run %{several-devices} -- %t
 

@@ -1,6 +1,7 @@
 // Host threads drive the devices at once, and move from one device to the next.
 // On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
 // XFAIL: host
+// FAILS-WITH: number is 4, not [0-3]
 // LLVM 16's runtime lets two kernels run a reduction in the same variables of their image.
 // STOCK-UNSUPPORTED: clang16 && !host
 // RUN: %compile

@@ -2,6 +2,7 @@
 ! `matmul` is left out: GCC 12 declares it with a prototype that NVIDIA's linker refuses.
 ! Debian has no Flang runtime library for GPUs, so the build fails.
 ! XFAIL: flang
+! FAILS-WITH: (?i)undefined.*_FortranASpread|parameter cannot be an incomplete array
 ! RUN: %compile
 ! RUN: %run -- %t
 

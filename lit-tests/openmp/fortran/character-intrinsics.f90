@@ -1,6 +1,7 @@
 ! Character intrinsics that call the device's libgfortran.
 ! Debian has no Flang runtime library for GPUs, so the build fails.
 ! XFAIL: flang
+! FAILS-WITH: (?i)undefined.*_FortranAAdjustl|be an incomplete array|unsupported dynamic alloca
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,8 +1,10 @@
 ! Assumed-shape, optional and pointer arguments in a region.
 ! Flang 19 calls its runtime library for an array assignment, and Debian has none for GPUs.
 ! XFAIL: flang19
+! FAILS-WITH: undefined symbol: _FortranAAssign|parameter cannot be an incomplete array
 ! Flang 21 maps an absent argument as 4 bytes at a null address, which LLVM's runtime tries to copy.
 ! STOCK-XFAIL: flang21
+! FAILS-WITH: Pointers: host = 0x0+,|Failure to notify data mapped \(nil\)
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 ! A parallel loop runs its own iterations, and none beyond them.
 ! Flang 19's loop runs one iteration too many.
 ! XFAIL: flang19
+! FAILS-WITH: ERROR STOP: wrong: values
 ! RUN: %compile
 ! RUN: %run -- %t
 

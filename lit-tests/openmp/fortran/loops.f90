@@ -1,6 +1,7 @@
 ! Collapsed loops over an array with its own lower bounds, down to simd lanes.
 ! Flang 19 has no `distribute parallel do`.
 ! XFAIL: flang19
+! FAILS-WITH: not yet implemented: Composite DISTRIBUTE PARALLEL DO
 ! RUN: %compile
 ! RUN: %run -- %t
 

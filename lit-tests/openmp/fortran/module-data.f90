@@ -1,6 +1,7 @@
 ! Module variables, derived types and elemental functions on the device.
 ! Flang 19 calls its runtime library for an array assignment, and Debian has none for GPUs.
 ! XFAIL: flang19
+! FAILS-WITH: undefined symbol: _FortranAAssign|parameter cannot be an incomplete array
 ! RUN: %compile
 ! RUN: %run -- %t
 

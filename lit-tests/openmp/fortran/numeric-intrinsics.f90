@@ -1,6 +1,7 @@
 ! Real and complex intrinsics, against values known in closed form.
 ! Flang can't compile a function with a complex result for a GPU.
 ! XFAIL: flang
+! FAILS-WITH: not yet implemented: handle complex return types
 ! RUN: %compile
 ! RUN: %run -- %t
 

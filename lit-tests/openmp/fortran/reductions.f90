@@ -1,6 +1,7 @@
 ! Fortran's own reduction operators, and a reduction over an array.
 ! Flang 19 has no reductions over teams, and Flang 21 makes invalid code of these and stops.
 ! XFAIL: flang
+! FAILS-WITH: not yet implemented: Unhandled clause REDUCTION|does not have terminator
 ! RUN: %compile
 ! RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 ! A sum over teams and threads, twice from the same kernel.
 ! Flang 19 has no reductions over teams.
 ! XFAIL: flang19
+! FAILS-WITH: not yet implemented: Unhandled clause REDUCTION
 ! RUN: %compile
 ! RUN: %run -- %t
 

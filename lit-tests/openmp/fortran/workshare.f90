@@ -2,6 +2,7 @@
 ! Flang's code calls functions that no device library has: `_FortranAAssign` from 19, and
 ! `__kmpc_copyprivate` from 21.
 ! XFAIL: flang
+! FAILS-WITH: (?i)undefined.*(_FortranAAssign|__kmpc_copyprivate)|be an incomplete array
 ! RUN: %compile
 ! RUN: %run -- %t
 

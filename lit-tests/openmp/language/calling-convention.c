@@ -1,8 +1,10 @@
 // Structures passed and returned by value, and arrays of variable length.
 // Clang has no variable-length arrays for NVIDIA GPUs.
 // XFAIL: clang && cuda
+// FAILS-WITH: variable length arrays are not supported
 // Clang 16 crashes on it for AMD GPUs.
 // XFAIL: clang16 && hsa
+// FAILS-WITH: Generating code for declaration 'reversed_digits'
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // Complex products, quotients, functions and a reduction.
 // Clang has no `csqrt` or `cabs` for C on GPUs.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*(csqrt|cabs)
 // RUN: %compile
 // RUN: %run -- %t
 

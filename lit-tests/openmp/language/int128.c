@@ -1,6 +1,7 @@
 // 128-bit products, quotients and shifts.
 // Clang 16 can't divide 128-bit integers on a GPU, nor Clang 18 on NVIDIA's, so the build fails.
 // XFAIL: clang16 && !host, clang18 && cuda
+// FAILS-WITH: Undefined external symbol "__udivti3"|unsupported libcall legalization
 // RUN: %compile
 // RUN: %run -- %t
 

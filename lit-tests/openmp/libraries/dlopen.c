@@ -1,8 +1,10 @@
 // A library's image comes and goes while the device is in use, and starts afresh each time.
 // GCC's gcn plugin keeps only the image that it loaded last.
 // STOCK-XFAIL: gcc && hsa
+// FAILS-WITH: Could not dump HSA executable symbols
 // From 18 to 21, LLVM's runtime loses track of a library that is opened late or again.
 // STOCK-XFAIL: clang18-or-later && !clang22-or-later
+// FAILS-WITH: does not have a matching target pointer|^exit status 139
 // RUN: %{cc} -O2 -I %{headers} %{headers}/library.c -o libscale.so %{flags} -shared -fPIC
 // RUN: %compile
 // RUN: %run -- %t

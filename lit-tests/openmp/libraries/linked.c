@@ -1,6 +1,7 @@
 // A program and a shared library each bring an image, and share mapped data.
 // GCC's gcn plugin keeps only the image that it loaded last.
 // STOCK-XFAIL: gcc && hsa
+// FAILS-WITH: not found name: 'scale|factor is 2, not 1
 // RUN: %{cc} -O2 -I %{headers} %{headers}/library.c -o libscale.so %{flags} -shared -fPIC
 // RUN: %compile -L. -lscale -Wl,-rpath,'$ORIGIN'
 // RUN: %run -- %t

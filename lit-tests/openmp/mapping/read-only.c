@@ -1,6 +1,7 @@
 // Data in read-only pages is copied to the device. AMD's runtime can't pin such pages.
 // LLVM's runtime pins them all the same.
 // STOCK-XFAIL: clang && hsa
+// FAILS-WITH: in hsa_amd_memory_lock: HSA_STATUS_ERROR
 // RUN: %compile
 // RUN: %run -- %t
 

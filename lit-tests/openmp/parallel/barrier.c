@@ -1,6 +1,7 @@
 // Threads pass values round a ring, which is right only if barriers hold them.
 // LLVM 16's device runtime gives one thread to a region that asks for less than a warp.
 // XFAIL: clang16 && !host
+// FAILS-WITH: threads > 1 is false
 // RUN: %compile
 // RUN: %run -- %t
 

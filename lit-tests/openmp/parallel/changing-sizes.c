@@ -2,6 +2,7 @@
 // For NVIDIA, Clang makes the barrier of `single` one of the whole block, which the idle threads
 // pair with a later one.
 // XFAIL: clang18-or-later && cuda
+// FAILS-WITH: members\[round\] is|write of 4 bytes .* at offset 24|access outside mapped data
 // RUN: %compile
 // RUN: %run -- %t
 

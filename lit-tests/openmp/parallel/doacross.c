@@ -1,6 +1,7 @@
 // A wavefront with `ordered depend` counts the paths through a grid.
 // LLVM's device runtime lacks a function for this, so the link fails.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*__kmpc_doacross_
 // On a GPU, NVIDIA's compiler drops the loop in which GCC's code waits. Gangway mends that loop.
 // STOCK-UNSUPPORTED: gcc && cuda
 // RUN: %compile

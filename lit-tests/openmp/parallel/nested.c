@@ -1,9 +1,11 @@
 // A parallel loop inside another does all its work and knows its depth.
 // Clang misses the recursion in its device runtime, and asks AMD GPUs for too small a stack.
 // XFAIL: clang18-or-later && hsa
+// FAILS-WITH: beyond the lane's .* scratch memory|check: a device stack overflow
 // LLVM 16's device runtime keeps a nested region's state in a table that it does not clear on
 // NVIDIA, and can't allocate on AMD.
 // XFAIL: clang16 && !host
+// FAILS-WITH: read of 8 bytes .* through a .*pointer|a pointer that was never mapped
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -2,6 +2,7 @@
 // For the state of a dynamic loop, LLVM 16's device runtime can't allocate memory on AMD. LLVM 18's
 // does not compile there, and on NVIDIA frees that state after each ordered iteration.
 // XFAIL: clang16 && hsa, clang18 && !host
+// FAILS-WITH: Cannot select: .*ThreadDSTPtr|free of .* not a live block|next is 0, not 40
 // RUN: %compile
 // RUN: %run -- %t
 

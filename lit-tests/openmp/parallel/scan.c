@@ -1,6 +1,7 @@
 // An inclusive scan gives running totals.
 // Clang 16 crashes on it for GPUs.
 // XFAIL: clang16 && !host
+// FAILS-WITH: LLVM IR generation of declaration 'main'
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -4,6 +4,7 @@
 // UNSUPPORTED: clang && hsa
 // Before 19, the device runtime has a thread-local variable that NVIDIA's assembler refuses.
 // XFAIL: (clang16 || clang18) && cuda
+// FAILS-WITH: Module-scoped variables in \.local state space
 // RUN: %compile
 // RUN: %run -- %t
 

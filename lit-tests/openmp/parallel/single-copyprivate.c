@@ -1,6 +1,7 @@
 // One thread runs `single`, and `copyprivate` gives its value to the others.
 // LLVM's device runtime lacks a function for this, so the link fails.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*__kmpc_copyprivate
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // A declared reduction finds a maximum and its place.
 // For NVIDIA, Clang 21 reads `best`, which is in global memory, as local memory.
 // XFAIL: clang21 && cuda
+// FAILS-WITH: read of 8 bytes .* beyond the thread's local memory
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -2,6 +2,7 @@
 // GCC's code makes all 32 lanes vote on whose turn it is, so all must reach the block each time.
 // Before 21, Clang vectorises the loop as if the block were not ordered.
 // XFAIL: clang && !cuda && !clang21-or-later
+// FAILS-WITH: next is \d+, not 64
 // RUN: %compile
 // RUN: %run -- %t
 

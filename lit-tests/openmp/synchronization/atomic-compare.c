@@ -1,6 +1,7 @@
 // `atomic compare` finds a maximum and elects exactly one winner.
 // Clang captures a true comparison as -1.
 // XFAIL: clang
+// FAILS-WITH: winners is -1, not 1
 // RUN: %compile %if clang16 %{-fopenmp-version=51%}
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // Atomics on bytes and half-words leave their neighbours alone.
 // GCC calls libatomic for these on AMD GPUs, and has none for them, so the link fails.
 // XFAIL: gcc && hsa
+// FAILS-WITH: undefined symbol: __atomic_fetch_add_1
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,8 +1,10 @@
 // Named and unnamed critical sections guard updates that take several steps.
 // In LLVM 18 and 19, the device runtime for NVIDIA lacks the lock of `critical`, so the link fails.
 // XFAIL: (clang18 || clang19) && cuda
+// FAILS-WITH: (?i)undefined.*setCriticalLock
 // LLVM 16's for AMD traps in its place.
 // XFAIL: clang16 && hsa
+// FAILS-WITH: software device: kernel .*: trap 2
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // One thread spins until another in its team publishes a value.
 // Up to 19, Clang crashes on a release store for NVIDIA GPUs.
 // XFAIL: clang && !clang21-or-later && cuda
+// FAILS-WITH: Cannot select: .*AtomicStore
 // RUN: %compile
 // RUN: %run -- %t
 

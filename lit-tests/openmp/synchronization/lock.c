@@ -2,6 +2,7 @@
 // In LLVM's device runtime, `omp_set_lock` traps on AMD, and on NVIDIA returns when its
 // compare-and-swap has failed.
 // XFAIL: clang && !host
+// FAILS-WITH: kernel .*: trap 2|total is \d+, not 3240|Undefined .*__kmpc_masked
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -1,6 +1,7 @@
 // A nestable lock counts how often its owner has taken it.
 // LLVM's device runtime lacks a function for this, so the link fails.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*_nest_lock
 // RUN: %compile
 // RUN: %run -- %t
 

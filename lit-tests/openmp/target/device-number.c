@@ -1,6 +1,7 @@
 // Device code knows the number of its device.
 // On the x86-64 device, `omp_get_device_num` is libomp's, which answers for the host.
 // XFAIL: host
+// FAILS-WITH: number is 4, not 0
 // RUN: %compile
 // RUN: %run -- %t
 

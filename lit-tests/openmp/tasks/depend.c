@@ -2,6 +2,7 @@
 // LLVM 16's device runtime keeps a task's state in a table that it does not clear on NVIDIA, and
 // can't allocate on AMD.
 // XFAIL: clang16 && !host
+// FAILS-WITH: seen\[i\] is -?\d+, not 1|read from uninit|a pointer that was never mapped
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -2,10 +2,12 @@
 // In the AMD device library of GCC 12 and 14, a task that makes a task waits for all threads at a
 // barrier, to which the thread that waits for the group never comes. That would hang a GPU.
 // XFAIL: gcc && hsa && !gcc15-or-later
+// FAILS-WITH: stuck: no wave has made progress|check: a deadlock
 // UNSUPPORTED: gcc && hsa && !hsa-simulator && !gcc15-or-later
 // LLVM 16's device runtime keeps a task's state in a table that it does not clear on NVIDIA, and
 // can't allocate on AMD.
 // XFAIL: clang16 && !host
+// FAILS-WITH: at_end is 0, not 20|read from uninit|a pointer that was never mapped
 // RUN: %compile
 // RUN: %if hsa-simulator %{ GANGWAY_SIM_STUCK_SECONDS=1 %} %run -- %t
 

@@ -1,6 +1,7 @@
 // `taskloop` covers its iterations once, and reduces over them.
 // LLVM's device runtime lacks a function for this, so the link fails.
 // XFAIL: clang && !host
+// FAILS-WITH: (?i)undefined.*__kmpc_taskred_init
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -4,6 +4,7 @@
 // libgomp passes the limits to a plugin only for a region with a `device` clause, and GCC's own
 // plugins rely on that.
 // STOCK-XFAIL: cuda || hsa
+// FAILS-WITH: threads >= 1 && threads <= 2 is false
 // RUN: %compile
 // RUN: OMP_NUM_TEAMS=9 OMP_NUM_TEAMS_DEV=3 OMP_TEAMS_THREAD_LIMIT_ALL=2 %run -- %t
 

@@ -2,6 +2,7 @@
 // On a GPU Clang gives each thread of a team its own copy, and all of the last team's write theirs.
 // Only Clang 16 on AMD gives the right value.
 // XFAIL: clang && !host && !(clang16 && hsa)
+// FAILS-WITH: last is -?\d+, not 110224
 // RUN: %compile
 // RUN: %run -- %t
 

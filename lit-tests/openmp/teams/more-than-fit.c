@@ -1,6 +1,7 @@
 // A league larger than any device holds at once still runs every team.
 // GCC 14's gcn plugin launches at most two teams a compute unit, and its kernels run no more.
 // STOCK-XFAIL: hsa && gcc14
+// FAILS-WITH: seen\[team\] is \d+, not 2000
 // RUN: %compile
 // On the x86-64 device, libomp makes no more teams than there are cores unless it is told to.
 // RUN: %if host %{ KMP_TEAMS_THREAD_LIMIT=2000 %} %run -- %t

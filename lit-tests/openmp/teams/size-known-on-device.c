@@ -2,6 +2,7 @@
 // Before GCC 15 a kernel for AMD has no more teams than were launched. Not knowing the number, a
 // plugin launches one a compute unit, and the software device has two.
 // XFAIL: gcc && hsa-simulator && !gcc15-or-later
+// FAILS-WITH: league is 2, not 3
 // Clang evaluates the clause on the host, as OpenMP allows.
 // UNSUPPORTED: clang
 // RUN: %compile

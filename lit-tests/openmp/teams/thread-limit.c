@@ -1,6 +1,7 @@
 // `thread_limit` bounds the threads of every team, up to values that no device offers.
 // LLVM 16's device runtime lacks a function for `masked`, so the link fails.
 // XFAIL: clang16 && !host
+// FAILS-WITH: (?i)undefined.*__kmpc_masked
 // RUN: %compile
 // RUN: %run -- %t
 

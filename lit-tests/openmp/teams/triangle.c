@@ -1,6 +1,7 @@
 // A collapsed nest whose inner bound depends on the outer index.
 // GCC finds the indices with a square root, on which its AMD compiler crashes (12, 14 and 16).
 // XFAIL: gcc && hsa
+// FAILS-WITH: internal compiler error: in expand_
 // RUN: %compile
 // RUN: %run -- %t
 

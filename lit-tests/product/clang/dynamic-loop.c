@@ -4,6 +4,7 @@
 // VENDORS: cuda, hsa
 // On AMD, LLVM 16's can't allocate the loop's state.
 // XFAIL: clang16 && hsa
+// FAILS-WITH: visits\[index\] is 0, not 3
 // RUN: %compile
 // RUN: %run -- %t
 

@@ -3,6 +3,7 @@
 // VENDORS: cuda, hsa
 // Clang 16 makes invalid code of `interop`.
 // XFAIL: clang16
+// FAILS-WITH: error: Invalid record
 // RUN: %compile -fopenmp-version=51
 // RUN: %run -- %t | FileCheck %s --check-prefix=%{vendor}
 // cuda: cuda_driver (2) of nvidia, device 0, stream 0x{{[0-9a-f][0-9a-f]+}} (0)

@@ -3,6 +3,7 @@
 // VENDORS: hsa
 // LLVM 16's device runtime can't allocate a nested region's state.
 // XFAIL: clang16
+// FAILS-WITH: read of 8 bytes at 0x0, through a null pointer
 // RUN: %compile -O3
 // RUN: %if clang19 %{ not --crash %run -- %t 2>&1 | FileCheck %s %} %else %{ true %}
 // RUN: LIBOMPTARGET_STACK_SIZE=4K %run -- %t
