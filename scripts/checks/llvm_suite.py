@@ -5,6 +5,7 @@ By itself: llvm_suite.py TOOLCHAINS DEVICE [LIT-OPTION...]
 
 import fcntl
 import hashlib
+import re
 import shutil
 import sys
 import time
@@ -73,6 +74,9 @@ def output_of(command: Sequence[str | Path]) -> str:
 def expected_failures(device: str) -> dict[str, Any]:
     """The table that lists each test."""
     groups = tomllib.loads((FILES / "expected-failures.toml").read_text()).get("failure", [])
+    for group in groups:
+        if re.search(group.get("fails_with", ""), ""):
+            raise SetUpError(f"{group['tests']} needs a 'fails_with' that does not fit any output")
     return {
         test: group for group in groups if device in group["devices"] for test in group["tests"]
     }
@@ -92,16 +96,19 @@ def count(trials: Trials, *outcomes: Outcome) -> int:
     return sum(trial.outcome in outcomes for path, trial in trials.items() if path != CANARY)
 
 
-def judge(device: str, ours: Trials, stock: Trials, reasons: dict[str, str]) -> Iterator[Result]:
+def judge(device: str, ours: Trials, stock: Trials, expected: dict[str, Any]) -> Iterator[Result]:
     for path, trial in sorted(ours.items()):
-        name, reason = f"LLVM's {path} on {device}", reasons.get(path)
+        name, entry = f"LLVM's {path} on {device}", expected.get(path)
         if trial.outcome in (Outcome.FAILED, Outcome.NOT_BUILT):
             theirs = stock[path].outcome
-            if theirs is Outcome.PASSED or reason is None:
+            if theirs is Outcome.PASSED or entry is None:
                 yield Result(name, Verdict.FAILED, f"{trial.output}\nwith stock it {theirs.value}")
+            elif trial.outcome is Outcome.FAILED and re.search(entry["fails_with"], trial.output):
+                print(f"expected failure: {name}: {entry['reason']}")
             else:
-                print(f"expected failure: {name}: {reason}")
-        elif reason is not None:
+                detail = f"{trial.output}\nit should fail with {entry['fails_with']!r}"
+                yield Result(name, Verdict.FAILED, detail)
+        elif entry is not None:
             detail = f"it {trial.outcome.value}, but is listed as an expected failure"
             yield Result(name, Verdict.FAILED, detail)
         elif trial.outcome is Outcome.PASSED:
@@ -184,8 +191,7 @@ def compare(name: str, clang: Path, tests: Path, lit_options: Sequence[str]) -> 
         found = trials[runtime] = run_lit(scratch, runtime, device, options)
         shown = (Outcome.PASSED, Outcome.FAILED, Outcome.NOT_BUILT)
         print(f"{runtime}:", ", ".join(f"{count(found, each)} {each.value}" for each in shown))
-    reasons = {path: group["reason"] for path, group in expected.items()}
-    results = list(judge(name, trials["gangway"], trials["stock"], reasons))
+    results = list(judge(name, trials["gangway"], trials["stock"], expected))
     if not lit_options:
         results += judge_whole(name, trials["gangway"], trials["stock"], set(expected))
     return results
