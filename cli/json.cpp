@@ -21,7 +21,7 @@ Json name_of(std::optional<Step> step) { return name_in(step_names, step); }
 
 /// Paths and variables need not be UTF-8.
 std::string printed(const Json &value) {
-  return value.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+  return value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
 Json described(const DriverSurvey &survey) {

@@ -1,5 +1,6 @@
 #include "cli/subprocess.hpp"
 
+#include "cli/output.hpp"
 #include "cli/refusal.hpp"
 
 #include <fcntl.h>
@@ -38,8 +39,9 @@ void execute(const std::vector<std::string> &command) {
   const int error = errno;
   const bool is_here =
       error == ENOENT && !program.contains('/') && access(program.c_str(), X_OK) == 0;
-  fmt::print(stderr, "gangway: error: can't run {}: {}{}\n", program, std::strerror(error),
-             is_here ? fmt::format("; is it ./{}?", program) : "");
+  show(fmt::format("gangway: error: can't run {}: {}{}\n", program, std::strerror(error),
+                   is_here ? fmt::format("; is it ./{}?", program) : ""),
+       stderr);
   std::exit(error == ENOENT ? 127 : 126);
 }
 

@@ -1,5 +1,7 @@
 #include "text/values.hpp"
 
+#include "text/printable.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -204,10 +206,7 @@ std::string for_shell(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain))
     return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word)
-    quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
+  return shell_quoted(word);
 }
 
 } // namespace gangway::text

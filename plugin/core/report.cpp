@@ -2,6 +2,7 @@
 
 #include "plugin/core/backend.hpp"
 #include "plugin/core/job.hpp"
+#include "text/printable.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -12,7 +13,8 @@ namespace gangway {
 
 void print(std::string_view kind, std::string_view text) {
   const int program_errno = errno;
-  const std::string message = fmt::format("{}gangway: {}: {}\n", job::label(), kind, text);
+  const std::string message =
+      text::printable_lines(fmt::format("{}gangway: {}: {}\n", job::label(), kind, text));
   for (std::string_view rest = message; !rest.empty();) {
     const ssize_t written = ::write(STDERR_FILENO, rest.data(), rest.size());
     if (written < 0 && errno != EINTR)
@@ -52,6 +54,12 @@ std::string cause_of(const Failure &failure) {
 }
 
 std::string cure_for(const Failure &failure) {
+  // The image's architecture has been checked by now, so a rebuild is only the second guess.
+  if (!failure.cure.empty() && failure.vendor == Vendor::cuda &&
+      failure.code == find_code(Vendor::cuda, "INVALID_PTX")->number)
+    return "where the software device says that it lacks something, run the program on a GPU"
+           "\n         otherwise " +
+           failure.cure;
   if (!failure.cure.empty())
     return failure.cure;
   const Code *code = failure.code ? find_code(failure.vendor, *failure.code) : nullptr;

@@ -1,5 +1,6 @@
 #include "plugin/record/summary.hpp"
 
+#include "text/printable.hpp"
 #include "text/regions.hpp"
 #include "text/values.hpp"
 
@@ -24,13 +25,6 @@ std::string counted(std::uint64_t count, std::string_view one, std::string_view 
   return fmt::format("{} {}", count, count == 1 ? one : many);
 }
 
-/// A name must not steer the terminal.
-std::string printable(std::string text) {
-  std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
-  return text;
-}
-
 } // namespace
 
 std::pair<std::uint64_t, std::uint64_t> teams_and_threads(const LaunchShape &shape,
@@ -47,7 +41,7 @@ Summary::Row &Summary::row_for(const std::string &kernel) {
   const std::optional<text::RegionName> region = text::RegionName::of(kernel);
   const std::scoped_lock lock(mutex_);
   return rows_
-      .try_emplace(kernel, Row{printable(text::readable_name(kernel)), region.has_value(),
+      .try_emplace(kernel, Row{text::printable(text::readable_name(kernel)), region.has_value(),
                                region && region->is_from_gcc})
       .first->second;
 }
@@ -123,7 +117,7 @@ std::string Summary::describe_waste() {
   for (const Waste::Finding &finding :
        std::span(findings).first(std::min(findings.size(), most_findings))) {
     const bool is_named = !finding.name.empty();
-    const std::string name = printable(finding.name);
+    const std::string name = text::printable(finding.name);
     const std::string subject =
         is_named ? fmt::format("`{}` ({})", name, text::format_size(finding.bytes))
                  : fmt::format("{} at {:#x}", text::format_size(finding.bytes), finding.address);

@@ -1,5 +1,6 @@
 #include "simulator/engine/note.hpp"
 
+#include "text/printable.hpp"
 #include "text/values.hpp"
 
 #include <fmt/format.h>
@@ -8,7 +9,7 @@
 namespace gangway::simulator {
 
 void note(std::string_view text) {
-  const std::string line = fmt::format("software device: {}\n", text);
+  const std::string line = fmt::format("software device: {}\n", text::printable_lines(text));
   // There is nowhere left to report a failure to write to standard error.
   [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, line.data(), line.size());
 }
