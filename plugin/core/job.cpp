@@ -1,10 +1,12 @@
 #include "plugin/core/job.hpp"
 
+#include "plugin/core/file_lock.hpp"
 #include "text/environment.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
-#include <sys/un.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,20 +33,46 @@ std::string slurm_step() {
   return step.empty() ? "" : fmt::format("{}.{}", text::variable("SLURM_JOB_ID"), step);
 }
 
+/// 0 unless the text is a number.
+unsigned count_in(std::string_view text) {
+  return text::parse_number(text, 0, INT32_MAX).value_or(0);
+}
+
+/// Slurm gives the counts for all of a step's hosts: `4(x2),3` stands for 4, 4 and 3.
+unsigned slurm_local_size() {
+  unsigned host = count_in(text::variable("SLURM_NODEID"));
+  for (const std::string_view run : text::split(text::variable("SLURM_STEP_TASKS_PER_NODE"), ',')) {
+    const std::size_t mark = run.ends_with(')') ? run.find("(x") : run.npos;
+    const unsigned hosts =
+        mark == run.npos ? 1 : count_in(run.substr(mark + 2, run.size() - mark - 3));
+    if (host < hosts)
+      return count_in(run.substr(0, mark));
+    host -= hosts;
+  }
+  return 0;
+}
+
 struct Launcher {
   const char *rank;
   const char *local_rank;
   /// What all ranks on a host share with each other and with no other job; empty if unknown.
   std::string (*job_name)();
+  /// 0 if unknown.
+  unsigned (*local_size)();
 };
 
 /// Slurm is last, because the others run inside its allocations and pass its variables on.
 constexpr Launcher launchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_RANK",
-     [] { return std::string(text::variable("PMIX_NAMESPACE")); }},
-    {"PMI_RANK", "MPI_LOCALRANKID", maker_of_pmi_socket},
-    {"PALS_RANKID", "PALS_LOCAL_RANKID", [] { return std::string(text::variable("PALS_APID")); }},
-    {"SLURM_PROCID", "SLURM_LOCALID", slurm_step}};
+     [] { return std::string(text::variable("PMIX_NAMESPACE")); },
+     [] { return count_in(text::variable("OMPI_COMM_WORLD_LOCAL_SIZE")); }},
+    {"PMI_RANK", "MPI_LOCALRANKID", maker_of_pmi_socket,
+     [] { return count_in(text::variable("MPI_LOCALNRANKS")); }},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_LOCAL_RANK", [] { return std::string(); },
+     [] { return count_in(text::variable("MV2_COMM_WORLD_LOCAL_SIZE")); }},
+    {"PALS_RANKID", "PALS_LOCAL_RANKID", [] { return std::string(text::variable("PALS_APID")); },
+     [] { return count_in(text::variable("PALS_LOCAL_SIZE")); }},
+    {"SLURM_PROCID", "SLURM_LOCALID", slurm_step, slurm_local_size}};
 
 /// One that gives another rank has started only the launcher of this process.
 const Launcher *own_launcher() {
@@ -55,11 +83,31 @@ const Launcher *own_launcher() {
   return nullptr;
 }
 
+/// Locks one byte of a file that all the user's processes on a host share. The file stays empty,
+/// and the kernel drops a lock when its process ends.
+Claim lock_byte(off_t offset) {
+  const int file = shm_open(fmt::format("/gangway-claims-{}", geteuid()).c_str(), O_RDWR | O_CREAT,
+                            S_IRUSR | S_IWUSR);
+  if (file < 0)
+    return Claim::unshared;
+  Claim result = Claim::unshared;
+  // Another user's file could silence this one's warnings.
+  if (struct stat status{}; fstat(file, &status) == 0 && status.st_uid == geteuid()) {
+    struct flock byte{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = offset, .l_len = 1};
+    if (fcntl(file, F_OFD_SETLK, &byte) != 0)
+      result = errno == EAGAIN ? Claim::taken : Claim::unshared;
+    else if (keep_locks_after_close(file))
+      result = Claim::first;
+  }
+  close(file);
+  return result;
+}
+
 } // namespace
 
 std::optional<std::string> rank() {
-  for (const char *name :
-       {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"})
+  for (const char *name : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "MV2_COMM_WORLD_RANK",
+                           "PALS_RANKID", "SLURM_PROCID"})
     if (const std::string_view value = text::variable(name); !value.empty())
       return std::string(value);
   return std::nullopt;
@@ -79,10 +127,13 @@ const char *local_rank_variable() {
   return launcher != nullptr ? launcher->local_rank : nullptr;
 }
 
-/// The claim is the name of a socket that never listens. Only one on a host can have that name, and
-/// unlike a file it needs no folder and can't be left behind.
+unsigned local_size() {
+  const Launcher *launcher = own_launcher();
+  return launcher != nullptr ? std::max(launcher->local_size(), 1U) : 1;
+}
+
 Claim claim(std::string_view text) {
-  // The hashes that this process has claimed, each at the cost of a descriptor.
+  // The hashes that this process has claimed, each at the cost of a mapping.
   static std::array<std::atomic<std::size_t>, 16> own;
   static std::atomic<std::size_t> claims;
   const Launcher *launcher = own_launcher();
@@ -94,18 +145,10 @@ Claim claim(std::string_view text) {
   if (std::ranges::any_of(own, [&](const auto &each) { return each == hash; }))
     return Claim::first;
 
-  sockaddr_un address{.sun_family = AF_UNIX};
-  fmt::format_to(address.sun_path + 1, "gangway/{}/{:x}", getuid(), hash);
-  const int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-  if (holder < 0)
-    return Claim::unshared;
-  if (bind(holder, reinterpret_cast<const sockaddr *>(&address), sizeof address) == 0) {
+  const Claim result = lock_byte(static_cast<off_t>(hash >> 2));
+  if (result == Claim::first)
     own[claims++ % own.size()] = hash;
-    return Claim::first;
-  }
-  const bool is_taken = errno == EADDRINUSE;
-  close(holder);
-  return is_taken ? Claim::taken : Claim::unshared;
+  return result;
 }
 
 } // namespace gangway::job

@@ -17,6 +17,9 @@ std::string label();
 /// The variable that holds the rank among those on this host; null if none does.
 const char *local_rank_variable();
 
+/// How many ranks the job has on this host; 1 if the launcher does not say.
+unsigned local_size();
+
 enum class Claim {
   unshared, ///< no job is known, or claims can't be made here
   first,

@@ -1,5 +1,6 @@
 #include "plugin/record/timeline.hpp"
 
+#include "plugin/core/file_lock.hpp"
 #include "plugin/core/job.hpp"
 #include "plugin/core/report.hpp"
 
@@ -10,6 +11,7 @@
 #include <sys/stat.h>
 
 #include <cstring>
+#include <filesystem>
 
 namespace gangway::record {
 namespace {
@@ -20,21 +22,6 @@ constexpr std::string_view closing = "\n]}\n";
 int group_of(int device, pid_t process) {
   constexpr int beyond_any_process = 1 << 22;
   return device < 0 ? process : beyond_any_process + 1 + device;
-}
-
-/// Leaves a file alone that a running process is writing. Then `errno` is EWOULDBLOCK.
-int claim(const std::string &path) {
-  const int file = ::open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-  if (file < 0)
-    return -1;
-  // Not every file system has locks.
-  const bool is_taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-  if (!is_taken && ftruncate(file, 0) == 0)
-    return file;
-  const int reason = errno;
-  close(file);
-  errno = reason;
-  return -1;
 }
 
 } // namespace
@@ -59,18 +46,38 @@ text::Parsed<std::string> expand_path(std::string_view pattern) {
   return path;
 }
 
+/// Leaves a file alone that a running process is writing. Then `errno` is EWOULDBLOCK.
+bool Timeline::claim() {
+  const int file = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+  if (file < 0)
+    return false;
+  // Not every file system has locks.
+  const bool is_taken = flock(file, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  if (struct stat status{}; !is_taken && ftruncate(file, 0) == 0 && fstat(file, &status) == 0) {
+    identity_.emplace(status.st_dev, status.st_ino);
+    keep_locks_after_close(file);
+    // The program may change its folder, or close the descriptor behind a name in /dev/fd.
+    std::error_code nameless;
+    if (const auto real = std::filesystem::canonical(path_, nameless); !nameless)
+      path_ = real;
+  }
+  const int reason = errno;
+  close(file);
+  errno = reason;
+  return identity_.has_value();
+}
+
 text::Parsed<void> Timeline::open(std::string_view pattern) {
   path_ = expand_path(pattern).value_or(std::string(pattern));
-  file_ = claim(path_);
-  if (file_ < 0 && errno == EWOULDBLOCK) {
+  if (!claim() && errno == EWOULDBLOCK) {
     log(LogLevel::warn,
         fmt::format("another process is writing the trace, so this one's is {}.PID, "
                     "with its process id; put %r or %p in the name",
                     path_));
     path_ += fmt::format(".{}", process_);
-    file_ = claim(path_);
+    claim();
   }
-  if (file_ < 0)
+  if (!identity_)
     return std::unexpected(
         explain("the trace can't be written",
                 Failure::found(
@@ -127,18 +134,32 @@ void Timeline::stop_buffering() {
 
 void Timeline::write() {
   const std::string text = std::exchange(buffer_, {}).append(closing);
-  if (file_ < 0 || getpid() != process_)
+  if (!identity_ || getpid() != process_)
     return;
+  const int file = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+  const char *trouble = file < 0 ? std::strerror(errno) : append(file, text);
+  if (file >= 0)
+    close(file);
+  if (trouble == nullptr)
+    return;
+  log(LogLevel::warn, fmt::format("the trace ends early: {}: {}", path_, trouble));
+  identity_.reset();
+}
+
+const char *Timeline::append(int file, std::string_view text) {
+  if (struct stat status{};
+      fstat(file, &status) != 0 || identity_ != std::pair(status.st_dev, status.st_ino))
+    return "another file has taken its name";
   errno = ENOSPC;
-  if (pwrite(file_, text.data(), text.size(), end_) == std::ssize(text)) {
+  if (pwrite(file, text.data(), text.size(), end_) == std::ssize(text)) {
     end_ += std::ssize(text) - std::ssize(closing);
-    return;
+    return nullptr;
   }
-  log(LogLevel::warn, fmt::format("the trace ends early: {}: {}", path_, std::strerror(errno)));
+  const int reason = errno;
   // The brackets had that room before.
-  if (end_ != 0 && pwrite(file_, closing.data(), closing.size(), end_) > 0)
-    std::ignore = ftruncate(file_, end_ + std::ssize(closing));
-  close(std::exchange(file_, -1));
+  if (end_ != 0 && pwrite(file, closing.data(), closing.size(), end_) > 0)
+    std::ignore = ftruncate(file, end_ + std::ssize(closing));
+  return std::strerror(reason);
 }
 
 } // namespace gangway::record

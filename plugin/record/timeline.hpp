@@ -6,12 +6,15 @@
 #include <unistd.h>
 
 #include <mutex>
+#include <optional>
 #include <set>
 
 namespace gangway::record {
 
 /// A file in the Trace Event format, which is valid JSON after each write. It keeps only its last
-/// few events in memory. A failure to write ends the trace, with a warning. Thread-safe.
+/// few events in memory. It opens the file for each write, since the program could take a
+/// descriptor that was kept for its own. A failure to write ends the trace, with a warning.
+/// Thread-safe.
 class Timeline {
 public:
   struct Track {
@@ -34,13 +37,18 @@ public:
 
 private:
   void name(std::string_view what, int group, int track, std::string_view name);
+  bool claim();
   void write();
+  /// Null, or the reason for a failure.
+  const char *append(int file, std::string_view text);
 
   const pid_t process_ = getpid();
   const TimeSpan::Clock::time_point start_ = TimeSpan::Clock::now();
   std::mutex mutex_;
+  /// Absolute, once the file is claimed.
   std::string path_;
-  int file_ = -1;
+  /// The file's device and inode; empty once the trace has ended.
+  std::optional<std::pair<dev_t, ino_t>> identity_;
   /// Where the closing brackets start.
   off_t end_ = 0;
   std::string buffer_;
