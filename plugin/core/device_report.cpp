@@ -3,9 +3,13 @@
 #include "plugin/core/device.hpp"
 #include "plugin/core/forks.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/core/roll_call.hpp"
+#include "text/regions.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <cstdlib>
 #include <fstream>
 
 namespace gangway {
@@ -18,6 +22,60 @@ std::string own_command() {
   for (std::string word; std::getline(words, word, '\0');)
     command += " " + text::for_shell(word);
   return command;
+}
+
+bool has_code(const Failure &failure, std::string_view cuda_name, std::string_view hsa_name) {
+  const Code *code =
+      find_code(failure.vendor, failure.vendor == Vendor::hsa ? hsa_name : cuda_name);
+  return code != nullptr && failure.code == code->number;
+}
+
+/// No driver tells that a kernel's `malloc` has failed. It shows only as a bad access or a trap.
+std::string advice_on_heap(const Failure &failure, Vendor vendor) {
+  const auto region =
+      text::RegionName::of(failure.kernel.empty() ? failure.suspects.front() : failure.kernel);
+  const bool is_from_clang = region && !region->is_from_gcc;
+  const char *cure =
+      vendor == Vendor::hsa ? "raise GCN_HEAP_SIZE" : "allocate less at once, or map that memory";
+  if (is_from_clang)
+    cure = vendor == Vendor::hsa ? "`free` gives nothing back to it, so map that memory, or up to "
+                                   "Clang 21 raise LIBOMPTARGET_HEAP_SIZE"
+                                 : "raise LIBOMPTARGET_HEAP_SIZE";
+  return fmt::format("\n         if the region allocates memory, the device's heap may be full: {}",
+                     cure);
+}
+
+/// `gangway run` with software devices like the program's GPUs, so that `device` clauses and
+/// allocations do as they did.
+std::string simulating_command(const DeviceFacts &failed) {
+  constexpr std::uint64_t default_memory = 4ULL << 30;
+  std::vector<DeviceFacts> gpus = counted_gpus();
+  if (std::ranges::count(gpus, failed.vendor, &DeviceFacts::vendor) == 0)
+    gpus = {failed};
+  std::string unset;
+  std::vector<std::string_view> vendors;
+  std::vector<std::string_view> architectures;
+  std::ptrdiff_t devices = 1;
+  for (const DeviceFacts &gpu : gpus) {
+    architectures.emplace_back(gpu.architecture);
+    if (std::ranges::count(vendors, vendor_name(gpu.vendor)) != 0)
+      continue;
+    vendors.emplace_back(vendor_name(gpu.vendor));
+    devices = std::max(devices, std::ranges::count(gpus, gpu.vendor, &DeviceFacts::vendor));
+    // It names the machine's GPUs, and could hide the software ones.
+    if (const char *variable = visibility_variable(gpu.vendor); std::getenv(variable) != nullptr)
+      unset += fmt::format("-u {} ", variable);
+  }
+  // The last of the list serves for all further devices.
+  while (architectures.size() > 1 && architectures.back() == architectures.end()[-2])
+    architectures.pop_back();
+  return fmt::format(
+      "{}gangway run --simulate {} --arch {}{}{}{}", unset.empty() ? "" : "env " + unset,
+      fmt::join(vendors, ","), fmt::join(architectures, ","),
+      devices > 1 ? fmt::format(" --devices {}", devices) : "",
+      failed.memory_bytes > default_memory ? fmt::format(" --memory {}M", failed.memory_bytes >> 20)
+                                           : "",
+      failed.reaches_host_memory ? " --shared-memory" : "");
 }
 
 } // namespace
@@ -56,14 +114,15 @@ std::string summary_of(const Failure &failure,
 Failure with_way_to_check(Failure failure, const Device &device) {
   if (failure.cause != Cause::kernel_fault || (failure.kernel.empty() && failure.suspects.empty()))
     return failure;
-  if (device.is_checked()) {
-    failure.cure = "see what the software device has printed above";
-    return failure;
-  }
-  const DeviceFacts &gpu = device.facts();
-  failure.cure = fmt::format("{}\n  try:   gangway run --simulate {} --arch {}{} --check --{}",
-                             cure_for(failure), vendor_name(gpu.vendor), gpu.architecture,
-                             gpu.reaches_host_memory ? " --shared-memory" : "", own_command());
+  const bool is_checked = device.is_checked();
+  failure.cure = is_checked ? "see what the software device has printed above" : cure_for(failure);
+  // A check explains a bad access itself.
+  if (has_code(failure, "LAUNCH_FAILED", "EXCEPTION") ||
+      (!is_checked && has_code(failure, "ILLEGAL_ADDRESS", "MEMORY_FAULT")))
+    failure.cure += advice_on_heap(failure, device.facts().vendor);
+  if (!is_checked)
+    failure.cure += fmt::format("\n  try:   {} --check --{}", simulating_command(device.facts()),
+                                own_command());
   return failure;
 }
 

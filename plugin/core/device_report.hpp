@@ -10,7 +10,8 @@ class Device;
 /// A clause for a report's headline. The function turns a kernel's name into words.
 std::string summary_of(const Failure &failure, std::string (*describe_kernel)(const std::string &));
 
-/// Adds to the cure of a kernel's fault the command that looks for its cause.
+/// Adds to the cure of a kernel's fault what a full heap has to do with it, and the command that
+/// looks for its cause.
 Failure with_way_to_check(Failure failure, const Device &device);
 
 } // namespace gangway

@@ -7,11 +7,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 
 namespace gangway {
 namespace {
 
 using Obstacles = std::vector<Census::Obstacle>;
+
+/// Never freed, since a report may be made at any time.
+std::atomic<const std::vector<DeviceFacts> *> counted;
 
 bool is_absence(const Census::Obstacle &obstacle) {
   return obstacle.failure.verdict == Verdict::absent;
@@ -130,7 +134,20 @@ std::array<Count, 2> call_roll(const RollCall &call) {
     report_no_device(obstacles, call);
   else if (!obstacles.empty())
     report_left_out(obstacles);
+  if (has_device) {
+    auto gpus = std::make_unique<std::vector<DeviceFacts>>();
+    for (const Count &count : counts)
+      gpus->insert(gpus->end(), count.devices.begin(), count.devices.end());
+    if (const std::vector<DeviceFacts> *none = nullptr;
+        !gpus->empty() && counted.compare_exchange_strong(none, gpus.get()))
+      std::ignore = gpus.release();
+  }
   return counts;
+}
+
+std::vector<DeviceFacts> counted_gpus() {
+  const std::vector<DeviceFacts> *gpus = counted;
+  return gpus != nullptr ? *gpus : std::vector<DeviceFacts>{};
 }
 
 void log_device(int number, const DeviceFacts &device) {

@@ -33,6 +33,9 @@ struct Count {
 /// depends on the other.
 std::array<Count, 2> call_roll(const RollCall &call);
 
+/// What the first roll call to find GPUs found, in the order of the devices' numbers. Thread-safe.
+std::vector<DeviceFacts> counted_gpus();
+
 /// Says at `info` which GPU an OpenMP device is.
 void log_device(int number, const DeviceFacts &device);
 

@@ -14,7 +14,9 @@ constexpr Code table[] = {
      "map less data at once, or run fewer processes on each GPU; `nvidia-smi` shows who uses it"},
     {3, "CUDA_ERROR_NOT_INITIALIZED", Cause::not_initialized,
      "the driver failed to start, or was started before this process was forked",
-     "fork before the first device construct, or exec after the fork; else check `nvidia-smi`"},
+     "check that the nvidia-uvm module is loaded, and read `dmesg`; in a child process, fork "
+     "before "
+     "the first device construct, or exec after the fork"},
     {4, "CUDA_ERROR_DEINITIALIZED", Cause::exiting,
      "the process is exiting, and the driver has already shut down",
      "finish device work before `main` returns, not in destructors or `atexit` handlers"},

@@ -17,7 +17,9 @@ constexpr Code table[] = {
      "look for an uninitialised pointer, or an index far out of bounds"},
     {42, "HSA_STATUS_ERROR_ILLEGAL_INSTRUCTION", Cause::kernel_fault,
      "a kernel ran an instruction that this GPU lacks",
-     "rebuild for the architecture that `rocminfo` shows, and unset HSA_OVERRIDE_GFX_VERSION"},
+     "where the software device says that it lacks the instruction, run the program on a GPU; "
+     "otherwise rebuild for the architecture that `rocminfo` shows, and unset "
+     "HSA_OVERRIDE_GFX_VERSION"},
     {43, "HSA_STATUS_ERROR_MEMORY_FAULT", Cause::kernel_fault,
      "a kernel touched memory that the GPU can't reach",
      "look for a missing map clause, or an index out of bounds"},

@@ -38,7 +38,18 @@ constexpr std::array<Words, 7> words{{
                    "or a wait for another team"},
 }};
 
-const Words &words_for(Finding::Kind kind) { return words.at(static_cast<std::size_t>(kind)); }
+constexpr Words null_pointer{
+    "an access through a null pointer",
+    "`malloc` and `allocate` give one when the device's heap is full: allocate less at once, or "
+    "raise LIBOMPTARGET_HEAP_SIZE (Clang) or GCN_HEAP_SIZE (GCC on AMD)\n"
+    "a pointer from the host is null if it was so there, or under GCC if its target is not mapped"};
+
+const Words &words_for(const Finding &finding) {
+  // An index may carry a null pointer far, but no device memory lies this low.
+  if (finding.kind == Finding::Kind::unmapped && !finding.is_on_host && finding.address >> 32 == 0)
+    return null_pointer;
+  return words.at(static_cast<std::size_t>(finding.kind));
+}
 
 /// In GCC's code a thread is a whole warp or wave.
 std::string describe(const Actor &actor, const std::string &kernel) {
@@ -69,7 +80,7 @@ std::string describe(const Labels::Data &data, std::uint64_t address, bool on_ho
 } // namespace
 
 std::string Finding::report() const {
-  std::string lines = fmt::format("check: {}", words_for(kind).title);
+  std::string lines = fmt::format("check: {}", words_for(*this).title);
   const auto add = [&](std::string_view label, std::string_view text) {
     std::set<std::string_view> said;
     bool has_gaps = false;
@@ -93,15 +104,15 @@ std::string Finding::report() const {
   else if (kind == Kind::unmapped)
     add("nearest:", "no mapping is known to be near");
   add("where:", scene.place.starts_with("in ") ? scene.place.substr(3) : scene.place);
-  add("cure:", words_for(kind).cure);
+  add("cure:", words_for(*this).cure);
   return lines;
 }
 
 Findings::Count &Findings::add(const Finding &finding) {
   const std::string &line = finding.scene.source_line;
   std::string title =
-      fmt::format("{} in {}{}{}", words_for(finding.kind).title,
-                  text::readable_name(finding.kernel), line.empty() ? "" : " at ", line);
+      fmt::format("{} in {}{}{}", words_for(finding).title, text::readable_name(finding.kernel),
+                  line.empty() ? "" : " at ", line);
   const std::scoped_lock lock(mutex_);
   if (entries_.empty())
     on_exit(
