@@ -2,11 +2,14 @@
 
 #include "cli/installation.hpp"
 #include "cli/refusal.hpp"
+#include "plugin/core/job.hpp"
 #include "plugin/core/settings.hpp"
+#include "plugin/cuda/machine.hpp"
 #include "simulator/cuda/api.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/hsa/functions.hpp"
+#include "text/printable.hpp"
 
 #include <fmt/format.h>
 
@@ -177,6 +180,15 @@ std::vector<Variable> apply(const Options &options) {
   return variables;
 }
 
+void bind_to_mig_instance() {
+  // A process with no rank may be the launcher, whose ranks need the whole list.
+  const auto settings = Settings::from_environment();
+  const std::vector<std::string> instances = cuda::listed_mig_instances();
+  if (settings && settings->local_rank && job::rank() && !instances.empty())
+    setenv(visibility_variable(Vendor::cuda),
+           instances[*settings->local_rank % instances.size()].c_str(), 1);
+}
+
 std::string_view variable_of(std::string_view option) {
   const std::vector<Binding> bindings = bindings_of({});
   const auto binding = std::ranges::find(bindings, option, &Binding::option);
@@ -185,12 +197,8 @@ std::string_view variable_of(std::string_view option) {
 
 std::string as_exports(const std::vector<Variable> &variables) {
   std::string commands;
-  for (const Variable &variable : variables) {
-    commands += fmt::format("export {}='", variable.name);
-    for (const char letter : variable.value)
-      commands += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-    commands += "'\n";
-  }
+  for (const Variable &variable : variables)
+    commands += fmt::format("export {}={}\n", variable.name, text::shell_quoted(variable.value));
   return commands;
 }
 

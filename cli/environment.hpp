@@ -54,4 +54,8 @@ std::string_view variable_of(std::string_view option);
 /// Commands for a POSIX shell.
 std::string as_exports(const std::vector<Variable> &variables);
 
+/// Under `--bind`, leaves a rank only its own of the MIG instances in CUDA_VISIBLE_DEVICES. The
+/// plugin does so too, but is too late where `MPI_Init` starts the driver.
+void bind_to_mig_instance();
+
 } // namespace gangway::cli

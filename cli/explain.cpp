@@ -85,6 +85,19 @@ std::optional<std::int64_t> parse_code_number(std::string_view word) {
   return static_cast<std::int64_t>(*number) * (is_negative ? -1 : 1);
 }
 
+/// The last name of NCCL's enumeration, which a debugger shows for a result that is newer than the
+/// header. It is in no table, because its number differs between releases.
+constexpr Code nccl_count{
+    8, "ncclNumResults", Cause::other,
+    "the number of results in nccl.h, 8 in NCCL 2.28, which no call of the same release returns",
+    "build with the nccl.h of the library that is loaded; in NCCL 2.32, 8 is ncclTimeout"};
+
+bool names_nccl_count(std::string_view word) {
+  std::string name = text::lower_case(word);
+  std::erase(name, '_');
+  return name == "ncclnumresults" || name == "numresults";
+}
+
 /// Steps with the same verdict are put together, and fatal ones are left out.
 std::string summary_of_steps(const Explanation &entry) {
   std::vector<std::string> runs;
@@ -126,6 +139,8 @@ std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
       throw Refusal(fmt::format("'{}' is a vendor, and a code must follow it", word));
     if (const Code *match = number ? find_code(each, *number) : find_code(each, word))
       found.push_back(explanation_of(each, *match, overrides));
+    else if (each == Vendor::nccl && names_nccl_count(word))
+      found.push_back(explanation_of(each, nccl_count, overrides));
     for (const Code &candidate : codes(each))
       names.emplace_back(candidate.name);
   }

@@ -2,6 +2,7 @@
 
 #include "cli/environment.hpp"
 #include "cli/llvm_flags.hpp"
+#include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 #include "plugin/hsa/machine.hpp"
@@ -40,6 +41,18 @@ std::string folder_of_llvm(const std::filesystem::path &named, std::uint64_t maj
   std::error_code absent;
   const auto file = std::filesystem::canonical(named / fmt::format("clang-{}", major), absent);
   return absent ? named : file.parent_path();
+}
+
+/// AMD's and Cray's compilers pass for Clang, but their kernels need their own runtimes.
+void refuse_forks(const std::string &compiler, std::string_view report) {
+  for (const std::string_view line : text::split(report, '\n')) {
+    const bool is_amds = line.starts_with("AMD ") && line.contains("lang");
+    if (is_amds || line.starts_with("Cray "))
+      throw Refusal(fmt::format(
+          "{} is {}'s compiler ({}), whose kernels have launch rules and host services that only "
+          "its own runtime knows: use GCC, or Clang or Flang from llvm.org or your distribution",
+          compiler, is_amds ? "AMD" : "Cray", line));
+  }
 }
 
 std::optional<Llvm> identify_llvm(const std::string &compiler, std::string_view report) {
@@ -137,20 +150,38 @@ std::set<std::string> linkable_processors(const Gcc &gcc) {
 
 /// AMD's machine code runs on one processor only, so there is no default that suits every GPU.
 image::AmdTarget default_amd_target(const Gcc &gcc, const std::set<std::string> &linkable) {
-  if (std::string processor = hsa::first_processor_in_machine(); !processor.empty())
+  if (std::string processor = hsa::default_processor(); !processor.empty())
     return {std::move(processor)};
   if (linkable.contains("gfx90a"))
     return {"gfx90a"};
-  fmt::print(stderr,
-             "gangway: note: {} can't build for gfx90a, so these flags are for gfx906; give the "
-             "software device `--arch gfx906`\n",
-             gcc.command);
+  show(fmt::format("gangway: note: {} can't build for gfx90a, so these flags are for gfx906; give "
+                   "the software device `--arch gfx906`\n",
+                   gcc.command),
+       stderr);
   return {"gfx906"};
+}
+
+/// The generic processor whose code this one runs too; empty if it has none.
+std::string family_of(std::string_view processor) {
+  constexpr std::pair<const char *, std::string_view> families[] = {
+      {"gfx9-generic", "gfx900 gfx902 gfx904 gfx906 gfx909 gfx90c"},
+      {"gfx9-4-generic", "gfx942 gfx950"},
+      {"gfx10-1-generic", "gfx1010 gfx1011 gfx1012 gfx1013"},
+      {"gfx10-3-generic", "gfx1030 gfx1031 gfx1032 gfx1033 gfx1034 gfx1035 gfx1036"},
+      {"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
+      {"gfx12-generic", "gfx1200 gfx1201"}};
+  for (const auto &[family, members] : families)
+    if (std::ranges::count(text::split(members, ' '), processor) != 0)
+      return family;
+  return {};
 }
 
 std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wanted) {
   const std::set<std::string> linkable = linkable_processors(gcc);
-  const image::AmdTarget target = wanted ? *wanted : default_amd_target(gcc, linkable);
+  image::AmdTarget target = wanted ? *wanted : default_amd_target(gcc, linkable);
+  if (std::string family = family_of(target.processor);
+      !linkable.contains(target.processor) && linkable.contains(family))
+    target.processor = std::move(family);
   if (!linkable.contains(target.processor))
     throw Refusal(fmt::format("{} has no device libraries for {}, only for {}: use another GCC, or "
                               "name one of those with --arch",
@@ -180,6 +211,7 @@ std::string compile_flags(const std::string &compiler, const std::string &kinds,
   // Wrappers such as mpicc pass `-v` on.
   setenv("LC_ALL", "C", 1);
   const std::string report = output_of({compiler, "-v"});
+  refuse_forks(compiler, report);
   if (const auto llvm = identify_llvm(compiler, report)) {
     if (for_openacc)
       throw Refusal(fmt::format("{} is LLVM's, and only GCC offloads OpenACC", compiler));

@@ -1,6 +1,7 @@
 #include "cli/llvm_flags.hpp"
 
 #include "cli/installation.hpp"
+#include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 #include "plugin/hsa/machine.hpp"
@@ -24,13 +25,17 @@ bool is_there(const Path &path) {
   return std::filesystem::exists(path, unreadable);
 }
 
-void note(const std::string &sentence) { fmt::print(stderr, "gangway: note: {}\n", sentence); }
+void note(const std::string &sentence) {
+  show(fmt::format("gangway: note: {}\n", sentence), stderr);
+}
 
 /// A shell splits the flags at blanks, and the compiler splits -Wl at commas.
 std::string as_word(const Path &path) {
-  if (path.string().find_first_of(" \t\n,:") != std::string::npos)
+  if (path.string().find_first_of(" ,:") != std::string::npos ||
+      text::printable(path.string()) != path.string())
     throw Refusal(fmt::format(
-        "a flag can't hold '{}': move it to a path without blanks, ',' or ':'", path.string()));
+        "a flag can't hold '{}': move it to a path without blanks, control characters, ',' or ':'",
+        path.string()));
   return path;
 }
 
@@ -95,7 +100,7 @@ std::string nvidia_processor(const Llvm &llvm, std::optional<std::uint64_t> want
 }
 
 image::AmdTarget amd_target(const Llvm &llvm, const std::optional<image::AmdTarget> &wanted) {
-  image::AmdTarget target = wanted ? *wanted : image::AmdTarget{hsa::first_processor_in_machine()};
+  image::AmdTarget target = wanted ? *wanted : image::AmdTarget{hsa::default_processor()};
   if (target.processor.empty())
     target.processor = "gfx90a";
   if (!has_device_runtime(llvm, Vendor::hsa, target.processor))

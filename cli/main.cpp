@@ -5,6 +5,7 @@
 #include "cli/json.hpp"
 #include "cli/linking.hpp"
 #include "cli/listing.hpp"
+#include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 
@@ -82,7 +83,7 @@ std::vector<std::string> take_program(const CLI::App &run, std::vector<std::stri
 
 void print_info(const Options &options, bool json) {
   const Survey survey = Survey::take(options, [](const DeviceFacts &) { return Result<>{}; });
-  fmt::print("{}", json ? as_json(survey) : as_text(survey));
+  show(json ? as_json(survey) : as_text(survey));
   if (json)
     return;
   // A machine with one vendor's GPUs is not amiss for lacking the other's.
@@ -92,7 +93,7 @@ void print_info(const Options &options, bool json) {
   for (const DriverSurvey &each : survey.drivers)
     for (const Problem &problem : each.problems)
       if (!has_gpu || problem.kind != "no-gpu")
-        fmt::print("\n{}", as_text("problem", problem));
+        show("\n" + as_text("problem", problem));
 }
 
 void print_explanation(const std::vector<std::string> &words, bool json) {
@@ -136,6 +137,8 @@ int dispatch(std::vector<std::string> words) {
     apply(options);
     if (options.stock)
       Linking::of(path_of_program(program.front())).check_stock();
+    else
+      bind_to_mig_instance();
     execute(program);
   });
 
@@ -221,10 +224,10 @@ int dispatch(std::vector<std::string> words) {
 
 int main(int count, char **arguments) try {
   const int status = gangway::cli::dispatch({arguments + 1, arguments + count});
-  if (std::fflush(stdout) != 0)
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
     throw std::system_error(errno, std::generic_category(), "can't write the output");
   return status;
 } catch (const std::exception &error) {
-  std::fprintf(stderr, "gangway: error: %s\n", error.what());
+  gangway::cli::show(std::string("gangway: error: ") + error.what() + "\n", stderr);
   return gangway::cli::usage_error;
 }

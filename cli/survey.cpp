@@ -4,6 +4,7 @@
 #include "cli/refusal.hpp"
 #include "plugin/core/drivers.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/hsa/machine.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -64,6 +65,8 @@ Problem about_driver(Failure failure, const DriverSurvey &survey) {
   // A driver that answers with no GPU on the bus may still have one, as under WSL.
   if (shows_none && !machine.hidden_by.empty() && (machine.has_gpu || has_library))
     return hidden(machine.hidden_by);
+  if (shows_none && survey.vendor() == Vendor::hsa && hsa::find_unsupported_card())
+    return {"unsupported", "ROCm can't compute on the machine's AMD card", failure};
   if (shows_none && !machine.has_gpu) {
     failure.cure = fmt::format("run on a machine with a GPU, or on the software device with "
                                "`--simulate {}`",
@@ -78,7 +81,9 @@ Problem about_driver(Failure failure, const DriverSurvey &survey) {
     return {"device-node", "a device node is missing or can't be opened", failure};
   // All else is sound, so the list names only GPUs that the machine lacks.
   const char *variable = visibility_variable(survey.vendor());
-  if (const char *list = std::getenv(variable); shows_none && list != nullptr)
+  if (const char *list = std::getenv(variable);
+      shows_none && list != nullptr &&
+      (survey.vendor() != Vendor::hsa || hsa::visible_gpus().empty()))
     return hidden(fmt::format("{}='{}'", variable, list));
   return {"driver", fmt::format("the {} driver can't be used", maker), failure};
 }

@@ -13,7 +13,7 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/closing.cpp core/flush.cpp core/job.cpp core/job_abort.cpp
+  core/closing.cpp core/flush.cpp core/job.cpp core/job_abort.cpp core/visibility.cpp
   core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
   core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp

@@ -1,12 +1,46 @@
 #include "plugin/core/census.hpp"
 
+#include "plugin/core/forks.hpp"
+#include "plugin/core/job.hpp"
+#include "plugin/core/visibility.hpp"
+#include "plugin/cuda/machine.hpp"
+#include "plugin/hsa/machine.hpp"
+
 #include <fmt/format.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <utility>
 
 namespace gangway {
 namespace {
+
+bool has_cuda_code(const Failure &failure, std::string_view name) {
+  return failure.vendor == Vendor::cuda && failure.code == find_code(Vendor::cuda, name)->number;
+}
+
+/// ROCr fails to start, or lists no GPU, if the kernel offers only processors that it does not
+/// know.
+void blame_rocm_release(Failure &failure) {
+  const std::string processor = hsa::default_processor();
+  if (processor.empty())
+    return;
+  failure.detail += fmt::format("the GPU is a {}, and its device nodes can be opened\n", processor);
+  failure.cure = fmt::format("use a release of ROCm that supports {}; `rocminfo` lists the GPU if "
+                             "this one does",
+                             processor);
+}
+
+/// How many of the host's ranks `--bind` gives the same GPU as this one, of `usable` that the
+/// driver shows.
+unsigned ranks_bound_with(unsigned local_rank, Vendor vendor, std::size_t usable) {
+  const unsigned ranks = job::local_size();
+  std::size_t gpus = usable;
+  // The driver may have been shown only the rank's own.
+  if (ranks > 1 && usable == 1)
+    gpus = std::max(usable, vendor == Vendor::hsa ? hsa::visible_gpus().size()
+                                                  : cuda::listed_mig_instances().size());
+  return std::max<unsigned>(ranks / gpus + (local_rank % gpus < ranks % gpus ? 1 : 0), 1);
+}
 
 /// The codes of a failed start are vague, so this adds what the machine's files say.
 void add_findings(Failure &failure, const Driver &driver) {
@@ -18,22 +52,26 @@ void add_findings(Failure &failure, const Driver &driver) {
     failure.detail += fmt::format("the kernel module's version is {}\n", machine.module_version);
   if (may_be_a_device_node(failure) && machine.obstacle && machine.hidden_by.empty()) {
     failure.detail += machine.obstacle->what + '\n';
-    // With no library, the device nodes are not the first thing to mend.
-    if (!library.empty())
+    // With no library, the device nodes are not the first thing to mend. But no library helps a
+    // card that can't compute.
+    if (!library.empty() || (driver.vendor() == Vendor::hsa && hsa::find_unsupported_card()))
       failure.cure = machine.obstacle->cure;
   }
-  const char *variable = visibility_variable(driver.vendor());
-  if (const char *list = std::getenv(variable);
-      list != nullptr && failure.cause == Cause::no_device)
-    failure.detail += fmt::format("{} is '{}'\n", variable, list);
+  const bool shows_none = failure.cause == Cause::no_device;
+  if (shows_none && driver.vendor() == Vendor::hsa && !library.empty() && !machine.obstacle &&
+      !hsa::visible_gpus().empty())
+    blame_rocm_release(failure);
+  else if (!library.empty() && (shows_none || has_cuda_code(failure, "INVALID_DEVICE")))
+    blame_visibility_list(failure, driver.vendor(), machine);
 }
 
 } // namespace
 
 bool may_be_a_device_node(const Failure &failure) {
+  // Without nvidia-uvm, `cuInit` gives either code.
   return failure.cause == Cause::no_device || failure.cause == Cause::no_access ||
-         (failure.vendor == Vendor::cuda &&
-          failure.code == find_code(Vendor::cuda, "UNKNOWN")->number);
+         has_cuda_code(failure, "UNKNOWN") ||
+         (has_cuda_code(failure, "NOT_INITIALIZED") && !is_forked_child());
 }
 
 Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
@@ -71,6 +109,8 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
     add_findings(
         census.obstacles.emplace_back(driver.vendor(), std::nullopt, count.error()).failure,
         driver);
+  else
+    check_visibility_lists(driver.vendor(), *count);
   for (int ordinal = 0; ordinal < count.value_or(0); ++ordinal) {
     std::string address;
     if (Result<DeviceFacts> facts = attempt(Step::count, [&] { return examine(ordinal, address); }))
@@ -78,8 +118,13 @@ Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
     else
       census.obstacles.push_back({driver.vendor(), ordinal, std::move(facts.error()), address});
   }
-  if (local_rank && !census.usable.empty())
+  unsigned ranks = job::local_size();
+  if (local_rank && !census.usable.empty()) {
+    ranks = ranks_bound_with(*local_rank, driver.vendor(), census.usable.size());
     census.usable = {census.usable[*local_rank % census.usable.size()]};
+  }
+  for (DeviceFacts &device : census.usable)
+    device.ranks = ranks;
   return census;
 }
 

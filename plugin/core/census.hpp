@@ -29,8 +29,8 @@ using Suitability = std::function<Result<>(const DeviceFacts &)>;
 /// closed.
 bool may_be_a_device_node(const Failure &failure);
 
-/// Opens no device, and prints nothing but retries. With a local rank, only the device that it
-/// chooses is listed as usable.
+/// Opens no device, and prints only retries and warnings of the variables that choose GPUs. With a
+/// local rank, only the device that it chooses is listed as usable.
 Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,
                    std::optional<unsigned> local_rank);
 

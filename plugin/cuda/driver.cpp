@@ -5,6 +5,8 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+
 namespace gangway::cuda {
 namespace {
 
@@ -17,6 +19,21 @@ public:
   Result<> start() override {
     GANGWAY_TRY(library_.open());
     return library_.cuInit(0);
+  }
+
+  /// Of several MIG instances the driver shows only the first, so the list names the rank's while
+  /// `cuInit` reads it. Whole GPUs all stay visible, for copies between them.
+  Result<> start_bound(unsigned local_rank) override {
+    const std::vector<std::string> instances = listed_mig_instances();
+    const char *variable = visibility_variable(Vendor::cuda);
+    const char *list = std::getenv(variable);
+    if (list == nullptr || instances.size() < 2)
+      return start();
+    const std::string kept = list;
+    setenv(variable, instances[local_rank % instances.size()].c_str(), 1);
+    Result<> started = start();
+    setenv(variable, kept.c_str(), 1);
+    return started;
   }
 
   Result<int> count() override {

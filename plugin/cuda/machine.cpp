@@ -1,6 +1,6 @@
 #include "plugin/cuda/machine.hpp"
 
-#include "text/values.hpp"
+#include "text/environment.hpp"
 
 #include <fmt/core.h>
 
@@ -63,6 +63,13 @@ Machine inspect_machine() {
   if (machine.has_gpu)
     machine.obstacle = find_obstacle(machine, gpu_nodes);
   return machine;
+}
+
+std::vector<std::string> listed_mig_instances() {
+  const auto items = text::split(text::variable("CUDA_VISIBLE_DEVICES"), ',');
+  return {items.begin(), std::ranges::find_if_not(items, [](std::string_view item) {
+            return item.starts_with("MIG-");
+          })};
 }
 
 } // namespace gangway::cuda

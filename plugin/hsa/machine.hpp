@@ -10,7 +10,11 @@ Machine inspect_machine();
 /// The GPUs that `hsa_init` would set up, in its order, each by its index for ROCR_VISIBLE_DEVICES.
 std::vector<std::size_t> visible_gpus();
 
-/// Such as `gfx90a`; empty if the kernel lists no GPU.
-std::string first_processor_in_machine();
+/// An AMD card on the bus that the kernel does not offer for computing, where it offers none.
+std::optional<Machine::Finding> find_unsupported_card();
+
+/// What the runtime will take the first visible GPU for, such as `gfx90a`. A discrete card comes
+/// before a processor's built-in GPU. Empty if there is none.
+std::string default_processor();
 
 } // namespace gangway::hsa
