@@ -115,7 +115,7 @@ std::unique_ptr<Convention> nvptx_convention(Device &device, int number, const P
 std::unique_ptr<Convention> gcn_convention(Device &device, int number, const Process &process);
 
 /// Runs the host versions of regions on the memory of a host device.
-std::unique_ptr<Convention> host_convention(Device &device, const Process &process);
+std::unique_ptr<Convention> host_convention(const Process &process);
 /// Why the host can't stand in for a device of this program; empty if it can.
 std::string obstacle_to_host(const Process &process);
 

@@ -16,9 +16,6 @@
 namespace gangway::gcc {
 namespace {
 
-std::atomic<int> slots_opened;
-std::atomic<bool> host_stands_in;
-
 std::string describe_kernel(const std::string &name) {
   const std::optional<text::RegionName> region = text::RegionName::of(name);
   if (!region)
@@ -106,15 +103,13 @@ Result<> Slot::fall_back_or_fail(Failure failure, const std::string &obstacle) {
                               summary_of(failure, describe_kernel)),
                   failure, facts_);
 
-  host_stands_in = is_host_ = true;
+  is_host_ = true;
   use(host::open_device(), Settings{.plain = true});
-  convention_ = host_convention(*device_, process_);
+  convention_ = host_convention(process_);
   return {};
 }
 
 Result<> Slot::open() {
-  if (device_ == nullptr)
-    ++slots_opened;
   is_touched_ = !is_forked_child();
   fate_ = Fate::open;
   const std::string obstacle = obstacle_to_fallback();
@@ -140,16 +135,6 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor,
     images_.pop_back();
     image = &images_.emplace_back(version, descriptor, needs);
     GANGWAY_TRY(convention_->load(*image, false));
-  }
-  // Setting such a variable for one device would change it for the one that the host stands in for.
-  if (host_stands_in && slots_opened > 1 && !image->variables.empty()) {
-    return process_.judge.refuse(
-        Failure::found(
-            Cause::other,
-            "the host can't stand in for one of several devices: each needs its own copy of the "
-            "`declare target` variables",
-            fmt::format("mend the device, or hide it with {}", visibility_variable(facts_.vendor))),
-        {.step = Step::load, .host_can_take_over = false});
   }
   for (Region &region : image->regions) {
     region.slot = this;

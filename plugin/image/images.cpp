@@ -1,23 +1,14 @@
 #include "plugin/image/images.hpp"
 
+#include "plugin/image/byte_search.hpp"
+
 #include <elf.h>
 
 #include <algorithm>
 #include <charconv>
-#include <cstring>
 
 namespace gangway::image {
 namespace {
-
-/// Calls `visit` with the bytes from each occurrence on. memmem is many times faster than `find`.
-template <class Visit>
-void for_each_occurrence(std::string_view bytes, std::string_view pattern, Visit visit) {
-  while (const void *found = memmem(bytes.data(), bytes.size(), pattern.data(), pattern.size())) {
-    bytes.remove_prefix(static_cast<const char *>(found) - bytes.data());
-    visit(bytes);
-    bytes.remove_prefix(pattern.size());
-  }
-}
 
 /// The number that follows `word`, after any blanks and `prefix`; tenths count if it has a dot.
 int number_after(std::string_view text, std::string_view word, std::string_view prefix) {
@@ -36,17 +27,19 @@ int number_after(std::string_view text, std::string_view word, std::string_view 
 
 void Images::search(std::string_view bytes) {
   for_each_occurrence(bytes, "// BEGIN PREAMBLE\n", [&](std::string_view text) {
-    const std::string_view preamble = text.substr(0, 128);
+    const std::string preamble = copy_of_start(text, 128);
     ptx_target = std::max(ptx_target, number_after(preamble, ".target", "sm_"));
     ptx_version = std::max(ptx_version, number_after(preamble, ".version", ""));
   });
   text::Allowance allowance(bytes.size());
   for_each_occurrence(bytes, ELFMAG, [&](std::string_view file) {
+    // What only starts like a code object may be a short string of the program's.
+    if (!AmdTarget::of_file(copy_of_start(file, sizeof(Elf64_Ehdr))))
+      return;
     if (const auto code = AmdCodeObject::at(file, allowance); code && code->is_libgomps())
       amd_target = code->target();
   });
   exceeded_allowance = exceeded_allowance || allowance.is_exceeded();
-  for_each_occurrence(bytes, "GOACC_parallel", [&](std::string_view) { launches_openacc = true; });
 }
 
 } // namespace gangway::image

@@ -12,14 +12,13 @@ struct Images {
   int ptx_target = 0;
   int ptx_version = 0;
   std::optional<AmdTarget> amd_target;
-  bool launches_openacc = false;
   /// Some bytes exceeded their `text::Allowance`, so AMD code in them may have been missed.
   bool exceeded_allowance = false;
 
   bool has_code_for(Vendor vendor) const {
     return vendor == Vendor::hsa ? amd_target.has_value() : ptx_target != 0;
   }
-  /// Adds what these bytes hold.
+  /// Adds what these bytes hold. They may be a sanitized program's memory.
   void search(std::string_view bytes);
 };
 

@@ -1,5 +1,6 @@
 #include "plugin/image/loaded_objects.hpp"
 
+#include "plugin/image/byte_search.hpp"
 #include "plugin/image/elf_file.hpp"
 
 #include <link.h>
@@ -35,6 +36,36 @@ std::span<const T> table_in(const dl_phdr_info &object, const std::vector<Sectio
   return {};
 }
 
+std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info &object) {
+  return {object.dlpi_phdr, object.dlpi_phnum};
+}
+
+bool holds(const dl_phdr_info &object, const ElfW(Phdr) & segment, std::uintptr_t address) {
+  return address - object.dlpi_addr - segment.p_vaddr < segment.p_memsz;
+}
+
+bool holds(const dl_phdr_info &object, const void *address) {
+  return std::ranges::any_of(segments_of(object), [&](const ElfW(Phdr) & segment) {
+    return segment.p_type == PT_LOAD &&
+           holds(object, segment, reinterpret_cast<std::uintptr_t>(address));
+  });
+}
+
+/// A constant that holds an address lies in the part that is protected after relocation.
+bool is_read_only(const dl_phdr_info &object, std::uintptr_t address) {
+  return std::ranges::any_of(segments_of(object), [&](const ElfW(Phdr) & segment) {
+    return holds(object, segment, address) &&
+           (segment.p_type == PT_GNU_RELRO ||
+            (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) == 0));
+  });
+}
+
+std::string_view bytes_of(const dl_phdr_info &object, const ElfW(Phdr) & segment) {
+  if (segment.p_type != PT_LOAD || (segment.p_flags & PF_R) == 0)
+    return {};
+  return {reinterpret_cast<const char *>(object.dlpi_addr + segment.p_vaddr), segment.p_filesz};
+}
+
 void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
   const auto sections = read_sections(file_of(object));
   if (!sections)
@@ -46,14 +77,19 @@ void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
       .variables = table_in<HostVariable>(object, *sections, ".gnu.offload_vars")};
   if (result.functions.empty() && result.variables.empty())
     return;
-  for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+  result.has_writable_variable =
+      std::ranges::any_of(result.variables, [&](const HostVariable &variable) {
+        return !is_read_only(object, variable.address);
+      });
+  const auto names = table_in<char>(object, *sections, ".dynstr");
+  result.symbol_names = {names.data(), names.size()};
+  for (const ElfW(Phdr) & segment : segments_of(object)) {
     if (segment.p_type != PT_LOAD)
       continue;
     const std::uintptr_t start = object.dlpi_addr + segment.p_vaddr;
     result.start = std::min(result.start, start);
     result.end = std::max(result.end, start + segment.p_memsz);
-    if ((segment.p_flags & PF_R) != 0)
-      result.images.search({reinterpret_cast<const char *>(start), segment.p_filesz});
+    result.images.search(bytes_of(object, segment));
   }
   found.push_back(std::move(result));
 }
@@ -82,6 +118,19 @@ std::vector<OffloadingObject> find_offloading_objects() {
   return std::move(search.found);
 }
 
+bool object_contains(const void *address, std::string_view text) {
+  std::pair wanted(address, text);
+  const auto search = [](dl_phdr_info *object, std::size_t, void *data) -> int {
+    const auto &query = *static_cast<decltype(wanted) *>(data);
+    return holds(*object, query.first) &&
+           std::ranges::any_of(segments_of(*object), [&](const ElfW(Phdr) & segment) {
+             return (segment.p_flags & PF_W) == 0 &&
+                    occurs_in(bytes_of(*object, segment), query.second);
+           });
+  };
+  return dl_iterate_phdr(search, &wanted) != 0;
+}
+
 bool are_in_one_segment(const void *first, const void *second) {
   std::array addresses{first, second};
   const auto holds_both = [](dl_phdr_info *object, std::size_t, void *data) -> int {
@@ -100,16 +149,9 @@ bool are_in_one_segment(const void *first, const void *second) {
 
 bool is_in_executable(const void *address) {
   // The executable is the first object, and any answer but 0 ends the search.
-  return dl_iterate_phdr(
-             [](dl_phdr_info *object, std::size_t, void *wanted) {
-               const std::uintptr_t offset =
-                   reinterpret_cast<std::uintptr_t>(wanted) - object->dlpi_addr;
-               for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
-                 if (segment.p_type == PT_LOAD && offset - segment.p_vaddr < segment.p_memsz)
-                   return 1;
-               return -1;
-             },
-             const_cast<void *>(address)) == 1;
+  return dl_iterate_phdr([](dl_phdr_info *object, std::size_t,
+                            void *wanted) { return holds(*object, wanted) ? 1 : -1; },
+                         const_cast<void *>(address)) == 1;
 }
 
 LoadingSoFar loading_so_far() {

@@ -28,6 +28,10 @@ struct OffloadingObject {
   /// The host versions of its regions and device variables, in the order of its images.
   std::span<void *const> functions;
   std::span<const HostVariable> variables;
+  /// Whether the program can change any of those variables.
+  bool has_writable_variable = false;
+  /// The names that it imports and exports, each with a zero after it.
+  std::string_view symbol_names;
   Images images;
 
   bool holds(std::uintptr_t address) const { return address >= start && address < end; }
@@ -36,6 +40,8 @@ struct OffloadingObject {
 /// The tables are found through section headers, so an object whose file can't be read is left out.
 std::vector<OffloadingObject> find_offloading_objects();
 
+/// Whether the constants or the code of the object that holds `address` contain `text`.
+bool object_contains(const void *address, std::string_view text);
 bool are_in_one_segment(const void *first, const void *second);
 bool is_in_executable(const void *address);
 

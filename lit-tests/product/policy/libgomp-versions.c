@@ -17,7 +17,7 @@
 //
 // RUN: for program in ./old-program ./static; do %expect device -- %run --devices 2 -- $program && \
 // RUN:   %expect host+warning -- %run --fault cuInit:803 -- $program && \
-// RUN:   %expect host+warning -- %run --fault cuLinkComplete:218 -- $program && \
+// RUN:   %expect fatal omp_get_device_num -- %run --fault cuLinkComplete:218 -- $program && \
 // RUN:   %expect fatal -- %run --fault cuModuleGetGlobal:999 -- $program || exit; done
 //
 // libgomp 13 does not enforce `mandatory`.

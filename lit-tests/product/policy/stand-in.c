@@ -1,22 +1,24 @@
 // After a failed open or load the host stands in for a device that has already been counted. Each
 // case also runs on the device, which shows that its expectations are a device's.
 // RUN: %compile
-// RUN: for name in pointers routines teams nested; do %expect device -- %run -- %t $name && \
+// RUN: for name in pointers routines teams nested constants; do %expect device -- %run -- %t $name && \
 // RUN:   %expect host+warning 'in place of device 0' -- %run --fault cuDevicePrimaryCtxRetain:46 -- %t $name && \
 // RUN:   %expect host+warning 'in place of device 0' -- %run --fault cuModuleGetFunction:218 -- %t $name \
 // RUN:   || exit; done
 // RUN: %expect host+warning 'in place of device 0' \
 // RUN:   -- %run --overlap-nowait --fault cuDevicePrimaryCtxRetain:46 -- %t nested
 //
-// The host has only one copy of a `declare target` variable.
-// RUN: for name in attached captured; do %expect device -- %run -- %t $name && \
-// RUN:   %expect warning+fatal '`declare target` variable' \
-// RUN:     -- %run --fault cuDevicePrimaryCtxRetain:46 -- %t $name || exit; done
-// RUN: %expect device -- %run --devices 2 -- %t per-device
-// RUN: %expect warning+fatal '`declare target` variables' \
-// RUN:   -- %run --devices 2 --fault cuDevicePrimaryCtxRetain:46:1 -- %t per-device
-// RUN: %expect warning+fatal '`declare target` variables' \
-// RUN:   -- %run --devices 2 --fault cuDevicePrimaryCtxRetain:46:2 -- %t per-device
+// A library with a variable is refused even after the host has begun to stand in.
+// RUN: %compile -DLIBRARY -shared -fPIC -o libvariable.so
+// RUN: %expect device -- %run -- %t library
+// RUN: %expect warning+fatal 'libvariable.so has `declare target` variables' \
+// RUN:   -- %run --fault cuDevicePrimaryCtxRetain:46 -- %t library
+//
+// On the host, a region can't learn its device's number.
+// RUN: %compile -DNUMBERS
+// RUN: %expect device -- %run --devices 2 -- %t numbers
+// RUN: %expect fatal '\(46\)' omp_get_device_num \
+// RUN:   -- %run --devices 2 --fault cuDevicePrimaryCtxRetain:46:2 -- %t numbers
 //
 // RUN: %compile -DLINK
 // RUN: %expect device -- %run -- %t link
@@ -25,11 +27,14 @@
 
 #include "Inputs/answer.h"
 
+#include <dlfcn.h>
+
 enum { length = 40 };
 
-int *pointer;
+#ifdef LIBRARY
 int setting;
-#pragma omp declare target(pointer, setting)
+#pragma omp declare target(setting)
+#endif
 
 static int pointers(void) {
   int places = 0;
@@ -54,11 +59,10 @@ static int routines(void) {
   int places = 0;
   int value = 41;
   int *first = omp_target_alloc(sizeof value, 0);
-  pointer = omp_target_alloc(sizeof value, 0);
-#pragma omp target update to(pointer)
+  int *pointer = omp_target_alloc(sizeof value, 0);
   CHECK(omp_target_memcpy(first, &value, sizeof value, 0, 0, 0, host), 0);
   CHECK(omp_target_memcpy(pointer, first, sizeof value, 0, 0, 0, 0), 0);
-#pragma omp target map(tofrom : places)
+#pragma omp target map(tofrom : places) is_device_ptr(pointer)
   {
     ++*pointer;
     places = place();
@@ -105,54 +109,43 @@ static int nested(void) {
   return places;
 }
 
-static int attached(void) {
+#pragma omp declare target
+const int primes[] = {2, 3, 5, 7};
+const int *const odd_primes = &primes[1];
+#pragma omp end declare target
+
+/// One copy of a constant serves as well as two.
+static int constants(void) {
   int places = 0;
-  int x[length] = {0};
-  pointer = x;
-#pragma omp target data map(tofrom : pointer[0 : length])
-#pragma omp target map(tofrom : places)
+  int index = 2;
+#pragma omp target map(tofrom : places, index)
   {
-    pointer[1] = 5;
+    index = odd_primes[index];
     places = place();
   }
-  CHECK(pointer == x, 1);
-  CHECK(x[1], 5);
+  CHECK(index, 7);
   return places;
 }
 
-/// Right on a device and on the host, but not where only the array has two copies.
-static int captured(void) {
-  int places = 0;
-  int x[length] = {0};
-  pointer = x;
-#pragma omp target data map(to : x)
-  {
-#pragma omp target map(tofrom : places) map(alloc : x)
-    {
-      pointer = x;
-      places = place();
-    }
-    pointer[1] = 5;
-    CHECK(x[1], 5);
-  }
+static int library(void) {
+  const int places = constants();
+  CHECK(dlopen("./libvariable.so", RTLD_NOW) != NULL, 1);
   return places;
 }
 
-static int per_device(void) {
+static int numbers(void) {
   int places = 0;
+#ifdef NUMBERS
   for (int device = 0; device < omp_get_num_devices(); ++device) {
-    setting = 10 + device;
-#pragma omp target update to(setting) device(device)
-  }
-  for (int device = 0; device < omp_get_num_devices(); ++device) {
-    int seen = 0;
-#pragma omp target device(device) map(tofrom : seen, places)
+    int number = -1;
+#pragma omp target device(device) map(tofrom : number, places)
     {
-      seen = setting;
+      number = omp_get_device_num();
       places |= place();
     }
-    CHECK(seen, 10 + device);
+    CHECK(number, device);
   }
+#endif
   return places;
 }
 
@@ -174,9 +167,9 @@ static int link_variable(void) {
 
 int main(int argc, char **argv) {
   (void)argc;
-  const struct Case cases[] = {{"pointers", pointers},     {"routines", routines},
-                               {"teams", teams},           {"nested", nested},
-                               {"attached", attached},     {"captured", captured},
-                               {"per-device", per_device}, {"link", link_variable}};
+  const struct Case cases[] = {{"pointers", pointers},   {"routines", routines},
+                               {"teams", teams},         {"nested", nested},
+                               {"constants", constants}, {"library", library},
+                               {"numbers", numbers},     {"link", link_variable}};
   return RUN_CASE(cases, argv);
 }

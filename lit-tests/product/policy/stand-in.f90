@@ -10,7 +10,6 @@
 module settings
   implicit none
   integer :: factor = 1
-  !$omp declare target(factor)
 end module
 
 program stand_in
@@ -29,7 +28,6 @@ program stand_in
   factor = 3
   total = 0
   on_host = .false.
-  !$omp target update to(factor)
   !$omp target enter data map(to: x)
   !$omp target teams distribute parallel do num_teams(2) thread_limit(2) &
   !$omp reduction(+: total) reduction(.or.: on_host)

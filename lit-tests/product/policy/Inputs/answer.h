@@ -23,6 +23,11 @@ static inline void check_at(int line, long actual, long expected) {
   fflush(stdout);
 }
 
+/// With no device, the host has the number 0.
+static inline int devices_or_host(void) {
+  return omp_get_num_devices() > 0 ? omp_get_num_devices() : 1;
+}
+
 static inline int finish(int places) {
   const char *const names[] = {"nowhere", "device", "host", "both"};
   printf("right answer: %s\n", names[places]);

@@ -1,8 +1,9 @@
 """Fails each driver call of a program in turn, and checks that every run ends well.
 
-usage: sweep.py sample|whole cuda|hsa PROGRAM CASE...
+usage: sweep.py sample|whole cuda|hsa PROGRAM:CASE[:DEVICES]...
 
-The environment must select Gangway and the software driver. PROGRAM reports with answer.h.
+The environment must select Gangway and the software driver. Each PROGRAM reports with answer.h.
+A case for one device runs with and without --plain, and one for several only without.
 """
 
 import os
@@ -62,14 +63,22 @@ SAMPLE_SEED = 1
 HANG_SECONDS = 60
 # 134 is a shell's status for a program that aborts, as Clang's do.
 FATAL_STATUS = -signal.SIGABRT if os.environ.get("FATAL_STATUS") == "134" else 1
-GOOD_ENDS = ["device", "host", "fatal", "not reached"]
+GOOD_ENDS = ["device", "host", "both", "fewer devices", "fatal", "not reached"]
 
 
 @dataclass(frozen=True)
 class Workload:
     program: str
     case: str
+    devices: int
     plain: bool
+
+
+def workloads_in(word: str) -> list[Workload]:
+    program, case, *count = word.split(":")
+    devices = int(count[0]) if count else 1
+    modes = [False, True] if devices == 1 else [False]
+    return [Workload(program, case, devices, plain) for plain in modes]
 
 
 @dataclass(frozen=True)
@@ -105,6 +114,7 @@ def run(workload: Workload, fault: Fault | None) -> Run:
         settings = {
             "GANGWAY_SIM_CALL_COUNTS": counts.name,
             "GANGWAY_SIM_FAULT": str(fault or ""),
+            "GANGWAY_SIM_DEVICES": str(workload.devices),
             "GANGWAY_PLAIN": str(int(workload.plain)),
         }
         try:
@@ -123,7 +133,7 @@ def run(workload: Workload, fault: Fault | None) -> Run:
     return Run(ended.returncode, ended.stdout, ended.stderr, calls)
 
 
-def judge(ended: Run, fault: Fault) -> str:
+def judge(ended: Run, workload: Workload, fault: Fault) -> str:
     """One of GOOD_ENDS, or else what is wrong."""
     warnings = ended.messages.count("gangway: warning: ")
     errors = ended.messages.count("gangway: error: ")
@@ -136,6 +146,13 @@ def judge(ended: Run, fault: Fault) -> str:
         return "fatal" if errors == 1 and names_code else "not one report that names the code"
     if ended.status != 0 or errors != 0:
         return f"status {ended.status} with {errors} errors"
+    if workload.devices > 1 and warnings == 1 and names_code:
+        if ended.output == "right answer: both\n":
+            return "both"
+        if ended.output == "right answer: device\n" and "warning: leaving out" in ended.messages:
+            return "fewer devices"
+    if ended.output == "right answer: both\n":
+        return "a run partly on the host without one warning that names the code"
     if ended.output == "right answer: device\n":
         if ended.messages:
             return "a message from a run that stayed on the device"
@@ -160,8 +177,8 @@ def faults_for(workload: Workload, vendor: str) -> list[Fault]:
 
 
 def main() -> int:
-    extent, vendor, program, *cases = sys.argv[1:]
-    workloads = [Workload(program, case, plain) for case in cases for plain in (False, True)]
+    extent, vendor, *words = sys.argv[1:]
+    workloads = [workload for word in words for workload in workloads_in(word)]
     trials = [(each, fault) for each in workloads for fault in faults_for(each, vendor)]
     if extent == "sample":
         trials = random.Random(SAMPLE_SEED).sample(trials, SAMPLE_SIZE)
@@ -169,10 +186,11 @@ def main() -> int:
     def try_one(trial: tuple[Workload, Fault]) -> str:
         workload, fault = trial
         ended = run(workload, fault)
-        end = judge(ended, fault)
+        end = judge(ended, workload, fault)
         if end not in GOOD_ENDS:
-            options = f"{'--plain ' * workload.plain}--fault {fault}"
-            print(f"{end}: {options} -- {program} {workload.case}\n{ended.messages}", flush=True)
+            options = f"{'--plain ' * workload.plain}--devices {workload.devices} --fault {fault}"
+            command = f"{options} -- {workload.program} {workload.case}"
+            print(f"{end}: {command}\n{ended.messages}", flush=True)
         return end
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:

@@ -1,5 +1,5 @@
 // Ordinary programs. Every region adds to its data, so one that is lost, run twice or run on a
-// stale copy changes the answer.
+// stale copy changes the answer. They have no `declare target` variable, so the host can stand in.
 #include "answer.h"
 
 #include <dlfcn.h>
@@ -56,22 +56,27 @@ static int data(void) {
   return places;
 }
 
-int total = 100;
-#pragma omp declare target(total)
-
-static int variable(void) {
+/// Each device adds its own share to its own copy of one array.
+static int devices(void) {
+  const int count = devices_or_host();
   int places = 0;
-  total += 20;
-#pragma omp target update to(total)
-  for (int round = 1; round <= rounds; ++round) {
-#pragma omp target map(tofrom : places)
+  int x[length] = {0};
+  for (int device = 0; device < count; ++device) {
+#pragma omp target enter data map(to : x) device(device)
+#pragma omp target map(tofrom : places) map(alloc : x) device(device)
     {
-      total += round;
+      for (int i = device; i < length; i += count)
+        x[i] += i;
       places |= place();
     }
   }
-#pragma omp target update from(total)
-  CHECK(total, 126);
+  long sum = 0;
+  for (int device = 0; device < count; ++device) {
+#pragma omp target exit data map(from : x) device(device)
+    for (int i = 0; i < length; ++i)
+      sum += x[i];
+  }
+  CHECK(sum, length * (length - 1) / 2);
   return places;
 }
 
@@ -120,7 +125,7 @@ int main(int argc, char **argv) {
   (void)argc;
   const struct Case cases[] = {{"regions", regions},
                                {"data", data},
-                               {"variable", variable},
+                               {"devices", devices},
                                {"library", library},
                                {"threads", threads}};
   return RUN_CASE(cases, argv);
