@@ -33,6 +33,20 @@ std::string images_in_words(const OffloadContents &contents) {
   return images.empty() ? "none" : fmt::format("{}", fmt::join(images, ", "));
 }
 
+/// The table of a damaged file, which has no images, tells nothing.
+bool may_have_regions(const llvm::Library &library) {
+  return library.images.empty() || std::ranges::any_of(library.entries, [](const auto &entry) {
+           return entry.size == 0 && entry.flags == 0;
+         });
+}
+
+std::string release_in_words(int release) {
+  return fmt::format("GCC {}{}", release,
+                     release < gcc::Libgomp::oldest_release   ? " or earlier"
+                     : release > gcc::Libgomp::newest_release ? " or later"
+                                                              : "");
+}
+
 } // namespace
 
 Examination::Examination(const std::string &program, bool wants_stock, bool prefers_llvm)
@@ -50,6 +64,9 @@ Examination::Examination(const std::string &program, bool wants_stock, bool pref
   const bool has_regions = std::ranges::any_of(parts, [](const Part &part) {
     return part.contents.has_regions || part.contents.kernel_count != 0;
   });
+  const bool is_built_for_offloading = !libraries.empty();
+  if (std::ranges::none_of(libraries, may_have_regions))
+    libraries.clear();
   leaves_out_llvm = has_regions && !libraries.empty() && !prefers_llvm;
   if (leaves_out_llvm)
     libraries.clear();
@@ -57,7 +74,7 @@ Examination::Examination(const std::string &program, bool wants_stock, bool pref
     examine_llvm(wants_stock);
   else if (has_regions)
     find_runtime(wants_stock);
-  else if (loader_.loaded("libomp.so.5") != nullptr)
+  else if (!is_built_for_offloading && loader_.loaded("libomp.so.5") != nullptr)
     add_problem("no-image", "the program has no image for any GPU",
                 path() + " uses LLVM's libomp, and neither it nor a library that it needs has any",
                 "build it with the flags that `gangway flags clang cuda` or `gangway flags clang "
@@ -65,8 +82,9 @@ Examination::Examination(const std::string &program, bool wants_stock, bool pref
   else if (loader_.failures().empty())
     add_problem("no-regions", "the program has no target regions",
                 fmt::format("neither {} nor a library that it needs has any", path()),
-                "compile with -fopenmp; if the program starts another or opens a library with "
-                "dlopen, as mpirun and python do, name that file");
+                "compile with -fopenmp, and define any macro that its regions are behind; if the "
+                "program starts another or opens a library with dlopen, as mpirun and python do, "
+                "name that file");
   for (const Part &part : parts)
     check_part(part);
   for (const std::string &failure : loader_.failures())
@@ -92,12 +110,12 @@ void Examination::find_runtime(bool wants_stock) {
                                    libgomp_->file.path,
                                    libgomp_ == &program ? "its path" : libgomp_->found_through),
                        "put the folder of the compiler's own libgomp.so.1 first");
-  libgomp_release_ = 12;
-  for (const char *marker : gcc::Libgomp::release_markers) {
-    if (!libgomp_->file.names_symbol(marker))
-      break;
-    ++libgomp_release_;
-  }
+  libgomp_release_ =
+      gcc::Libgomp::release_of([&](const char *name) { return libgomp_->file.names_symbol(name); },
+                               libgomp_->file.contains(gcc::Libgomp::newer_interface));
+  if (const Result<> served = gcc::check_release(libgomp_release_); !served)
+    return problems.push_back(
+        {"runtime", "Gangway does not serve the program's OpenMP runtime", served.error()});
 
   for (const Vendor vendor : gpu_vendors)
     if (may_use(vendor) && problems.empty())
@@ -166,7 +184,7 @@ void Examination::check_part(const Part &part) {
                 "link without --gc-sections");
   if (contents.layout > 3)
     unsupported("has an image of a later layout than GCC 16's");
-  else if (libgomp_release_ != 0 &&
+  else if (libgomp_release_ >= gcc::Libgomp::oldest_release &&
            contents.layout > gcc::Libgomp{.release = libgomp_release_}.interface_version())
     add_problem("runtime", "the OpenMP runtime is older than the compiler",
                 fmt::format("{} is GCC {}'s, and refuses the image of {}", libgomp_->file.path,
@@ -192,8 +210,10 @@ void Examination::add_problem(std::string_view kind, std::string summary, std::s
 Result<> Examination::check_device(const DeviceFacts &device) const {
   for (const llvm::Library &library : libraries)
     GANGWAY_TRY(library.image_for(device));
-  GANGWAY_TRY(check_requirements(device, libraries.empty() ? gcc::asked_of_device(requirements_)
-                                                           : requirements_));
+  // Where no libgomp was found, that is among the problems already.
+  const int release = libgomp_release_ != 0 ? libgomp_release_ : gcc::Libgomp::newest_release;
+  GANGWAY_TRY(libraries.empty() ? gcc::check_clauses(device, requirements_, release)
+                                : check_requirements(device, requirements_));
   // A part with no image at all is among the problems already, GPU or not.
   for (const Part &part : parts)
     if (part.contents.has_regions && part.contents.has_image())
@@ -215,7 +235,7 @@ std::string Examination::as_text() const {
     lines += "  runtime:  linked into the program\n";
   else if (libgomp_ != nullptr)
     lines += fmt::format("  runtime:  {} ({}through {})\n", libgomp_->file.path,
-                         libgomp_release_ != 0 ? fmt::format("GCC {}, ", libgomp_release_) : "",
+                         libgomp_release_ != 0 ? release_in_words(libgomp_release_) + ", " : "",
                          libgomp_->found_through);
   for (const Loader::Object *plugin : plugins_)
     lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin->file.path,

@@ -147,6 +147,19 @@ void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents
     contents.layout = std::max(find_layout(file, 8, 2), find_layout(file, 8, 3));
 }
 
+/// The addresses in a table of Clang's may be left to the loader, and an entry without one would be
+/// skipped. So each gets one that is not null.
+std::string with_addresses(std::string_view table) {
+  llvm::Library probe;
+  probe.read_table(table);
+  const std::size_t entry_size = probe.is_from_20_or_later ? 56 : 32;
+  const std::size_t address_offset = probe.is_from_20_or_later ? 16 : 0;
+  std::string filled(table);
+  for (std::size_t offset = address_offset; offset < filled.size(); offset += entry_size)
+    filled[offset] = 1;
+  return filled;
+}
+
 } // namespace
 
 OffloadContents OffloadContents::of(const ProgramFile &file) {
@@ -203,11 +216,7 @@ std::optional<llvm::Library> llvm_library_of(const ProgramFile &file) {
         break;
       }
   }
-  library.read_table(table);
-  // The addresses of a library's entries are left to the loader, so only the length tells of them.
-  const std::size_t entry_size = library.is_from_20_or_later ? 56 : 32;
-  if (library.entries.empty() && table.size() > library.requirements.size() * entry_size)
-    library.entries.emplace_back();
+  library.read_table(with_addresses(table));
   return library;
 }
 

@@ -37,8 +37,8 @@ struct OffloadContents {
   static OffloadContents of(const ProgramFile &file);
 };
 
-/// What Clang's code in a file will register, if anything. Of its entries only the number means
-/// something. It has no images if the file is damaged.
+/// What Clang's code in a file will register, if anything. The pointers in its entries mean
+/// nothing. It has no images if the file is damaged.
 std::optional<llvm::Library> llvm_library_of(const ProgramFile &file);
 
 } // namespace gangway::cli

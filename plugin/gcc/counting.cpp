@@ -1,10 +1,15 @@
 #include "plugin/gcc/counting.hpp"
 
 #include "plugin/core/ending.hpp"
+#include "plugin/core/report.hpp"
 #include "plugin/gcc/suitability.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
+#include <fmt/core.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <tuple>
 
 namespace gangway::gcc {
 namespace {
@@ -24,8 +29,9 @@ bool may_use(const Objects &objects, Vendor vendor) {
 std::array<Count, 2> count_devices(const Process &process) {
   const Objects objects = image::find_offloading_objects();
   const auto suits = [&](const DeviceFacts &device) -> Result<> {
+    GANGWAY_TRY(check_release(process.libgomp.release));
     if (may_use(objects, device.vendor))
-      GANGWAY_TRY(check_requirements(device, asked_of_device(process.requirements)));
+      GANGWAY_TRY(check_clauses(device, process.requirements, process.libgomp.release));
     for (const image::OffloadingObject &object : objects)
       if (!object.functions.empty())
         GANGWAY_TRY(check_images(device, object.path, object.images));
@@ -37,6 +43,29 @@ std::array<Count, 2> count_devices(const Process &process) {
                     .suits = suits,
                     .runtime_enforces_mandatory = process.libgomp.release >= 14,
                     .die = die});
+}
+
+void turn_away_static_program() {
+  static std::atomic<bool> has_told;
+  if (has_told.exchange(true))
+    return;
+  const Settings settings = Settings::from_environment().value_or(Settings{});
+  const std::string_view forbidden = settings.host_forbidden_by();
+  if (forbidden.empty() && (settings.log == LogLevel::off || settings.offload_is_disabled))
+    return;
+  const std::string headline =
+      forbidden.empty() ? "gangway: warning: running on the host"
+                        : fmt::format("gangway: error: {}, and there is no device", forbidden);
+  const std::string report =
+      explain(headline + ": the program is linked statically",
+              Failure::found(Cause::other,
+                             "a static program can't share its C library with a plugin",
+                             "link it without -static")) +
+      '\n';
+  std::ignore = write(STDERR_FILENO, report.data(), report.size());
+  // This C library's `exit` knows neither the program's files nor its handlers.
+  if (!forbidden.empty())
+    _exit(1);
 }
 
 } // namespace gangway::gcc

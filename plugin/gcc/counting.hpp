@@ -9,4 +9,9 @@ namespace gangway::gcc {
 /// fatal, so no lock may be held.
 std::array<Count, 2> count_devices(const Process &process);
 
+/// Says once why a program that is linked with `-static` gets no device, and ends it if the host is
+/// forbidden. Such a program opens a plugin with a second C library, under which thread-local
+/// variables crash. So this uses none, and no driver can be started.
+void turn_away_static_program();
+
 } // namespace gangway::gcc

@@ -1,4 +1,4 @@
-// The functions that libgomp 12 to 16 look up in a plugin for OpenMP. Compiled once for each
+// The functions that libgomp 11 to 16 look up in a plugin for OpenMP. Compiled once for each
 // target.
 #include "plugin/gcc/entry_points.hpp"
 

@@ -67,10 +67,21 @@ public:
 
   unsigned version(Caller caller) noexcept override {
     devices_.libgomp = Libgomp::holding(caller.return_address);
+    // A newer libgomp may give up on the plugin before it asks for the count.
+    if (devices_.libgomp.release > Libgomp::newest_release)
+      count_devices(0);
     return devices_.libgomp.interface_version();
   }
 
-  int count_devices(unsigned requirements) noexcept override try {
+  int count_devices(unsigned requirements) noexcept override {
+    if (!devices_.libgomp.is_in_static_program)
+      return count_once(requirements);
+    turn_away_static_program();
+    return 0;
+  }
+
+  /// It is not inlined, since a static program must not get to its thread-local variables.
+  [[gnu::noinline]] int count_once(unsigned requirements) noexcept try {
     std::call_once(runtime_.counted, [&] {
       const Settings &settings = process_settings(die);
       // libgomp 12 passes no argument.
@@ -134,7 +145,9 @@ public:
         add(reinterpret_cast<std::uintptr_t>(&region), 1);
       for (const DeviceRange &variable : loaded.variables)
         add(address_of(variable.start), variable.size);
-      add(address_of(loaded.control_variables.start), loaded.control_variables.size);
+      // libgomp 11 refuses a table with this entry, and 12 is never given those variables.
+      if (devices_.libgomp.release >= 13)
+        add(address_of(loaded.control_variables.start), loaded.control_variables.size);
       *table = for_libgomp(pairs);
       if (needs.reverse_offload)
         *callers = loaded.callers.empty() ? nullptr : for_libgomp(loaded.callers);

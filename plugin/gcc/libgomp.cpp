@@ -1,12 +1,42 @@
 #include "plugin/gcc/libgomp.hpp"
 
+#include "plugin/image/loaded_objects.hpp"
+
 #include <dlfcn.h>
 
 #include <algorithm>
 
 namespace gangway::gcc {
+namespace {
+
+/// Any other program has the C library among the objects that it was started with.
+bool is_static_program() {
+  void *const program = dlopen(nullptr, RTLD_LAZY);
+  return program == nullptr || dlsym(program, "malloc") == nullptr;
+}
+
+} // namespace
+
+int Libgomp::release_of(const std::function<bool(const char *)> &exports,
+                        bool has_newer_interface) {
+  // What each release from `oldest_release` on was the first to export.
+  constexpr std::array markers{"omp_fulfill_event",      "GOMP_teams4",
+                               "GOMP_PLUGIN_target_rev", "GOMP_target_map_indirect_ptr",
+                               "GOMP_interop",           "omp_target_memset"};
+  static_assert(markers.size() == newest_release - oldest_release + 1);
+  if (has_newer_interface)
+    return newest_release + 1;
+  // A libgomp that is linked into a program may export nothing. Only 11 and 12 accept the version
+  // that it is then told, and any other says that it does not.
+  if (!exports("GOMP_target_ext"))
+    return 12;
+  const auto known = std::ranges::find_if_not(markers, exports) - markers.begin();
+  return oldest_release - 1 + static_cast<int>(known);
+}
 
 Libgomp Libgomp::holding(const void *address) {
+  if (is_static_program())
+    return {.is_in_static_program = true, .own_code = address};
   // A static libgomp is part of the executable, which can't be opened by name.
   Dl_info object{};
   void *handle =
@@ -20,12 +50,10 @@ Libgomp Libgomp::holding(const void *address) {
                : nullptr;
   };
 
-  Libgomp libgomp{.own_code = address};
-  for (const char *marker : release_markers) {
-    if (own_symbol(marker) == nullptr)
-      break;
-    ++libgomp.release;
-  }
+  Libgomp libgomp{.release =
+                      release_of([&](const char *name) { return own_symbol(name) != nullptr; },
+                                 image::object_contains(address, newer_interface)),
+                  .own_code = address};
   const auto bind = [&]<class Pointer>(Pointer &pointer, const char *name) {
     pointer = reinterpret_cast<Pointer>(own_symbol(name));
   };

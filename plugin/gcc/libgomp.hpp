@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace gangway::gcc {
 
@@ -15,10 +16,14 @@ struct Libgomp {
                                   std::size_t *sizes, unsigned short *kinds, unsigned flags,
                                   void **depend, void **arguments);
 
-  /// What each of the releases 13 to 16 was the first to export.
-  static constexpr const char *release_markers[] = {"GOMP_PLUGIN_target_rev",
-                                                    "GOMP_target_map_indirect_ptr", "GOMP_interop",
-                                                    "omp_target_memset"};
+  /// The releases that Gangway serves.
+  static constexpr int oldest_release = 11;
+  static constexpr int newest_release = 16;
+  /// libgomp's successors of 16 look this up in a plugin, and pass other arguments to its launches.
+  static constexpr const char *newer_interface = "GOMP_OFFLOAD_session_start";
+
+  /// Tells the release of a libgomp by the names that it exports, and by `newer_interface`.
+  static int release_of(const std::function<bool(const char *)> &exports, bool has_newer_interface);
 
   /// What a program calls to use a device, in the order of `entry_names`.
   enum class Entry {
@@ -39,8 +44,10 @@ struct Libgomp {
       "omp_target_free",       "omp_target_is_present",       "omp_target_memcpy",
       "omp_target_memcpy_rect"};
 
-  /// 12 to 16; a later one counts as 16.
+  /// Any release before `oldest_release` counts as 10, and any after `newest_release` as 17.
   int release = 12;
+  /// The program is linked with `-static`.
+  bool is_in_static_program = false;
   /// Some address in it.
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
@@ -68,7 +75,7 @@ struct Libgomp {
   void *entry(Entry which) const { return entries.at(static_cast<std::size_t>(which)); }
 
   /// The number that it wants from GOMP_OFFLOAD_version.
-  unsigned interface_version() const { return release >= 14 ? 3 : release - 11; }
+  unsigned interface_version() const { return release >= 14 ? 3 : release == 13 ? 2 : 1; }
 };
 
 } // namespace gangway::gcc

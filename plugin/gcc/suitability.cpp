@@ -1,5 +1,7 @@
 #include "plugin/gcc/suitability.hpp"
 
+#include "plugin/gcc/libgomp.hpp"
+
 #include <fmt/format.h>
 
 namespace gangway::gcc {
@@ -27,16 +29,50 @@ Result<> check_amd_code(const DeviceFacts &device, std::string_view path, const 
 
 } // namespace
 
+int nvptx_architecture_for(int capability) {
+  int chosen = 30;
+  for (const int known : {35, 53, 70, 75, 80})
+    chosen = known <= capability ? known : chosen;
+  return chosen;
+}
+
 std::string rebuild_for(const DeviceFacts &device) {
   if (device.vendor == Vendor::hsa)
     return fmt::format(
         "rebuild with -foffload=amdgcn-amdhsa -foffload-options=amdgcn-amdhsa=-march={0}; "
         "`gangway flags gcc hsa --arch {0}` prints all the flags",
         AmdTarget::parse(device.architecture).processor);
-  return fmt::format(
-      "rebuild with -foffload=nvptx-none -foffload-options=nvptx-none=-march-map={0}; "
-      "`gangway flags gcc cuda --arch {0}` prints all the flags",
-      device.architecture);
+  return fmt::format("rebuild with -foffload=nvptx-none -foffload-options=nvptx-none=-march=sm_{}; "
+                     "`gangway flags gcc cuda --arch {}` prints all the flags",
+                     nvptx_architecture_for(device.capability), device.architecture);
+}
+
+Result<> check_release(int libgomp_release) {
+  const bool is_older = libgomp_release < Libgomp::oldest_release;
+  if (!is_older && libgomp_release <= Libgomp::newest_release)
+    return {};
+  return std::unexpected(Failure::found(
+      Cause::unavailable,
+      fmt::format("the program's libgomp is {} than GCC {}'s, and this Gangway serves {} to {}",
+                  is_older ? "older" : "newer",
+                  is_older ? Libgomp::oldest_release : Libgomp::newest_release,
+                  Libgomp::oldest_release, Libgomp::newest_release),
+      fmt::format("{}, or use GCC's own plugin: `gangway run --stock`",
+                  is_older ? "put a later libgomp.so.1 on LD_LIBRARY_PATH" : "update Gangway")));
+}
+
+Result<> check_clauses(const DeviceFacts &device, unsigned requirements, int libgomp_release) {
+  // No device would cure this, so it comes first.
+  constexpr int first_that_shares = 15;
+  if ((requirements & unified_shared_memory) != 0 && libgomp_release < first_that_shares)
+    return std::unexpected(Failure::found(
+        Cause::unmet_requirement,
+        fmt::format("the program requires unified_shared_memory, which libgomp {} can't provide: "
+                    "it copies mapped data all the same",
+                    libgomp_release),
+        fmt::format("use the libgomp of GCC {} or later, or map the data and drop the clause",
+                    first_that_shares)));
+  return check_requirements(device, asked_of_device(requirements));
 }
 
 Result<> check_images(const DeviceFacts &device, std::string_view path,

@@ -10,7 +10,9 @@
 // RUN: %expect fatal 'no code' -- %run --require-device -- ./no-image
 //
 // RUN: %compile -foffload-options=nvptx-none=-misa=sm_80
-// RUN: %expect host+warning 'code for sm_80.* sm_70' 'march-map=sm_70' -- %run --arch sm_70 -- %t
+// RUN: %expect host+warning 'code for sm_80.* sm_70' 'march=sm_70' -- %run --arch sm_70 -- %t
+// The cure names an architecture that every GCC knows.
+// RUN: %expect host+warning 'cure: .*=-march=sm_80; .* --arch sm_89' -- %run --arch sm_89 -- ./no-image held
 // RUN: %expect device+warning 'leaving out NVIDIA GPU 0' -- %run --devices 2 --arch sm_70,sm_90 -- %t
 //
 // A library that is there at the count keeps the whole program on the host. LD_PRELOAD puts it

@@ -4,7 +4,7 @@
 // RUN: %compile -DCLAUSE=unified_address
 // RUN: %expect device -- %run -- %t
 //
-// RUN: for clause in unified_shared_memory %if gcc15-or-later %{self_maps%}; do \
+// RUN: for clause in %if gcc15-or-later %{unified_shared_memory self_maps%}; do \
 // RUN:   %compile -DCLAUSE=$clause -DUNMAPPED && \
 // RUN:   GOMP_DEBUG=1 %expect host+warning "requires .*$clause.*, which .*[Ss]oftware" \
 // RUN:     'cannot be fulfilled' -- %run --devices 2 -- %t && \
@@ -16,6 +16,7 @@
 // RUN:   || exit; done
 //
 // With both of these variables, libgomp asks for the count before it knows the requirements.
+// RUN: %compile -DCLAUSE=unified_shared_memory -DUNMAPPED
 // RUN: export OMP_DISPLAY_ENV=true
 // RUN: %expect host+warning 'requires' -- %run -- %t
 // RUN: OMP_TARGET_OFFLOAD=mandatory %expect fatal 'program requires' -- %run -- %t
