@@ -54,6 +54,8 @@ struct thread {
 
 static unsigned *noise, shared_data[shared_words];
 
+// clang-tidy sees no directives, and so takes the cases for copies of each other.
+// NOLINTBEGIN(bugprone-branch-clone, bugprone-macro-parentheses)
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
 #define MAP_to to
 #define MAP_from from
@@ -213,6 +215,7 @@ static void run_region(struct thread *thread, struct operation *op) {
     CHANGE(variable[row] + first);
   }
 }
+// NOLINTEND(bugprone-branch-clone, bugprone-macro-parentheses)
 
 static void run_teams(struct thread *thread, struct operation *op) {
   unsigned *p = thread->arrays[op->array], *result = op->result;

@@ -3,6 +3,7 @@
 import zlib
 from array import array
 from dataclasses import dataclass, field
+from typing import TypeAlias
 
 # interpreter.c has the same numbers.
 VARIABLE_ARRAY, SHARED_ARRAY, MOST_ARRAYS, MOST_BLOCKS, HOST = 0, 1, 6, 4, -1
@@ -10,13 +11,15 @@ VARIABLE_WORDS, SHARED_WORDS, NOISE_WORDS = 64, 3000, 1 << 19
 WORD_MASK = 0xFFFFFFFF
 NOISE = array("I", (i * 2654435761 & WORD_MASK for i in range(NOISE_WORDS)))
 
+Words: TypeAlias = "array[int]"
+
 
 @dataclass(eq=False)
 class Memory:
     """A host array, the device's copy of a section, or a block from `omp_target_alloc`."""
 
     device: int
-    words: "array[int]"
+    words: Words
     array: int | None = None  # the host array that it is, or stands for
 
     @staticmethod
@@ -26,7 +29,7 @@ class Memory:
     def __len__(self) -> int:
         return len(self.words)
 
-    def write(self, first: int, source: "array[int]", start: int, count: int) -> None:
+    def write(self, first: int, source: Words, start: int, count: int) -> None:
         assert 0 <= first <= len(self) - count and 0 <= start <= len(source) - count
         self.words[first : first + count] = source[start : start + count]
 

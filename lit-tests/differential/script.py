@@ -68,7 +68,7 @@ class Script:
     copying: set[int] = field(default_factory=set)
     current_gpu: int | None = None  # None if it is not certain
 
-    def add(self, action: str, expected: tuple[int, int] = (0, 0), **fields: int | str) -> None:
+    def add(self, action: str, expected: tuple[int, int] = (0, 0), /, **fields: int | str) -> None:
         words = [action, *(f"{name}={value}" for name, value in fields.items())]
         self.lines.append(Line("  " * self.depth + " ".join(words), expected))
 
