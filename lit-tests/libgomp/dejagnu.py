@@ -47,6 +47,6 @@ class DejaGnuFormat(lit.formats.TestFormat):  # type: ignore[misc]
                 return lit.Test.Result(lit.Test.FAIL, "it passed, but is listed as a failure")
             return lit.Test.Result(lit.Test.PASS)
         for entry in listed:
-            if entry.verdict == record.verdict:
+            if entry.explains(record.verdict, record.log):
                 return lit.Test.Result(lit.Test.XFAIL, entry.reason)
         return lit.Test.Result(lit.Test.FAIL, f"{record.verdict}: {record.log}")

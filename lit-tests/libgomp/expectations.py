@@ -1,5 +1,6 @@
 """The list of expected failures."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,6 +18,7 @@ class Failure:
     tests: list[str]
     verdict: str
     reason: str
+    fails_with: str = ""
     may_pass: bool = False
     compilers: list[str] = field(default_factory=CHOICES["compilers"].copy)
     devices: list[str] = field(default_factory=CHOICES["devices"].copy)
@@ -27,6 +29,9 @@ class Failure:
             raise ValueError("each failure needs a list of tests, and a reason")
         if self.verdict not in FAILURES:
             raise ValueError(f"the verdict '{self.verdict}' is none of {', '.join(FAILURES)}")
+        # Only the time limit says by itself how a test fails.
+        if self.verdict != Verdict.TOO_LONG and re.search(self.fails_with, ""):
+            raise ValueError(f"'{self.reason}' needs a 'fails_with' that does not fit any output")
         for key, known in CHOICES.items():
             if not set(getattr(self, key)) <= set(known):
                 raise ValueError(f"'{key}' must be a list of some of {', '.join(known)}")
@@ -37,9 +42,14 @@ class Failure:
         is_in_column = column.compiler.name in self.compilers and column.vendor in self.devices
         return test in self.tests and is_in_column and mode in self.modes
 
+    def explains(self, verdict: Verdict, log: str) -> bool:
+        """The commands in the log must not pass for their output."""
+        output = re.sub(r"(?m)^[$+] .*\n", "", log)
+        return verdict == self.verdict and bool(re.search(self.fails_with, output, re.MULTILINE))
+
 
 def read_failures(file: Path) -> list[Failure]:
     try:
         return [Failure(**table) for table in tomllib.loads(file.read_text()).get("failure", [])]
-    except (OSError, TypeError, ValueError) as error:
+    except (OSError, TypeError, ValueError, re.error) as error:
         raise ValueError(f"{file}: {error}") from error

@@ -61,7 +61,8 @@ def sum_up(cases: list[Case], options: Namespace) -> None:
             continue
         totals.setdefault(case.configuration, Counter())[record.verdict] += 1
         is_expected = any(
-            entry.covers(case.test, case.column, case.mode) and entry.verdict == record.verdict
+            entry.covers(case.test, case.column, case.mode)
+            and entry.explains(record.verdict, record.log)
             for entry in failures
         )
         if record.verdict in FAILURES and not is_expected:

@@ -4,15 +4,14 @@ import enum
 import os
 import re
 import shlex
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
 import tcl
 from columns import Column
-from directives import Plan
 from programs import ENVIRONMENT, Recipe
-from shell import run_lines
+from proof import Counts, Use, moved_data, ran_a_region, read_counts, use_by
+from shell import Outcome, run_lines
 
 
 class Verdict(enum.StrEnum):
@@ -24,92 +23,106 @@ class Verdict(enum.StrEnum):
     NOT_BUILT = "not-built"
 
 
-@dataclass(frozen=True)
-class Use:
-    """A way to use a device: libgomp's functions that ask for it, and the counts that show it."""
-
-    functions: str
-    counts: str
-    complaint: str
-
-
-KERNELS = Use(
-    r"GOMP_target(_ext)?$|GOACC_parallel", "cuLaunchKernel|hsa_queued_kernel", "no kernel ran"
-)
-DATA = Use(
-    r"GOMP_target_|GOACC_(data_start|enter|exit|update|declare)|omp_target_(alloc|memcpy|memset)"
-    r"|acc_(malloc|memcpy|p?copyin|p?create|present_or)",
-    r"cuMem(Alloc|cpy)|hsa_(amd_)?memory_(pool_)?(allocate|copy|async_copy)",
-    "no data reached the device",
-)
-QUERIES = Use(
-    r"GOACC_|acc_|GOMP_interop|omp_target_|omp_\w*(device|interop)",
-    "cuInit|hsa_init",
-    "the driver was not started",
-)
 FALLBACK = re.compile(r"^gangway: warning: .*on the host", re.MULTILINE)
 # What the software driver says of a fault. A GPU's driver is silent.
 DRIVER_REPORT = re.compile(r"^software device: .*\n(  .*\n)*", re.MULTILINE)
 # Gangway's cause and cure, which a test that spells out all of its output does not expect.
 OWN_REPORT = re.compile(r"^gangway: error: .*\n(  .*\n)*", re.MULTILINE)
+# The report of a fault in a region, and not in an image's constructors or destructors.
+REGION_FAULT = re.compile(r"^software device: (kernel \S*_omp_fn|check: )", re.MULTILINE)
 LOG_CHARACTERS = 4000
+START_UP = Path(__file__).resolve().with_name("start_up.c")
 
 
-def use_by(program: Path) -> Use | None:
-    """The most that the program can ask of a device."""
-    command = ["nm", "--dynamic", "--undefined-only", "--format=just-symbols", str(program)]
-    symbols = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
-    names = [symbol.partition("@")[0] for symbol in symbols]
-    uses = (KERNELS, DATA, QUERIES)
-    return next((use for use in uses if any(re.match(use.functions, n) for n in names)), None)
+@dataclass(frozen=True)
+class Trial:
+    """The runs of one program in one mode."""
 
+    program: Path
+    recipe: Recipe
+    column: Column
+    mode: str
+    directory: Path
+    seconds: int
 
-def judge(
-    plan: Plan, use: Use, status: int, output: str, counts: str | None
-) -> tuple[Verdict, str]:
-    """`counts` is None if the driver was never called, and empty after a sudden end."""
-    if FALLBACK.search(output):
-        return Verdict.ON_HOST, "Gangway fell back to the host"
-    if (status != 0) != plan.should_fail:
-        return Verdict.WRONG, f"exit status {status}" + ", but it should fail" * plan.should_fail
-    printed = DRIVER_REPORT.sub("", output)
-    forms = (printed, OWN_REPORT.sub("", printed))
-    if plan.output is not None and not any(map(tcl.regular_expression(plan.output).search, forms)):
-        return Verdict.WRONG, f"the output does not match {plan.output!r}"
-    if plan.should_fail:
-        # It may end before its first kernel, and in a way that leaves the counts unwritten.
-        if counts is None:
-            return Verdict.ON_HOST, QUERIES.complaint
-    elif not re.search(f"^({use.counts})", counts or "", re.MULTILINE):
-        return Verdict.ON_HOST, use.complaint
-    return Verdict.PASSED, ""
+    def command(self, *before_program: str) -> str:
+        variables = {"GANGWAY_CACHE_DIR": "off", **self.recipe.plan.variables}
+        settings = shlex.join(f"{name}={value}" for name, value in variables.items())
+        memory = " --shared-memory" if self.recipe.needs_shared_memory else ""
+        program = shlex.join([*before_program, str(self.program)])
+        return f"env {settings} {self.column.run_command(self.mode)}{memory} -- {program}"
+
+    def execute(self, line: str, counts: str) -> Outcome:
+        environment = ENVIRONMENT | {"GANGWAY_SIM_CALL_COUNTS": str(self.directory / counts)}
+        if "ASAN_OPTIONS" in os.environ:
+            environment["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"]
+        return run_lines([line], self.directory, environment, self.seconds)
+
+    def start_up_counts(self) -> Counts:
+        """Runs the program with start_up.c in place of its `main`."""
+        build = shlex.join(["gcc", "-shared", "-fPIC", str(START_UP), "-o", "start_up.so"])
+        preload = 'LD_PRELOAD="$LD_PRELOAD ./start_up.so" exec "$0"'
+        outcome = self.execute(f"{build} && {self.command('sh', '-c', preload)}", "start-up-counts")
+        if not outcome.passed:
+            raise ValueError(f"the plugin's start-up could not be counted\n{outcome.log}")
+        return read_counts(self.directory / "start-up-counts")
+
+    def missing_proof(self, use: Use, output: str) -> str:
+        """Why the run may have been on the host; empty if it was not."""
+        plan, file = self.recipe.plan, self.directory / "counts"
+        if not file.exists():
+            return "the driver was not started"
+        counts = read_counts(file)
+        if plan.should_fail:
+            # A sudden end leaves the counts unwritten. A test that says how it must fail may do so
+            # before it has a region, and any other must show one.
+            has_region = REGION_FAULT.search(output) or ran_a_region(self.program, counts)
+            is_proved = use is not Use.KERNELS or plan.output is not None or has_region
+            return "" if is_proved else "no region ran"
+        if use is Use.KERNELS:
+            return "" if ran_a_region(self.program, counts) else "no region ran"
+        if use is Use.DATA:
+            return (
+                "" if moved_data(counts, self.start_up_counts()) else "no data reached the device"
+            )
+        return "" if counts["cuInit"] or counts["hsa_init"] else "the driver was not started"
+
+    def judge(self, use: Use, status: int, output: str) -> tuple[Verdict, str]:
+        plan = self.recipe.plan
+        if FALLBACK.search(output):
+            return Verdict.ON_HOST, "Gangway fell back to the host"
+        if (status != 0) != plan.should_fail:
+            return (
+                Verdict.WRONG,
+                f"exit status {status}" + ", but it should fail" * plan.should_fail,
+            )
+        printed = DRIVER_REPORT.sub("", output)
+        forms = (printed, OWN_REPORT.sub("", printed))
+        pattern = plan.output
+        if pattern is not None and not any(map(tcl.regular_expression(pattern).search, forms)):
+            return Verdict.WRONG, f"the output does not match {pattern!r}"
+        reason = self.missing_proof(use, output)
+        return Verdict.ON_HOST if reason else Verdict.PASSED, reason
 
 
 def run(
     program: Path, recipe: Recipe, column: Column, mode: str, directory: Path, seconds: int
 ) -> tuple[Verdict, str]:
     """The log's first line is the reason for the verdict."""
-    plan, use = recipe.plan, use_by(program)
+    use = use_by(program)
     if use is None:
         return Verdict.LEFT_OUT, "it does not offload"
-    counts = directory / "counts"
-    variables = {"GANGWAY_CACHE_DIR": "off", **plan.variables}
-    settings = shlex.join(f"{name}={value}" for name, value in variables.items())
-    memory = " --shared-memory" if recipe.needs_shared_memory else ""
-    command = f"env {settings} {column.run_command(mode)}{memory} -- {shlex.quote(str(program))}"
-    seconds = round(seconds * plan.time_factor)
-    environment = ENVIRONMENT | {"GANGWAY_SIM_CALL_COUNTS": str(counts)}
-    if "ASAN_OPTIONS" in os.environ:
-        environment["ASAN_OPTIONS"] = os.environ["ASAN_OPTIONS"]
+    trial = Trial(
+        program, recipe, column, mode, directory, round(seconds * recipe.plan.time_factor)
+    )
     # A pipe, as under DejaGnu: Fortran would hold back its output to a file, and change the order.
-    line = f"{command} 2>&1 | cat >output; echo $? >status"
-    ended = run_lines([line], directory, environment, seconds)
+    ended = trial.execute(f"{trial.command()} 2>&1 | cat >output; echo $? >status", "counts")
     output = (directory / "output").read_bytes().decode(errors="replace")
     if ended.passed:
-        status = int((directory / "status").read_text())
-        counted = counts.read_text() if counts.exists() else None
-        verdict, reason = judge(plan, use, status, output, counted)
+        verdict, reason = trial.judge(use, int((directory / "status").read_text()), output)
     else:
-        verdict, reason = Verdict.TOO_LONG, f"stopped after {seconds} s"
-    log = [reason, f"$ {shlex.join(recipe.command)}", f"$ {command}", output[-LOG_CHARACTERS:]]
-    return verdict, "\n".join(log)
+        verdict, reason = Verdict.TOO_LONG, f"stopped after {trial.seconds} s"
+    commands = [f"$ {shlex.join(recipe.command)}", f"$ {trial.command()}"]
+    half = LOG_CHARACTERS // 2
+    shown = output if len(output) <= 2 * half else f"{output[:half]}\n...\n{output[-half:]}"
+    return verdict, "\n".join([reason, *commands, shown])
