@@ -22,7 +22,7 @@ enum class Form {
   reads_one,
   /// The register field is part of the opcode, and the other operand is only written.
   writes_one,
-  /// Its registers are vector registers.
+  /// Its registers are vector or x87 registers.
   vector,
 };
 
@@ -113,8 +113,10 @@ private:
   Effect decode_vector(unsigned opcode) {
     if (is_between(opcode, 0x10, 0x17) || opcode == 0x28 || opcode == 0x29 || opcode == 0x2e ||
         opcode == 0x2f || is_between(opcode, 0x51, 0x6d) || opcode == 0x6f || opcode == 0x76 ||
-        opcode == 0x7f || opcode == 0xd6 || opcode == 0xef)
+        opcode == 0x7f || (is_between(opcode, 0xd0, 0xfe) && opcode != 0xd7))
       return take_operands(Form::vector);
+    if (is_between(opcode, 0x70, 0x73) || opcode == 0xc2 || opcode == 0xc6)
+      return take_operands(Form::vector, 1);
     if (opcode == 0x2a || opcode == 0x6e) // from a general register
       return take_operands(Form::reads_one);
     return opcode == 0x77 ? Effect::none : Effect::unknown; // vzeroupper
@@ -183,6 +185,8 @@ private:
       next_ += opcode < 0xb8 ? 1 : bytes;
       return names_rax ? Effect::drops : Effect::none;
     }
+    if (is_between(opcode, 0xd8, 0xdf)) // x87
+      return take_operands(Form::vector);
     switch (opcode) {
     case 0x63:                                    // movsxd
     case 0x8a:                                    // mov
@@ -200,6 +204,7 @@ private:
     case 0xc1: return take_operands(Form::reads_one, 1);
     case 0x81: return take_operands(Form::reads_one, word_bytes());
     case 0xd1:
+    case 0xd3:
     case 0xfe: return take_operands(Form::reads_one);
     case 0xf6: // test with a constant
       return (peek() >> 3 & 7) == 0 ? take_operands(Form::reads_one, 1) : Effect::unknown;

@@ -1,5 +1,5 @@
 // ROCm and conda-forge call their libomp `libomp.so`. A library that is opened as Python opens it
-// keeps that out of the global scope, and its default device must still count.
+// keeps that out of the global scope, where libgomp has the same names. Its default device counts.
 // COMPILERS: clang
 // VENDORS: host
 // RUN: %compile -DLIBRARY -shared -fPIC -o library.so
@@ -24,6 +24,7 @@ int maps_on_default_device(void) {
 #include <dlfcn.h>
 
 int main(void) {
+  dlopen("libgomp.so.1", RTLD_NOW | RTLD_GLOBAL);
   dlopen("./libomp.so", RTLD_NOW | RTLD_LOCAL);
   void *library = dlopen("./renamed.so", RTLD_NOW | RTLD_LOCAL);
   return !((int (*)(void))dlsym(library, "maps_on_default_device"))();
