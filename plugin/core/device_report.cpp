@@ -7,6 +7,7 @@
 #include "text/regions.hpp"
 
 #include <fmt/format.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -124,6 +125,15 @@ Failure with_way_to_check(Failure failure, const Device &device) {
     failure.cure += fmt::format("\n  try:   {} --check --{}", simulating_command(device.facts()),
                                 own_command());
   return failure;
+}
+
+std::string cure_for_bad_length(std::uint64_t bytes, std::uint64_t device_bytes) {
+  struct sysinfo host{};
+  if (bytes <= device_bytes || sysinfo(&host) != 0 ||
+      bytes <= (host.totalram + host.totalswap) * host.mem_unit)
+    return {};
+  return "the host has no such memory either, so look for a bad length: check the bounds of array "
+         "sections, and nullify or associate each Fortran pointer that the construct uses";
 }
 
 } // namespace gangway

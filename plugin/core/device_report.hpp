@@ -14,4 +14,7 @@ std::string summary_of(const Failure &failure, std::string (*describe_kernel)(co
 /// looks for its cause.
 Failure with_way_to_check(Failure failure, const Device &device);
 
+/// For a refused allocation that neither the device nor the host could hold; empty for any other.
+std::string cure_for_bad_length(std::uint64_t bytes, std::uint64_t device_bytes);
+
 } // namespace gangway
