@@ -1,6 +1,7 @@
 #include "cli/doctor.hpp"
 
 #include "cli/examination.hpp"
+#include "cli/output.hpp"
 #include "plugin/gcc/suitability.hpp"
 #include "plugin/gcc/tuning.hpp"
 #include "plugin/llvm/convention.hpp"
@@ -164,12 +165,12 @@ bool give_verdict(const Options &options, const Examination *program) {
                                  *usable.at(chosen).second))
       problems.push_back(std::move(*failed));
 
-  fmt::print("{}{}\n{}", program ? program->as_text() : "", as_text(survey), notes);
+  show(fmt::format("{}{}\n{}", program ? program->as_text() : "", as_text(survey), notes));
   // Eight GPUs of one kind have one problem.
   std::vector<std::string> printed;
   for (const Problem &each : problems)
     if (const std::string text = as_text("no", each); std::ranges::count(printed, text) == 0)
-      fmt::print("{}", printed.emplace_back(text));
+      show(printed.emplace_back(text));
   if (!problems.empty())
     return false;
   std::string place = "the x86-64 device, which is the host's processor";
@@ -178,9 +179,9 @@ bool give_verdict(const Options &options, const Examination *program) {
     place = fmt::format("{} GPU {}, {}, at {}", maker_of(device.vendor), device.ordinal,
                         device.name, device.pci_address);
   }
-  fmt::print("yes: under `gangway run`{}, {} will run on {}\n",
-             options.simulate ? " with these options" : "",
-             program ? program->path() : "a program built for it", place);
+  show(fmt::format("yes: under `gangway run`{}, {} will run on {}\n",
+                   options.simulate ? " with these options" : "",
+                   program ? program->path() : "a program built for it", place));
   return true;
 }
 
@@ -194,7 +195,7 @@ bool diagnose(const Options &options, const std::optional<std::string> &name) {
   const bool will_run = give_verdict(options, &program);
   if (!program.leaves_out_llvm)
     return will_run;
-  fmt::print("\nThat was the code from GCC. This is the code from Clang:\n");
+  show("\nThat was the code from GCC. This is the code from Clang:\n");
   const Examination rest(*name, options.stock, true);
   return give_verdict(options, &rest) && will_run;
 }

@@ -3,6 +3,7 @@
 #include "plugin/core/device.hpp"
 
 #include "plugin/core/closing.hpp"
+#include "plugin/core/device_report.hpp"
 #include "plugin/record/recorded_backend.hpp"
 
 #include <fmt/format.h>
@@ -175,6 +176,7 @@ Result<DeviceRange> Device::allocate_from_driver(std::size_t bytes, std::size_t 
                     text::format_size(bytes), text::format_size(pool_.bytes_in_use()),
                     available ? text::format_size(*available) : "an unknown part",
                     text::format_size(facts_.memory_bytes));
+    failure.cure = cure_for_bad_length(bytes, facts_.memory_bytes);
     failure.verdict.reset();
     circumstances.retried = true;
     judge_.rule(failure, circumstances);

@@ -60,8 +60,6 @@ struct LoadedImage {
   std::size_t launch_environment_bytes = 0;
   /// On AMD GPUs, for an image that prints.
   std::unique_ptr<PrintfRing> printf_ring;
-  /// The memory file that holds the image on the x86-64 device.
-  int file = -1;
   /// Its destructors have run.
   bool is_destroyed = false;
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <functional>
@@ -48,6 +49,36 @@ void run_off_helper(const std::function<void()> &kernel) {
   end.get();
 }
 
+/// The loader takes a library for an earlier one with the same name, and descriptors' numbers
+/// recur. So the path spells a serial number in binary, with `./` and `/`.
+std::string unique_path(int descriptor) {
+  static std::atomic<std::uint64_t> serial;
+  std::string path = "/proc/self/fd/";
+  for (std::uint64_t bits = ++serial; bits != 0; bits >>= 1)
+    path += (bits & 1) != 0 ? "./" : "/";
+  return path + std::to_string(descriptor);
+}
+
+/// It keeps no descriptor, which the program could close and then get for a file of its own.
+std::expected<void *, std::string> open_library(std::string_view bytes) {
+  const int file = memfd_create("device image", MFD_CLOEXEC);
+  while (file >= 0 && !bytes.empty()) {
+    const ssize_t written = write(file, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR)
+      break;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+  }
+  std::expected<void *, std::string> library;
+  if (!bytes.empty())
+    library = std::unexpected(
+        fmt::format("the image can't be put in a memory file: {}", std::strerror(errno)));
+  else if (library = dlopen(unique_path(file).c_str(), RTLD_NOW | RTLD_LOCAL); *library == nullptr)
+    library = std::unexpected(dlerror());
+  if (file >= 0)
+    close(file);
+  return library;
+}
+
 class Host final : public Convention {
 public:
   Host(const Judge &judge, Place place) : judge_(judge), place_(place) {}
@@ -60,19 +91,10 @@ public:
               "check that /proc is mounted, and that the image's own libraries are found"),
           circumstances);
     };
-    // The file stays open, because the loader would take another with the same name for this one.
-    image.file = memfd_create("device image", MFD_CLOEXEC);
-    for (std::string_view rest = image.code->bytes; !rest.empty();) {
-      const ssize_t written = write(image.file, rest.data(), rest.size());
-      if (written < 0 && errno != EINTR)
-        return refuse(
-            fmt::format("the image can't be put in a memory file: {}", std::strerror(errno)));
-      rest.remove_prefix(std::max<ssize_t>(written, 0));
-    }
-    void *handle =
-        dlopen(fmt::format("/proc/self/fd/{}", image.file).c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (handle == nullptr)
-      return refuse(dlerror());
+    const auto library = open_library(image.code->bytes);
+    if (!library)
+      return refuse(library.error());
+    void *handle = *library;
     image.module = ModuleHandle{reinterpret_cast<std::uintptr_t>(handle)};
 
     for (const Entry &entry : image.library->entries) {
@@ -98,13 +120,7 @@ public:
   Result<> run_destructors(LoadedImage &) override { return {}; }
 
   Result<> unload(LoadedImage &image) override {
-    const std::string name = fmt::format("/proc/self/fd/{}", image.file);
     dlclose(reinterpret_cast<void *>(image.module));
-    // Some libraries can never be unloaded, and then keep their name.
-    if (void *still_there = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD))
-      dlclose(still_there);
-    else
-      close(image.file);
     return {};
   }
 

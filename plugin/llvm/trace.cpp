@@ -2,6 +2,7 @@
 
 #include "plugin/core/report.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "text/printable.hpp"
 
 #include <fmt/format.h>
 
@@ -67,8 +68,12 @@ std::string_view kind_of(const Item &item) {
   return item.size != 0 ? "alloc" : "use_address";
 }
 
+void print_lines(std::string_view lines, std::FILE *stream = stderr) {
+  std::fputs(text::printable_lines(lines).c_str(), stream);
+}
+
 void print_info(int device, const std::string &text, std::FILE *stream = stderr) {
-  std::fputs(fmt::format("omptarget device {} info: {}\n", device, text).c_str(), stream);
+  print_lines(fmt::format("omptarget device {} info: {}\n", device, text), stream);
 }
 
 std::string describe_hit(const Mapping &mapping, const Item &item, const char *action) {
@@ -241,14 +246,14 @@ void Trace::fail_for_split_object(const MappingTable::Access &table, const Item 
 void Trace::fail(const MappingTable::Access &table, std::string lines, std::string cause,
                  std::string cure) const {
   std::fflush(stdout);
-  std::fputs(lines.c_str(), stderr);
+  print_lines(lines);
   if ((flags_ & show_table) != 0)
     print_table(stderr, device_, table, location_);
   const std::string place = place_of(location_);
   const bool has_place = !place.ends_with(":0:0");
   lines = has_place ? place + ": " : "";
   lines += mandatory_failure;
-  std::fputs(lines.c_str(), stderr);
+  print_lines(lines);
   if (!has_place)
     cure += "; compile with -gline-tables-only to see names and lines";
   abort_with(explain(fmt::format("a construct's data can't be mapped on device {}", device_),
@@ -282,7 +287,7 @@ void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
   const std::string line = fmt::format(
       "\"PluginInterface\" device {} info: Launching kernel {} with {} threads in {} mode\n",
       device, kernel, grid, mode);
-  std::fputs(line.c_str(), stderr);
+  print_lines(line);
 }
 
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
@@ -316,7 +321,7 @@ void print_inconsistency(std::string_view clause) {
 }
 
 void print_routine_error(std::string_view text) {
-  std::fputs(fmt::format("omptarget error: {}\n", text).c_str(), stderr);
+  print_lines(fmt::format("omptarget error: {}\n", text));
 }
 
 std::atomic<std::uint32_t> &info_flags() {

@@ -2,8 +2,10 @@
 
 #include "text/values.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <bit>
@@ -52,12 +54,22 @@ void discard(std::byte *cell, std::uint64_t capacity) {
     madvise(cell, capacity, MADV_DONTNEED);
 }
 
+constexpr int junk_seals = F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW;
+
+/// The program may have closed the descriptor, and have got its number for a file of its own.
+bool is_junk_file(int file, std::uint64_t bytes) {
+  struct stat status{};
+  return file >= 0 && fcntl(file, F_GET_SEALS) == junk_seals && fstat(file, &status) == 0 &&
+         status.st_size == static_cast<off_t>(bytes);
+}
+
 int create_junk_file(std::uint64_t bytes) {
-  const int file = memfd_create("gangway-junk", MFD_CLOEXEC);
+  const int file = memfd_create("gangway-junk", MFD_CLOEXEC | MFD_ALLOW_SEALING);
   if (file < 0)
     return -1;
   const std::vector<unsigned char> junk(bytes, junk_byte);
-  if (write(file, junk.data(), junk.size()) == static_cast<ssize_t>(junk.size()))
+  if (write(file, junk.data(), junk.size()) == static_cast<ssize_t>(junk.size()) &&
+      fcntl(file, F_ADD_SEALS, junk_seals) == 0)
     return file;
   close(file);
   return -1;
@@ -102,7 +114,7 @@ bool AddressSpace::fill_with_junk(std::byte *cell, std::uint64_t bytes, std::uin
   }
   const std::uint64_t step = bytes > most_small_tiles * tile ? large_tile : tile;
   int &file = junk_files_[step == tile ? 0 : 1];
-  if (file < 0)
+  if (!is_junk_file(file, step))
     file = create_junk_file(step);
   for (std::uint64_t offset = 0; offset < bytes; offset += step)
     if (mmap(cell + offset, step, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE,

@@ -13,6 +13,8 @@
 // RUN: test "$(cat output)" = "$odd"
 // RUN: clean && grep 'check: an access' errors
 // RUN: %if hsa %{ grep -F 'odd\x1b[2J.c' errors %} %else %{ : %}
+// RUN: %if clang %{ ! LIBOMPTARGET_INFO=1 %run -- %t 2>errors && clean && grep -F 'at odd\x1b[2J.c' errors %} \
+// RUN:   %else %{ : %}
 
 #include <stdio.h>
 

@@ -1,6 +1,6 @@
 // A program that closes all descriptors and changes its folder, as daemons do, keeps its own files
 // and gets a whole trace. Gangway holds no descriptor, for the trace or for a rank's warning.
-// REQUIRES: gcc12 && cuda || clang19
+// REQUIRES: gcc12 || clang19
 // RUN: %compile && mkdir elsewhere
 // RUN: env PALS_RANKID=0 PALS_LOCAL_RANKID=0 PALS_APID=$$ GANGWAY_MISSPELT=1 \
 // RUN:   %run --trace trace -- %t 2>errors
