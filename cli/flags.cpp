@@ -5,6 +5,7 @@
 #include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
+#include "plugin/gcc/suitability.hpp"
 #include "plugin/hsa/machine.hpp"
 #include "plugin/image/amd_code.hpp"
 #include "plugin/status/codes.hpp"
@@ -123,11 +124,8 @@ std::string nvptx_flags(const Gcc &gcc, std::optional<std::uint64_t> capability)
     flags += " -foffload-options=nvptx-none=-fno-pic";
   if (!capability)
     return flags;
-  // The driver compiles PTX for any later GPU, and this is the newest that all releases know.
-  std::uint64_t chosen = 30;
-  for (const std::uint64_t known : {35, 53, 70, 75, 80})
-    chosen = known <= *capability ? known : chosen;
-  return flags + fmt::format(" -foffload-options=nvptx-none=-march=sm_{}", chosen);
+  return flags + fmt::format(" -foffload-options=nvptx-none=-march=sm_{}",
+                             gcc::nvptx_architecture_for(static_cast<int>(*capability)));
 }
 
 /// A compiler knows more processors than it has libraries for, and can link only for these.

@@ -1,7 +1,9 @@
 #include "plugin/gcc/control_variables.hpp"
 
+#include "plugin/image/byte_search.hpp"
 #include "text/values.hpp"
 
+#include <array>
 #include <cstdlib>
 
 namespace gangway::gcc {
@@ -25,6 +27,21 @@ ControlVariables ControlVariables::initial(int device_number, int libgomp_releas
   return {device_number, initial_value("OMP_DEFAULT_DEVICE", device_number, 0),
           initial_value("OMP_NUM_TEAMS", device_number, 1),
           initial_value("OMP_TEAMS_THREAD_LIMIT", device_number, 1)};
+}
+
+bool may_change_control_variables(std::string_view ptx) {
+  constexpr std::array<std::string_view, 4> routines{
+      " omp_set_num_teams", " omp_set_teams_thread_limit", " omp_set_default_device",
+      " omp_get_default_device"};
+  bool is_found = false;
+  // A file declares each function of another file that it names, on a line of its own.
+  image::for_each_occurrence(ptx, ".extern .func", [&](std::string_view rest) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    is_found = is_found || std::ranges::any_of(routines, [&](std::string_view routine) {
+                 return line.contains(routine);
+               });
+  });
+  return is_found;
 }
 
 } // namespace gangway::gcc

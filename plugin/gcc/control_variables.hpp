@@ -6,6 +6,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
 namespace gangway::gcc {
 
@@ -19,5 +20,9 @@ struct ControlVariables {
   /// _DEV and _ALL in that order of precedence. libgomp 12 knows none of them.
   static ControlVariables initial(int device_number, int libgomp_release);
 };
+
+/// Whether one file of PTX calls, or takes the address of, a routine that sets one of them. Asking
+/// for the default device counts too, since libgomp's releases differ on its initial value.
+bool may_change_control_variables(std::string_view ptx);
 
 } // namespace gangway::gcc

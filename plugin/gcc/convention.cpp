@@ -65,7 +65,9 @@ Result<> set_control_variables(Device &device, LoadedImage &image,
                                const ControlVariables &initial) {
   // GCC 12's variable is only the device's number. A later libgomp would write more than it holds,
   // and libgomp 12 hangs if its write fails during a dlopen.
-  if (image.layout() >= 2 && image::is_in_executable(image.descriptor))
+  // Once libgomp knows of them, it downloads them after each region that has a `device` clause.
+  if (image.layout() >= 2 && image.may_change_control_variables &&
+      image::is_in_executable(image.descriptor))
     return {};
   const DeviceRange variables = std::exchange(image.control_variables, {});
   return device.upload(variables.start, &initial, std::min(variables.size, sizeof initial));

@@ -58,6 +58,8 @@ struct LoadedImage {
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.
   DeviceRange control_variables;
+  /// False only if its code is known to leave them as they are.
+  bool may_change_control_variables = true;
   /// Until it has run.
   std::unique_ptr<Kernel> destructors;
   struct {
@@ -123,7 +125,8 @@ std::string obstacle_to_host(const Process &process);
 Result<> check_features(const LoadedImage &image, bool knows_device_layout,
                         const DeviceFacts &device);
 
-/// Fills them in, and hides them from libgomp, unless it can be trusted with them.
+/// Fills them in, and hides them from libgomp, unless it can be trusted with them and has a reason
+/// to read them back.
 Result<> set_control_variables(Device &device, LoadedImage &image, const ControlVariables &initial);
 
 } // namespace gangway::gcc

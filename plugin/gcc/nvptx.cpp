@@ -116,6 +116,7 @@ public:
     const char *control = image.control_variables_name();
     if (has(control))
       image.control_variables = GANGWAY_TRY(find_variable(control));
+    image.may_change_control_variables = std::ranges::any_of(texts, may_change_control_variables);
     DeviceRange clock_tick;
     if (has("__nvptx_clocktick"))
       clock_tick = GANGWAY_TRY(find_variable("__nvptx_clocktick"));
