@@ -7,6 +7,7 @@ add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
 target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
 
 add_library(gangway_image STATIC
+  image/amd_calls.cpp
   image/amd_code.cpp image/amd_metadata.cpp image/elf_bytes.cpp image/elf_file.cpp image/images.cpp
   image/llvm_image.cpp image/loaded_objects.cpp)
 target_link_libraries(gangway_image PUBLIC gangway_text)
@@ -20,7 +21,7 @@ add_library(gangway_core STATIC
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
   cuda/stopwatch.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
-  hsa/system_events.cpp
+  hsa/hardware_queues.cpp hsa/pinned_memory.cpp hsa/system_events.cpp
   host/device.cpp
   record/recorded_backend.cpp record/recorder.cpp record/summary.cpp record/timeline.cpp
   record/waste.cpp)
@@ -29,6 +30,7 @@ target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_INCLUDE_DIR}
 target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(gangway_gcc STATIC
+  gcc/newlib.cpp
   gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
   gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp

@@ -3,11 +3,13 @@
 #include "plugin/core/spares.hpp"
 #include "plugin/gcc/console.hpp"
 #include "plugin/gcc/function_tables.hpp"
+#include "plugin/gcc/newlib.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace gangway::gcc {
 namespace {
@@ -42,16 +44,6 @@ std::uint64_t team_bytes(const LoadedImage &image, std::uint32_t threads) {
   return image.amd.sizes.arena_bytes + std::uint64_t{threads} * image.amd.sizes.stack_bytes;
 }
 
-/// A work-group must fit in the four SIMD units of one compute unit.
-std::intptr_t threads_that_fit(std::string_view processor, int vector_registers) {
-  const bool is_before_cdna2 = processor.starts_with("gfx8") || processor == "gfx9-generic" ||
-                               (processor.starts_with("gfx90") && processor != "gfx90a");
-  const int budget = is_before_cdna2 ? 256 : 512;
-  const int granule = is_before_cdna2 ? 4 : 8;
-  const int taken = (std::max(vector_registers, 1) + granule - 1) / granule * granule;
-  return std::clamp<std::intptr_t>(std::intptr_t{4} * (budget / taken), 1, most_threads);
-}
-
 class Gcn final : public Convention {
 public:
   Gcn(Device &device, int number, const Process &process)
@@ -78,6 +70,8 @@ public:
       return module;
     }));
 
+    // Code for a family gets the registers of the card that runs it.
+    const auto gpu = image::AmdTarget::parse(device_.facts().architecture);
     std::unique_ptr<Kernel> constructors;
     for (const Descriptor::Function &function :
          std::span(descriptor.functions, descriptor.function_count)) {
@@ -98,8 +92,10 @@ public:
       kernel.facts = GANGWAY_TRY(
           step([&](Backend &backend) { return backend.find_kernel(image.module, function.name); }));
       kernel.facts.max_threads = static_cast<int>(
-          wave_size * threads_that_fit(code.target().processor, function.vector_registers));
+          wave_size * std::clamp<std::intptr_t>(gpu.waves_in_work_group(function.vector_registers),
+                                                1, most_threads));
     }
+    find_libc_users(image);
 
     const auto find_variable = [&](const char *name) {
       return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
@@ -146,6 +142,11 @@ public:
   }
 
   Result<> unload(LoadedImage &image) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      for (const Region &region : image.regions)
+        libc_users_.erase(&region);
+    }
     return device_.unload(image.module, image.memory);
   }
 
@@ -162,6 +163,7 @@ public:
     // have waves. And a number of teams may be relied on.
     const bool keeps_threads = request.threads != 0;
     const bool keeps_teams = request.teams > 0 && !image.amd.loops_over_teams;
+    const bool uses_libc = is_libc_user(region);
     for (;;) {
       const bool fewer_teams = teams > 1 && !keeps_teams;
       const bool can_shrink = fewer_teams || (threads > 1 && !keeps_threads);
@@ -174,11 +176,13 @@ public:
       if (logs(LogLevel::debug)) [[unlikely]]
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
                                          region.kernel.name, number_, teams, threads));
-      Result<> result = launch(image, region.kernel, variables, teams, threads,
-                               {.can_shrink = can_shrink,
-                                .shared_state = request.stored_in(image, teams, threads),
-                                .in_background = request.in_background,
-                                .needs_copies = !image.callers.empty()});
+      Result<> result =
+          launch(image, region.kernel, variables, teams, threads,
+                 {.can_shrink = can_shrink,
+                  .shared_state =
+                      uses_libc ? SharedState{&image} : request.stored_in(image, teams, threads),
+                  .in_background = request.in_background,
+                  .needs_copies = !image.callers.empty()});
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
         if (result && teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
           warn_of_fewer_teams(region, request.teams, teams);
@@ -209,7 +213,9 @@ public:
   Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
                      const Start &start) override {
     return with_memory(*region.image, address_of(addresses), 0,
-                       {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}}}, start);
+                       {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}},
+                        .shared_state = {is_libc_user(region) ? region.image : nullptr}},
+                       start);
   }
 
   Result<> check_write(DevicePointer, const void *) override { return {}; }
@@ -226,6 +232,20 @@ private:
                                             "copy or build the program again"));
     GANGWAY_TRY(check_images(device_.facts(), "the image", {.amd_target = code->target()}));
     return *code;
+  }
+
+  void find_libc_users(const LoadedImage &image) {
+    const Descriptor::File &file = *static_cast<const Descriptor *>(image.descriptor)->file;
+    const std::set<std::string_view> others = functions_without_libc_state({file.bytes, file.size});
+    const std::scoped_lock lock(mutex_);
+    for (const Region &region : image.regions)
+      if (!others.contains(region.kernel.name))
+        libc_users_.insert(&region);
+  }
+
+  bool is_libc_user(const Region &region) {
+    const std::scoped_lock lock(mutex_);
+    return libc_users_.contains(&region);
   }
 
   Result<> connect_functions(LoadedImage &image, const image::AmdCodeObject &code) {
@@ -342,6 +362,10 @@ private:
   std::deque<Console> consoles_;
   Spares<Console *> idle_consoles_;
   std::atomic<bool> has_warned_{false};
+  std::mutex mutex_;
+  /// The regions that may use the C library's streams, locks or heap, and so run apart from their
+  /// image's others. Guarded by `mutex_`.
+  std::unordered_set<const Region *> libc_users_;
 };
 
 } // namespace

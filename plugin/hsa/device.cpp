@@ -29,9 +29,10 @@ void *on_device(DevicePointer pointer) { return reinterpret_cast<void *>(address
 
 class HsaDevice final : public Backend {
 public:
-  HsaDevice(const Library &library, hsa_agent_t agent, GpuMemory memory,
-            hsa_amd_memory_pool_t host_pool)
-      : library_(library), agent_(agent), memory_(memory), host_pool_(host_pool) {}
+  HsaDevice(const Library &library, PinnedMemory &pinned, hsa_agent_t agent, GpuMemory memory,
+            HostPools host, QueueOptions options)
+      : library_(library), pinned_(pinned), agent_(agent), memory_(memory), host_(host),
+        spin_time_(options.spin_time), hardware_(library, agent, options.most_hardware_queues) {}
   HsaDevice(const HsaDevice &) = delete;
   HsaDevice &operator=(const HsaDevice &) = delete;
   ~HsaDevice() override {
@@ -41,12 +42,18 @@ public:
 
   QueueHandle first_queue() override { return handle_of(queues_.front()); }
 
+  /// It comes with one hardware queue, so that a GPU that has none left is found out at once.
+  Result<> open() {
+    GANGWAY_TRY(hardware_.open());
+    GANGWAY_TRY(open_queue());
+    return {};
+  }
+
   Result<QueueHandle> open_queue() override {
-    std::byte *const arguments = GANGWAY_TRY(allocate_pinned(Queue::argument_capacity));
     std::unique_lock lock(mutex_);
-    Queue &queue = queues_.emplace_back(library_, agent_);
+    Queue &queue = queues_.emplace_back(library_, hardware_, pinned_, host_, spin_time_);
     lock.unlock();
-    GANGWAY_TRY(queue.create(arguments));
+    GANGWAY_TRY(queue.create());
     GANGWAY_TRY(watch_for_system_events(library_, queue));
     return handle_of(queue);
   }
@@ -62,10 +69,8 @@ public:
   Result<> close() override {
     for (Queue &queue : queues_)
       GANGWAY_TRY(queue.destroy());
-    const std::scoped_lock lock(mutex_);
-    for (; !pinned_.empty(); pinned_.pop_back())
-      GANGWAY_TRY(library_.hsa_amd_memory_pool_free(pinned_.back().data()));
-    return {};
+    GANGWAY_TRY(hardware_.close());
+    return pinned_.release_all(this);
   }
 
   Result<ModuleHandle> load(std::span<const std::string_view> texts, const LoadOptions &) override {
@@ -132,30 +137,16 @@ public:
   }
 
   Result<std::byte *> allocate_pinned(std::size_t bytes) override {
-    void *memory = nullptr;
-    GANGWAY_TRY(library_.hsa_amd_memory_pool_allocate(host_pool_, bytes, 0, &memory));
-    // A discrete GPU can't reach the host's pools by default.
-    if (Result<> allowed = library_.hsa_amd_agents_allow_access(1, &agent_, nullptr, memory);
-        !allowed) {
-      [[maybe_unused]] const Result<> freed = library_.hsa_amd_memory_pool_free(memory);
-      return std::unexpected(std::move(allowed.error()));
-    }
-    const std::scoped_lock lock(mutex_);
-    return pinned_.emplace_back(static_cast<std::byte *>(memory), bytes).data();
+    return pinned_.allocate(host_.for_data, bytes, this);
   }
 
-  Result<> release_pinned(std::byte *memory) override {
-    {
-      const std::scoped_lock lock(mutex_);
-      std::erase_if(pinned_, [&](std::span<std::byte> block) { return block.data() == memory; });
-    }
-    return library_.hsa_amd_memory_pool_free(memory);
-  }
+  Result<> release_pinned(std::byte *memory) override { return pinned_.release(memory); }
 
+  /// With no list of agents it is for every GPU. A copy to one that was left out would fault, since
+  /// the runtime does not pin again what it knows.
   Result<void *> pin(void *memory, std::size_t bytes) override {
-    hsa_agent_t agent = agent_;
     void *for_gpu = nullptr;
-    GANGWAY_TRY(library_.hsa_amd_memory_lock(memory, bytes, &agent, 1, &for_gpu));
+    GANGWAY_TRY(library_.hsa_amd_memory_lock(memory, bytes, nullptr, 0, &for_gpu));
     return for_gpu;
   }
 
@@ -176,14 +167,15 @@ public:
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
                         std::size_t bytes) override {
-    return is_pinned(from) ? native(queue).copy(on_device(to), from, bytes)
-                           : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
+    return can_queue_copy(from)
+               ? native(queue).upload(on_device(to), from, bytes)
+               : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
   }
 
   Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
                           std::size_t bytes) override {
-    return is_pinned(to) ? native(queue).copy(to, on_device(from), bytes)
-                         : copy_now(queue, to, on_device(from), bytes);
+    return can_queue_copy(to) ? native(queue).download(to, on_device(from), bytes)
+                              : copy_now(queue, to, on_device(from), bytes);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -218,18 +210,18 @@ public:
     if (items > most_work_items || group_bytes > memory_.group_bytes ||
         std::uint64_t{shape.blocks} * shape.extent[0] > UINT32_MAX ||
         std::uint64_t{shape.block_rows} * shape.extent[1] > UINT32_MAX ||
-        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX ||
-        arguments.size() > Queue::argument_capacity) [[unlikely]]
+        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX) [[unlikely]]
       return std::unexpected(Failure::found(
           Cause::launch_too_large,
-          fmt::format("{} work-groups of {} work-items, with {} bytes of LDS and {} of arguments, "
-                      "are beyond the GPU's limits",
-                      shape.blocks, items, group_bytes, arguments.size()),
+          fmt::format("{} work-groups of {} work-items, with {} bytes of LDS, are beyond the "
+                      "GPU's limits",
+                      shape.blocks, items, group_bytes),
           "ask for fewer teams or threads, or for less low-latency memory"));
     return native(queue).launch(kernel, shape, arguments, attendant);
   }
 
   Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
+  Result<> wait_asleep(QueueHandle queue) override { return native(queue).wait_asleep(); }
   Result<> wait_for_anyones(QueueHandle queue) override { return native(queue).wait_for_packets(); }
   Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
                                        const std::function<Result<>()> &add_work) override {
@@ -275,14 +267,10 @@ private:
     return symbol;
   }
 
-  /// An asynchronous copy would fault on the program's own memory, which the GPU can't reach.
-  bool is_pinned(const void *address) {
-    const std::scoped_lock lock(mutex_);
-    return std::ranges::any_of(pinned_, [&](std::span<const std::byte> block) {
-      return reinterpret_cast<std::uintptr_t>(address) -
-                 reinterpret_cast<std::uintptr_t>(block.data()) <
-             block.size();
-    });
+  /// An asynchronous copy would fault on the program's own memory, which the GPU can't reach. Up to
+  /// ROCm 6.2 it also reads one of the runtime's static tables.
+  bool can_queue_copy(const void *host_side) {
+    return pinned_.holds(host_side) && !may_have_lost_statics();
   }
 
   Result<> copy_now(QueueHandle queue, void *to, const void *from, std::size_t bytes) {
@@ -310,12 +298,14 @@ private:
   }
 
   const Library &library_;
+  PinnedMemory &pinned_;
   hsa_agent_t agent_;
   const GpuMemory memory_;
-  const hsa_amd_memory_pool_t host_pool_;
+  const HostPools host_;
+  const std::chrono::microseconds spin_time_;
+  HardwareQueues hardware_;
 
   std::mutex mutex_;
-  std::vector<std::span<std::byte>> pinned_;
   std::list<Module> modules_;
   std::list<Queue> queues_;
 };
@@ -328,13 +318,15 @@ void refuse_forked_children() {
                  [] { pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }); });
 }
 
-Result<std::unique_ptr<Backend>> open_device(const Library &library, hsa_agent_t gpu,
-                                             const std::vector<hsa_agent_t> &processors) {
+Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
+                                             hsa_agent_t gpu,
+                                             const std::vector<hsa_agent_t> &processors,
+                                             QueueOptions options) {
   GANGWAY_TRY(check_process());
   const GpuMemory memory = GANGWAY_TRY(find_gpu_memory(library, gpu));
-  const hsa_amd_memory_pool_t host_pool = GANGWAY_TRY(find_host_pool(library, processors));
-  auto device = std::make_unique<HsaDevice>(library, gpu, memory, host_pool);
-  if (Result<QueueHandle> created = device->open_queue(); !created) {
+  const HostPools host = GANGWAY_TRY(find_host_pools(library, gpu, processors));
+  auto device = std::make_unique<HsaDevice>(library, pinned, gpu, memory, host, options);
+  if (Result<> created = device->open(); !created) {
     // The first failure is the one to report.
     [[maybe_unused]] const Result<> closed = device->close();
     return std::unexpected(std::move(created.error()));

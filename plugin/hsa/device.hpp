@@ -1,7 +1,9 @@
 #pragma once
 
 #include "plugin/core/backend.hpp"
-#include "plugin/hsa/library.hpp"
+#include "plugin/hsa/pinned_memory.hpp"
+
+#include <chrono>
 
 namespace gangway::hsa {
 
@@ -9,8 +11,16 @@ namespace gangway::hsa {
 /// or used: the runtime would not notice, and would hang.
 void refuse_forked_children();
 
-/// `processors` are the host's agents. The library must outlive the device.
-Result<std::unique_ptr<Backend>> open_device(const Library &library, hsa_agent_t gpu,
-                                             const std::vector<hsa_agent_t> &processors);
+struct QueueOptions {
+  unsigned most_hardware_queues = 1;
+  /// How long a wait spins before it sleeps.
+  std::chrono::microseconds spin_time{};
+};
+
+/// `processors` are the host's agents. The library and the pinned memory must outlive the device.
+Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
+                                             hsa_agent_t gpu,
+                                             const std::vector<hsa_agent_t> &processors,
+                                             QueueOptions options);
 
 } // namespace gangway::hsa

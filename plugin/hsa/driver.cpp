@@ -3,11 +3,33 @@
 #include "plugin/hsa/device.hpp"
 #include "plugin/hsa/machine.hpp"
 #include "plugin/hsa/pools.hpp"
+#include "text/environment.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace gangway::hsa {
 namespace {
+
+/// LLVM's runtime takes the default in place of a value that it can't read, so that is no error.
+std::uint64_t llvm_setting(const char *name, std::uint64_t usual) {
+  return text::parse_number(text::variable(name), 0, UINT32_MAX).value_or(usual);
+}
+
+/// A GPU has few slots for the hardware queues of all processes, and takes turns once they are
+/// full.
+unsigned most_hardware_queues() {
+  return std::clamp<std::uint64_t>(llvm_setting("LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES", 4), 1,
+                                   DeviceFacts{}.most_kernels);
+}
+
+/// How long a wait spins before it sleeps, as the stock runtime's does. GCC's sleeps at once.
+std::chrono::microseconds spin_time(StockRuntime stock) {
+  return std::chrono::microseconds(
+      stock == StockRuntime::libomptarget
+          ? llvm_setting("LIBOMPTARGET_AMDGPU_STREAM_BUSYWAIT", 2'000'000)
+          : 0);
+}
 
 class HsaDriver final : public Driver {
 public:
@@ -79,6 +101,7 @@ public:
     facts.memory_bytes = GANGWAY_TRY(find_gpu_memory(library_, gpu)).bytes;
     facts.reaches_host_memory = GANGWAY_TRY(
         ask<bool>(library_.hsa_system_get_info, HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT));
+    facts.most_kernels = most_hardware_queues();
     return facts;
   }
 
@@ -99,8 +122,9 @@ public:
             .data()};
   }
 
-  Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime) override {
-    return open_device(library_, gpus_.at(ordinal), processors_);
+  Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime stock) override {
+    return open_device(library_, pinned_, gpus_.at(ordinal), processors_,
+                       {most_hardware_queues(), spin_time(stock)});
   }
 
 private:
@@ -125,6 +149,7 @@ private:
   Library library_;
   std::vector<hsa_agent_t> gpus_;
   std::vector<hsa_agent_t> processors_;
+  PinnedMemory pinned_{library_, gpus_};
 };
 
 } // namespace

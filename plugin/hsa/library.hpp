@@ -36,6 +36,7 @@ namespace gangway::hsa {
 /// Newer than ROCm 5.2's headers.
 inline constexpr int agent_info_memory_available = 0xa015;
 inline constexpr int agent_info_timestamp_frequency = 0xa016;
+inline constexpr int agent_info_nearest_cpu = 0xa113;
 inline constexpr int hardware_exception_event = 1;
 
 /// A runtime function. A status can only be had as a Result.
@@ -78,6 +79,9 @@ struct Library {
   GANGWAY_HSA_FUNCTIONS(GANGWAY_HSA_MEMBER)
 #undef GANGWAY_HSA_MEMBER
 };
+
+/// True late in an exit, when the runtime's static destructors may have run.
+bool may_have_lost_statics();
 
 /// The value that a `get_info` function gives for these arguments.
 template <class Value, class Signature, class... Arguments>

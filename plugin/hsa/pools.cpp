@@ -1,5 +1,7 @@
 #include "plugin/hsa/pools.hpp"
 
+#include <optional>
+
 namespace gangway::hsa {
 namespace {
 
@@ -50,13 +52,32 @@ Result<GpuMemory> find_gpu_memory(const Library &library, hsa_agent_t gpu) {
   return memory;
 }
 
-Result<hsa_amd_memory_pool_t> find_host_pool(const Library &library,
-                                             const std::vector<hsa_agent_t> &processors) {
-  // A NUMA node may have cores but no memory.
-  for (const hsa_agent_t processor : processors)
-    for (const PoolFacts &facts : GANGWAY_TRY(pools_of(library, processor)))
-      if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT) != 0 && facts.bytes != 0)
-        return facts.pool;
+Result<HostPools> find_host_pools(const Library &library, hsa_agent_t gpu,
+                                  std::vector<hsa_agent_t> processors) {
+  if (processors.size() > 1) {
+    Result<hsa_agent_t> nearest = ask<hsa_agent_t>(
+        library.hsa_agent_get_info, gpu, static_cast<hsa_agent_info_t>(agent_info_nearest_cpu));
+    if (nearest)
+      processors.insert(processors.begin(), *nearest);
+    // Before ROCm 6.0 the runtime does not know the attribute.
+    else if (nearest.error().code != HSA_STATUS_ERROR_INVALID_ARGUMENT)
+      return std::unexpected(std::move(nearest.error()));
+  }
+  for (const hsa_agent_t processor : processors) {
+    std::optional<hsa_amd_memory_pool_t> for_arguments;
+    std::optional<hsa_amd_memory_pool_t> for_data;
+    for (const PoolFacts &facts : GANGWAY_TRY(pools_of(library, processor))) {
+      // A NUMA node may have cores but no memory.
+      if (facts.bytes == 0)
+        continue;
+      if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT) != 0)
+        for_arguments = for_arguments.value_or(facts.pool);
+      else if ((facts.flags & HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED) != 0)
+        for_data = for_data.value_or(facts.pool);
+    }
+    if (for_arguments)
+      return HostPools{processor, *for_arguments, for_data.value_or(*for_arguments)};
+  }
   return no_pool("the host has no memory pool for kernel arguments");
 }
 

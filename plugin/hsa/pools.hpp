@@ -15,9 +15,17 @@ struct GpuMemory {
 
 Result<GpuMemory> find_gpu_memory(const Library &library, hsa_agent_t gpu);
 
-/// The host's pool for kernel arguments. It is fine-grained, so it also serves for memory that the
-/// host shares with a running kernel.
-Result<hsa_amd_memory_pool_t> find_host_pool(const Library &library,
-                                             const std::vector<hsa_agent_t> &processors);
+/// Two pools of one NUMA node. Both are fine-grained, so the host can share their memory with a
+/// running kernel.
+struct HostPools {
+  hsa_agent_t processor{};
+  /// No GPU caches this one.
+  hsa_amd_memory_pool_t for_arguments{};
+  hsa_amd_memory_pool_t for_data{};
+};
+
+/// Chooses the node that is nearest to the GPU, if the runtime knows it and it has memory.
+Result<HostPools> find_host_pools(const Library &library, hsa_agent_t gpu,
+                                  std::vector<hsa_agent_t> processors);
 
 } // namespace gangway::hsa

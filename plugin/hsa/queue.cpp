@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <thread>
 #include <utility>
 
 namespace gangway::hsa {
@@ -13,7 +12,8 @@ using namespace std::chrono_literals;
 
 /// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
 constexpr std::size_t most_in_flight = 32;
-/// A failure's callback wakes the waiter, so timeouts serve only attendants and failed copies. They
+constexpr std::size_t least_argument_bytes = 4096;
+/// Timeouts serve attendants, and the failures that wake no waiter. They
 /// double while there is nothing to do, since the runtime spins at the start of each wait.
 constexpr std::chrono::microseconds first_timeout = 1ms;
 constexpr std::chrono::microseconds busy_timeout = 100us;
@@ -27,14 +27,6 @@ constexpr std::uint16_t header_for(hsa_packet_type_t type) {
          HSA_FENCE_SCOPE_SYSTEM << HSA_PACKET_HEADER_SCRELEASE_FENCE_SCOPE;
 }
 
-void on_queue_error(hsa_status_t code, hsa_queue_t *, void *queue) noexcept {
-  Failure failure = Failure::from_code(Vendor::hsa, code, "the queue's error callback");
-  // Whatever the code means elsewhere, here the kernel is lost, and the queue with it.
-  failure.cause = Cause::kernel_fault;
-  failure.step = Step::event;
-  static_cast<Queue *>(queue)->fail(std::move(failure));
-}
-
 Failure failed_copy() {
   Failure failure = Failure::found(
       Cause::other, "a copy by hsa_amd_memory_async_copy ended with a negative signal",
@@ -45,24 +37,28 @@ Failure failed_copy() {
 
 } // namespace
 
-Result<> Queue::create(std::byte *arguments) {
-  arguments_ = arguments;
+Result<> Queue::create() {
   in_flight_.reserve(most_in_flight + 1);
   ticks_per_second_ = GANGWAY_TRY(
       ask<std::uint64_t>(library_.hsa_system_get_info, HSA_SYSTEM_INFO_TIMESTAMP_FREQUENCY));
-  const auto smallest = GANGWAY_TRY(
-      ask<std::uint32_t>(library_.hsa_agent_get_info, agent_, HSA_AGENT_INFO_QUEUE_MIN_SIZE));
-  // UINT32_MAX leaves the segments' sizes to each packet.
-  return library_.hsa_queue_create(agent_, std::max(smallest, 64U), HSA_QUEUE_TYPE_MULTI,
-                                   on_queue_error, this, UINT32_MAX, UINT32_MAX, &queue_);
+  return reserve_arguments(least_argument_bytes);
+}
+
+Result<> Queue::reserve_arguments(std::size_t bytes) {
+  if (bytes <= arguments_.size()) [[likely]]
+    return {};
+  GANGWAY_TRY(pinned_.release_all(this));
+  arguments_ = {};
+  bytes = std::bit_ceil(bytes);
+  arguments_ = {GANGWAY_TRY(pinned_.allocate(host_.for_arguments, bytes, this)), bytes};
+  return {};
 }
 
 Result<> Queue::destroy() {
   return in_order([&]() -> Result<> {
     fail(Failure::found(Cause::exiting, "the process is exiting, and the device is closed",
                         "let all device constructs finish before the program ends"));
-    if (queue_ != nullptr)
-      GANGWAY_TRY(library_.hsa_queue_destroy(queue_));
+    GANGWAY_TRY(pinned_.release_all(this));
     const std::scoped_lock lock(mutex_);
     for (const Signal &signal : signals_)
       if (signal.users == 0)
@@ -83,9 +79,10 @@ void Queue::fail(Failure failure, bool wake) {
     return;
   failure_ = std::move(failure);
   has_failed_ = true;
-  // A negative value ends a wait, and starts nothing that depends on the signal.
+  // A negative value ends a wait. A copy's signal is left alone: another copy may depend on it, and
+  // would block its ring for ever.
   for (const Work &work : in_flight_)
-    if (wake)
+    if (wake && work.hardware != nullptr)
       library_.hsa_signal_store_screlease(work.completion->handle, -1);
 }
 
@@ -94,12 +91,16 @@ bool Queue::is_busy() {
   return !in_flight_.empty();
 }
 
-Result<Queue::Work> Queue::prepare() {
+std::shared_ptr<KnownTime> Queue::timer_for_new_work() {
+  return present_timer_ != nullptr ? present_timer_->shared_from_this() : nullptr;
+}
+
+Result<Queue::Work> Queue::prepare(std::shared_ptr<KnownTime> timer) {
   GANGWAY_TRY(outcome());
   std::unique_lock lock(mutex_);
   if (in_flight_.size() >= most_in_flight) [[unlikely]] {
     lock.unlock();
-    GANGWAY_TRY(wait());
+    GANGWAY_TRY(wait_for_submitted(spin_time_));
     lock.lock();
   }
   auto signal = std::ranges::find(signals_, 0, &Signal::users);
@@ -111,8 +112,7 @@ Result<Queue::Work> Queue::prepare() {
     signal = signals_.insert(signals_.end(), {handle});
   }
   Work work{&*signal, in_flight_.empty() ? nullptr : in_flight_.back().completion};
-  if (present_timer_ != nullptr) [[unlikely]]
-    work.timer = present_timer_->shared_from_this();
+  work.timer = std::move(timer);
   ++work.completion->users;
   if (work.dependency != nullptr)
     ++work.dependency->users;
@@ -128,39 +128,87 @@ void Queue::release(const Work &work) {
   --work.completion->users;
   if (work.dependency != nullptr)
     --work.dependency->users;
+  if (work.is_kernel)
+    work.hardware->give_back();
 }
 
-Result<> Queue::copy(void *to, const void *from, std::size_t bytes) {
+/// For work that was prepared, and could not be submitted.
+void Queue::abandon(const Work &work) {
+  const std::scoped_lock lock(mutex_);
+  release(work);
+}
+
+bool Queue::has_kernel() {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::any_of(in_flight_, [](const Work &work) { return work.hardware != nullptr; });
+}
+
+Result<> Queue::copy(Copy copy) {
   // The runtime would never touch the signal of an empty copy.
-  if (bytes == 0)
+  if (copy.bytes == 0)
     return {};
+  copy.timer = timer_for_new_work();
   const std::scoped_lock order(order_mutex_);
-  const Work work = GANGWAY_TRY(prepare());
-  // Only the GPU reaches both sides, so it is named for both.
-  Result<> queued = library_.hsa_amd_memory_async_copy(
-      to, agent_, from, agent_, bytes, work.dependency != nullptr ? 1 : 0,
-      work.dependency != nullptr ? &work.dependency->handle : nullptr, work.completion->handle);
-  if (queued) {
-    record(work);
-  } else {
-    const std::scoped_lock lock(mutex_);
-    release(work);
+  if (has_kernel()) {
+    deferred_.push_back(std::move(copy));
+    has_deferred_ = true;
+    return outcome();
   }
+  GANGWAY_TRY(submit_deferred());
+  return submit(copy);
+}
+
+Result<> Queue::submit(const Copy &copy) {
+  const Work work = GANGWAY_TRY(prepare(copy.timer));
+  Result<> queued = library_.hsa_amd_memory_async_copy(
+      copy.to, copy.to_agent, copy.from, copy.from_agent, copy.bytes,
+      work.dependency != nullptr ? 1 : 0,
+      work.dependency != nullptr ? &work.dependency->handle : nullptr, work.completion->handle);
+  queued ? record(work) : abandon(work);
   return queued;
+}
+
+Result<> Queue::submit_deferred() {
+  if (deferred_.empty())
+    return {};
+  for (; !deferred_.empty(); deferred_.pop_front())
+    if (Result<> queued = submit(deferred_.front()); !queued) [[unlikely]] {
+      // Its caller has been told that it is queued, so nobody can try it again.
+      queued.error().step = Step::event;
+      fail(std::move(queued.error()));
+      return outcome();
+    }
+  has_deferred_ = false;
+  return {};
+}
+
+/// Takes `order_mutex_` at a moment when only copies are in flight, and none is deferred.
+Result<Queue::Lock> Queue::lock_after_kernel(Duration spin_time) {
+  Lock order(order_mutex_);
+  while (has_kernel()) {
+    order.unlock();
+    GANGWAY_TRY(wait_for_submitted(spin_time));
+    order.lock();
+  }
+  GANGWAY_TRY(submit_deferred());
+  return order;
 }
 
 Result<> Queue::launch(const KernelCode &kernel, const LaunchShape &shape,
                        std::span<const std::byte> arguments, Attendant *attendant) {
-  const std::scoped_lock order(order_mutex_);
   // Nothing copies a kernel's arguments: their memory is in use until it has completed.
-  if (std::unique_lock lock(mutex_); std::ranges::any_of(in_flight_, &Work::is_kernel)) {
-    lock.unlock();
-    GANGWAY_TRY(wait());
+  const Lock order = GANGWAY_TRY(lock_after_kernel(spin_time_));
+  GANGWAY_TRY(reserve_arguments(arguments.size()));
+  Work work = GANGWAY_TRY(prepare(timer_for_new_work()));
+  Result<HardwareQueue *> borrowed = hardware_.borrow(work.timer != nullptr);
+  if (!borrowed) [[unlikely]] {
+    abandon(work);
+    return std::unexpected(std::move(borrowed.error()));
   }
-  Work work = GANGWAY_TRY(prepare());
+  work.hardware = *borrowed;
   work.is_kernel = true;
   work.attendant = attendant;
-  std::ranges::copy(arguments, arguments_);
+  std::ranges::copy(arguments, arguments_.begin());
 
   const hsa_barrier_and_packet_t barrier{
       .header = header_for(HSA_PACKET_TYPE_BARRIER_AND),
@@ -178,51 +226,45 @@ Result<> Queue::launch(const KernelCode &kernel, const LaunchShape &shape,
        .private_segment_size = std::max(kernel.private_bytes, shape.private_bytes),
        .group_segment_size = kernel.group_bytes + shape.shared_bytes,
        .kernel_object = kernel.object,
-       .kernarg_address = arguments_,
+       .kernarg_address = arguments_.data(),
        .completion_signal = work.completion->handle}};
   // On record first, so that a memory fault is known to be ours however soon it comes.
   record(work);
-  return publish(std::span(packets).last(work.dependency != nullptr ? 2 : 1));
+  return work.hardware->publish(std::span(packets).last(work.dependency != nullptr ? 2 : 1));
+}
+
+hsa_queue_t *Queue::native() {
+  const std::scoped_lock order(order_mutex_);
+  if (programs_queue_ == nullptr) {
+    Result<HardwareQueue *> made = hardware_.make_for_program();
+    if (!made) {
+      fail(std::move(made.error()));
+      return nullptr;
+    }
+    programs_queue_ = *made;
+  }
+  return programs_queue_->native();
 }
 
 Result<> Queue::wait_for_packets() {
-  return in_order([&]() -> Result<> {
-    const Work work = GANGWAY_TRY(prepare());
+  const auto add_barrier = [&]() -> Result<> {
+    if (programs_queue_ == nullptr)
+      return {};
+    Work work = GANGWAY_TRY(prepare(nullptr));
+    work.hardware = programs_queue_;
     const auto packet = std::bit_cast<hsa_kernel_dispatch_packet_t>(
         hsa_barrier_and_packet_t{.header = header_for(HSA_PACKET_TYPE_BARRIER_AND),
                                  .completion_signal = work.completion->handle});
     record(work);
-    GANGWAY_TRY(publish({&packet, 1}));
-    return wait();
-  });
-}
-
-Result<> Queue::publish(std::span<const hsa_kernel_dispatch_packet_t> packets) {
-  const std::uint64_t first = library_.hsa_queue_add_write_index_relaxed(queue_, packets.size());
-  const std::uint64_t last = first + packets.size() - 1;
-  while (last - library_.hsa_queue_load_read_index_scacquire(queue_) >= queue_->size) {
-    GANGWAY_TRY(outcome());
-    std::this_thread::yield();
-  }
-  std::uint64_t index = first;
-  for (const hsa_kernel_dispatch_packet_t &packet : packets) {
-    // The packet processor may read a slot as soon as its first word is valid, so that goes last.
-    const auto words = std::bit_cast<std::array<std::uint32_t, sizeof packet / 4>>(packet);
-    auto *slot =
-        static_cast<std::uint32_t *>(queue_->base_address) + index++ % queue_->size * words.size();
-    std::copy(words.begin() + 1, words.end(), slot + 1);
-    std::atomic_ref(*slot).store(words[0], std::memory_order_release);
-  }
-  library_.hsa_signal_store_screlease(queue_->doorbell_signal,
-                                      static_cast<hsa_signal_value_t>(last));
-  return {};
+    return programs_queue_->publish({&packet, 1});
+  };
+  GANGWAY_TRY(in_order(add_barrier));
+  return wait();
 }
 
 Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add_work) {
-  if (!std::exchange(is_profiled_, true)) {
-    GANGWAY_TRY(library_.hsa_amd_profiling_set_profiler_enabled(queue_, 1));
+  if (!times_copies_.exchange(true))
     GANGWAY_TRY(library_.hsa_amd_profiling_async_copy_enable(true));
-  }
   auto timer = std::make_shared<KnownTime>();
   // An attendant may add work to another queue meanwhile.
   KnownTime *const outer = std::exchange(present_timer_, timer.get());
@@ -240,7 +282,7 @@ Result<> Queue::read_times(const Work &work) const {
   hsa_amd_profiling_dispatch_time_t ticks{};
   if (work.is_kernel) {
     GANGWAY_TRY(
-        library_.hsa_amd_profiling_get_dispatch_time(agent_, work.completion->handle, &ticks));
+        library_.hsa_amd_profiling_get_dispatch_time(agent(), work.completion->handle, &ticks));
   } else {
     const auto copy = GANGWAY_TRY(ask<hsa_amd_profiling_async_copy_time_t>(
         library_.hsa_amd_profiling_get_async_copy_time, work.completion->handle));
@@ -263,11 +305,24 @@ Result<> Queue::read_times(const Work &work) const {
 void Queue::check_copies() {
   std::unique_lock lock(mutex_);
   const bool has_failed = std::ranges::any_of(in_flight_, [&](const Work &work) {
-    return !work.is_kernel && library_.hsa_signal_load_relaxed(work.completion->handle) < 0;
+    return work.hardware == nullptr &&
+           library_.hsa_signal_load_relaxed(work.completion->handle) < 0;
   });
   lock.unlock();
   if (has_failed)
     fail(failed_copy());
+}
+
+void Queue::check_hardware() {
+  std::unique_lock lock(mutex_);
+  const auto lost = std::ranges::find_if(in_flight_, [](const Work &work) {
+    return work.hardware != nullptr && work.hardware->error() != HSA_STATUS_SUCCESS;
+  });
+  if (lost == in_flight_.end())
+    return;
+  const HardwareQueue &hardware = *lost->hardware;
+  lock.unlock();
+  fail(hardware.failure());
 }
 
 /// True if the attendant found work.
@@ -283,33 +338,42 @@ bool Queue::attend() {
 }
 
 /// Returns when the signal is 0 or the queue has failed.
-void Queue::await(hsa_signal_t signal) {
+void Queue::await(hsa_signal_t signal, Duration spin_time) {
   using Clock = std::chrono::steady_clock;
   std::chrono::microseconds timeout = first_timeout;
-  for (Clock::time_point checked = Clock::now(); !has_failed_;) {
+  const Clock::time_point start = Clock::now();
+  for (Clock::time_point now = start, checked = start; !has_failed_;) {
     const hsa_signal_value_t value = library_.hsa_signal_wait_scacquire(
         signal, HSA_SIGNAL_CONDITION_LT, 1, ticks_per_second_ * timeout.count() / 1'000'000,
-        HSA_WAIT_STATE_BLOCKED);
+        now - start < spin_time ? HSA_WAIT_STATE_ACTIVE : HSA_WAIT_STATE_BLOCKED);
     if (value == 0) [[likely]]
       return;
     if (value < 0)
       return fail(failed_copy());
     timeout = attend() ? busy_timeout : std::min(2 * timeout, longest_timeout);
-    if (Clock::now() - checked >= copy_check_interval) {
+    check_hardware();
+    now = Clock::now();
+    if (now - checked >= copy_check_interval) {
       check_copies();
-      checked = Clock::now();
+      checked = now;
     }
   }
 }
 
-Result<> Queue::wait() {
+Result<> Queue::wait(Duration spin_time) {
+  if (has_deferred_)
+    GANGWAY_TRY(lock_after_kernel(spin_time));
+  return wait_for_submitted(spin_time);
+}
+
+Result<> Queue::wait_for_submitted(Duration spin_time) {
   std::unique_lock lock(mutex_);
   if (in_flight_.empty())
     return outcome();
   Signal *const last = in_flight_.back().completion;
   ++last->users;
   lock.unlock();
-  await(last->handle);
+  await(last->handle, spin_time);
   lock.lock();
   --last->users;
   GANGWAY_TRY(outcome());

@@ -1,10 +1,13 @@
 #pragma once
 
 #include "plugin/core/backend.hpp"
-#include "plugin/hsa/library.hpp"
+#include "plugin/hsa/hardware_queues.hpp"
+#include "plugin/hsa/pinned_memory.hpp"
+#include "plugin/hsa/pools.hpp"
 
 #include <atomic>
 #include <chrono>
+#include <deque>
 #include <list>
 #include <mutex>
 
@@ -18,49 +21,63 @@ struct KernelCode {
 };
 
 /// Kernels and copies of one GPU, in order. HSA orders nothing by itself, so each piece of work
-/// depends on the completion signal of the one before. Once it has failed, every call gives that
+/// depends on the completion signal of the one before, except that no copy depends on a kernel: it
+/// would wait inside a ring that the whole process shares. Such a copy is deferred, and submitted
+/// by the thread that sees the kernel end. Once the queue has failed, every call gives that
 /// failure. Thread-safe.
 class Queue {
 public:
-  static constexpr std::size_t argument_capacity = 4096;
-
-  Queue(const Library &library, hsa_agent_t agent) : library_(library), agent_(agent) {}
+  /// A wait spins for `spin_time` before it sleeps.
+  Queue(const Library &library, HardwareQueues &hardware, PinnedMemory &pinned, HostPools host,
+        std::chrono::microseconds spin_time)
+      : library_(library), hardware_(hardware), pinned_(pinned), host_(host),
+        spin_time_(spin_time) {}
   Queue(const Queue &) = delete;
   Queue &operator=(const Queue &) = delete;
   ~Queue() = default;
 
-  /// `arguments` is kernel argument memory of `argument_capacity` bytes.
-  Result<> create(std::byte *arguments);
+  Result<> create();
   /// Waits for queued work first.
   Result<> destroy();
 
-  /// The GPU must reach both sides.
-  Result<> copy(void *to, const void *from, std::size_t bytes);
+  /// The host's side must be pinned. Neither waits for a kernel.
+  Result<> upload(void *to, const void *from, std::size_t bytes) {
+    return copy({to, agent(), from, host_.processor, bytes});
+  }
+  Result<> download(void *to, const void *from, std::size_t bytes) {
+    return copy({to, host_.processor, from, agent(), bytes});
+  }
   Result<> launch(const KernelCode &kernel, const LaunchShape &shape,
                   std::span<const std::byte> arguments, Attendant *attendant);
-  Result<> wait();
+  Result<> wait() { return wait(spin_time_); }
+  Result<> wait_asleep() { return wait({}); }
   /// Also for those that the program has written to the native queue.
   Result<> wait_for_packets();
   /// As for `Backend::timed`.
   Result<std::shared_ptr<Timer>> timed(const std::function<Result<>()> &add_work);
-  hsa_queue_t *native() const { return queue_; }
+  /// A hardware queue for the program alone, made at the first call. If none can be had, it is null
+  /// and this queue has failed.
+  hsa_queue_t *native();
 
   /// Runs a blocking call of the runtime's after all queued work, and before any that comes later.
   template <class Call>
   Result<> in_order(Call call) {
-    const std::scoped_lock lock(order_mutex_);
-    GANGWAY_TRY(wait());
+    const Lock order = GANGWAY_TRY(lock_after_kernel(spin_time_));
+    GANGWAY_TRY(wait_for_submitted(spin_time_));
     if (present_timer_ != nullptr) [[unlikely]]
       present_timer_->span.start = TimeSpan::Clock::now();
     return call();
   }
 
-  hsa_agent_t agent() const { return agent_; }
+  hsa_agent_t agent() const { return hardware_.agent(); }
   bool is_busy();
   /// Keeps the first failure. Without `wake`, waiters learn of it at their next timeout.
   void fail(Failure failure, bool wake = true);
 
 private:
+  using Lock = std::unique_lock<std::mutex>;
+  using Duration = std::chrono::microseconds;
+
   /// It is reset and used again only when no work and no waiter can still read it.
   struct Signal {
     hsa_signal_t handle{};
@@ -69,32 +86,60 @@ private:
   struct Work {
     Signal *completion = nullptr;
     Signal *dependency = nullptr;
+    /// Null for a copy.
+    HardwareQueue *hardware = nullptr;
     bool is_kernel = false;
     Attendant *attendant = nullptr;
     std::shared_ptr<KnownTime> timer;
   };
+  /// The agents choose the ring: there is one for each direction.
+  struct Copy {
+    void *to;
+    hsa_agent_t to_agent;
+    const void *from;
+    hsa_agent_t from_agent;
+    std::size_t bytes;
+    std::shared_ptr<KnownTime> timer;
+  };
 
-  Result<Work> prepare();
+  static std::shared_ptr<KnownTime> timer_for_new_work();
+  Result<Work> prepare(std::shared_ptr<KnownTime> timer);
   void record(const Work &work);
   void release(const Work &work);
-  Result<> publish(std::span<const hsa_kernel_dispatch_packet_t> packets);
-  void await(hsa_signal_t signal);
+  void abandon(const Work &work);
+  Result<> copy(Copy copy);
+  Result<> submit(const Copy &copy);
+  Result<> submit_deferred();
+  Result<> reserve_arguments(std::size_t bytes);
+  bool has_kernel();
+  Result<Lock> lock_after_kernel(Duration spin_time);
+  Result<> wait(Duration spin_time);
+  Result<> wait_for_submitted(Duration spin_time);
+  void await(hsa_signal_t signal, Duration spin_time);
   Result<> read_times(const Work &work) const;
   void check_copies();
+  void check_hardware();
   bool attend();
   Result<> outcome() const;
 
   const Library &library_;
-  const hsa_agent_t agent_;
-  hsa_queue_t *queue_ = nullptr;
-  std::byte *arguments_ = nullptr;
+  HardwareQueues &hardware_;
+  PinnedMemory &pinned_;
+  const HostPools host_;
+  const Duration spin_time_;
   std::uint64_t ticks_per_second_ = 0;
-  bool is_profiled_ = false;
+  std::atomic<bool> times_copies_{false};
   /// For the work that the calling thread is adding.
   static inline thread_local KnownTime *present_timer_ = nullptr;
 
-  /// Held while work is submitted. Taken before `mutex_`.
+  /// Held while work is submitted, and never during a wait for a kernel. Taken before `mutex_`.
   std::mutex order_mutex_;
+  /// These three are guarded by `order_mutex_`.
+  std::span<std::byte> arguments_;
+  std::deque<Copy> deferred_;
+  HardwareQueue *programs_queue_ = nullptr;
+  /// False once all deferred copies are in flight.
+  std::atomic<bool> has_deferred_{false};
   /// Guards what follows. The runtime's callbacks take it, so nothing blocks under it.
   std::mutex mutex_;
   std::list<Signal> signals_;

@@ -57,8 +57,9 @@ hsa_status_t on_system_event(const hsa_amd_event_t *event, void *) noexcept {
     // Both kinds of event start with the agent.
     const bool is_there = queue->agent().handle == event->memory_fault.agent.handle;
     is_ours = is_ours || (is_there && queue->is_busy());
-    // The kernel driver stops all of a process's queues. Those of other GPUs are not woken, so that
-    // the report comes from the thread that can name the region.
+    // The kernel driver stops only this GPU's queues. But the runtime reports one memory fault in a
+    // process's life, so a wait on another GPU would never end after a second. Those queues fail
+    // too, but are not woken, so that the report comes from the thread that can name the region.
     Failure failure = failure_for(*event);
     if (!is_there) {
       failure.cause = Cause::other;

@@ -22,7 +22,9 @@ std::string processor_name(unsigned machine) {
       {0x45, "1036"}, {0x41, "1100"}, {0x46, "1101"}, {0x47, "1102"}, {0x44, "1103"},
       {0x43, "1150"}, {0x4a, "1151"}, {0x55, "1152"}, {0x58, "1153"}, {0x48, "1200"},
       {0x4e, "1201"}, {0x51, "9-generic"}, {0x5f, "9-4-generic"}, {0x52, "10-1-generic"},
-      {0x53, "10-3-generic"}, {0x54, "11-generic"}, {0x59, "12-generic"}};
+      {0x53, "10-3-generic"}, {0x54, "11-generic"}, {0x59, "12-generic"}, {0x57, "1154"},
+      {0x5d, "1170"}, {0x5e, "1171"}, {0x5c, "1172"}, {0x49, "1250"}, {0x5a, "1251"},
+      {0x50, "1310"}, {0x62, "11-7-generic"}, {0x5b, "12-5-generic"}, {0x63, "13-generic"}};
   // clang-format on
   for (const auto &[number, name] : names)
     if (number == machine)
@@ -75,6 +77,35 @@ bool AmdTarget::runs_on(std::span<const std::string> instruction_sets) const {
     const AmdTarget gpu = parse(set);
     return gpu.processor == processor && suits(xnack, gpu.xnack) && suits(sram_ecc, gpu.sram_ecc);
   });
+}
+
+int AmdTarget::waves_in_work_group(int vector_registers) const {
+  struct ComputeUnit {
+    int simds;
+    /// Of one SIMD unit, for waves of 64 lanes, and the steps in which it hands them out.
+    int registers;
+    int granule;
+  };
+  const auto is = [&](auto... starts) { return (processor.starts_with(starts) || ...); };
+  ComputeUnit unit{4, 512, 8};
+  if (is("gfx8", "gfx9-generic", "gfx90") && processor != "gfx90a")
+    unit = {4, 256, 4};
+  else if (is("gfx1100", "gfx1101", "gfx1151", "gfx120"))
+    unit = {2, 768, 12};
+  else if (is("gfx101", "gfx10-1"))
+    unit = {2, 512, 4};
+  else if (is("gfx1"))
+    unit = {2, 512, 8};
+  const int granules = (std::max(vector_registers, 1) - 1) / unit.granule + 1;
+  return unit.simds * (unit.registers / unit.granule / granules);
+}
+
+std::uint32_t AmdTarget::most_private_bytes(std::uint32_t wave_size) const {
+  // The hardware's field for a wave's scratch memory counts KiB in 13 bits. From gfx12 on it is
+  // wider.
+  const bool is_wide = processor.starts_with("gfx12") || processor.starts_with("gfx13");
+  // A lane's share is rounded up to 16 bytes.
+  return (is_wide ? 67'106'816 : 8191 << 10) / wave_size / 16 * 16;
 }
 
 std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {

@@ -27,6 +27,11 @@ struct AmdTarget {
   std::string name() const;
   /// Whether code for this target runs on a GPU with one of these ISAs.
   bool runs_on(std::span<const std::string> instruction_sets) const;
+  /// How many waves of 64 lanes a work-group can have, if each needs this many registers. They must
+  /// all fit in one compute unit, which is how GCC's code runs on RDNA too.
+  int waves_in_work_group(int vector_registers) const;
+  /// The most scratch memory that ROCr gives a lane.
+  std::uint32_t most_private_bytes(std::uint32_t wave_size) const;
 };
 
 /// A linked code object in memory. Every read is checked against the bytes, which may go on beyond

@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+#include <algorithm>
+
 namespace gangway::image {
 namespace {
 
@@ -85,28 +87,51 @@ std::string_view metadata_of(std::string_view file) {
   return {};
 }
 
+void read_arguments(Reader &reader, AmdKernel &kernel) {
+  for (std::uint64_t left = reader.next().number; left != 0 && !reader.is_done(); --left) {
+    std::uint64_t offset = 0;
+    std::uint64_t size = 0;
+    std::string_view kind;
+    for (std::uint64_t keys = reader.next().number / 2; keys != 0 && !reader.is_done(); --keys) {
+      const std::string_view key = reader.next().text;
+      const Reader::Value value = reader.next_whole();
+      if (key == ".offset")
+        offset = value.number;
+      else if (key == ".size")
+        size = value.number;
+      else if (key == ".value_kind")
+        kind = value.text;
+    }
+    if (kind == "hidden_block_count_x")
+      kernel.hidden_offset = offset;
+    else if (!kind.starts_with("hidden_"))
+      kernel.explicit_bytes = std::max(kernel.explicit_bytes, offset + size);
+  }
+}
+
 } // namespace
 
-std::map<std::string_view, std::uint64_t> amd_kernel_numbers(std::string_view file,
-                                                             std::string_view kernel) {
+std::map<std::string_view, AmdKernel> amd_kernels(std::string_view file) {
   Reader reader(metadata_of(file));
   reader.next();
   while (!reader.is_done() && reader.next().text != "amdhsa.kernels")
     reader.next_whole();
-  for (std::uint64_t kernels = reader.next().number; kernels != 0 && !reader.is_done(); --kernels) {
-    std::map<std::string_view, std::uint64_t> numbers;
-    bool is_wanted = false;
+  std::map<std::string_view, AmdKernel> kernels;
+  for (std::uint64_t left = reader.next().number; left != 0 && !reader.is_done(); --left) {
+    AmdKernel kernel;
+    std::string_view name;
     for (std::uint64_t keys = reader.next().number / 2; keys != 0 && !reader.is_done(); --keys) {
       const std::string_view key = reader.next().text;
-      if (const Reader::Value value = reader.next_whole(); value.kind == Reader::number)
-        numbers[key] = value.number;
+      if (key == ".args")
+        read_arguments(reader, kernel);
+      else if (const Reader::Value value = reader.next_whole(); value.kind == Reader::number)
+        kernel.numbers[key] = value.number;
       else if (key == ".name")
-        is_wanted = value.text == kernel;
+        name = value.text;
     }
-    if (is_wanted)
-      return numbers;
+    kernels.emplace(name, std::move(kernel));
   }
-  return {};
+  return kernels;
 }
 
 } // namespace gangway::image

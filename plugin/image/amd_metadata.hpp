@@ -3,13 +3,22 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string_view>
 
 namespace gangway::image {
 
-/// The numbers in a kernel's record, by keys such as `.sgpr_count`. Empty if the file has no record
-/// of it. Every read is checked against the bytes, which must outlive the result.
-std::map<std::string_view, std::uint64_t> amd_kernel_numbers(std::string_view file,
-                                                             std::string_view kernel);
+struct AmdKernel {
+  /// By keys such as `.sgpr_count`.
+  std::map<std::string_view, std::uint64_t> numbers;
+  /// Where the arguments that the caller passes end.
+  std::uint64_t explicit_bytes = 0;
+  /// Where version 5's block of hidden arguments starts. Older code has none, nor has a kernel that
+  /// reads no hidden argument.
+  std::optional<std::uint64_t> hidden_offset;
+};
+
+/// By their names. Every read is checked against the bytes, which must outlive the result.
+std::map<std::string_view, AmdKernel> amd_kernels(std::string_view file);
 
 } // namespace gangway::image

@@ -11,6 +11,8 @@ namespace {
 
 using Kind = LlvmImage::Kind;
 
+constexpr std::string_view container_magic = "\x10\xff\x10\xad";
+
 std::string_view inside_container(std::string_view bytes) {
   const auto entry = read<std::uint64_t>(bytes, 16);
   return part(bytes, read<std::uint64_t>(part(bytes, entry), 24),
@@ -45,7 +47,7 @@ void read_ptx(LlvmImage &image) {
 } // namespace
 
 LlvmImage LlvmImage::identify(std::string_view bytes) {
-  LlvmImage image{.was_in_container = bytes.starts_with("\x10\xff\x10\xad")};
+  LlvmImage image{.was_in_container = bytes.starts_with(container_magic)};
   image.bytes = bytes = image.was_in_container ? inside_container(bytes) : bytes;
   if (bytes.starts_with("BC\xc0\xde")) {
     image.kind = Kind::bitcode;
@@ -100,6 +102,28 @@ bool LlvmImage::needs_libc_server() const {
   // LLVM 21's device runtime leaves a weak client in many images that never use it.
   const Symbol *client = find("__llvm_rpc_client");
   return (client != nullptr && !client->is_weak) || find("__llvm_libc_rpc_client") != nullptr;
+}
+
+const Symbol *LlvmImage::mark_of_amds_fork() const {
+  const auto mark = std::ranges::find_if(symbols, [](const Symbol &symbol) {
+    return symbol.name == "__needs_host_services" ||
+           (symbol.name.starts_with("__omp_offloading_") && symbol.name.ends_with("_wg_size"));
+  });
+  return mark != symbols.end() ? &*mark : nullptr;
+}
+
+bool has_amd_image(std::string_view containers) {
+  constexpr std::uint64_t alignment = 8;
+  while (!containers.empty()) {
+    std::uint64_t step = alignment;
+    if (containers.starts_with(container_magic)) {
+      if (AmdTarget::of_file(inside_container(containers)))
+        return true;
+      step = std::max(step, read<std::uint64_t>(containers, 8) / alignment * alignment);
+    }
+    containers = part(containers, step);
+  }
+  return false;
 }
 
 } // namespace gangway::image

@@ -31,6 +31,11 @@ struct LlvmImage {
   const Symbol *find(std::string_view name) const;
   /// Whether it uses LLVM's C library for GPUs, which needs a server on the host.
   bool needs_libc_server() const;
+  /// A symbol that only AMD's fork of LLVM makes, and only its runtime obeys. Null if it has none.
+  const Symbol *mark_of_amds_fork() const;
 };
+
+/// Takes the section `.llvm.offloading` of a linked program, which is a row of containers.
+bool has_amd_image(std::string_view containers);
 
 } // namespace gangway::image

@@ -6,7 +6,7 @@ add_library(gangway_llvm STATIC
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
 
 # Nothing in libgangway.so refers to the entry points, so an archive would not supply them.
-add_library(gangway_llvm_entries OBJECT compiler_entries.cpp interop.cpp routines.cpp)
+add_library(gangway_llvm_entries OBJECT compiler_entries.cpp early_load.cpp interop.cpp routines.cpp)
 target_link_libraries(gangway_llvm_entries PUBLIC gangway_llvm)
 target_link_libraries(gangway PRIVATE gangway_llvm_entries)
 

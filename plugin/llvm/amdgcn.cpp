@@ -1,5 +1,4 @@
 // What Clang's code for AMD GPUs needs beyond the common convention.
-#include "plugin/image/amd_metadata.hpp"
 #include "plugin/llvm/gpu.hpp"
 
 #include <fmt/core.h>
@@ -11,7 +10,7 @@
 namespace gangway::llvm {
 namespace {
 
-/// From version 5 of the code object format. Code of version 4 reads only the dispatch packet.
+/// The hidden arguments, from version 5 of the code object format.
 struct ImplicitArguments {
   std::uint32_t blocks[3];
   std::uint16_t extent[3];
@@ -23,6 +22,11 @@ struct ImplicitArguments {
 };
 static_assert(offsetof(ImplicitArguments, dimensions) == 64 &&
               offsetof(ImplicitArguments, shared_bytes) == 120 && sizeof(ImplicitArguments) == 256);
+
+std::uint32_t most_stack_bytes(const Region &region) {
+  return region.image->code->amd_target.value_or(image::AmdTarget{})
+      .most_private_bytes(region.warp_size);
+}
 
 class Amdgcn final : public GpuConvention {
 public:
@@ -53,12 +57,44 @@ private:
     const auto properties =
         image::read<std::uint16_t>(descriptor != nullptr ? descriptor->contents : "", 56);
     region.warp_size = (properties & has_32_lanes) != 0 ? 32 : 64;
+    const auto &kernels = region.image->amd_kernels;
+    if (const auto found = kernels.find(region.kernel.name); found != kernels.end())
+      region.metadata = &found->second;
     // With recursion or indirect calls, the compiler can't know how much stack a kernel needs.
     if ((properties & has_dynamic_stack) != 0)
       region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
     // Clang 19 can miss that nested parallel regions recurse, and then reckons with too little.
+    // LLVM's runtime ignores the variable for such a kernel, so a value that is too large must do
+    // no harm.
     else if (region.environment.may_nest != 0)
-      region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(0);
+      region.stack_bytes = std::min<std::size_t>(tuning_.load.thread_stack_bytes.value_or(0),
+                                                 most_stack_bytes(region));
+  }
+
+  Result<> check_launch(const Region &region, std::size_t arguments) override {
+    const auto refuse = [&](Cause cause, const std::string &what, const std::string &cure) {
+      return device_.on_backend(Step::launch, [&](Backend &) -> Result<> {
+        return std::unexpected(Failure::found(cause, what, cure));
+      });
+    };
+    if (region.stack_bytes != 0 && region.stack_bytes > most_stack_bytes(region)) [[unlikely]]
+      return refuse(Cause::launch_too_large,
+                    fmt::format("LIBOMPTARGET_STACK_SIZE is {}, and a thread of this GPU can have "
+                                "at most {} bytes of stack",
+                                region.stack_bytes, most_stack_bytes(region)),
+                    fmt::format("set it to {} or less", most_stack_bytes(region)));
+    if (region.metadata == nullptr)
+      return {};
+    const std::uint64_t bytes =
+        region.metadata->hidden_offset.value_or(region.metadata->explicit_bytes);
+    if (bytes > arguments * sizeof(std::uint64_t)) [[unlikely]]
+      return refuse(Cause::wrong_image,
+                    fmt::format("the kernel takes {} bytes of arguments, and the host's code "
+                                "passes {}",
+                                bytes, arguments * sizeof(std::uint64_t)),
+                    "build the host's code and the device's with one compiler, and check that "
+                    "the region uses the same variables on both");
+    return {};
   }
 
   Result<> prepare(LoadedImage &image, const Circumstances &circumstances) override {
@@ -110,7 +146,7 @@ private:
 
   void trace_resources(const Region &region, const LaunchShape &shape, std::size_t arguments,
                        std::uint64_t trip_count) const override {
-    auto noted = image::amd_kernel_numbers(region.image->code->bytes, region.kernel.name);
+    auto noted = (region.metadata != nullptr ? *region.metadata : image::AmdKernel{}).numbers;
     const std::string line = fmt::format(
         "AMDGPU device {} info: #Args: {} Teams x Thrds: {:4}x{:4} (MaxFlatWorkGroupSize: {}) LDS "
         "Usage: {}B #SGPRs/VGPRs: {}/{} #SGPR/VGPR Spills: {}/{} Tripcount: {}\n",

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plugin/core/spares.hpp"
+#include "plugin/image/amd_metadata.hpp"
 #include "plugin/llvm/library.hpp"
 #include "plugin/llvm/printf_ring.hpp"
 #include "plugin/llvm/target.hpp"
@@ -38,6 +39,8 @@ struct Region {
   std::uint32_t warp_size = 32;
   /// The least private memory for each thread, on AMD GPUs.
   std::uint32_t stack_bytes = 0;
+  /// On AMD GPUs: the kernel's record in its image.
+  const image::AmdKernel *metadata = nullptr;
   /// On the x86-64 device.
   void *function = nullptr;
 };
@@ -58,6 +61,7 @@ struct LoadedImage {
   /// For reductions across teams. A kernel leaves one as it found it.
   mutable Spares<DevicePointer> launch_environments;
   std::size_t launch_environment_bytes = 0;
+  std::map<std::string_view, image::AmdKernel> amd_kernels;
   /// On AMD GPUs, for an image that prints.
   std::unique_ptr<PrintfRing> printf_ring;
   /// Its destructors have run.

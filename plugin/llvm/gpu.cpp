@@ -49,6 +49,21 @@ Result<DevicePointer> take_launch_environment(Device &device, const LoadedImage 
   });
 }
 
+/// AMD's fork of LLVM has further modes, each with its own rules for teams and threads. It puts
+/// them in a variable of their own, which overrides the kernel's environment.
+Result<> check_mode(const Region &region) {
+  const image::Symbol *variable = region.image->code->find(region.kernel.name + "_exec_mode");
+  for (const Mode mode : {region.environment.mode,
+                          image::read<Mode>(variable != nullptr ? variable->contents : "", 0)})
+    if (mode > Mode::generic_as_spmd && mode != Mode::spmd_without_loop)
+      return std::unexpected(Failure::found(
+          Cause::wrong_image,
+          fmt::format("{} has the execution mode {}, which this Gangway does not know",
+                      region.kernel.name, static_cast<int>(mode)),
+          "rebuild it with upstream Clang, or use its compiler's own runtime"));
+  return {};
+}
+
 bool has_reduction(const KernelEnvironment &kernel) {
   return kernel.reduction_bytes > 0 && kernel.reduction_length > 0;
 }
@@ -105,7 +120,7 @@ Result<> GpuConvention::load_region(Region &region, const Circumstances &circums
   if (!region.is_from_18_or_later)
     GANGWAY_TRY(read(name + "_exec_mode", region.environment.mode));
   describe(region);
-  return {};
+  return device_.load_step(circumstances, [&](Backend &) { return check_mode(region); });
 }
 
 Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstances) {
@@ -121,6 +136,8 @@ Result<> GpuConvention::load(LoadedImage &image, const Circumstances &circumstan
     return module;
   }));
 
+  if (image.code->amd_target)
+    image.amd_kernels = image::amd_kernels(image.code->bytes);
   for (const Entry &entry : image.library->entries) {
     if (entry.size == 0) {
       Region &region = image.regions.emplace_back(&image, &entry);
@@ -256,6 +273,7 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape, const LaunchReque
   recycling::Vector<std::uint64_t> words;
   words.reserve(1 + request.parameters.size() + most_implicit);
   const LoadedImage &image = *region.image;
+  GANGWAY_TRY(check_launch(region, (takes_environment ? 1 : 0) + request.parameters.size()));
   const bool reduces = takes_environment && has_reduction(region.environment);
   const DevicePointer environment =
       reduces ? GANGWAY_TRY(take_launch_environment(device_, image)) : DevicePointer{UINT64_MAX};
@@ -265,6 +283,12 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape, const LaunchReque
   // kernels have one.
   const SharedState state{region.is_from_18_or_later ? nullptr : &image};
   words.insert(words.end(), request.parameters.begin(), request.parameters.end());
+  // The hidden arguments go where the kernel reads them, which drops any surplus parameter. Those
+  // of code before version 5 are all zero.
+  const image::AmdKernel *const metadata = region.metadata;
+  const bool has_implicit = metadata == nullptr || metadata->hidden_offset;
+  if (metadata != nullptr)
+    words.resize((metadata->hidden_offset.value_or(metadata->explicit_bytes) + 7) / 8);
   const std::size_t explicit_count = words.size();
   words.resize(explicit_count + most_implicit);
 
@@ -274,7 +298,9 @@ Result<> GpuConvention::run(Region &region, LaunchShape shape, const LaunchReque
     if (traces_launches()) [[unlikely]]
       trace_resources(region, shape, explicit_count, request.trip_count);
     const std::size_t count =
-        explicit_count + add_implicit_arguments(std::span(words).subspan(explicit_count), shape);
+        explicit_count +
+        (has_implicit ? add_implicit_arguments(std::span(words).subspan(explicit_count), shape)
+                      : most_implicit);
     Result<> result = device_.run(region.kernel, {.shape = shape,
                                                   .can_shrink = mode != Mode::bare &&
                                                                 mode != Mode::spmd_without_loop &&

@@ -24,6 +24,8 @@ protected:
   /// What else the vendor's kernels and images need, at the step `load`.
   virtual void describe(Region &region) const = 0;
   virtual Result<> prepare(LoadedImage &image, const Circumstances &circumstances) = 0;
+  /// Refuses a launch that would ruin the queue, or in which the kernel would read a missing word.
+  virtual Result<> check_launch(const Region &, std::size_t /*arguments*/) { return {}; }
   /// What goes after a kernel's parameters. Returns the number of words.
   virtual std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
                                              const LaunchShape &shape) const = 0;

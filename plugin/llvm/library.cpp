@@ -1,6 +1,7 @@
 #include "plugin/llvm/library.hpp"
 
 #include "plugin/core/requirements.hpp"
+#include "plugin/hsa/driver.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>
@@ -110,6 +111,8 @@ Library Library::read(const void *descriptor) {
   for (const ImageDescriptor &each : std::span(registered.images, registered.image_count))
     library.images.push_back(LlvmImage::identify(each.image.bytes()));
   library.read_table(registered.entries.bytes());
+  if (library.has_code_for(Vendor::hsa))
+    hsa::load_runtime();
   return library;
 }
 
@@ -128,6 +131,11 @@ Result<const LlvmImage *> Library::image_for(const DeviceFacts &gpu) const {
   if (best != nullptr && best->needs_libc_server())
     return unfit(path + " uses LLVM's C library for GPUs, whose server this Gangway lacks",
                  "link without that library, or use LLVM's own runtime: `gangway run --stock`");
+  if (const image::Symbol *mark = best != nullptr ? best->mark_of_amds_fork() : nullptr)
+    return unfit(fmt::format("{} is from AMD's fork of LLVM, whose rules for kernels this Gangway "
+                             "lacks: it defines {}",
+                             path, mark->name),
+                 "rebuild it with upstream Clang, or use that compiler's own runtime");
   if (best != nullptr)
     return best;
   if (std::ranges::count(images, LlvmImage::Kind::bitcode, &LlvmImage::kind) != 0)

@@ -40,6 +40,7 @@ struct Entry {
 
 /// Immutable. It points into the object that registered it.
 struct Library {
+  /// For an AMD image it also loads ROCr, which then outlives the object's static destructors.
   static Library read(const void *descriptor);
   /// Adds the entries and requirements of a table in either layout.
   void read_table(std::string_view table);

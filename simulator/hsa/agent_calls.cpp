@@ -96,7 +96,8 @@ void describe_agent(const Driver &driver, const Agent &agent, int attribute, Ans
   case agent_info_timestamp_frequency:
     // A GPU's is that of `s_memrealtime`.
     return answer.put<std::uint64_t>(gpu ? 100'000'000 : ticks_per_second);
-  case agent_info_nearest_cpu: return answer.put<hsa_agent_t>({gpu ? driver.cpu->handle : 0});
+  case agent_info_nearest_cpu:
+    return answer.put<hsa_agent_t>({gpu ? agent.nearest_cpu->handle : 0});
   case agent_info_memory_properties: return answer.put<std::array<std::uint8_t, 8>>({});
   default:
     const std::uint32_t number = number_of_gpu(agent, attribute);

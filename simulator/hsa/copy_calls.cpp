@@ -1,4 +1,4 @@
-// Copies and fills. None of them has any order with packets or other copies, but through signals.
+// Copies and fills. Only signals order them with packets, and with the copies of another ring.
 #include "simulator/engine/note.hpp"
 #include "simulator/hsa/call.hpp"
 #include "simulator/hsa/fences.hpp"
@@ -149,8 +149,27 @@ private:
   bool failed_ = false;
 };
 
-void submit(Driver &driver, const Box &box, std::uint32_t count, const hsa_signal_t *dependencies,
-            hsa_signal_t completion) {
+/// The ring that ROCr chooses, from the agents alone. Null for a copy between CPUs.
+Ticket *ring_for(Agent &to, Agent &from, std::uint64_t bytes) {
+  constexpr std::uint64_t least_for_blit_kernel = 1 << 20;
+  if (!from.is_gpu())
+    return to.is_gpu() ? &to.rings.to_device : nullptr;
+  return &to == &from && bytes >= least_for_blit_kernel ? &from.rings.within_device
+                                                        : &from.rings.to_host;
+}
+
+/// `hsa_memory_copy` pins only the host memory that ROCr does not know. The GPU must reach the
+/// rest.
+void require_access_by_gpu(const Block *device, const Block *host, const char *role,
+                           std::uint64_t bytes) {
+  if (device != nullptr && device->owner->is_gpu() && host != nullptr && !host->owner->is_gpu() &&
+      host->origin != Block::Origin::shared_virtual && !host->is_open_to(*device->owner))
+    complain(role, bytes, "in host memory to which the GPU has not been allowed access");
+}
+
+void submit(Driver &driver, Ticket *ring, const Box &box, std::uint32_t count,
+            const hsa_signal_t *dependencies, hsa_signal_t completion) {
+  require_live_statics();
   require((count == 0) == (dependencies == nullptr));
   Work::Signals signals;
   for (const hsa_signal_t signal : std::span(dependencies, count))
@@ -161,7 +180,10 @@ void submit(Driver &driver, const Box &box, std::uint32_t count, const hsa_signa
   if (box.width == 0 || box.height == 0 || box.depth == 0)
     return;
   locate(driver, box);
-  copy->submit({});
+  if (ring != nullptr)
+    *ring = copy->submit({*ring});
+  else
+    copy->submit({});
 }
 
 Side side_of(const hsa_pitched_ptr_t &buffer, const hsa_dim3_t &offset, const hsa_dim3_t &range) {
@@ -182,9 +204,12 @@ hsa_status_t hsa_memory_copy(void *dst, const void *src, std::size_t size) {
     require(dst != nullptr && src != nullptr);
     if (size == 0)
       return;
+    const Block *to = call.driver.block_at(address_of(dst));
+    const Block *from = call.driver.block_at(address_of(src));
+    require_access_by_gpu(to, from, "source", size);
+    require_access_by_gpu(from, to, "destination", size);
     // ROCr pins the program's own memory for a copy to a GPU, and can't pin a read-only page.
-    if (const Block *to = call.driver.block_at(address_of(dst));
-        to != nullptr && to->owner->is_gpu() && call.driver.block_at(address_of(src)) == nullptr &&
+    if (to != nullptr && to->owner->is_gpu() && from == nullptr &&
         !call.driver.memory.is_device_address(address_of(src)))
       require(is_writable(address_of(src)), HSA_STATUS_ERROR);
     call.driver.counts.count_wait();
@@ -221,8 +246,11 @@ hsa_status_t hsa_amd_memory_async_copy(void *dst, hsa_agent_t dst_agent, const v
   return serve(Entry::hsa_amd_memory_async_copy, [&](Call &call) {
     require(dst != nullptr && src != nullptr);
     Box box{{address_of(dst)}, {address_of(src)}, size};
-    box.agents = {&call.agent(dst_agent), &call.agent(src_agent)};
-    submit(call.driver, box, num_dep_signals, dep_signals, completion_signal);
+    Agent &to = call.agent(dst_agent);
+    Agent &from = call.agent(src_agent);
+    box.agents = {&to, &from};
+    submit(call.driver, ring_for(to, from, size), box, num_dep_signals, dep_signals,
+           completion_signal);
   });
 }
 
@@ -234,9 +262,9 @@ hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *dst, const hsa_dim3_t *d
                                const hsa_signal_t *dep_signals, hsa_signal_t completion_signal) {
   return serve(Entry::hsa_amd_memory_async_copy_rect, [&](Call &call) {
     require(range != nullptr && dir != hsaHostToHost);
-    const Agent &gpu = call.agent(copy_agent);
+    Agent &gpu = call.agent(copy_agent);
     require(gpu.is_gpu(), HSA_STATUS_ERROR_INVALID_AGENT);
-    submit(call.driver,
+    submit(call.driver, dir == hsaHostToDevice ? &gpu.rings.to_device : &gpu.rings.to_host,
            {side_of(out(dst), out(dst_offset), *range),
             side_of(out(src), out(src_offset), *range),
             range->x,

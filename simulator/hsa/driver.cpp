@@ -64,7 +64,7 @@ Agent &add_agent(Driver &driver, std::uint32_t node) {
   return agent;
 }
 
-void add_cpu(Driver &driver) {
+Agent &add_cpu(Driver &driver) {
   Agent &cpu = add_agent(driver, 0);
   const std::uint64_t size = sysconf(_SC_PHYS_PAGES) * page_bytes;
   constexpr std::uint32_t fine = HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_FINE_GRAINED;
@@ -72,14 +72,15 @@ void add_cpu(Driver &driver) {
   for (const std::uint32_t flags :
        {fine, fine | HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_KERNARG_INIT, coarse})
     cpu.pools.push_back(driver.pools.add({&cpu, HSA_AMD_SEGMENT_GLOBAL, flags, size}));
-  driver.cpu = &cpu;
+  return cpu;
 }
 
-void add_gpu(Driver &driver, std::uint32_t node) {
+void add_gpu(Driver &driver, std::uint32_t node, Agent &nearest_cpu) {
   const AmdCard &card = card_of(driver.settings, node);
   const AmdProcessor &processor = *card.processor;
   Agent &gpu = add_agent(driver, node);
   gpu.processor = &processor;
+  gpu.nearest_cpu = &nearest_cpu;
   gpu.sram_ecc = card.sram_ecc.value_or(processor.has_sram_ecc);
   const auto add_isa = [&](std::string_view name, bool has_sram_ecc) {
     std::string target = "amdgcn-amd-amdhsa--" + std::string(name);
@@ -116,7 +117,21 @@ void deliver(Driver &driver, const hsa_amd_event_t &event, const char *what) {
   });
 }
 
+std::atomic<bool> statics_are_destroyed;
+
+/// Stands for ROCr's static objects, which are made when the library is loaded, and not by
+/// `hsa_init`. Exit handlers that are older than the load come after their destructors.
+const struct Statics {
+  ~Statics() { statics_are_destroyed = true; }
+} statics;
+
 } // namespace
+
+void require_live_statics() {
+  require(!statics_are_destroyed, HSA_STATUS_ERROR,
+          "the exit has run the library's static destructors, so ROCr up to 6.2 would use freed "
+          "memory");
+}
 
 std::string uuid_of(const Agent &agent) {
   return agent.is_gpu() ? uuid_of_node(agent.node) : "CPU-XX";
@@ -128,14 +143,16 @@ void abort_with(std::string_view report) {
 }
 
 bool Block::is_open_to(const Agent &agent) const {
-  return owner == &agent || std::ranges::count(guests, &agent) != 0;
+  return owner == &agent || (!owner->is_gpu() && !agent.is_gpu()) ||
+         std::ranges::count(guests, &agent) != 0;
 }
 
 void Driver::start() {
   xnack = choose_xnack(settings);
-  add_cpu(*this);
+  cpu = &add_cpu(*this);
+  Agent &second_cpu = settings.devices > 1 ? add_cpu(*this) : *cpu;
   for (const std::uint32_t node : visible_nodes(settings.devices))
-    add_gpu(*this, node);
+    add_gpu(*this, node, node % 2 == 0 ? second_cpu : *cpu);
 }
 
 void Driver::stop() {

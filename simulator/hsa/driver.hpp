@@ -18,7 +18,9 @@ inline constexpr std::uint32_t simds_per_compute_unit = 4;
 inline constexpr std::uint32_t waves_per_compute_unit = 32;
 inline constexpr std::uint32_t max_workgroup_size = 1024;
 inline constexpr std::uint32_t max_group_bytes = 64 << 10;
-inline constexpr std::uint32_t max_private_bytes = 262128;
+/// The scratch memory of a wave, which its lanes share out: 8191 KiB, the most that the hardware's
+/// field for it holds.
+inline constexpr std::uint32_t max_wave_scratch_bytes = 8191 << 10;
 inline constexpr std::uint32_t min_queue_size = 64;
 /// GCC's plugin takes the largest queue that it can get, and every slot has to be initialised.
 inline constexpr std::uint32_t max_queue_size = 4096;
@@ -53,12 +55,16 @@ using Moment = std::uint64_t;
 
 struct Agent {
   bool is_gpu() const { return processor != nullptr; }
+  /// The most private memory that a work-item of this GPU can have.
+  std::uint32_t max_private_bytes() const { return max_wave_scratch_bytes / processor->wave_size; }
 
   std::uint64_t handle = 0;
-  /// 0 for the CPU. A GPU keeps its number when others are hidden.
+  /// 0 for a CPU. A GPU keeps its number when others are hidden.
   std::uint32_t node = 0;
   const AmdProcessor *processor = nullptr;
   bool sram_ecc = false;
+  /// For a GPU: the NUMA node that it is attached to.
+  Agent *nearest_cpu = nullptr;
   std::vector<std::uint64_t> isas;
   std::vector<std::uint64_t> pools;
   std::uint64_t bytes_in_use = 0;
@@ -67,6 +73,13 @@ struct Agent {
   /// The latest fence of at least each hsa_fence_scope_t.
   std::array<Moment, 3> acquired{};
   std::array<Moment, 3> released{};
+  /// The latest copy in each of a GPU's rings. A ring runs its copies in order, so one that waits
+  /// for a signal holds up all that are behind it.
+  struct {
+    Ticket to_device;
+    Ticket to_host;
+    Ticket within_device;
+  } rings;
 };
 
 /// HSA's regions and AMD's memory pools are two views of these.
@@ -127,6 +140,7 @@ using Table = Handles<std::uint64_t, Object, invalid>;
 struct Objects {
   bool xnack = false;
   bool profiles_copies = false;
+  /// The first NUMA node. With several GPUs there is a second, which every other GPU is nearest to.
   Agent *cpu = nullptr;
   std::vector<Agent *> gpus;
   Table<Agent *, HSA_STATUS_ERROR_INVALID_AGENT> agents;
@@ -198,6 +212,9 @@ struct Driver : Objects {
 };
 
 std::string uuid_of(const Agent &agent);
+
+/// For a call that reads ROCr's static objects, which are gone once the exit has destroyed them.
+void require_live_statics();
 
 /// For what would crash or hang ROCr, and can't be refused.
 [[noreturn]] void abort_with(std::string_view report);

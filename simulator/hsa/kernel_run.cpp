@@ -29,12 +29,13 @@ void check_shape(const gcn::DispatchRequest &request, unsigned dimensions) {
           "its work-group does not have 1 to 1024 work-items");
 }
 
-void check_segments(Driver &driver, const Packet &packet, const gcn::Symbol &kernel) {
+void check_segments(Driver &driver, const Agent &gpu, const Packet &packet,
+                    const gcn::Symbol &kernel) {
   require(packet.group_segment_size <= max_group_bytes, HSA_STATUS_ERROR_INVALID_ALLOCATION,
           "it asks for more than 64 KiB of group memory");
   require(packet.group_segment_size >= kernel.group_bytes, HSA_STATUS_ERROR_INVALID_ALLOCATION,
           "it asks for less group memory than the kernel's own");
-  require(packet.private_segment_size <= max_private_bytes, HSA_STATUS_ERROR_OUT_OF_RESOURCES,
+  require(packet.private_segment_size <= gpu.max_private_bytes(), HSA_STATUS_ERROR_OUT_OF_RESOURCES,
           "it asks for more private memory than a work-item can have");
   require(packet.private_segment_size >= kernel.private_bytes,
           HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
@@ -96,7 +97,7 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
   require(packet.reserved0 == 0 && packet.reserved2 == 0, HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
           "a reserved field is not 0");
   check_shape(request_, packet.setup);
-  check_segments(driver, packet, kernel_->symbol);
+  check_segments(driver, reader.gpu, packet, kernel_->symbol);
   request_.resident_groups = resident_groups(*kernel_, request_);
   for (const auto &[handle, executable] : driver.executables)
     for (const std::shared_ptr<gcn::Image> &image : executable.images)

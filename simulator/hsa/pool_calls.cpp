@@ -30,7 +30,7 @@ void describe(const Pool &pool, int attribute, Answer answer) {
 
 /// As on a machine whose CPU has no window on the GPUs' memory.
 hsa_amd_memory_pool_access_t access_to(const Agent &owner, const Agent &agent) {
-  if (&owner == &agent)
+  if (&owner == &agent || (!owner.is_gpu() && !agent.is_gpu()))
     return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
   return agent.is_gpu() ? HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT
                         : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;

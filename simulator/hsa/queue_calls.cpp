@@ -49,8 +49,8 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, std::uint32_t size, hsa_queue_t
             HSA_STATUS_ERROR_INVALID_QUEUE_CREATION);
     // The header says that a small size is raised, but ROCr 6 refuses it.
     require(size >= min_queue_size);
-    require(size <= max_queue_size &&
-                (private_segment_size == UINT32_MAX || private_segment_size <= max_private_bytes),
+    require(size <= max_queue_size && (private_segment_size == UINT32_MAX ||
+                                       private_segment_size <= gpu.max_private_bytes()),
             HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     const auto created = std::make_shared<Queue>(call.driver, gpu, size, type, callback, data);
     *queue = &created->descriptor().hsa_queue;

@@ -41,6 +41,16 @@ const Misuse misuses[] = {
        return hsa_amd_memory_async_copy(bench.memory.data(), bench.system.cpu, bench.pinned.data(),
                                         bench.system.cpu, 4, 0, nullptr, done);
      }},
+    {"hsa_memory_copy: the source of 4 bytes is in host memory to which the GPU has not",
+     HSA_STATUS_ERROR_INVALID_ARGUMENT,
+     [](Bench &bench, const Signal &) {
+       return hsa_memory_copy(bench.memory.data(), Memory(bench.system.fine_pool, 4).data(), 4);
+     }},
+    {"hsa_memory_copy: the destination of 4 bytes is in host memory to which the GPU has not",
+     HSA_STATUS_ERROR_INVALID_ARGUMENT,
+     [](Bench &bench, const Signal &) {
+       return hsa_memory_copy(Memory(bench.system.fine_pool, 4).data(), bench.memory.data(), 4);
+     }},
     {"at offset 4 of a device allocation of 64 bytes, and overruns it",
      HSA_STATUS_ERROR_INVALID_ARGUMENT,
      [](Bench &bench, const Signal &done) {
@@ -133,7 +143,8 @@ TEST_F(StrictCalls, FailACopyWhoseMemoryOrDependencyIsTakenFromIt) {
     for (int attempt = 0; attempt < 40 && !raised_in_time; ++attempt) {
       hsa_signal_store_relaxed(reused, 0);
       hsa_signal_store_relaxed(done[1], 1);
-      check(bench.copy(bench.pinned.data(), bench.memory.data(), done[1], {reused}));
+      // It is an upload, since the first copy holds up the ring for downloads.
+      check(bench.copy(bench.memory.data(), bench.pinned.data(), done[1], {reused}));
       hsa_signal_store_relaxed(reused, 1);
       raised_in_time = done[1].wait() < 0;
     }
@@ -193,6 +204,17 @@ TEST_F(StrictCalls, CannotStartTheDriverLateInAnExit) {
   in_new_process({.reports = {"at exit: 4104"}}, [] {
     std::atexit([] { std::fprintf(stderr, "at exit: %d\n", hsa_init()); });
     use_runtime();
+  });
+}
+
+TEST_F(StrictCalls, RefuseACopyOnceTheExitHasDestroyedTheLibrarysStatics) {
+  in_new_process({.reports = {"has run the library's static destructors", "at exit: 4096"}}, [] {
+    static const Bench *bench = nullptr;
+    std::atexit([] {
+      std::fprintf(stderr, "at exit: %d\n",
+                   bench->copy(bench->memory.data(), bench->pinned.data(), Signal()));
+    });
+    bench = new Bench;
   });
 }
 

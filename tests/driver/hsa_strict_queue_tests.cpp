@@ -54,7 +54,7 @@ const Mistake mistakes[] = {
        --packet.private_segment_size;
      }},
     {"more private memory", HSA_STATUS_ERROR_OUT_OF_RESOURCES,
-     [](Bench &, Packet &packet) { packet.private_segment_size = 1 << 20; }},
+     [](Bench &, Packet &packet) { packet.private_segment_size = 131056 + 1; }},
     {"vector registers", simulator::hsa::status_out_of_registers,
      [](Bench &bench, Packet &packet) {
        use_large(bench, packet);
@@ -218,6 +218,29 @@ TEST_F(StrictQueues, AnotherGpuNeedsAccessAndSystemScope) {
         EXPECT_EQ(one.run(one.append(one.memory.address(), 1, {}, {.release = agent_scope})), 0);
         EXPECT_EQ(other.run(other.append(one.memory.address(), 2)), bad_format);
       });
+}
+
+TEST_F(StrictQueues, ACopyThatWaitsHoldsUpItsOwnRingAndNoOther) {
+  const Bench bench;
+  const Signal gate;
+  const Signal first;
+  const Signal behind;
+  const Signal named_alike;
+  const Signal upload;
+  check(bench.copy(bench.pinned.data(), bench.memory.data(), first, {gate}));
+  check(bench.copy(bench.pinned.data() + 1, bench.memory.data(), behind));
+  // A small upload that names the GPU for both sides goes into the ring for downloads.
+  check(hsa_amd_memory_async_copy(bench.memory.data() + 2, bench.gpu, bench.pinned.data() + 2,
+                                  bench.gpu, 4, 0, nullptr, named_alike));
+  EXPECT_EQ(behind.value() + named_alike.value(), 2);
+  check(bench.copy(bench.memory.data() + 3, bench.pinned.data() + 3, upload));
+  EXPECT_EQ(upload.wait(), 0);
+  // Any work that can start does so within 10 ms.
+  std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  EXPECT_EQ(behind.value() + named_alike.value(), 2);
+  hsa_signal_store_screlease(gate, 0);
+  EXPECT_EQ(named_alike.wait(), 0);
+  EXPECT_EQ(first.value() + behind.value(), 0);
 }
 
 TEST_F(StrictQueues, ReadArgumentsOnlyWhenTheKernelRuns) {

@@ -38,7 +38,7 @@ Outcome read_amd(const image::LlvmImage &found) {
   const auto code = image::AmdCodeObject::at(found.bytes);
   promise(code.has_value(), "both compilers' faces take the same files for AMD's");
   const int release = code.value_or(image::AmdCodeObject{}).gcc_release();
-  auto numbers = image::amd_kernel_numbers(found.bytes, "kernel");
+  auto numbers = image::amd_kernels(found.bytes)["kernel"].numbers;
 
   const auto object = gcn::CodeObject::parse(std::as_bytes(std::span(found.bytes)));
   if (!object)

@@ -3,6 +3,8 @@
 #include "tests/cuda_harness/missing_tool.hpp"
 #include "tests/hsa_harness/assembler.hpp"
 
+#include <elf.h>
+
 #include <vector>
 
 namespace gangway::image {
@@ -59,6 +61,32 @@ TEST(AmdTargets, FitByProcessorAndByEachModeThatTheCodeFixes) {
   for (const char *code : {"gfx90", "gfx900", "gfx906:xnack+", "gfx906:sramecc-",
                            "gfx9-generic:xnack+", "gfx9-4-generic"})
     EXPECT_FALSE(AmdTarget::parse(code).runs_on(gpu)) << code;
+}
+
+TEST_F(AmdCode, OfANewerProcessorIsKnownByItsNumber) {
+  std::string file = file_for("gfx90a");
+  for (const auto &[number, name] : {std::pair(0x49, "gfx1250"),
+                                     {0x57, "gfx1154"},
+                                     {0x5c, "gfx1172"},
+                                     {0x63, "gfx13-generic"}}) {
+    file[offsetof(Elf64_Ehdr, e_flags)] = static_cast<char>(number);
+    EXPECT_EQ(AmdTarget::of_file(file).value_or(AmdTarget{}).processor, name);
+  }
+}
+
+TEST(AmdTargets, HoldAWorkGroupInFourSimdUnitsOrOnRdnaInTwo) {
+  const auto waves = [](const char *name, int registers) {
+    return AmdTarget::parse(name).waves_in_work_group(registers);
+  };
+  EXPECT_EQ(waves("gfx906", 64), 16);
+  EXPECT_EQ(waves("gfx908", 65), 12);
+  EXPECT_EQ(waves("gfx90a", 128), 16);
+  EXPECT_EQ(waves("gfx942", 129), 12);
+  EXPECT_EQ(waves("gfx1030", 64), 16);
+  EXPECT_EQ(waves("gfx1030", 65), 14);
+  EXPECT_EQ(waves("gfx1103", 256), 4);
+  EXPECT_EQ(waves("gfx1100", 96), 16);
+  EXPECT_EQ(waves("gfx1151", 97), 14);
 }
 
 } // namespace

@@ -6,7 +6,7 @@
 // UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: timeout 120 %run -- %t threads
-// RUN: timeout 120 %run --overlap-nowait -- %t nowait
+// RUN: LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES=8 timeout 120 %run --overlap-nowait -- %t nowait
 // RUN: timeout 120 %run -- %t reductions
 
 #include "check.h"
