@@ -109,7 +109,7 @@ std::optional<Problem> try_device(const DeviceFacts &device, const Examination *
   }
   for (const auto &module : modules) {
     auto loaded = judge.attempt({.step = Step::load}, [&]() -> Result<ModuleHandle> {
-      GANGWAY_TRY((*backend)->attach());
+      GANGWAY_TRY((*backend)->attach(Attachment::lasting));
       return (*backend)->load(module.second, *options);
     });
     if (loaded)

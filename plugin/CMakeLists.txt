@@ -15,11 +15,12 @@ target_link_libraries(gangway_image PUBLIC gangway_text)
 add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
   core/closing.cpp core/flush.cpp core/job.cpp core/job_abort.cpp core/visibility.cpp
-  core/device_queues.cpp core/device_report.cpp core/requirements.cpp core/roll_call.cpp
+  core/device_memory.cpp core/device_queues.cpp core/device_report.cpp core/requirements.cpp
+  core/roll_call.cpp
   core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
-  cuda/stopwatch.cpp
+  cuda/context.cpp cuda/stopwatch.cpp
   hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
   hsa/hardware_queues.cpp hsa/pinned_memory.cpp hsa/system_events.cpp
   host/device.cpp
@@ -35,7 +36,7 @@ add_library(gangway_gcc STATIC
   gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
   gcc/devices.cpp gcc/function_tables.cpp gcc/interop.cpp gcc/mailbox.cpp gcc/memory.cpp
-  gcc/openacc.cpp gcc/profiling.cpp gcc/diversion.cpp gcc/lookout.cpp
+  gcc/heap_use.cpp gcc/openacc.cpp gcc/profiling.cpp gcc/diversion.cpp gcc/lookout.cpp
   gcc/registrations.cpp gcc/stuck_locks.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
@@ -45,7 +46,7 @@ target_link_libraries(gangway PRIVATE gangway_gcc)
 # but for what is marked `noinline`. That halves its time. It finds all thread-local data with one call.
 # Static TLS would save that call, but a process can run out of it, and libgomp then skips us in silence.
 set_source_files_properties(core/device.cpp core/device_launch.cpp core/device_queues.cpp
-  core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/call_stack.cpp
+  core/device_memory.cpp core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/call_stack.cpp
   gcc/convention.cpp gcc/face.cpp gcc/late_libraries.cpp gcc/nvptx.cpp
   PROPERTIES COMPILE_OPTIONS "-flto=auto;-fno-plt;-ftls-model=local-dynamic")
 gangway_loadable(gangway lib libgangway.map)

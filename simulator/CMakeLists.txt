@@ -31,8 +31,8 @@ target_compile_options(gangway_simulator_ptx PRIVATE ${interpreter_options})
 add_library(gangway_cuda_simulator SHARED
   cuda/call.cpp cuda/context.cpp cuda/context_calls.cpp cuda/copy_calls.cpp cuda/cubin.cpp
   cuda/device_calls.cpp cuda/launch_calls.cpp cuda/line_tables.cpp cuda/memory_calls.cpp
-  cuda/module_calls.cpp cuda/stream_calls.cpp engine/label_calls.cpp
-  engine/aligned_tls.cpp)
+  cuda/module_calls.cpp cuda/stack_size.cpp cuda/stream_calls.cpp engine/aligned_tls.cpp
+  engine/label_calls.cpp)
 target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx)
 set_target_properties(gangway_cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 gangway_loadable(gangway_cuda_simulator lib/gangway/simulator/cuda cuda/exports.map)

@@ -58,6 +58,8 @@ int cuCtxCreate_v2(void **context) { return ANSWER(context, own.context = &the_c
 int cuCtxGetCurrent(void **context) { return ANSWER(context, own.context); }
 int cuCtxSetCurrent(void *context) { return ANSWER(&own.context, context); }
 
+int cuCtxGetId(void *context, size_t *id) { return ANSWER(id, context || own.context); }
+
 int cuCtxPushCurrent_v2(void *context) {
   own.context_below = own.context;
   return cuCtxSetCurrent(context);
@@ -269,6 +271,7 @@ int cuStreamSynchronize(void) {
   return counted();
 }
 
+int cuCtxSynchronize(void) { return cuStreamSynchronize(); }
 int cuEventSynchronize(void) { return cuStreamSynchronize(); }
 
 /// A real driver never calls back on the caller's thread, which may hold a lock.

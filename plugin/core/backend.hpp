@@ -67,7 +67,7 @@ struct KernelFacts {
   KernelHandle handle{};
   int registers = 0;
   int max_threads = 0;
-  /// AMD's: the shared memory that a block has in any case.
+  /// The shared memory that a block has in any case.
   std::uint32_t shared_bytes = 0;
 };
 
@@ -139,17 +139,37 @@ struct LoadOptions {
   const ImageCache *cache = nullptr;
 };
 
-/// One open device. The work of one queue runs in order, and keeps its order with what foreign
-/// libraries do on the vendor's default stream, if it has one; two queues have no order between
-/// them. Thread-safe; every function but `attach`, `close` and `first_queue` needs the calling
-/// thread attached.
+/// The order with other libraries' work that the stock runtime gives a program, as a side effect of
+/// the driver calls that it makes.
+struct ImplicitOrder {
+  /// The first queue is the vendor's default stream, and all work must follow what that follows.
+  /// A synchronous launch ends by waiting for all of the device's work.
+  bool uses_default_stream = false;
+  /// Freeing a block of this size or more waits for all of the device's work.
+  std::size_t smallest_waiting_release = SIZE_MAX;
+};
+
+/// What `Backend::attach` does to the device that the thread's own calls to the vendor go to.
+enum class Attachment {
+  /// It becomes this one, as after the stock runtime's copies, launches and allocations.
+  lasting,
+  /// It stays as it is.
+  temporary,
+};
+
+/// One open device. The work of one queue runs in order; two queues have no order between them.
+/// Thread-safe; every function but `attach`, `close`, `is_reset`, `implicit_order` and
+/// `first_queue` needs the calling thread attached.
 class Backend {
 public:
   virtual ~Backend() = default;
 
   /// True if `detach` must follow, to give the thread back what it had.
-  virtual Result<bool> attach() = 0;
-  virtual Result<> detach() = 0;
+  virtual Result<bool> attach(Attachment) { return false; }
+  virtual Result<> detach() { return {}; }
+  /// Whether the program has reset the device, which takes away all its memory, code and queues.
+  virtual bool is_reset() { return false; }
+  virtual ImplicitOrder implicit_order() const { return {}; }
   /// Gives up the device. Memory and modules that are left may stay until the process ends.
   virtual Result<> close() = 0;
 
@@ -193,6 +213,9 @@ public:
   virtual Result<> wait(QueueHandle queue) = 0;
   /// A wait that leaves the processor to other threads, and ends later for it.
   virtual Result<> wait_asleep(QueueHandle queue) { return wait(queue); }
+  /// A wait that also covers the other queues, and other libraries' work. Only `ImplicitOrder`
+  /// calls for it.
+  virtual Result<> wait_for_device(QueueHandle queue) { return wait(queue); }
   /// For the step `load`. Finished on return; it may wait for the work of any queue, and need not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
   /// Likewise finished on return. False, with nothing done, if it must be copied row by row.
@@ -217,6 +240,10 @@ public:
 
   // The rest is for queues that the program sees, and for its own calls to the vendor.
 
+  /// Whether kernels can use a range of memory that the program had from the driver.
+  virtual Result<bool> reaches(DeviceRange) { return false; }
+  /// It keeps its order with the vendor's default stream, if there is one.
+  virtual Result<QueueHandle> open_program_queue() { return open_queue(); }
   /// Whether the host can add any work to a queue without waiting for the earlier, or attending it.
   virtual bool can_run_ahead() const { return false; }
   virtual Result<bool> is_idle(QueueHandle queue) {
@@ -234,8 +261,6 @@ public:
   virtual void *native_queue(QueueHandle) { return nullptr; }
   /// Uses the program's native queue in place of the queue's own, or with null its own again.
   virtual void adopt(QueueHandle, void *) {}
-  /// Makes the thread's own calls to the vendor go to this device, unless the program has chosen.
-  virtual Result<> make_current() { return {}; }
 };
 
 /// One vendor's driver. Used by one thread until the devices are counted; `identify` and `open` are

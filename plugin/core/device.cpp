@@ -1,31 +1,20 @@
-// A Device's memory and failures. Its queues and copies are in device_queues.cpp, and its launches
-// in device_launch.cpp.
+// A Device's state and failures. Its memory is in device_memory.cpp, its queues and copies in
+// device_queues.cpp, and its launches in device_launch.cpp.
 #include "plugin/core/device.hpp"
 
 #include "plugin/core/closing.hpp"
-#include "plugin/core/device_report.hpp"
 #include "plugin/record/recorded_backend.hpp"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>
 #include <utility>
 
 namespace gangway {
-namespace {
-
-/// A destructor may give memory back after the driver has shut down, and nothing is lost by that.
-Circumstances for_release() {
-  return {.step = closing::has_begun() ? Step::close : Step::allocate, .retried = true};
-}
-
-} // namespace
 
 Device::Device(std::unique_ptr<Backend> backend, DeviceFacts facts, const Settings &settings,
                const Judge &judge)
     : backend_(record::with_recording(std::move(backend), *this, facts)), facts_(std::move(facts)),
-      judge_(judge), plain_(settings.plain),
+      judge_(judge), plain_(settings.plain), implicit_order_(backend_->implicit_order()),
       labeller_(settings.check ? backend_->labeller() : Labeller{}),
       cache_(plain_ ? "" : settings.cache_folder),
       pool_(plain_ ? 0 : settings.pool_limit.value_or(facts_.memory_bytes / 32 / facts_.ranks)),
@@ -66,9 +55,11 @@ bool Device::is_busy() {
          std::ranges::any_of(queues_, &Queue::has_waiters);
 }
 
-bool Device::has_kernel_inside() {
+bool Device::can_run_destructors() {
+  if (backend_->is_reset())
+    return false;
   const Lock lock(mutex_);
-  return !turnstile_.inside().empty();
+  return !closing::has_begun() || turnstile_.inside().empty();
 }
 
 bool Device::holds_blocks() {
@@ -77,7 +68,7 @@ bool Device::holds_blocks() {
 }
 
 std::optional<Failure> Device::find_driver_gone() {
-  Result<bool> must_detach = backend_->attach();
+  Result<bool> must_detach = backend_->attach(Attachment::temporary);
   if (must_detach.value_or(false))
     std::ignore = backend_->detach();
   if (must_detach || must_detach.error().cause != Cause::exiting)
@@ -120,203 +111,8 @@ std::unexpected<Failure> Device::refuse(Step step, std::string_view what, std::s
                        {.step = step});
 }
 
-/// The driver can't do this for the pool's blocks: it sees neither their rounding nor their
-/// release.
-Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
-  const std::optional<DeviceRange> block = pool_.find(address);
-  if (!block || block->holds(address, bytes)) [[likely]]
-    return {};
-  return refuse_range(*block, address, bytes);
-}
-
-std::unexpected<Failure> Device::refuse_release(DevicePointer pointer) {
-  return refuse(
-      Step::allocate,
-      fmt::format(
-          "invalid device address: {:#x} is not the start of a live allocation on this device",
-          address_of(pointer)),
-      "free only what omp_target_alloc returned, once, and on the same device");
-}
-
-std::unexpected<Failure> Device::refuse_range(DeviceRange block, DevicePointer address,
-                                              std::size_t bytes) {
-  if (block.size == 0)
-    return refuse(Step::copy,
-                  fmt::format("invalid device address: {:#x} is in memory that was freed",
-                              address_of(address)),
-                  "free device memory only after its last use");
-  return refuse(
-      Step::copy,
-      fmt::format(
-          "invalid size: {} bytes at offset {} do not fit in a device allocation of {} bytes",
-          bytes, address_of(address) - address_of(block.start), block.size),
-      "check the length and offsets of the copy against the size that was allocated");
-}
-
-Result<DeviceRange> Device::allocate_from_driver(std::size_t bytes, std::size_t capacity,
-                                                 Circumstances circumstances, bool is_for_launch) {
-  const auto make_room = [&] {
-    capacity = bytes;
-    if (!is_for_launch)
-      return trim();
-    Lock lock(mutex_);
-    Result<> evicted = evict(lock, true);
-    return evicted ? evicted : without_retry(std::move(evicted.error()), {.step = Step::allocate});
-  };
-  Result<DevicePointer> start = judge_.attempt(
-      {.step = Step::allocate}, [&] { return backend_->allocate(capacity); }, make_room);
-  if (start)
-    return DeviceRange{*start, capacity};
-  Failure &failure = start.error();
-  if (lacks_memory(failure)) {
-    const Result<std::size_t> available = backend_->free_bytes();
-    const Lock lock(mutex_);
-    failure.detail =
-        fmt::format("asked for {}; this process has {} in use; {} of the device's {} is free",
-                    text::format_size(bytes), text::format_size(pool_.bytes_in_use()),
-                    available ? text::format_size(*available) : "an unknown part",
-                    text::format_size(facts_.memory_bytes));
-    failure.cure = cure_for_bad_length(bytes, facts_.memory_bytes);
-    failure.verdict.reset();
-    circumstances.retried = true;
-    judge_.rule(failure, circumstances);
-  }
-  return std::unexpected(std::move(failure));
-}
-
-Result<DevicePointer> Device::allocate(std::size_t bytes) {
-  // Drivers refuse to allocate nothing, but a program may ask for it, and then free it.
-  bytes = std::max<std::size_t>(bytes, 1);
-  Lock lock(mutex_);
-  std::optional<DevicePointer> start = pool_.reuse(bytes);
-  if (!start) [[unlikely]] {
-    const std::size_t capacity = pool_.capacity_for(bytes);
-    lock.unlock();
-    const Circumstances circumstances{.step = Step::allocate};
-    const DeviceRange block = GANGWAY_TRY(attached(circumstances, [&] {
-      return allocate_from_driver(bytes, capacity, circumstances, false);
-    }));
-    if (is_checked())
-      label({block.start, bytes}, 0, "");
-    lock.lock();
-    pool_.add(block.start, bytes, block.size);
-    start = block.start;
-  }
-  if (is_preparing_region()) {
-    this_threads_region().block = {*start, bytes};
-    pool_.count_for_region(*start);
-  }
-  return *start;
-}
-
-Result<> Device::evict(Lock &lock, bool all) {
-  while (const std::optional<DevicePointer> block = pool_.evict(all)) {
-    // Within the pool the order of work protects a block's next user, but the driver may hand it to
-    // anyone while a region's upload is still on its way there.
-    GANGWAY_TRY(finish_lingering_uploads(lock));
-    // The driver may wait here for a running kernel.
-    lock.unlock();
-    Result<> released = backend_->release(*block);
-    lock.lock();
-    GANGWAY_TRY(std::move(released));
-  }
-  return {};
-}
-
-Result<> Device::release(DevicePointer pointer) {
-  if (pointer == DevicePointer::null)
-    return {};
-  if (is_finishing_region() && this_threads_region().block.start == pointer)
-    end_region();
-  {
-    const Lock lock(mutex_);
-    if (!pool_.retire(pointer))
-      return refuse_release(pointer);
-    if (!pool_.is_over_limit()) [[likely]]
-      return {};
-  }
-  return unless_excused(attached(for_release(), [&] {
-    Lock lock(mutex_);
-    return evict(lock, false);
-  }));
-}
-
-Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
-  return attached({.step = Step::allocate, .retried = true},
-                  [&] { return backend_->allocate_pinned(std::max<std::size_t>(bytes, 1)); });
-}
-
-Result<> Device::release_pinned(std::byte *memory) {
-  return unless_excused(attached(for_release(), [&] { return backend_->release_pinned(memory); }));
-}
-
-Result<void *> Device::pin(void *memory, std::size_t bytes) {
-  Result<void *> pinned = attached({.step = Step::allocate, .optional = true},
-                                   [&] { return backend_->pin(memory, bytes); });
-  return pinned || pinned.error().verdict != Verdict::proceed ? pinned : nullptr;
-}
-
-Result<> Device::unpin(void *memory) {
-  return unless_excused(attached(for_release(), [&] { return backend_->unpin(memory); }));
-}
-
-Result<std::byte *> Device::allocate_managed(std::size_t bytes) {
-  return on_backend(Step::allocate,
-                    [&](Backend &backend) { return backend.allocate_managed(bytes); });
-}
-
-Result<> Device::release_managed(std::byte *memory) {
-  return on_backend(Step::allocate,
-                    [&](Backend &backend) { return backend.release_managed(memory); });
-}
-
-bool Device::holds(DevicePointer address, std::size_t bytes) {
-  const Lock lock(mutex_);
-  const std::optional<DeviceRange> block = pool_.find(address);
-  return block && block->size != 0 && block->holds(address, bytes);
-}
-
-Result<std::size_t> Device::available_bytes() {
-  const std::size_t bytes = GANGWAY_TRY(
-      on_backend(Step::allocate, [](Backend &backend) { return backend.free_bytes(); }));
-  const Lock lock(mutex_);
-  return bytes + pool_.idle_bytes();
-}
-
 Result<> Device::make_current() {
-  return judge_.attempt({.step = Step::open, .host_can_take_over = false},
-                        [&] { return backend_->make_current(); });
-}
-
-Result<> Device::trim() {
-  return attached({.step = Step::allocate, .retried = true}, [&]() -> Result<> {
-    Turnstile::Entrant alone;
-    Lock lock(mutex_);
-    turnstile_.enter(lock, alone);
-    lock.unlock();
-    Result<> result = release_scratch();
-    lock.lock();
-    if (result)
-      result = evict(lock, true);
-    turnstile_.leave(alone);
-    return result;
-  });
-}
-
-Result<> Device::pin_buffers() {
-  pinning_was_tried_ = true;
-  const Result<std::byte *> memory =
-      judge_.attempt({.step = Step::allocate, .optional = true}, [&] {
-        return backend_->allocate_pinned(Staging::capacity +
-                                         (1 + all_queues_.size()) * largest_read_ahead);
-      });
-  if (!memory)
-    return unless_excused(std::unexpected(memory.error()));
-  staging_ = Staging(*memory);
-  std::byte *next = read_ahead_buffer_ = *memory + Staging::capacity;
-  for (Queue &queue : all_queues_)
-    queue.landing = next += largest_read_ahead;
-  return {};
+  return attached({.step = Step::open, .host_can_take_over = false}, [] { return Result<>{}; });
 }
 
 Result<> Device::unload(ModuleHandle module, std::span<const DevicePointer> memory) {

@@ -37,8 +37,10 @@ struct Launch {
   SharedState shared_state;
   /// The program's own threads go on meanwhile, and may need the processor.
   bool in_background = false;
-  /// The kernel waits for copies that its attendant makes.
+  /// The kernel waits for copies that its attendant makes. It runs alone.
   bool needs_copies = false;
+  /// The kernel may use up what all kernels of the device share, such as its heap.
+  bool runs_alone = false;
   /// For the check. They start at an offset in the scratch memory.
   const StackLayout *stacks = nullptr;
 };
@@ -71,6 +73,7 @@ public:
   }
 
   Result<DevicePointer> allocate(std::size_t bytes);
+  /// Where the stock runtime's release would wait for other libraries' work, so does this.
   Result<> release(DevicePointer pointer);
   /// Host memory that the device can reach.
   Result<std::byte *> allocate_pinned(std::size_t bytes);
@@ -82,6 +85,8 @@ public:
   Result<> release_managed(std::byte *memory);
   /// Whether the range lies in a live allocation.
   bool holds(DevicePointer address, std::size_t bytes = 1);
+  /// Whether kernels can use the range: it is ours, or the program had it from the driver.
+  Result<bool> reaches(DeviceRange range);
   /// What the pool keeps idle counts as free.
   Result<std::size_t> available_bytes();
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
@@ -137,6 +142,7 @@ public:
   Result<> admit_outside_work(std::span<const DeviceRange> touched);
   /// Only for what needs no attachment.
   Backend &backend() { return *backend_; }
+  /// Makes the thread's own calls to the vendor go to this device.
   Result<> make_current();
 
   /// `memory` is what was allocated for the module at the step `load`, if anything.
@@ -150,7 +156,8 @@ public:
   bool is_copying();
   /// Whether some thread is in a region or a copy.
   bool is_busy();
-  bool has_kernel_inside();
+  /// False after a reset, and while a kernel runs that may use the objects and may never end.
+  bool can_run_destructors();
   /// Whether anything that `allocate` gave is still in use.
   bool holds_blocks();
   /// The driver's answer, if it has shut down because the process is exiting. It has no verdict.
@@ -158,7 +165,7 @@ public:
   bool is_closed() const { return closed_; }
 
 private:
-  using Lock = std::unique_lock<Mutex>;
+  using Lock = std::unique_lock<std::mutex>;
 
   struct Queue {
     QueueHandle handle{};
@@ -182,16 +189,19 @@ private:
     Kernel *kernel = nullptr; ///< set once it has run
     /// The read-ahead buffer holds the block for as long as this is the device's last write.
     Ticket copy_follows = 0;
+    /// Set once it has allocated. It outlasts `end_region`, which may come before a release.
+    Pool::RegionId id = 0;
   };
   static Region &this_threads_region();
 
   /// Runs `operation` with the thread attached to the device, and rules on its failure.
   template <class Operation>
-  auto attached(const Circumstances &circumstances, Operation operation) -> decltype(operation()) {
+  auto attached(const Circumstances &circumstances, Operation operation,
+                Attachment attachment = Attachment::lasting) -> decltype(operation()) {
     auto result = [&]() -> decltype(operation()) {
       if (is_lost_) [[unlikely]]
         return std::unexpected(loss_);
-      Result<bool> must_detach = backend_->attach();
+      Result<bool> must_detach = backend_->attach(attachment);
       if (!must_detach) [[unlikely]]
         return without_retry(std::move(must_detach.error()), circumstances);
       auto outcome = operation();
@@ -221,7 +231,16 @@ private:
                                                              std::size_t capacity,
                                                              Circumstances circumstances,
                                                              bool is_for_launch);
+  [[gnu::noinline]] Result<DevicePointer> allocate_new(std::size_t bytes, std::size_t capacity,
+                                                       Pool::RegionId region);
+  [[gnu::noinline]] Result<> settle_pool(Lock &lock);
+  /// Call between the turnstile's `begin_device_wait` and `end_device_wait`, or alone inside it.
+  Result<> wait_for_device(Lock &lock);
   [[gnu::noinline]] Result<> evict(Lock &lock, bool all);
+  /// Waits until `alone` is inside the turnstile, where it stays, and frees all idle memory.
+  Result<> trim_as(Turnstile::Entrant &alone);
+  Result<> release_large_scratch();
+  bool has_background_kernel() const;
   Result<> need_buffers() { return plain_ || pinning_was_tried_ ? Result<>{} : pin_buffers(); }
   [[gnu::noinline]] Result<> pin_buffers();
 
@@ -230,7 +249,8 @@ private:
   Result<Queue *> queue_for_copy();
   Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
   [[gnu::noinline]] Result<> make_way_for_copies(Turnstile::Entrant &entrant);
-  Result<> wait(QueueHandle queue, bool asleep);
+  enum class Wait { queue, asleep, device };
+  Result<> wait(QueueHandle queue, Wait kind = Wait::queue);
   /// Releases the lock, calls `work` with the queue and its landing if that is free, and notes that
   /// `work` has waited for the queue. It may take the lock again.
   template <class Work>
@@ -246,11 +266,15 @@ private:
                                                          bool can_shrink);
   Result<DevicePointer> enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink);
   Result<> launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const Launch &launch);
+  Result<> run_once(Kernel &kernel, const Launch &launch, bool may_retry);
+  [[gnu::cold, gnu::noinline]] Result<> run_again(Kernel &kernel, const Launch &launch,
+                                                  Failure failure);
 
   const std::unique_ptr<Backend> backend_;
   const DeviceFacts facts_;
   const Judge &judge_;
   const bool plain_;
+  const ImplicitOrder implicit_order_;
   const Labeller labeller_;
   const ImageCache cache_;
   std::atomic<bool> closed_{false};
@@ -258,14 +282,15 @@ private:
   DeviceRange scratch_;
 
   /// Guards what follows. No wait happens under it.
-  Mutex mutex_;
+  std::mutex mutex_;
   Pool pool_;
   Turnstile turnstile_;
   /// One for each kernel, and one for copies. They are opened when first needed.
   std::array<Queue, Turnstile::most_kernels + 1> all_queues_;
   std::span<Queue> queues_{all_queues_.data(), 1};
   bool can_open_queue_;
-  /// Takes the next piece of work, and has all the uploads that linger.
+  /// Takes the next piece of work, and has all the uploads that linger. If the first queue is the
+  /// default stream, it is always that one.
   Queue *front_ = all_queues_.data();
   bool pinning_was_tried_ = false;
   Staging staging_;

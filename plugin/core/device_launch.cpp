@@ -99,15 +99,24 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
     GANGWAY_TRY(make_way_for_copies(entrant));
   Queue &queue = *GANGWAY_TRY(queue_for_kernel(lock, entrant));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
-  // Work that is in progress beside the kernel might change the block behind the copy.
+  // Work that is in progress beside the kernel might change the block behind the copy. And while
+  // the copy waits for its kernel, it holds up every stream that shares its hardware queue.
   const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead && credit > 0 &&
-                          (&queue == front_ || !has_lingering_uploads()) &&
+                          !entrant.had_company && kernel.company_credit == 0 && &queue == front_ &&
                           std::ranges::all_of(queues_, &Queue::is_idle);
   if (wants_copy)
     GANGWAY_TRY(need_buffers());
   std::byte *const buffer = wants_copy ? read_ahead_buffer_ : nullptr;
   const Ticket ticket = ++last_write_;
-  const Ticket uploads = queue.last_lingering_upload;
+  const bool follows_front = implicit_order_.uses_default_stream && &queue != front_;
+  const Ticket uploads = (follows_front ? *front_ : queue).last_lingering_upload;
+  const QueueHandle front = front_->handle;
+  Wait ending = Wait::queue;
+  if (launch.in_background)
+    ending = Wait::asleep;
+  else if (implicit_order_.uses_default_stream && !has_background_kernel())
+    ending = Wait::device;
+  const std::uint64_t quarantined = ending == Wait::device ? pool_.quarantine_count() : 0;
   ++queue.kernels;
   // On record before it can fail, since any thread's call may be the one that learns of that.
   entrant.is_launched = true;
@@ -118,6 +127,8 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   Result<> result = [&]() -> Result<> {
     if (launch.attendant != nullptr)
       launch.attendant->before_launch();
+    if (follows_front) [[unlikely]]
+      GANGWAY_TRY(backend_->order(front, queue.handle));
     GANGWAY_TRY(backend_->queue_launch(queue.handle, kernel.facts.handle, launch.shape,
                                        std::as_bytes(launch.arguments), launch.attendant));
     is_queued = true;
@@ -130,7 +141,7 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
       if (queued)
         copy_follows = ticket;
     }
-    Result<> ended = wait(queue.handle, launch.in_background);
+    Result<> ended = wait(queue.handle, ending);
     // Even after a fault, since what the kernel said last may explain it.
     if (launch.attendant != nullptr)
       if (Result<bool> polled = launch.attendant->poll(); !polled) {
@@ -149,41 +160,78 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
   if (!result) [[unlikely]]
     return result;
   finished_ = std::max(finished_, uploads);
+  pool_.end_quarantine(quarantined);
   kernel.company_credit =
       entrant.had_company ? launches_in_company : std::max(kernel.company_credit - 1, 0);
   if (block.size != 0)
-    region = {this, block, &kernel, copy_follows};
+    region = {this, block, &kernel, copy_follows, region.id};
   else
     region.device = nullptr;
   return result;
 }
 
-Result<> Device::run(Kernel &kernel, const Launch &launch) {
+Result<> Device::run_once(Kernel &kernel, const Launch &launch, bool may_retry) {
   // Word by word: a wider load would wait for the stores that have just been made.
-  Turnstile::Entrant entrant{
-      &kernel, {launch.shared_state.owner, launch.shared_state.setting}, launch.scratch_bytes};
+  Turnstile::Entrant entrant{.kernel = &kernel,
+                             .state = {launch.shared_state.owner, launch.shared_state.setting},
+                             .scratch_bytes = launch.scratch_bytes,
+                             .runs_alone = launch.runs_alone,
+                             .needs_host = launch.needs_copies,
+                             .in_background = launch.in_background};
   DevicePointer scratch = DevicePointer::null;
-  Result<> result =
-      attached({.step = Step::launch, .can_shrink = launch.can_shrink}, [&]() -> Result<> {
-        Lock lock(mutex_);
-        scratch = GANGWAY_TRY(enter(lock, entrant, launch.can_shrink));
-        for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
-          launch.arguments[std::countr_zero(bits)] += address_of(scratch);
-        if (launch.stacks != nullptr) [[unlikely]]
-          label_stacks(*launch.stacks, scratch);
-        Result<> ran = launch_and_wait(lock, entrant, launch);
-        if (ran && !entrant.borrows) [[likely]]
-          turnstile_.leave(entrant);
-        return ran;
-      });
+  const auto add_to_arguments = [&](std::uint64_t offset) {
+    for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
+      launch.arguments[std::countr_zero(bits)] += offset;
+  };
+  Result<> result = attached({.step = Step::launch, .can_shrink = may_retry}, [&]() -> Result<> {
+    Lock lock(mutex_);
+    scratch = GANGWAY_TRY(enter(lock, entrant, may_retry));
+    add_to_arguments(address_of(scratch));
+    if (launch.stacks != nullptr) [[unlikely]]
+      label_stacks(*launch.stacks, scratch);
+    Result<> ran = launch_and_wait(lock, entrant, launch);
+    if (ran && !entrant.borrows) [[likely]]
+      turnstile_.leave(entrant);
+    return ran;
+  });
   if (!entrant.is_inside) [[likely]]
     return result;
   // A kernel that failed has stayed until now, to be named. A loan goes back to the pool before
   // the next kernel looks for it there.
-  const Result<> released = entrant.borrows ? release(scratch) : Result<>{};
-  const Lock lock(mutex_);
+  add_to_arguments(-address_of(scratch));
+  Lock lock(mutex_);
+  if (entrant.borrows)
+    pool_.retire(scratch);
   turnstile_.leave(entrant);
-  return result ? released : result;
+  const Result<> settled = pool_.is_over_limit() ? settle_pool(lock) : Result<>{};
+  return result ? settled : result;
+}
+
+/// The driver takes memory for a kernel's local variables at its launch, and as much for a small
+/// grid as for a large one. So idle memory gives way before the shape does.
+Result<> Device::run_again(Kernel &kernel, const Launch &launch, Failure failure) {
+  if (failure.cause == Cause::out_of_memory) {
+    Lock lock(mutex_);
+    const bool may_find_room = pool_.idle_bytes() != 0 || !turnstile_.inside().empty() ||
+                               scratch_.size > launch.scratch_bytes;
+    lock.unlock();
+    if (may_find_room) {
+      GANGWAY_TRY(trim());
+      Launch alone = launch;
+      alone.runs_alone = true;
+      return run_once(kernel, alone, launch.can_shrink);
+    }
+  }
+  failure.verdict.reset();
+  take_note(failure, {.step = Step::launch, .can_shrink = launch.can_shrink});
+  return std::unexpected(std::move(failure));
+}
+
+Result<> Device::run(Kernel &kernel, const Launch &launch) {
+  Result<> result = run_once(kernel, launch, true);
+  if (result || result.error().verdict != Verdict::retry) [[likely]]
+    return result;
+  return run_again(kernel, launch, std::move(result.error()));
 }
 
 } // namespace gangway

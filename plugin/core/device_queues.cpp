@@ -2,20 +2,23 @@
 //
 // Only lingering uploads need an order between queues: all other work is finished when its call
 // returns. They all lie in the front queue, so later work either joins that queue or waits for it.
+//
+// Where the first queue is the vendor's default stream, it takes all copies and each kernel that is
+// expected to be alone. Any other kernel goes to another queue, behind an event in the first.
 #include "plugin/core/device.hpp"
 
 #include <cstring>
 
 namespace gangway {
 
-Result<> Device::wait(QueueHandle queue, bool asleep) {
-  if (asleep) [[unlikely]] {
+Result<> Device::wait(QueueHandle queue, Wait kind) {
+  if (kind == Wait::asleep) [[unlikely]] {
     Result<> slept = judge_.attempt({.step = Step::wait, .optional = true},
                                     [&] { return backend_->wait_asleep(queue); });
     if (slept || slept.error().verdict != Verdict::proceed)
       return slept;
   }
-  Result<> result = backend_->wait(queue);
+  Result<> result = kind == Wait::device ? backend_->wait_for_device(queue) : backend_->wait(queue);
   if (!result) [[unlikely]]
     judge_.rule(result.error(), {.step = Step::wait});
   return result;
@@ -47,7 +50,7 @@ template <class AddWork>
 Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
   return wait_in(lock, queue, [&](QueueHandle handle, std::byte *) -> Result<> {
     GANGWAY_TRY(add_work(handle));
-    return wait(handle, false);
+    return wait(handle);
   });
 }
 
@@ -83,7 +86,7 @@ Result<Device::Queue *> Device::queue_for_copy() {
   if (turnstile_.inside().empty()) [[likely]]
     return front_;
   turnstile_.announce();
-  if (front_->kernels != 0 && !has_lingering_uploads())
+  if (front_->kernels != 0 && !has_lingering_uploads() && !implicit_order_.uses_default_stream)
     front_ = GANGWAY_TRY(queue_without_kernel(front_));
   return front_;
 }
@@ -91,9 +94,11 @@ Result<Device::Queue *> Device::queue_for_copy() {
 /// A kernel that joins its uploads in their queue saves a wait, but then other work can't tell that
 /// they have arrived until the kernel has ended. So only a kernel that is usually alone does that.
 Result<Device::Queue *> Device::queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant) {
-  if (!entrant.had_company &&
+  if (!entrant.had_company && !entrant.in_background &&
       (plain_ || (entrant.kernel->company_credit == 0 && !front_->has_waiters()))) [[likely]]
     return front_;
+  if (implicit_order_.uses_default_stream)
+    return queue_without_kernel(front_);
   GANGWAY_TRY(finish_lingering_uploads(lock));
   // What lingers now is other threads', and came later than this region.
   if (front_->is_idle() && !has_lingering_uploads())
@@ -155,7 +160,7 @@ Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
       Result<> queued = backend_->queue_download(handle, lands ? landing : to, from, bytes);
       if (!queued) [[unlikely]]
         return queued;
-      Result<> arrived = wait(handle, false);
+      Result<> arrived = wait(handle);
       if (arrived && lands)
         std::memcpy(to, landing, bytes);
       return arrived;

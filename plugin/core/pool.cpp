@@ -5,13 +5,42 @@
 #include <utility>
 
 namespace gangway {
+namespace {
 
-std::size_t Pool::capacity_for(std::size_t bytes) const {
+constexpr std::size_t alignment = 256;
+
+std::size_t rounded_up(std::size_t bytes, std::size_t step) { return (bytes + step - 1) & -step; }
+
+std::size_t rounding_of(std::size_t bytes, std::size_t capacity) {
+  return (capacity - bytes) & -alignment;
+}
+
+} // namespace
+
+std::size_t Pool::capacity_for(std::size_t bytes, RegionId region) const {
   if (bytes > idle_limit_)
     return bytes;
-  // Eight sizes to each doubling, so at most an eighth is wasted, and never more than 2 MiB.
-  const std::size_t step = std::clamp<std::size_t>(std::bit_floor(bytes) / 8, 256, 2 << 20);
-  return (bytes + step - 1) & -step;
+  // Eight sizes to each doubling, so at most an eighth is wasted.
+  const std::size_t rounded =
+      rounded_up(bytes, std::clamp(std::bit_floor(bytes) / 8, alignment, most_rounding / 2));
+  return region != 0 && rounding_in_use_ + rounding_of(bytes, rounded) <= most_rounding
+             ? rounded
+             : rounded_up(bytes, alignment);
+}
+
+void Pool::begin_use(Block &block, std::size_t bytes, RegionId region) {
+  block.bytes = bytes;
+  block.region = region;
+  bytes_in_use_ += bytes;
+  rounding_in_use_ += rounding_of(bytes, block.capacity);
+  region_blocks_ += region != 0 ? 1 : 0;
+  last_used_ = &block;
+}
+
+void Pool::end_use(Block &block) {
+  rounding_in_use_ -= rounding_of(block.bytes, block.capacity);
+  bytes_in_use_ -= std::exchange(block.bytes, 0);
+  region_blocks_ -= block.region != 0 ? 1 : 0;
 }
 
 Pool::Block *Pool::take_filed(std::size_t capacity) {
@@ -26,31 +55,24 @@ Pool::Block *Pool::take_filed(std::size_t capacity) {
   return &block;
 }
 
-std::optional<DevicePointer> Pool::reuse(std::size_t bytes) {
-  const std::size_t capacity = capacity_for(bytes);
+std::optional<DevicePointer> Pool::reuse(std::size_t bytes, RegionId region) {
+  const std::size_t capacity = capacity_for(bytes, region);
   Block *block = parked_ != nullptr && parked_->capacity == capacity
                      ? std::exchange(parked_, nullptr)
                      : take_filed(capacity);
   if (block == nullptr)
     return std::nullopt;
-  block->bytes = bytes;
   idle_bytes_ -= capacity;
-  bytes_in_use_ += bytes;
-  last_used_ = block;
+  begin_use(*block, bytes, region);
   return block->start;
 }
 
-void Pool::add(DevicePointer start, std::size_t bytes, std::size_t capacity) {
+void Pool::add(DevicePointer start, std::size_t bytes, std::size_t capacity, RegionId region) {
   Block &block = in_use_.emplace_back(start, bytes, capacity);
   block.place = std::prev(in_use_.end());
   block.spare_entry = idle_by_size_.extract(idle_by_size_.emplace(capacity, &block));
   by_address_[start] = &block;
-  bytes_in_use_ += bytes;
-}
-
-void Pool::count_for_region(DevicePointer start) {
-  block_holding(start)->is_for_region = true;
-  ++region_blocks_;
+  begin_use(block, bytes, region);
 }
 
 void Pool::file_parked() {
@@ -60,21 +82,45 @@ void Pool::file_parked() {
   idle_.splice(block.capacity > idle_limit_ ? idle_.begin() : idle_.end(), in_use_, block.place);
 }
 
-bool Pool::retire(DevicePointer start) {
-  Block *block = block_holding(start);
+std::optional<Pool::Use> Pool::use_of(DevicePointer start) const {
+  const Block *block = block_holding(start);
   if (block == nullptr || block->start != start || block->bytes == 0)
-    return false;
-  bytes_in_use_ -= std::exchange(block->bytes, 0);
-  region_blocks_ -= std::exchange(block->is_for_region, false) ? 1 : 0;
-  idle_bytes_ += block->capacity;
+    return std::nullopt;
+  return Use{block->bytes, block->region};
+}
+
+void Pool::make_idle(Block &block) {
+  idle_bytes_ += block.capacity;
   if (parked_ != nullptr)
     file_parked();
-  parked_ = block;
+  parked_ = &block;
+}
+
+bool Pool::retire(DevicePointer start) {
+  if (!use_of(start))
+    return false;
+  Block &block = *block_holding(start);
+  end_use(block);
+  make_idle(block);
   return true;
 }
 
+void Pool::quarantine(DevicePointer start) {
+  Block &block = *quarantined_.emplace_back(block_holding(start));
+  end_use(block);
+  quarantined_bytes_ += block.capacity;
+  ++quarantine_count_;
+}
+
+void Pool::end_quarantine(std::uint64_t count) {
+  for (; quarantine_count_ - quarantined_.size() < count; quarantined_.pop_front()) {
+    quarantined_bytes_ -= quarantined_.front()->capacity;
+    make_idle(*quarantined_.front());
+  }
+}
+
 std::optional<DevicePointer> Pool::evict(bool all) {
-  if (idle_bytes_ <= (all ? 0 : idle_limit_))
+  if (all ? idle_bytes_ == 0 : !is_over_limit())
     return std::nullopt;
   if (parked_ != nullptr)
     file_parked();

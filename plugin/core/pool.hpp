@@ -2,6 +2,7 @@
 
 #include "plugin/core/backend.hpp"
 
+#include <deque>
 #include <list>
 #include <map>
 
@@ -12,16 +13,39 @@ namespace gangway {
 /// calls no driver, and reusing a block allocates nothing. Owned by one Device; not thread-safe.
 class Pool {
 public:
+  /// Names one run of a region. 0 is none.
+  using RegionId = std::uint64_t;
+  /// The most that rounding adds to the blocks in use, beyond the drivers' own alignment.
+  static constexpr std::size_t most_rounding = 256 << 10;
+  static constexpr std::size_t most_in_quarantine = 32;
+
   explicit Pool(std::uint64_t idle_limit) : idle_limit_(idle_limit) {}
 
-  /// What to ask the driver for: rounded up, so that the block suits similar requests later.
-  std::size_t capacity_for(std::size_t bytes) const;
-  std::optional<DevicePointer> reuse(std::size_t bytes);
-  void add(DevicePointer start, std::size_t bytes, std::size_t capacity);
-  /// Counts a block in use as one that a region will release when it ends.
-  void count_for_region(DevicePointer start);
+  /// What to ask the driver for. Rounding lets a block suit similar requests later, but can't be
+  /// taken back while the block is in use, so only a region's own short-lived blocks get it.
+  std::size_t capacity_for(std::size_t bytes, RegionId region = 0) const;
+  std::optional<DevicePointer> reuse(std::size_t bytes, RegionId region = 0);
+  void add(DevicePointer start, std::size_t bytes, std::size_t capacity, RegionId region = 0);
+
+  struct Use {
+    std::size_t bytes;
+    /// The one that allocated it, and will release it when it ends.
+    RegionId region;
+  };
+  /// Empty if no block in use starts there.
+  std::optional<Use> use_of(DevicePointer start) const;
   /// Makes a block idle. False if no block in use starts there.
   bool retire(DevicePointer start);
+  /// Ends a block's use, but keeps it from the next user: work in flight may still touch it.
+  void quarantine(DevicePointer start);
+  bool has_room_in_quarantine(std::size_t bytes) const {
+    return quarantined_.size() < most_in_quarantine && quarantined_bytes_ + bytes <= idle_limit_;
+  }
+  bool has_quarantined() const { return !quarantined_.empty(); }
+  /// How many blocks have gone into quarantine so far.
+  std::uint64_t quarantine_count() const { return quarantine_count_; }
+  /// Makes the blocks idle that were among the first `count`.
+  void end_quarantine(std::uint64_t count);
   /// Forgets and returns an idle block while there are too many, or with `all`, while there are
   /// any.
   std::optional<DevicePointer> evict(bool all);
@@ -30,19 +54,19 @@ public:
   /// for memory that is not the pool's.
   std::optional<DeviceRange> find(DevicePointer address) const;
   std::uint64_t idle_limit() const { return idle_limit_; }
-  std::uint64_t idle_bytes() const { return idle_bytes_; }
+  std::uint64_t idle_bytes() const { return idle_bytes_ + quarantined_bytes_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
   bool has_region_blocks() const { return region_blocks_ != 0; }
-  bool is_over_limit() const { return idle_bytes_ > idle_limit_; }
+  bool is_over_limit() const { return idle_bytes_ != 0 && idle_bytes() > idle_limit_; }
 
 private:
   struct Block;
   using BySize = std::multimap<std::size_t, Block *>;
   struct Block {
     DevicePointer start;
-    std::size_t bytes; ///< 0 while idle
+    std::size_t bytes; ///< 0 while idle or in quarantine
     std::size_t capacity;
-    bool is_for_region = false;
+    RegionId region = 0;
     std::list<Block>::iterator place;
     BySize::iterator size_entry;   ///< while idle
     BySize::node_type spare_entry; ///< while in use
@@ -52,6 +76,9 @@ private:
     }
   };
 
+  void begin_use(Block &block, std::size_t bytes, RegionId region);
+  void end_use(Block &block);
+  void make_idle(Block &block);
   /// Gives the block that was retired last its place among the idle ones.
   [[gnu::noinline]] void file_parked();
   [[gnu::noinline]] Block *take_filed(std::size_t capacity);
@@ -65,6 +92,10 @@ private:
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;
   std::size_t region_blocks_ = 0;
+  std::size_t rounding_in_use_ = 0;
+  std::deque<Block *> quarantined_; ///< still listed as in use
+  std::uint64_t quarantined_bytes_ = 0;
+  std::uint64_t quarantine_count_ = 0;
   std::list<Block> in_use_;
   std::list<Block> idle_; ///< next to be evicted first
   std::map<DevicePointer, Block *> by_address_;

@@ -58,8 +58,8 @@ Result<> ProgramQueues::close(Queue &queue) {
 Result<QueueHandle> ProgramQueues::handle_of(Queue &queue) {
   const std::scoped_lock lock(mutex_);
   if (!queue.handle) {
-    queue.handle = GANGWAY_TRY(
-        device_.on_backend(Step::launch, [](Backend &backend) { return backend.open_queue(); }));
+    queue.handle = GANGWAY_TRY(device_.on_backend(
+        Step::launch, [](Backend &backend) { return backend.open_program_queue(); }));
     is_in_use_ = true;
   }
   return *queue.handle;
@@ -124,8 +124,16 @@ Result<> ProgramQueues::launch(Queue &queue, Kernel &kernel, const Launch &launc
   if (const std::scoped_lock lock(mutex_); std::ranges::count(queue.kernels, &kernel) == 0)
     queue.kernels.push_back(&kernel);
   return add(queue, Step::launch, {}, [&](Backend &backend, QueueHandle handle) {
-    return backend.queue_launch(handle, kernel.facts.handle, launch.shape,
-                                std::as_bytes(launch.arguments), nullptr);
+    const auto start = [&] {
+      return backend.queue_launch(handle, kernel.facts.handle, launch.shape,
+                                  std::as_bytes(launch.arguments), nullptr);
+    };
+    // The driver takes memory for a kernel's local variables at its launch.
+    Result<> started = start();
+    if (started || started.error().cause != Cause::out_of_memory)
+      return started;
+    Result<> trimmed = device_.trim();
+    return trimmed ? start() : trimmed;
   });
 }
 

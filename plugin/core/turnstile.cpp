@@ -11,6 +11,10 @@ bool disturb_each_other(SharedState one, SharedState other) {
          (one.setting == 0 || one.setting != other.setting);
 }
 
+bool excludes_others(const Turnstile::Entrant &entrant) {
+  return entrant.kernel == nullptr || entrant.runs_alone || entrant.needs_host;
+}
+
 } // namespace
 
 Turnstile::Turnstile(std::size_t capacity, std::uint64_t loan_limit)
@@ -18,10 +22,12 @@ Turnstile::Turnstile(std::size_t capacity, std::uint64_t loan_limit)
 
 /// Also settles where the entrant's scratch memory would come from.
 bool Turnstile::admits(Entrant &entrant) const {
+  if (entrant.needs_host && device_waits_ != 0)
+    return false;
   bool scratch_is_taken = false;
   std::uint64_t loans = entrant.scratch_bytes;
   for (const Entrant *other : inside()) {
-    if (entrant.kernel == nullptr || other->kernel == nullptr ||
+    if (excludes_others(entrant) || excludes_others(*other) ||
         disturb_each_other(entrant.state, other->state))
       return false;
     if (other->borrows)
@@ -33,19 +39,23 @@ bool Turnstile::admits(Entrant &entrant) const {
   return count_ < capacity_ && (!entrant.borrows || (entrant.may_borrow && loans <= loan_limit_));
 }
 
-void Turnstile::wait_for_turn(std::unique_lock<Mutex> &lock, Entrant &entrant) {
+void Turnstile::wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
   announce();
   entrant.had_company = count_ != 0;
   // In order of arrival, or a stream of kernels that suit each other would keep another out.
-  const std::uint64_t number = next_number_++;
-  changed_.wait(lock, [&] { return number == number_served_ && admits(entrant); });
-  if (++number_served_ != next_number_)
-    changed_.notify_all();
+  Waiter self;
+  (first_waiter_ != nullptr ? last_waiter_->next : first_waiter_) = &self;
+  last_waiter_ = &self;
+  self.turn.wait(lock, [&] { return first_waiter_ == &self && admits(entrant); });
+  first_waiter_ = self.next;
+  if (first_waiter_ == nullptr)
+    last_waiter_ = nullptr;
+  wake_first();
 }
 
-void Turnstile::enter(std::unique_lock<Mutex> &lock, Entrant &entrant) {
+void Turnstile::enter(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
   entrant.had_company = entrant.borrows = false;
-  if (count_ != 0 || number_served_ != next_number_) [[unlikely]]
+  if (count_ != 0 || first_waiter_ != nullptr || entrant.needs_host) [[unlikely]]
     wait_for_turn(lock, entrant);
   inside_[count_++] = &entrant;
   entrant.is_inside = true;
@@ -56,8 +66,19 @@ void Turnstile::leave(Entrant &entrant) {
     return;
   if (--count_ != 0) [[unlikely]]
     *std::ranges::find(inside_, &entrant) = inside_[count_];
-  if (number_served_ != next_number_)
-    changed_.notify_all();
+  wake_first();
+}
+
+bool Turnstile::begin_device_wait() {
+  if (std::ranges::any_of(inside(), &Entrant::needs_host))
+    return false;
+  ++device_waits_;
+  return true;
+}
+
+void Turnstile::end_device_wait() {
+  if (--device_waits_ == 0)
+    wake_first();
 }
 
 void Turnstile::announce() {

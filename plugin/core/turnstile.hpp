@@ -1,7 +1,5 @@
 #pragma once
 
-#include "plugin/core/mutex.hpp"
-
 #include <array>
 #include <condition_variable>
 #include <cstdint>
@@ -32,6 +30,12 @@ public:
     SharedState state;
     std::size_t scratch_bytes = 0;
     bool may_borrow = true;
+    /// It may use up what all kernels share, such as the device's heap.
+    bool runs_alone = false;
+    /// Its kernel waits for the host, which may need any lock of the program's to answer. It runs
+    /// alone.
+    bool needs_host = false;
+    bool in_background = false;
 
     /// Another has the device's own scratch memory, so this one must take its from the pool.
     bool borrows = false;
@@ -45,24 +49,39 @@ public:
   Turnstile(std::size_t capacity, std::uint64_t loan_limit);
 
   /// May wait, with the lock released.
-  void enter(std::unique_lock<Mutex> &lock, Entrant &entrant);
+  void enter(std::unique_lock<std::mutex> &lock, Entrant &entrant);
   void leave(Entrant &entrant);
   /// Tells those inside that other work has come.
   void announce();
 
+  /// Brackets a driver call that waits for all running kernels. False, and the call must be left
+  /// out, while one of them needs the host: the caller may hold a lock that the answer needs.
+  bool begin_device_wait();
+  void end_device_wait();
+
   std::span<Entrant *const> inside() const { return {inside_.data(), count_}; }
 
 private:
+  struct Waiter {
+    std::condition_variable turn;
+    Waiter *next = nullptr;
+  };
+
+  void wake_first() const {
+    if (first_waiter_ != nullptr) [[unlikely]]
+      first_waiter_->turn.notify_one();
+  }
   bool admits(Entrant &entrant) const;
-  [[gnu::noinline]] void wait_for_turn(std::unique_lock<Mutex> &lock, Entrant &entrant);
+  [[gnu::noinline]] void wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant);
 
   const std::size_t capacity_;
   const std::uint64_t loan_limit_;
   std::array<Entrant *, most_kernels> inside_{};
   std::size_t count_ = 0;
-  std::uint64_t next_number_ = 0;
-  std::uint64_t number_served_ = 0;
-  std::condition_variable_any changed_;
+  int device_waits_ = 0;
+  /// In order of arrival. Only the first is ever woken, so many threads cost no more than few.
+  Waiter *first_waiter_ = nullptr;
+  Waiter *last_waiter_ = nullptr;
 };
 
 } // namespace gangway

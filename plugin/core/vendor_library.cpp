@@ -5,13 +5,17 @@
 
 namespace gangway {
 
-Labeller VendorLibrary::labeller() const {
-  const Labeller found{
-      reinterpret_cast<decltype(Labeller::data)>(dlsym(handle_, "gangway_private_label_data")),
-      reinterpret_cast<decltype(Labeller::stacks)>(dlsym(handle_, "gangway_private_label_stacks"))};
-  // The program must not find an error from these look-ups.
+void *VendorLibrary::find_if_there(const char *name) const {
+  void *address = dlsym(handle_, name);
+  // The program must not find an error from this look-up.
   dlerror();
-  return found;
+  return address;
+}
+
+Labeller VendorLibrary::labeller() const {
+  return {
+      reinterpret_cast<decltype(Labeller::data)>(find_if_there("gangway_private_label_data")),
+      reinterpret_cast<decltype(Labeller::stacks)>(find_if_there("gangway_private_label_stacks"))};
 }
 
 Result<VendorLibrary> VendorLibrary::open(const char *name, std::string cure) {

@@ -25,12 +25,19 @@ public:
   void bind(Function &function) {
     function.bind(find(function.name()));
   }
+  /// For one that older drivers lack. It then stays as it is.
+  template <class Function>
+  void bind_if_there(Function &function, const char *name) const {
+    if (void *address = find_if_there(name))
+      function.bind(address);
+  }
   /// Fails if any function was missing.
   Result<> check_complete(std::string cure) const;
 
 private:
   explicit VendorLibrary(void *handle) : handle_(handle) {}
   void *find(const char *name);
+  void *find_if_there(const char *name) const;
 
   void *handle_;
   const char *missing_ = nullptr;

@@ -1,6 +1,7 @@
 /// The part of the CUDA driver interface that the plugin uses, written out so that no toolkit is
 /// needed to build. A test compares the lists with the real cuda.h. Versioned names are explicit,
-/// because what a bare name means depends on the header. All are in drivers from CUDA 11.0 on.
+/// because what a bare name means depends on the header. All are in drivers from CUDA 11.0 on,
+/// but for the list of later ones.
 #pragma once
 
 #include <cstddef>
@@ -54,7 +55,10 @@ struct CUDA_MEMCPY3D {
 // clang-format off
 #define GANGWAY_CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
+  X(CUDA_ERROR_INVALID_VALUE, 1) \
   X(CUDA_ERROR_NOT_READY, 600) \
+  X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
+  X(CUDA_ERROR_UNKNOWN, 999) \
   X(CU_COMPUTEMODE_PROHIBITED, 2) \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16) \
@@ -70,7 +74,9 @@ struct CUDA_MEMCPY3D {
   X(CU_EVENT_BLOCKING_SYNC, 1) \
   X(CU_EVENT_DISABLE_TIMING, 2) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
+  X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
+  X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8) \
   X(CU_JIT_ERROR_LOG_BUFFER, 5) \
   X(CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES, 6) \
   X(CU_JIT_OPTIMIZATION_LEVEL, 7) \
@@ -80,6 +86,9 @@ struct CUDA_MEMCPY3D {
   X(CU_MEM_ATTACH_GLOBAL, 1) \
   X(CU_MEMORYTYPE_HOST, 1) \
   X(CU_MEMORYTYPE_DEVICE, 2) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
+  X(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
   X(CU_STREAM_DEFAULT, 0) \
   X(CU_STREAM_NON_BLOCKING, 1)
 
@@ -95,6 +104,9 @@ struct CUDA_MEMCPY3D {
   X(cuDeviceTotalMem_v2, (std::size_t *, CUdevice)) \
   X(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice)) \
   X(cuDevicePrimaryCtxRelease_v2, (CUdevice)) \
+  X(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *)) \
+  X(cuCtxGetDevice, (CUdevice *)) \
+  X(cuCtxSynchronize, ()) \
   X(cuCtxGetCurrent, (CUcontext *)) \
   X(cuCtxSetCurrent, (CUcontext)) \
   X(cuCtxPushCurrent_v2, (CUcontext)) \
@@ -109,6 +121,7 @@ struct CUDA_MEMCPY3D {
   X(cuModuleGetFunction, (CUfunction *, CUmodule, const char *)) \
   X(cuModuleGetGlobal_v2, (CUdeviceptr *, std::size_t *, CUmodule, const char *)) \
   X(cuFuncGetAttribute, (int *, CUenum, CUfunction)) \
+  X(cuFuncSetAttribute, (CUfunction, CUenum, int)) \
   X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **)) \
   X(cuMemAlloc_v2, (CUdeviceptr *, std::size_t)) \
   X(cuMemAllocManaged, (CUdeviceptr *, std::size_t, unsigned)) \
@@ -118,6 +131,8 @@ struct CUDA_MEMCPY3D {
   X(cuMemHostRegister_v2, (void *, std::size_t, unsigned)) \
   X(cuMemHostUnregister, (void *)) \
   X(cuMemGetInfo_v2, (std::size_t *, std::size_t *)) \
+  X(cuPointerGetAttribute, (void *, CUenum, CUdeviceptr)) \
+  X(cuPointerGetAttributes, (unsigned, CUenum *, void **, CUdeviceptr)) \
   X(cuMemcpyDtoH_v2, (void *, CUdeviceptr, std::size_t)) \
   X(cuMemcpyHtoDAsync_v2, (CUdeviceptr, const void *, std::size_t, CUstream)) \
   X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
@@ -132,6 +147,10 @@ struct CUDA_MEMCPY3D {
   X(cuStreamQuery, (CUstream)) \
   X(cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
   X(cuStreamSynchronize, (CUstream))
+
+/// Likewise, for those that came with CUDA 12.
+#define GANGWAY_CUDA_LATER_FUNCTIONS(X) \
+  X(cuCtxGetId, (CUcontext, unsigned long long *))
 // clang-format on
 
 #define GANGWAY_CUDA_CONSTANT(name, value) inline constexpr int name = value;

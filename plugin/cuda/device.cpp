@@ -1,64 +1,62 @@
 #include "plugin/cuda/device.hpp"
 
 #include "plugin/core/recycling.hpp"
+#include "plugin/core/variables.hpp"
+#include "plugin/cuda/context.hpp"
 #include "plugin/cuda/linker.hpp"
 #include "plugin/cuda/stopwatch.hpp"
 
 #include <atomic>
 #include <list>
+#include <map>
 #include <mutex>
 #include <thread>
+#include <utility>
 
 namespace gangway::cuda {
 namespace {
 
-/// The context that we last left current on this thread.
-thread_local CUcontext left_current = nullptr;
+/// A block may have this much shared memory without asking.
+constexpr std::uint32_t usual_shared_bytes = 48 << 10;
+
+/// GCC's plugin works on the legacy default stream, ends a region with cuCtxSynchronize, and frees
+/// every block with cuMemFree, which waits for the context. LLVM's keeps small blocks for itself.
+ImplicitOrder order_under(StockRuntime stock) {
+  if (stock == StockRuntime::libgomp)
+    return {.uses_default_stream = true, .smallest_waiting_release = 0};
+  std::size_t largest_kept = 8 << 10;
+  // LLVM's runtime also ignores a value that it can't read.
+  std::ignore =
+      read_variable("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", largest_kept, text::parse_size);
+  // Its padding for alignment counts too.
+  constexpr std::size_t padding = 16;
+  return {.smallest_waiting_release = largest_kept - std::min(largest_kept, padding)};
+}
 
 class CudaDevice final : public Backend {
 public:
-  CudaDevice(const Library &library, CUdevice device, CUcontext context)
-      : library_(library), device_(device), context_(context) {}
+  CudaDevice(const Library &library, CUdevice device, Context context, StockRuntime stock)
+      : library_(library), device_(device), context_(context), order_(order_under(stock)) {}
 
   Result<> open_first_queue() {
-    // Pushed even on a thread with no context: if the device is given up, nothing of it must stay.
-    GANGWAY_TRY(library_.cuCtxPushCurrent_v2(context_));
+    if (order_.uses_default_stream) {
+      first_queue_ = add_queue(nullptr);
+      return {};
+    }
+    // If the device is given up, nothing of it must stay with the thread.
+    const bool must_detach = GANGWAY_TRY(attach(Attachment::temporary));
     Result<QueueHandle> opened = open_queue();
-    Result<> detached = detach();
+    Result<> detached = must_detach ? detach() : Result<>{};
     first_queue_ = GANGWAY_TRY(std::move(opened));
     return detached;
   }
 
-  Result<bool> attach() override {
-    CUcontext current = nullptr;
-    GANGWAY_TRY(library_.cuCtxGetCurrent(&current));
-    if (current == context_) [[likely]]
-      return false;
-    // A thread that had no context keeps ours, which saves two calls at each of its later visits.
-    GANGWAY_TRY(current == nullptr ? library_.cuCtxSetCurrent(context_)
-                                   : library_.cuCtxPushCurrent_v2(context_));
-    if (current == nullptr)
-      left_current = context_;
-    return current != nullptr;
-  }
-
-  Result<> make_current() override {
-    CUcontext current = nullptr;
-    GANGWAY_TRY(library_.cuCtxGetCurrent(&current));
-    if (current == context_ || (current != nullptr && current != left_current))
-      return {};
-    left_current = context_;
-    return library_.cuCtxSetCurrent(context_);
-  }
-
-  NativeHandles native() override { return {&device_, context_}; }
-
-  Result<> detach() override {
-    CUcontext popped = nullptr;
-    return library_.cuCtxPopCurrent_v2(&popped);
-  }
-
-  Result<> close() override { return library_.cuDevicePrimaryCtxRelease_v2(device_); }
+  Result<bool> attach(Attachment attachment) override { return context_.attach(attachment); }
+  Result<> detach() override { return context_.detach(); }
+  Result<> close() override { return context_.close(); }
+  bool is_reset() override { return context_.is_reset(); }
+  ImplicitOrder implicit_order() const override { return order_; }
+  NativeHandles native() override { return {&device_, context_.handle()}; }
 
   Result<ModuleHandle> load(std::span<const std::string_view> texts,
                             const LoadOptions &options) override {
@@ -81,6 +79,15 @@ public:
         library_.cuFuncGetAttribute(&facts.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
     GANGWAY_TRY(library_.cuFuncGetAttribute(&facts.max_threads,
                                             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
+    int shared_bytes = 0;
+    GANGWAY_TRY(
+        library_.cuFuncGetAttribute(&shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
+    facts.shared_bytes = static_cast<std::uint32_t>(shared_bytes);
+    const std::scoped_lock lock(mutex_);
+    const std::uint32_t room =
+        usual_shared_bytes - std::min(usual_shared_bytes, facts.shared_bytes);
+    allowed_shared_bytes_[facts.handle] = room;
+    least_allowed_shared_bytes_ = std::min(least_allowed_shared_bytes_.load(), room);
     return facts;
   }
 
@@ -138,12 +145,10 @@ public:
 
   QueueHandle first_queue() override { return first_queue_; }
 
-  /// The stream is a blocking one, which orders it with the default stream of foreign libraries.
+  /// Beside the default stream, a blocking one would make each copy wait for its kernel. Elsewhere
+  /// it gives an order with what other libraries do on the default stream.
   Result<QueueHandle> open_queue() override {
-    CUstream stream = nullptr;
-    GANGWAY_TRY(library_.cuStreamCreate(&stream, CU_STREAM_DEFAULT));
-    const std::scoped_lock lock(mutex_);
-    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream, stream))};
+    return create_queue(order_.uses_default_stream ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT);
   }
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
@@ -171,6 +176,9 @@ public:
                         std::span<const std::byte> arguments, Attendant *attendant) override {
     if (attendant != nullptr) [[unlikely]]
       native(queue).attendant = attendant;
+    if (shape.shared_bytes > least_allowed_shared_bytes_.load(std::memory_order_relaxed))
+        [[unlikely]]
+      GANGWAY_TRY(allow_shared_bytes(kernel, shape.shared_bytes));
     const auto launch = [&](void **pointers, void **extra) {
       return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks,
                                      shape.block_rows, shape.block_planes, shape.extent[0],
@@ -199,6 +207,12 @@ public:
     return library_.cuStreamSynchronize(native(queue).stream);
   }
 
+  Result<> wait_for_device(QueueHandle queue) override {
+    if (native(queue).attendant.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+      GANGWAY_TRY(attend(native(queue)));
+    return library_.cuCtxSynchronize();
+  }
+
   /// Whether a stream's wait spins is a setting of the whole context, which is not ours alone.
   Result<> wait_asleep(QueueHandle handle) override {
     Queue &queue = native(handle);
@@ -209,10 +223,34 @@ public:
 
   Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
                                        const std::function<Result<>()> &add_work) override {
-    return stopwatch_.time(native(queue).stream, add_work);
+    Queue &own = native(queue);
+    CUevent start = GANGWAY_TRY(stopwatch_.start(own.stream));
+    GANGWAY_TRY(add_work());
+    if (own.attendant == nullptr)
+      return stopwatch_.stop(own.stream, start);
+    // An event behind a kernel that waits for the host would hold up the host's copies, if their
+    // streams share a hardware queue.
+    stopwatch_.cancel(start);
+    return own.attended_time = std::make_shared<KnownTime>();
   }
 
   Labeller labeller() const override { return library_.labeller; }
+
+  Result<bool> reaches(DeviceRange range) override {
+    // Unlike the call for one attribute, this one is no error for memory that the driver lacks.
+    DeviceRange known;
+    CUenum names[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    void *values[] = {&known.start, &known.size};
+    GANGWAY_TRY(library_.cuPointerGetAttributes(2, names, values, address_of(range.start)));
+    if (known.size == 0 || !known.holds(range.start, range.size))
+      return false;
+    int rights = 0;
+    GANGWAY_TRY(library_.cuPointerGetAttribute(&rights, CU_POINTER_ATTRIBUTE_ACCESS_FLAGS,
+                                               address_of(range.start)));
+    return rights != 0;
+  }
+
+  Result<QueueHandle> open_program_queue() override { return create_queue(CU_STREAM_DEFAULT); }
 
   bool can_run_ahead() const override { return true; }
 
@@ -244,7 +282,12 @@ public:
                                 .height = end.rows_per_plane};
     };
     const CUDA_MEMCPY3D copy{end_of(box.from), end_of(box.to), box.row_bytes, box.rows, box.planes};
-    GANGWAY_TRY(library_.cuMemcpy3D_v2(&copy));
+    Result<> copied = library_.cuMemcpy3D_v2(&copy);
+    // The driver may refuse a pitch that it did not choose itself. If it is the memory that is
+    // wrong, a row will say so.
+    if (!copied && copied.error().code == CUDA_ERROR_INVALID_VALUE)
+      return false;
+    GANGWAY_TRY(std::move(copied));
     // Only a copy to the host has arrived by now.
     if (box.to.is_on_device)
       GANGWAY_TRY(library_.cuStreamSynchronize(nullptr));
@@ -263,7 +306,39 @@ private:
     CUevent event = nullptr;
     /// Of the kernel in it.
     std::atomic<Attendant *> attendant{nullptr};
+    /// Of such a kernel, while work is being timed.
+    std::shared_ptr<KnownTime> attended_time;
   };
+
+  QueueHandle add_queue(CUstream stream) {
+    const std::scoped_lock lock(mutex_);
+    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream, stream))};
+  }
+
+  Result<QueueHandle> create_queue(unsigned flags) {
+    CUstream stream = nullptr;
+    GANGWAY_TRY(library_.cuStreamCreate(&stream, flags));
+    return add_queue(stream);
+  }
+
+  [[gnu::noinline]] Result<> allow_shared_bytes(KernelHandle kernel, std::uint32_t bytes) {
+    const std::scoped_lock lock(mutex_);
+    std::uint32_t &allowed = allowed_shared_bytes_[kernel];
+    if (bytes <= allowed)
+      return {};
+    Result<> result = library_.cuFuncSetAttribute(reinterpret_cast<CUfunction>(kernel),
+                                                  CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                                                  static_cast<int>(bytes));
+    if (result) {
+      allowed = bytes;
+    } else if (result.error().code == CUDA_ERROR_INVALID_VALUE) {
+      result.error().detail =
+          "a team of this GPU has no room for " + text::format_size(bytes) + " of shared memory";
+      result.error().cure =
+          "ask for less in `ompx_dyn_cgroup_mem` or LIBOMPTARGET_SHARED_MEMORY_SIZE";
+    }
+    return result;
+  }
 
   Result<CUevent> mark_end(Queue &queue) {
     if (const std::scoped_lock lock(mutex_); queue.event == nullptr) {
@@ -281,7 +356,10 @@ private:
       if (attendant == nullptr || !GANGWAY_TRY(attendant->poll()))
         std::this_thread::yield();
     queue.attendant = nullptr;
-    return {};
+    if (const std::shared_ptr<KnownTime> time = std::exchange(queue.attended_time, nullptr))
+      time->span.end = TimeSpan::Clock::now();
+    // A query is not among the calls that bring out what the kernel has printed.
+    return library_.cuStreamSynchronize(queue.stream);
   }
 
   static Queue &native(QueueHandle queue) { return *reinterpret_cast<Queue *>(queue); }
@@ -295,22 +373,26 @@ private:
 
   const Library &library_;
   CUdevice device_;
-  CUcontext context_;
+  const Context context_;
+  const ImplicitOrder order_;
   QueueHandle first_queue_{};
   std::mutex mutex_;
   std::list<Queue> queues_;
+  /// The dynamic shared memory that each kernel may be launched with.
+  std::map<KernelHandle, std::uint32_t> allowed_shared_bytes_;
+  std::atomic<std::uint32_t> least_allowed_shared_bytes_{usual_shared_bytes};
   std::atomic<bool> has_set_heap_{false};
   Stopwatch stopwatch_{library_};
 };
 
 } // namespace
 
-Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal, StockRuntime) {
+Result<std::unique_ptr<Backend>> open_device(const Library &library, int ordinal,
+                                             StockRuntime stock) {
   CUdevice handle = 0;
   GANGWAY_TRY(library.cuDeviceGet(&handle, ordinal));
-  CUcontext context = nullptr;
-  GANGWAY_TRY(library.cuDevicePrimaryCtxRetain(&context, handle));
-  auto device = std::make_unique<CudaDevice>(library, handle, context);
+  auto device = std::make_unique<CudaDevice>(
+      library, handle, GANGWAY_TRY(Context::open(library, handle, stock)), stock);
   if (Result<> created = device->open_first_queue(); !created) {
     // The first failure is the one to report.
     [[maybe_unused]] const Result<> closed = device->close();

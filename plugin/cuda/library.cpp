@@ -29,6 +29,9 @@ Result<> Library::open() {
 #define GANGWAY_CUDA_BIND(name, parameters) file.bind(name);
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_BIND)
 #undef GANGWAY_CUDA_BIND
+  file.bind_if_there(cuCtxGetId, cuCtxGetId.name());
+  // The first version gives every MIG instance its card's id.
+  file.bind_if_there(cuDeviceGetUuid, "cuDeviceGetUuid_v2");
   return file.check_complete("install a driver for CUDA 11.0 or later");
 }
 

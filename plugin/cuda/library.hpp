@@ -15,6 +15,7 @@ public:
   explicit Function(const char *name) : name_(name) {}
 
   const char *name() const { return name_; }
+  bool is_bound() const { return address_ != nullptr; }
   void bind(void *address) { address_ = reinterpret_cast<CUresult (*)(Parameters...)>(address); }
 
   [[nodiscard]] Result<> operator()(Parameters... arguments) const {
@@ -56,6 +57,7 @@ struct Library {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's name
 #define GANGWAY_CUDA_MEMBER(name, parameters) Function<CUresult parameters> name{#name};
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_MEMBER)
+  GANGWAY_CUDA_LATER_FUNCTIONS(GANGWAY_CUDA_MEMBER)
 #undef GANGWAY_CUDA_MEMBER
 };
 

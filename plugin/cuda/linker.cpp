@@ -40,8 +40,13 @@ Result<std::string> link(const Library &library, std::span<const std::string_vie
   CUlinkState state = nullptr;
   GANGWAY_TRY(library.cuLinkCreate_v2(keys.size(), keys.data(), values.data(), &state));
   Result<std::string> image = add_and_complete(library, state, texts);
-  if (!image && log.front() != '\0')
-    image.error().detail = std::string("the driver's log: ") + log.data();
+  if (!image && log.front() != '\0') {
+    Failure &failure = image.error();
+    failure.detail = std::string("the driver's log: ") + log.data();
+    // The compiler has run and found fault with the code, though this code would blame the machine.
+    if (failure.code == CUDA_ERROR_UNKNOWN)
+      failure.cause = Cause::wrong_image;
+  }
   if (Result<> destroyed = library.cuLinkDestroy(state); image && !destroyed)
     return std::unexpected(std::move(destroyed.error()));
   return image;

@@ -44,12 +44,18 @@ Result<> Stopwatch::set_anchor() {
   return {};
 }
 
-Result<std::shared_ptr<Timer>> Stopwatch::time(CUstream stream,
-                                               const std::function<Result<>()> &add_work) {
+Result<CUevent> Stopwatch::start(CUstream stream) {
   GANGWAY_TRY(set_anchor());
-  CUevent start = GANGWAY_TRY(record(stream));
-  GANGWAY_TRY(add_work());
+  return record(stream);
+}
+
+Result<std::shared_ptr<Timer>> Stopwatch::stop(CUstream stream, CUevent start) {
   return std::make_shared<Lap>(*this, start, GANGWAY_TRY(record(stream)));
+}
+
+void Stopwatch::cancel(CUevent start) {
+  const std::scoped_lock lock(mutex_);
+  idle_.push_back(start);
 }
 
 Result<TimeSpan::Clock::duration> Stopwatch::between(CUevent first, CUevent second) const {

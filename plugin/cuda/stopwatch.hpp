@@ -3,7 +3,6 @@
 #include "plugin/core/timing.hpp"
 #include "plugin/cuda/library.hpp"
 
-#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -16,7 +15,10 @@ class Stopwatch {
 public:
   explicit Stopwatch(const Library &library) : library_(library) {}
 
-  Result<std::shared_ptr<Timer>> time(CUstream stream, const std::function<Result<>()> &add_work);
+  /// Call before the work is queued, and then either `stop` or `cancel`.
+  Result<CUevent> start(CUstream stream);
+  Result<std::shared_ptr<Timer>> stop(CUstream stream, CUevent start);
+  void cancel(CUevent start);
 
 private:
   class Lap;

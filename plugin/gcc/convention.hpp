@@ -54,6 +54,8 @@ struct LoadedImage {
   /// does.
   std::vector<std::uint64_t> callers;
   std::unique_ptr<Mailbox> mailbox;
+  /// For NVIDIA: its regions may call `malloc`.
+  bool uses_heap = false;
   std::deque<Region> regions;
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.

@@ -70,7 +70,13 @@ public:
     Slot &slot = devices_[device];
     if (slot.facts().reaches_host_memory)
       return true;
-    if (slot.is_open() && slot.device().holds(on_device(memory), bytes))
+    bool is_reached = false;
+    if (slot.is_open())
+      devices_.perform_or_end(slot, [&](Slot &own) -> Result<> {
+        is_reached = GANGWAY_TRY(own.device().reaches({on_device(memory), bytes}));
+        return {};
+      });
+    if (is_reached)
       return true;
     const std::scoped_lock lock(mutex_);
     const auto after = blocks_.upper_bound(on_device(memory));

@@ -1,6 +1,7 @@
 // GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
 #include "plugin/core/report.hpp"
 #include "plugin/gcc/function_tables.hpp"
+#include "plugin/gcc/heap_use.hpp"
 #include "plugin/gcc/suitability.hpp"
 
 #include <fmt/format.h>
@@ -19,6 +20,8 @@ constexpr std::size_t stack_bytes = 128 << 10;
 constexpr std::uint32_t default_threads = 8;
 /// The device code keeps each warp's stack pointer in an array of this length.
 constexpr std::uint32_t most_threads = 32;
+/// The kernel's own shared variables count towards it.
+constexpr std::uint32_t block_shared_bytes = 48 << 10;
 
 /// What mkoffload writes.
 struct Descriptor {
@@ -87,6 +90,9 @@ public:
       return module;
     }));
 
+    // The heap is the context's. GCC's plugin runs one kernel at a time, so each has all of it.
+    image.uses_heap = may_use_heap(texts);
+
     const auto find_kernel = [&](Kernel &kernel, const char *name) -> Result<> {
       kernel.name = name;
       kernel.facts = GANGWAY_TRY(
@@ -105,9 +111,11 @@ public:
     for (const Descriptor::Function &function :
          std::span(descriptor.functions, descriptor.function_count)) {
       Region &region = image.regions.emplace_back();
-      region.shared_bytes = image.layout() >= 3 ? tuning.low_latency_bytes : 0;
       region.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
       GANGWAY_TRY(find_kernel(region.kernel, function.name));
+      if (image.layout() >= 3)
+        region.shared_bytes = std::min(tuning.low_latency_bytes,
+                                       block_shared_bytes - region.kernel.facts.shared_bytes);
       region.usual_shape = fullest_shape(region, default_threads);
     }
     for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
@@ -184,6 +192,7 @@ public:
                           .shared_state = request.stored_in(*region.image, shape.blocks, threads),
                           .in_background = request.in_background,
                           .needs_copies = region.image->mailbox != nullptr,
+                          .runs_alone = region.image->uses_heap,
                           .stacks = stacks ? &*stacks : nullptr});
       if (result || result.error().verdict != Verdict::retry) [[likely]]
         return result;
@@ -266,6 +275,7 @@ private:
   }
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
+  /// That counts the registers, and the warps and blocks that the largest multiprocessors hold.
   LaunchShape fullest_shape(const Region &region, std::intptr_t wanted_threads) const {
     const KernelFacts &kernel = region.kernel.facts;
     const DeviceFacts &device = device_.facts();
@@ -274,8 +284,9 @@ private:
     const std::intptr_t threads = std::min(wanted_threads, most);
     const int block_registers =
         static_cast<int>(threads * warp_size) * std::max(kernel.registers, 1);
-    const std::intptr_t resident =
-        std::max(device.registers_per_multiprocessor / block_registers * device.multiprocessors, 1);
+    const int each = std::min({device.registers_per_multiprocessor / block_registers,
+                               static_cast<int>(64 / threads), 32});
+    const std::intptr_t resident = std::max(each * device.multiprocessors, 1);
     return {static_cast<std::uint32_t>(resident),
             {warp_size, static_cast<std::uint32_t>(threads), 1},
             region.shared_bytes};

@@ -145,7 +145,7 @@ Result<const LoadedImage *> Slot::load(unsigned version, const void *descriptor,
 }
 
 Result<> Slot::run_destructors(LoadedImage &image) {
-  if (image.destructors != nullptr)
+  if (image.destructors != nullptr && device_->can_run_destructors())
     GANGWAY_TRY(convention_->run_alone(image, *image.destructors));
   image.destructors.reset();
   return {};
@@ -174,10 +174,8 @@ Result<> Slot::close(bool gives_back_memory) {
     fate_ = has_variables || device_->holds_blocks() ? Fate::closed_with_data : Fate::closed_empty;
   }
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
-  // Destructors would wait for a kernel that is still running, which may never end.
-  if (!device_->has_kernel_inside())
-    for (LoadedImage &image : std::views::reverse(images_))
-      GANGWAY_TRY(run_destructors(image));
+  for (LoadedImage &image : std::views::reverse(images_))
+    GANGWAY_TRY(run_destructors(image));
   delist_open_device(*device_);
   // After `acc_shutdown` the process goes on, and another library may keep the context alive.
   if (gives_back_memory && has_unloaded_ && images_.empty())

@@ -9,11 +9,17 @@ Result<NvptxTuning> NvptxTuning::read() {
   GANGWAY_TRY(
       read_variable("GOMP_NVPTX_JIT", tuning.load.optimisation_level, [](const char *value) {
         constexpr std::string_view levels[] = {"-o0", "-o1", "-o2", "-o3", "-o4"};
-        const auto level = text::parse_choice(value, levels);
+        // It is a list, in which the last counts.
+        decltype(text::parse_choice(value, levels)) level = std::unexpected("");
+        for (const std::string_view word : text::split(value, ' '))
+          if (!word.empty() && !(level = text::parse_choice(word, levels)))
+            break;
         return level ? level : std::unexpected("expected -O0 to -O4");
       }));
   GANGWAY_TRY(read_variable("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE",
                             tuning.load.thread_stack_bytes, text::parse_size));
+  if (tuning.load.thread_stack_bytes == 0)
+    tuning.load.thread_stack_bytes.reset();
   GANGWAY_TRY(read_variable("GOMP_NVPTX_LOWLAT_POOL", tuning.low_latency_bytes,
                             text::size_between(0, 48 << 10)));
   return tuning;

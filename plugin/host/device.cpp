@@ -17,8 +17,6 @@ std::unexpected<Failure> no_device_code() {
 
 class HostDevice final : public Backend {
 public:
-  Result<bool> attach() override { return false; }
-  Result<> detach() override { return {}; }
   Result<> close() override { return {}; }
   bool is_gpu() const override { return false; }
   QueueHandle first_queue() override { return {}; }

@@ -58,7 +58,7 @@ public:
     return handle_of(queue);
   }
 
-  Result<bool> attach() override {
+  Result<bool> attach(Attachment) override {
     GANGWAY_TRY(check_process());
     return false;
   }

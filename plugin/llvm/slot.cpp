@@ -210,8 +210,7 @@ void Slot::check_reach() {
 Result<> Slot::destroy(LoadedImage &image) {
   if (std::exchange(image.is_destroyed, true))
     return {};
-  // At exit, a kernel that is still running may use the objects, and may never end.
-  if (closing::has_begun() && device_->has_kernel_inside())
+  if (!device_->can_run_destructors())
     return {};
   GANGWAY_TRY(run_entries(image, Entry::destructor));
   return convention_->run_destructors(image);

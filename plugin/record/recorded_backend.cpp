@@ -41,7 +41,7 @@ public:
     give_up_pending();
   }
 
-  Result<bool> attach() override { return inner_->attach(); }
+  Result<bool> attach(Attachment kind) override { return inner_->attach(kind); }
   Result<> detach() override { return inner_->detach(); }
   Result<> close() override { return inner_->close(); }
   Result<> unload(ModuleHandle module) override { return inner_->unload(module); }
@@ -71,7 +71,10 @@ public:
   NativeHandles native() override { return inner_->native(); }
   void *native_queue(QueueHandle queue) override { return inner_->native_queue(queue); }
   void adopt(QueueHandle queue, void *native) override { inner_->adopt(queue, native); }
-  Result<> make_current() override { return inner_->make_current(); }
+  bool is_reset() override { return inner_->is_reset(); }
+  ImplicitOrder implicit_order() const override { return inner_->implicit_order(); }
+  Result<bool> reaches(DeviceRange range) override { return inner_->reaches(range); }
+  Result<QueueHandle> open_program_queue() override { return inner_->open_program_queue(); }
   Labeller labeller() const override { return inner_->labeller(); }
 
   Result<ModuleHandle> load(std::span<const std::string_view> texts,
@@ -175,6 +178,9 @@ public:
   Result<> wait(QueueHandle queue) override { return wait_with(queue, &Backend::wait); }
   Result<> wait_asleep(QueueHandle queue) override {
     return wait_with(queue, &Backend::wait_asleep);
+  }
+  Result<> wait_for_device(QueueHandle queue) override {
+    return wait_with(queue, &Backend::wait_for_device);
   }
   Result<> wait_for_anyones(QueueHandle queue) override {
     return wait_with(queue, &Backend::wait_for_anyones);

@@ -139,6 +139,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 82) \
   X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
@@ -161,6 +162,8 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
+  X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
   X(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
   X(CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE, 3) \
   X(CU_STREAM_DEFAULT, 0) \
@@ -195,6 +198,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuCtxPushCurrent_v2, (CUcontext handle)) \
   X(cuCtxPopCurrent_v2, (CUcontext *handle)) \
   X(cuCtxGetDevice, (CUdevice *device)) \
+  X(cuCtxGetId, (CUcontext handle, unsigned long long *id)) \
   X(cuCtxSynchronize, ()) \
   X(cuCtxGetLimit, (std::size_t *value, CUenum limit)) \
   X(cuCtxSetLimit, (CUenum limit, std::size_t value)) \
@@ -216,6 +220,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemAlloc_v2, (CUdeviceptr *address, std::size_t bytes)) \
   X(cuMemAllocManaged, (CUdeviceptr *address, std::size_t bytes, unsigned flags)) \
   X(cuPointerGetAttribute, (void *value, CUenum attribute, CUdeviceptr address)) \
+  X(cuPointerGetAttributes, (unsigned count, CUenum *attributes, void **values, CUdeviceptr address)) \
   X(cuMemFree_v2, (CUdeviceptr address)) \
   X(cuMemAllocAsync, (CUdeviceptr *address, std::size_t bytes, CUstream stream)) \
   X(cuMemFreeAsync, (CUdeviceptr address, CUstream stream)) \
@@ -266,5 +271,7 @@ inline constexpr std::size_t launch_buffer_size = 2;
 
 /// The handle that names the legacy default stream explicitly (CU_STREAM_LEGACY).
 inline constexpr std::size_t legacy_stream_handle = 1;
+/// The calling thread's own default stream (CU_STREAM_PER_THREAD).
+inline constexpr std::size_t per_thread_stream_handle = 2;
 
 } // namespace gangway::simulator::cuda

@@ -144,14 +144,16 @@ std::shared_ptr<Context> Call::context() {
 }
 
 Stream Call::stream(CUstream handle) {
-  if (reinterpret_cast<std::size_t>(handle) > legacy_stream_handle) {
+  if (reinterpret_cast<std::size_t>(handle) > per_thread_stream_handle) {
     // A reset destroys the streams too, and the context says so more clearly.
     if (!context_stack().empty())
       any_context();
     return driver.streams.at(handle);
   }
   const std::shared_ptr<Context> current = any_context();
-  return {current, current->legacy_queue()};
+  return {current, reinterpret_cast<std::size_t>(handle) == per_thread_stream_handle
+                       ? current->this_threads_queue()
+                       : current->legacy_queue()};
 }
 
 void Call::count_as_wait() {

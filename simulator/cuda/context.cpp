@@ -2,7 +2,9 @@
 
 #include "simulator/engine/note.hpp"
 
+#include <algorithm>
 #include <cstdio>
+#include <utility>
 
 namespace gangway::simulator::cuda {
 
@@ -10,7 +12,25 @@ std::shared_ptr<Queue> Context::create_queue(bool blocking) {
   // A destroyed stream's work still runs, and others still follow it.
   queues_.remove_if(
       [&](const auto &queue) { return queue->destroyed && scheduler_.finished(queue->last); });
-  return queues_.emplace_back(std::make_shared<Queue>(blocking));
+  return queues_.emplace_back(
+      std::make_shared<Queue>(blocking, ++queues_made_ % hardware_queues_.size()));
+}
+
+std::shared_ptr<Queue> Context::this_threads_queue() {
+  std::shared_ptr<Queue> &queue = per_thread_queues_[std::this_thread::get_id()];
+  if (queue == nullptr)
+    queue = create_queue(true);
+  return queue;
+}
+
+void Context::take_place_in_hardware(const Queue &queue, std::vector<Ticket> &after) {
+  HardwareQueue &hardware = hardware_queues_[queue.hardware_queue];
+  const auto is_finished = [&](const Ticket &ticket) { return scheduler_.finished(ticket); };
+  // As one operation, or the lists would grow with each change of stream.
+  if (std::exchange(hardware.last_stream, &queue) != &queue &&
+      !std::ranges::all_of(hardware.last_waits_for, is_finished))
+    after.push_back(scheduler_.submit(hardware.last_waits_for, [] { return true; }));
+  hardware.last_waits_for = after;
 }
 
 std::vector<Ticket> Context::predecessors(const Queue &queue) {
@@ -37,6 +57,7 @@ Ticket Context::enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_a
                         Scheduler::Kind kind) {
   std::vector<Ticket> after = predecessors(queue);
   after.push_back(also_after);
+  take_place_in_hardware(queue, after);
   queue.last = scheduler_.submit(
       after,
       [self = shared_from_this(), step = std::move(step)] {

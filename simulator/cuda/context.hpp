@@ -6,12 +6,17 @@
 
 #include <atomic>
 #include <list>
+#include <thread>
 
 namespace gangway::simulator::cuda {
+
+/// A new context has this much local memory for each thread.
+inline constexpr std::uint64_t default_stack_bytes = 1024;
 
 /// One queue of work. Guarded by the driver's lock.
 struct Queue {
   bool blocking = true;
+  std::size_t hardware_queue = 0;
   bool destroyed = false;
   Ticket last;
 };
@@ -21,16 +26,20 @@ struct Queue {
 /// the driver's lock; the rest is also used by running work, and is thread-safe.
 class Context final : public ptx::Services, public std::enable_shared_from_this<Context> {
 public:
-  Context(CUdevice ordinal, AddressSpace &memory, Scheduler &scheduler)
-      : device(ordinal), memory_(memory), scheduler_(scheduler) {}
+  Context(CUdevice ordinal, unsigned long long number, unsigned hardware_queues,
+          AddressSpace &memory, Scheduler &scheduler)
+      : device(ordinal), id(number), memory_(memory), scheduler_(scheduler),
+        hardware_queues_(hardware_queues) {}
 
   const CUdevice device;
+  const unsigned long long id;
   bool destroyed = false;
   std::uint64_t allocated_bytes = 0;
-  /// The last copy or fill that was asked for without a stream. It may outlast its call.
-  Ticket last_plain_transfer;
+  /// Asynchronous copies to pageable memory that may be unfinished.
+  std::vector<Ticket> pageable_downloads;
 
   std::shared_ptr<Queue> legacy_queue() const { return legacy_; }
+  std::shared_ptr<Queue> this_threads_queue();
   std::shared_ptr<Queue> create_queue(bool blocking);
   /// What new work in this queue must follow.
   std::vector<Ticket> predecessors(const Queue &queue);
@@ -55,13 +64,26 @@ public:
   bool release(std::uint64_t address) override;
 
 private:
+  /// Streams share these. Work starts in the order of submission, so a piece that waits for
+  /// something holds up the other streams' work behind it. One that is running does not.
+  struct HardwareQueue {
+    const Queue *last_stream = nullptr;
+    std::vector<Ticket> last_waits_for;
+  };
+
+  /// Adds to `after` what holds up the queue's hardware queue.
+  void take_place_in_hardware(const Queue &queue, std::vector<Ticket> &after);
+
   AddressSpace &memory_;
   Scheduler &scheduler_;
   std::shared_ptr<Queue> legacy_ = std::make_shared<Queue>();
   std::list<std::shared_ptr<Queue>> queues_;
+  std::map<std::thread::id, std::shared_ptr<Queue>> per_thread_queues_;
+  std::vector<HardwareQueue> hardware_queues_;
+  std::size_t queues_made_ = 0;
   std::atomic<CUresult> error_{CUDA_SUCCESS};
   std::mutex mutex_;
-  std::array<std::size_t, 3> limits_{1024, 1 << 20, 8 << 20};
+  std::array<std::size_t, 3> limits_{default_stack_bytes, 1 << 20, 8 << 20};
   std::array<bool, 3> limit_in_use_{};
   std::uint64_t heap_bytes_ = 0;
   std::string output_;

@@ -8,7 +8,8 @@ namespace {
 
 std::shared_ptr<Context> create(Driver &driver, CUdevice ordinal) {
   require(!driver.device(ordinal).prohibited, CUDA_ERROR_UNKNOWN);
-  return std::make_shared<Context>(ordinal, driver.memory, driver.scheduler);
+  return std::make_shared<Context>(ordinal, ++driver.contexts_made, driver.hardware_queues,
+                                   driver.memory, driver.scheduler);
 }
 
 /// Work that has not run by now never does.
@@ -153,6 +154,16 @@ CUresult cuCtxGetDevice(CUdevice *device) {
   });
 }
 
+CUresult cuCtxGetId(CUcontext handle, unsigned long long *id) {
+  return serve(Entry::cuCtxGetId, [&](Call &call) {
+    const std::shared_ptr<Context> context =
+        handle != nullptr ? call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT)
+                          : call.any_context();
+    require(!context->destroyed, CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    out(id) = context->id;
+  });
+}
+
 CUresult cuCtxSynchronize() {
   return serve(Entry::cuCtxSynchronize, [&](Call &call) {
     const std::shared_ptr<Context> context = call.any_context();
@@ -170,7 +181,10 @@ CUresult cuCtxGetLimit(std::size_t *value, CUenum limit) {
 CUresult cuCtxSetLimit(CUenum limit, std::size_t value) {
   return serve(Entry::cuCtxSetLimit, [&](Call &call) {
     require_known_limit(limit);
-    require(call.context()->set_limit(limit, value));
+    if (limit == CU_LIMIT_STACK_SIZE)
+      call.driver.resize_stacks(*call.context(), value);
+    else
+      require(call.context()->set_limit(limit, value));
   });
 }
 

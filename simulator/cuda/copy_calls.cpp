@@ -65,6 +65,14 @@ Ticket enqueue_copy(Call &call, const Stream &stream, const End &to, const End &
   });
 }
 
+/// The pageable source is read now.
+void enqueue_staged(Call &call, const Stream &stream, const End &to, const End &from,
+                    std::size_t bytes) {
+  const auto *source = reinterpret_cast<const std::byte *>(from.address);
+  const auto staged = std::make_shared<std::vector<std::byte>>(source, source + bytes);
+  enqueue_copy(call, stream, to, {reinterpret_cast<std::uint64_t>(staged->data())}, bytes, staged);
+}
+
 /// A copy without a stream argument.
 void copy_in_order(Call &call, const End &to, const End &from, std::size_t bytes) {
   const Stream stream = call.stream(nullptr);
@@ -72,26 +80,32 @@ void copy_in_order(Call &call, const End &to, const End &from, std::size_t bytes
   if (to.on_device() && !from.range) {
     // The source may be reused on return, but the bytes need not have arrived.
     call.wait(context, context.predecessors(*stream.queue));
-    const auto *source = reinterpret_cast<const std::byte *>(from.address);
-    const auto staged = std::make_shared<std::vector<std::byte>>(source, source + bytes);
-    context.last_plain_transfer = enqueue_copy(
-        call, stream, to, {reinterpret_cast<std::uint64_t>(staged->data())}, bytes, staged);
+    enqueue_staged(call, stream, to, from, bytes);
     return;
   }
   const Ticket ticket = enqueue_copy(call, stream, to, from, bytes);
   if (!to.on_device() || !from.on_device())
     call.wait(context, {ticket});
-  else
-    context.last_plain_transfer = ticket;
 }
 
 /// A pageable buffer is read or written only when the copy runs, since nothing else is promised.
+/// The exception is a small source, which real drivers take along with the command: GCC's OpenACC
+/// code passes temporaries that way.
 void copy_in_stream(Call &call, CUstream handle, const End &to, const End &from,
                     std::size_t bytes) {
   constexpr std::size_t staged_by_real_drivers = 64 << 10;
   if (!to.range || (!from.range && bytes > staged_by_real_drivers))
     call.count_as_wait();
-  enqueue_copy(call, call.stream(handle), to, from, bytes);
+  const Stream stream = call.stream(handle);
+  // A real driver would have finished these by now, and the source may be what they write.
+  std::vector<Ticket> &downloads = stream.context->pageable_downloads;
+  if (!from.range || !to.range)
+    std::erase_if(downloads,
+                  [&](const Ticket &one) { return call.driver.scheduler.finished(one); });
+  if (!from.range && bytes <= staged_by_real_drivers && downloads.empty())
+    enqueue_staged(call, stream, to, from, bytes);
+  else if (const Ticket ticket = enqueue_copy(call, stream, to, from, bytes); !to.range)
+    downloads.push_back(ticket);
 }
 
 /// Checks the context, and makes a copy of nothing succeed whatever its addresses. A stream brings
@@ -119,8 +133,6 @@ void fill(Call &call, CUstream handle, CUdeviceptr address, unsigned char value,
       });
   if (is_plain && !to.on_device())
     call.wait(context, {ticket});
-  else if (is_plain)
-    context.last_plain_transfer = ticket;
 }
 
 End row_of(Call &call, const CopyEnd3D &end, std::size_t row, std::size_t plane,
@@ -134,12 +146,18 @@ End row_of(Call &call, const CopyEnd3D &end, std::size_t row, std::size_t plane,
                 end.memory_type == CU_MEMORYTYPE_DEVICE ? Side::device : Side::either);
 }
 
-void copy_box(Call &call, const CUDA_MEMCPY3D &copy) {
+void copy_box(Call &call, const CUDA_MEMCPY3D &copy, bool takes_any_pitch) {
   call.context();
   const std::size_t bytes = copy.width_bytes;
   if (bytes == 0)
     return;
   require(copy.height * copy.depth <= 1 || (bytes <= copy.from.pitch && bytes <= copy.to.pitch));
+  // cuda.h says that a copy within the device may fail for pitches that cuMemAllocPitch would not
+  // have chosen.
+  constexpr std::size_t pitch_alignment = 4;
+  require(takes_any_pitch || copy.from.memory_type != CU_MEMORYTYPE_DEVICE ||
+          copy.to.memory_type != CU_MEMORYTYPE_DEVICE ||
+          (copy.from.pitch | copy.to.pitch) % pitch_alignment == 0);
   // Every row is checked before any is copied.
   std::vector<std::pair<End, End>> rows;
   for (std::size_t plane = 0; plane < copy.depth; ++plane)
@@ -150,7 +168,7 @@ void copy_box(Call &call, const CUDA_MEMCPY3D &copy) {
     copy_in_order(call, to, from, bytes);
 }
 
-void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy) {
+void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
   require(copy != nullptr);
   const auto widen = [](const CopyEnd2D &end) {
     return CopyEnd3D{.x_bytes = end.x_bytes,
@@ -160,7 +178,8 @@ void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy) {
                      .device = end.device,
                      .pitch = end.pitch};
   };
-  copy_box(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1});
+  copy_box(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1},
+           takes_any_pitch);
 }
 
 } // namespace
@@ -228,15 +247,16 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_rectangle(call, copy); });
+  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_rectangle(call, copy, false); });
 }
 
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2DUnaligned_v2, [&](Call &call) { copy_rectangle(call, copy); });
+  return serve(Entry::cuMemcpy2DUnaligned_v2,
+               [&](Call &call) { copy_rectangle(call, copy, true); });
 }
 
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) {
-  return serve(Entry::cuMemcpy3D_v2, [&](Call &call) { copy_box(call, out(copy)); });
+  return serve(Entry::cuMemcpy3D_v2, [&](Call &call) { copy_box(call, out(copy), true); });
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, std::size_t bytes) {

@@ -31,24 +31,33 @@ std::string uuid_text(int physical_index) {
   return text;
 }
 
-/// CUDA_VISIBLE_DEVICES lists indices or the starts of UUIDs, and ends at the first bad entry.
-std::vector<int> visible_devices(int count) {
+struct Visible {
+  std::vector<int> indices;
+  bool is_mig = false;
+};
+
+/// CUDA_VISIBLE_DEVICES lists indices or the starts of UUIDs, and ends at the first bad entry. With
+/// `MIG-` for `GPU-`, a device stands for a MIG instance, and a process gets only one of those.
+Visible visible_devices(int count) {
   const char *list = std::getenv("CUDA_VISIBLE_DEVICES");
   std::vector<int> visible;
   for (int index = 0; list == nullptr && index < count; ++index)
     visible.push_back(index);
   for (const std::string_view item : text::split(list != nullptr ? list : "", ',')) {
+    const bool is_mig = item.starts_with("MIG-");
     std::vector<int> matches;
     for (int index = 0; index < count; ++index)
-      if (item == std::to_string(index) ||
-          (item.starts_with("GPU-") && uuid_text(index).starts_with(item)))
+      if (item == std::to_string(index) || ((is_mig || item.starts_with("GPU-")) &&
+                                            uuid_text(index).substr(3).starts_with(item.substr(3))))
         matches.push_back(index);
     if (matches.size() != 1)
       break;
+    if (is_mig)
+      return {matches, true};
     require(std::ranges::count(visible, matches[0]) == 0, CUDA_ERROR_INVALID_DEVICE);
     visible.push_back(matches[0]);
   }
-  return visible;
+  return {visible};
 }
 
 int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
@@ -63,12 +72,14 @@ int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
   case CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z:
     return static_cast<int>(max_grid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X]);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return max_shared_bytes;
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+    return max_opt_in_shared_bytes(device.architecture);
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return registers_per_multiprocessor;
   case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1'000'000;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return multiprocessors;
-  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return 2048;
+  case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return threads_per_multiprocessor;
   case CU_DEVICE_ATTRIBUTE_GPU_OVERLAP:
   case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
@@ -103,10 +114,13 @@ CUresult cuInit(unsigned flags) {
     const auto entry_for = [](const auto &list, std::size_t index) {
       return list[std::min(index, list.size() - 1)];
     };
-    for (const int index : visible_devices(driver.settings.devices))
+    const Visible visible = visible_devices(driver.settings.devices);
+    for (const int index : visible.indices)
       driver.devices.push_back({index, entry_for(driver.settings.architectures.cuda, index),
-                                entry_for(driver.settings.prohibited, index)});
+                                entry_for(driver.settings.prohibited, index), visible.is_mig});
     require(!driver.devices.empty(), CUDA_ERROR_NO_DEVICE);
+    if (const char *queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
+      driver.hardware_queues = text::parse_number(queues, 1, 32).value_or(driver.hardware_queues);
     watch_process();
     driver.initialized = true;
   });
@@ -159,9 +173,13 @@ CUresult cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device) {
                [&](Call &call) { out(uuid) = uuid_of(call.driver.device(device).physical_index); });
 }
 
-/// GCC's plugin binds the older name too, which has the same signature.
-extern "C" [[gnu::visibility("default"),
-             gnu::alias("cuDeviceGetUuid_v2")]] decltype(cuDeviceGetUuid_v2) cuDeviceGetUuid;
+/// The first version gives a MIG instance the id of its card, which is the first one here.
+extern "C" [[gnu::visibility("default")]] CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
+  return serve(Entry::cuDeviceGetUuid_v2, [&](Call &call) {
+    const Device &state = call.driver.device(device);
+    out(uuid) = uuid_of(state.is_mig_instance ? 0 : state.physical_index);
+  });
+}
 
 CUresult cuDeviceGetAttribute(int *value, CUenum attribute, CUdevice device) {
   return serve(Entry::cuDeviceGetAttribute, [&](Call &call) {

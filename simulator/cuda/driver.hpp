@@ -5,6 +5,7 @@
 #include "simulator/engine/handles.hpp"
 #include "simulator/engine/kernel_check.hpp"
 #include "simulator/engine/settings.hpp"
+#include "simulator/ptx/limits.hpp"
 #include "simulator/ptx/program.hpp"
 
 #include <unordered_map>
@@ -21,6 +22,14 @@ inline constexpr int max_block_threads = 1024;
 inline constexpr ptx::Triple max_block{1024, 1024, 64};
 inline constexpr ptx::Triple max_grid{0x7fffffff, 65535, 65535};
 inline constexpr int max_shared_bytes = 48 << 10;
+inline constexpr int threads_per_multiprocessor = 2048;
+/// An allocation of device memory takes a multiple of this.
+inline constexpr std::uint64_t allocation_granule = 256;
+
+/// What cuFuncSetAttribute can allow a block. Cards from sm_70 on have 64 KiB or more.
+constexpr int max_opt_in_shared_bytes(int architecture) {
+  return architecture >= 70 ? 64 << 10 : max_shared_bytes;
+}
 
 inline void require(bool condition, CUresult code = CUDA_ERROR_INVALID_VALUE) {
   if (!condition)
@@ -34,6 +43,7 @@ struct Device {
   int physical_index = 0;
   int architecture = 0;
   bool prohibited = false;
+  bool is_mig_instance = false;
   CUcontext primary = nullptr;
   unsigned primary_users = 0;
   /// Only kept: they choose how a real driver waits and what it caches.
@@ -65,6 +75,8 @@ struct Kernel {
   ptx::Function *function = nullptr;
   /// What cuFuncSetAttribute has allowed a launch.
   std::optional<std::size_t> max_dynamic_shared_bytes{};
+  /// What each thread needs of local memory. Worked out at the first launch.
+  std::optional<std::size_t> stack_bytes{};
 };
 
 /// The caller's buffer for a compiler's errors, and the option that tells how much was written.
@@ -94,6 +106,18 @@ struct Driver {
   std::uint64_t bytes_free(CUdevice device) const {
     return settings.memory - std::min(settings.memory, bytes_in_use(device));
   }
+  /// Every thread that the device can hold gets a stack, whatever the grid.
+  void resize_stacks(Context &context, std::size_t bytes) const {
+    const auto reserved_for = [](std::uint64_t each) {
+      return (std::max(each, default_stack_bytes) - default_stack_bytes) * multiprocessors *
+             threads_per_multiprocessor;
+    };
+    const std::uint64_t before = reserved_for(context.limit(CU_LIMIT_STACK_SIZE));
+    require(bytes <= ptx::most_local_bytes);
+    require(reserved_for(bytes) <= before + bytes_free(context.device), CUDA_ERROR_OUT_OF_MEMORY);
+    context.allocated_bytes += reserved_for(bytes) - before;
+    context.set_limit(CU_LIMIT_STACK_SIZE, bytes);
+  }
   Device &device(CUdevice ordinal) {
     require(ordinal >= 0 && std::cmp_less(ordinal, devices.size()), CUDA_ERROR_INVALID_DEVICE);
     return devices[ordinal];
@@ -108,6 +132,9 @@ struct Driver {
   std::mutex mutex;
   bool initialized = false;
   std::vector<Device> devices;
+  unsigned long long contexts_made = 0;
+  /// For each context, from CUDA_DEVICE_MAX_CONNECTIONS.
+  unsigned hardware_queues = 8;
   /// Destroyed contexts stay, to be told from handles that never were.
   Handles<CUcontext, std::shared_ptr<Context>> contexts;
   Handles<CUstream, Stream> streams;

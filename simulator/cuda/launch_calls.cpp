@@ -1,5 +1,6 @@
 // Kernels: their limits, and launches.
 #include "simulator/cuda/call.hpp"
+#include "simulator/cuda/stack_size.hpp"
 #include "simulator/engine/skipped_kernel.hpp"
 #include "simulator/ptx/launch.hpp"
 
@@ -139,7 +140,6 @@ void check_shape(const Kernel &kernel, const ptx::LaunchRequest &request) {
     require(request.grid[axis] >= 1 && request.grid[axis] <= max_grid[axis] &&
             request.block[axis] >= 1 && request.block[axis] <= max_block[axis]);
   require(ptx::volume(request.block) <= kernel.function->source->max_threads);
-  require(kernel.function->shared_bytes + request.dynamic_shared_bytes <= max_shared_bytes);
   require(request.dynamic_shared_bytes <= max_dynamic_shared_bytes(kernel));
 }
 
@@ -166,7 +166,9 @@ CUresult cuFuncSetAttribute(CUfunction function, CUenum attribute, int value) {
     Kernel &kernel = call.driver.kernels.at(function);
     require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0);
     const auto bytes = static_cast<std::size_t>(value);
-    require(kernel.function->shared_bytes + bytes <= max_shared_bytes);
+    const int most =
+        max_opt_in_shared_bytes(call.driver.device(kernel.context->device).architecture);
+    require(std::cmp_less_equal(kernel.function->shared_bytes + bytes, most));
     kernel.max_dynamic_shared_bytes = bytes;
   });
 }
@@ -191,7 +193,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     const Stream queue = call.stream(stream);
     const std::shared_ptr<Context> context = queue.context;
     require(context->error() == CUDA_SUCCESS, context->error());
-    const Kernel &kernel = driver.kernels.at(function);
+    Kernel &kernel = driver.kernels.at(function);
     require(kernel.context == context && kernel.function->source->is_kernel,
             CUDA_ERROR_INVALID_HANDLE);
 
@@ -199,6 +201,10 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         kernel.function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
     check_shape(kernel, request);
     request.parameters = copy_arguments(*kernel.function->source, parameters, extra);
+    if (!kernel.stack_bytes)
+      kernel.stack_bytes = stack_bytes_of(*kernel.function);
+    if (*kernel.stack_bytes > context->limit(CU_LIMIT_STACK_SIZE))
+      driver.resize_stacks(*context, *kernel.stack_bytes);
     request.resident_blocks = resident_blocks(ptx::volume(request.block));
     request.stuck_after = driver.settings.stuck_after;
     request.host_threads = driver.settings.threads;

@@ -1,5 +1,4 @@
-// Device, pinned and managed memory. A release does not wait for kernels or asynchronous copies:
-// it only may.
+// Device, pinned and managed memory.
 #include "simulator/cuda/call.hpp"
 
 #include <fmt/format.h>
@@ -17,11 +16,13 @@ std::uint64_t allocate(Call &call, MemoryKind kind, std::size_t bytes,
     context = call.context();
   require(bytes != 0);
   const bool on_device = kind == MemoryKind::device;
-  require(!on_device || bytes <= call.driver.bytes_free(context->device), CUDA_ERROR_OUT_OF_MEMORY);
+  const std::uint64_t taken = ptx::round_up(bytes, allocation_granule);
+  require(!on_device || std::max(bytes, taken) <= call.driver.bytes_free(context->device),
+          CUDA_ERROR_OUT_OF_MEMORY);
   const std::optional<Range> range = call.driver.memory.allocate(kind, context.get(), bytes);
   if (!range)
     throw Refusal{CUDA_ERROR_OUT_OF_MEMORY};
-  context->allocated_bytes += on_device ? bytes : 0;
+  context->allocated_bytes += on_device ? taken : 0;
   return range->start;
 }
 
@@ -43,7 +44,7 @@ CUcontext owner_of(const Driver &driver, const Range &range) {
 void give_back(Driver &driver, const Range &range) {
   for (const auto &[handle, context] : driver.contexts)
     if (context.get() == range.owner && range.kind == MemoryKind::device)
-      context->allocated_bytes -= range.size;
+      context->allocated_bytes -= ptx::round_up(range.size, allocation_granule);
   driver.memory.release(range.start);
 }
 
@@ -52,15 +53,11 @@ void release(Call &call, const Range &range) {
   give_back(call.driver, range);
 }
 
-/// A program can't be asked to wait for a copy that it made with a synchronous call.
-void finish_plain_transfers(Call &call) {
-  const std::shared_ptr<Context> current = call.context();
-  std::vector<Ticket> transfers;
-  for (const auto &[handle, context] : call.driver.contexts)
-    if (context->last_plain_transfer)
-      transfers.push_back(context->last_plain_transfer);
-  if (!transfers.empty())
-    call.wait(*current, transfers);
+/// cuMemFree waits for all streams of the context that has the memory, and programs rely on that.
+void finish_owners_work(Call &call, std::uint64_t address) {
+  const std::shared_ptr<Context> owner =
+      call.driver.contexts.at(owner_of(call.driver, range_at(call, address)));
+  call.wait(*owner, owner->all_work());
 }
 
 void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
@@ -89,7 +86,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
   return serve(Entry::cuMemFree_v2, [&](Call &call) {
     if (address == 0)
       return;
-    finish_plain_transfers(call);
+    finish_owners_work(call, address);
     const Range range = range_at(call, address);
     require(range.start == address &&
             (range.kind == MemoryKind::device || range.kind == MemoryKind::managed));
@@ -211,6 +208,20 @@ CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr addres
           call.driver.contexts.at(owner_of(call.driver, range))->device;
     else
       throw Refusal{CUDA_ERROR_NOT_SUPPORTED};
+  });
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUenum *attributes, void **values,
+                                CUdeviceptr address) {
+  return serve(Entry::cuPointerGetAttributes, [&](Call &call) {
+    require(attributes != nullptr && values != nullptr);
+    const Range range = call.driver.memory.find(address).value_or(Range{});
+    for (unsigned index = 0; index < count; ++index) {
+      const bool is_start = attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
+      require(is_start || attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE,
+              CUDA_ERROR_NOT_SUPPORTED);
+      out(static_cast<std::uint64_t *>(values[index])) = is_start ? range.start : range.size;
+    }
   });
 }
 

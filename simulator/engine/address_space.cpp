@@ -196,7 +196,13 @@ void AddressSpace::release_all(const void *owner) {
   std::erase_if(live_, [&](const auto &entry) {
     if (entry.second.owner != owner)
       return false;
-    release_locked(entry.second);
+    const Range &range = entry.second;
+    release_locked(range);
+    const std::uint64_t capacity = capacity_for(range.size);
+    if (range.kind == MemoryKind::pinned && capacity >= page) {
+      shelves_[{true, capacity}].resting.pop_back();
+      mprotect(range.backing(range.start - gap), capacity, PROT_NONE);
+    }
     return true;
   });
 }

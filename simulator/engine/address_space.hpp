@@ -48,8 +48,8 @@ struct Range {
 
 /// All memory that software devices can reach. Device addresses lie in pages that the host can't
 /// touch, with the bytes elsewhere. Allocations have gaps between them, and an address rests for a
-/// while before it is used again, so that overruns and stale pointers fault. Backing is never
-/// unmapped: a kernel that races with a release can't crash the host. Thread-safe.
+/// while before it is used again, so that overruns and stale pointers fault. A release never
+/// unmaps backing: a kernel that races with a release can't crash the host. Thread-safe.
 class AddressSpace {
 public:
   /// Filled with junk, and aligned to 256 bytes and no more. Empty if the host has no room.
@@ -60,6 +60,7 @@ public:
   std::optional<Range> alias_host_memory(const void *owner, std::uint64_t start,
                                          std::uint64_t size);
   void release(std::uint64_t start);
+  /// As when a context is destroyed: the host then faults on a page or more of pinned memory.
   void release_all(const void *owner);
   /// Call before any other function. Addresses then rest far longer. The watcher must not call
   /// back.

@@ -9,13 +9,43 @@ constexpr DevicePointer first{0x10000};
 constexpr DevicePointer second{0x20000};
 constexpr DevicePointer third{0x30000};
 
-TEST(Pool, RoundsUpByLittle) {
+constexpr Pool::RegionId region = 1;
+
+TEST(Pool, RoundsUpARegionsBlockByLittle) {
   const Pool pool(std::uint64_t{1} << 30);
-  EXPECT_EQ(pool.capacity_for(1), 256);
-  EXPECT_EQ(pool.capacity_for(257), 512);
-  EXPECT_EQ(pool.capacity_for(65536), 65536);
-  EXPECT_EQ(pool.capacity_for(65537), 65536 + 8192);
-  EXPECT_EQ(pool.capacity_for((512 << 20) + 1), 514 << 20);
+  EXPECT_EQ(pool.capacity_for(1, region), 256);
+  EXPECT_EQ(pool.capacity_for(257, region), 512);
+  EXPECT_EQ(pool.capacity_for(65536, region), 65536);
+  EXPECT_EQ(pool.capacity_for(65537, region), 65536 + 8192);
+  EXPECT_EQ(pool.capacity_for((512 << 20) + 1, region), (512 << 20) + (128 << 10));
+}
+
+TEST(Pool, OnlyAlignsALastingBlock) { EXPECT_EQ(Pool(1 << 30).capacity_for(65537), 65536 + 256); }
+
+TEST(Pool, BoundsTheRoundingOfAllBlocksInUse) {
+  Pool pool(1 << 30);
+  constexpr std::size_t bytes = (1 << 20) + 256;
+  constexpr std::size_t rounded = (1 << 20) + (128 << 10);
+  pool.add(DevicePointer{1 << 24}, bytes, rounded, region);
+  ASSERT_EQ(pool.capacity_for(bytes, region), rounded);
+  pool.add(DevicePointer{2 << 24}, bytes, rounded, region);
+  EXPECT_EQ(pool.capacity_for(bytes, region), bytes);
+  pool.retire(DevicePointer{1 << 24});
+  EXPECT_EQ(pool.capacity_for(bytes, region), rounded);
+}
+
+TEST(Pool, ReusesAQuarantinedBlockOnlyAfterAWaitThatBeganLater) {
+  Pool pool(4096);
+  pool.add(first, 512, 512);
+  pool.add(second, 512, 512);
+  pool.quarantine(first);
+  const std::uint64_t at_start_of_wait = pool.quarantine_count();
+  pool.quarantine(second);
+  EXPECT_FALSE(pool.reuse(512));
+  EXPECT_FALSE(pool.use_of(first));
+  pool.end_quarantine(at_start_of_wait);
+  EXPECT_EQ(pool.reuse(512), first);
+  EXPECT_FALSE(pool.reuse(512));
 }
 
 TEST(Pool, DoesNotRoundWhatItCouldNeverKeep) {

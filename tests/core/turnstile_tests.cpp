@@ -48,12 +48,22 @@ protected:
     left_.insert(&entrant);
   }
 
+  bool begin_device_wait() {
+    const std::scoped_lock lock(mutex_);
+    return turnstile_.begin_device_wait();
+  }
+
+  void end_device_wait() {
+    const std::scoped_lock lock(mutex_);
+    turnstile_.end_device_wait();
+  }
+
   Kernel kernel;
   const int image = 0;
   const int other_image = 0;
 
 private:
-  Mutex mutex_;
+  std::mutex mutex_;
   Turnstile turnstile_{4, 1000};
   std::list<Entrant> entrants_;
   std::set<const Entrant *> left_;
@@ -94,6 +104,22 @@ TEST_F(Entering, OneHasTheDevicesScratchAndTheOthersBorrowWithinTheLimit) {
 TEST_F(Entering, OneWhoWasRefusedALoanWaits) {
   arrive({&kernel, {}, 10});
   EXPECT_FALSE(is_inside(arrive({&kernel, {}, 10, /*may_borrow=*/false})));
+}
+
+TEST_F(Entering, AKernelThatRunsAloneMeetsNoOther) {
+  Entrant &first = arrive({.kernel = &kernel, .runs_alone = true});
+  EXPECT_FALSE(is_inside(arrive({&kernel})));
+  leave(first);
+  EXPECT_FALSE(is_inside(arrive({.kernel = &kernel, .runs_alone = true})));
+}
+
+TEST_F(Entering, NobodyWaitsForTheDeviceWhileAKernelNeedsTheHost) {
+  Entrant &first = arrive({.kernel = &kernel, .needs_host = true});
+  EXPECT_FALSE(begin_device_wait());
+  leave(first);
+  ASSERT_TRUE(begin_device_wait());
+  EXPECT_FALSE(is_inside(arrive({.kernel = &kernel, .needs_host = true})));
+  end_device_wait();
 }
 
 TEST_F(Entering, WhoeverHasNoKernelIsAlone) {

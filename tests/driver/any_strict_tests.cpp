@@ -83,7 +83,17 @@ TEST_F(AnySoftwareDriver, ShowsAMissingWait) {
   }
 }
 
-TEST_F(AnySoftwareDriver, FaultsOnMemoryFreedWithoutAWait) {
+TEST_F(AnySoftwareDriver, FaultsOnMemoryFreedWithoutAWaitUnlessItsReleaseWaits) {
+  // Of the two vendors' drivers, only NVIDIA's waits.
+  if (driver.release_call.starts_with("cuMemFree")) {
+    Bench bench;
+    Address address = 0;
+    check(bench.allocate(&address, 4));
+    bench.append(first, address, 1);
+    check(bench.release(address));
+    EXPECT_EQ(bench.finish(first), 0);
+    return;
+  }
   in_new_process({.reports = {"software device:", "append", "freed"}}, [] {
     Bench bench;
     Address address = 0;

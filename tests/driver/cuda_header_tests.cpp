@@ -88,6 +88,7 @@ TEST(CudaHeader, MatchesTheSoftwareDriversList) {
   EXPECT_EQ(launch_buffer_pointer, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_POINTER));
   EXPECT_EQ(launch_buffer_size, reinterpret_cast<std::size_t>(CU_LAUNCH_PARAM_BUFFER_SIZE));
   EXPECT_EQ(legacy_stream_handle, reinterpret_cast<std::size_t>(CU_STREAM_LEGACY));
+  EXPECT_EQ(per_thread_stream_handle, reinterpret_cast<std::size_t>(CU_STREAM_PER_THREAD));
 }
 
 TEST(CudaHeader, MatchesTheSoftwareDriversStridedCopies) {
@@ -115,6 +116,7 @@ namespace gangway::cuda {
 TEST(CudaHeader, MatchesThePluginsList) {
   GANGWAY_CUDA_CONSTANTS(SAME_CONSTANT)
   GANGWAY_CUDA_FUNCTIONS(SAME_FUNCTION)
+  GANGWAY_CUDA_LATER_FUNCTIONS(SAME_FUNCTION)
   SAME_TYPE(CUdevice);
   SAME_TYPE(CUdeviceptr);
   SAME_TYPE(CUresult);

@@ -45,6 +45,19 @@ TEST_F(Order, BlockingFollowsLegacy) { expect_in_order(nullptr, blocking); }
 TEST_F(Order, LegacyHasAnExplicitHandle) {
   expect_in_order(blocking, reinterpret_cast<CUstream>(legacy_stream_handle));
 }
+TEST_F(Order, LegacyFollowsAThreadsOwnStream) {
+  expect_in_order(reinterpret_cast<CUstream>(per_thread_stream_handle), nullptr);
+}
+TEST_F(Order, BlockingOvertakesAThreadsOwnStream) {
+  expect_overtaking(reinterpret_cast<CUstream>(per_thread_stream_handle), blocking);
+}
+TEST_F(Order, AReleaseWaitsForEveryStream) {
+  CUdeviceptr block{};
+  check(cuMemAlloc_v2(&block, 4));
+  check(kernels.append(non_blocking, word, 7));
+  check(cuMemFree_v2(block));
+  EXPECT_EQ(pinned[0], 7);
+}
 TEST_F(Order, LegacyWorkJoinsTwoBlockingStreams) {
   expect_in_order(blocking, other_blocking,
                   [&] { check(cuMemsetD8Async(memory.address(), 0, 4, nullptr)); });

@@ -5,11 +5,19 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace gangway::harness {
 namespace {
 
 using testing::AnyOf;
+
+bool is_readable(const void *address) {
+  const int file = memfd_create("probe", 0);
+  const bool was_read = write(file, address, 1) == 1;
+  close(file);
+  return was_read;
+}
 
 class MissingWait : public OnDevice {
 protected:
@@ -39,12 +47,21 @@ protected:
 };
 
 TEST_F(MissingWait, BeforeReusingAPageableSourceOfAnAsynchronousCopy) {
+  std::vector<std::uint32_t> words(32 << 10);
+  const DeviceMemory large(4 * words.size());
   expect_mostly([&] {
-    std::uint32_t word = 0;
-    check(cuMemcpyHtoDAsync_v2(memory.address(), &word, 4, stream));
-    word = 5;
-    return memory.first_word() == 5;
+    words[0] = 0;
+    check(cuMemcpyHtoDAsync_v2(large.address(), words.data(), 4 * words.size(), stream));
+    words[0] = 5;
+    return large.first_word() == 5;
   });
+}
+
+TEST_F(MissingWait, IsNoneBeforeReusingASmallPageableSource) {
+  std::uint32_t word = 7;
+  check(cuMemcpyHtoDAsync_v2(memory.address(), &word, 4, stream));
+  word = 5;
+  EXPECT_EQ(memory.first_word(), 7);
 }
 
 TEST_F(MissingWait, AfterAPageableUpload) {
@@ -219,6 +236,56 @@ TEST_F(StrictCalls, ACallbackMayNotCallTheDriver) {
       &result));
   check(cuCtxSynchronize());
   EXPECT_EQ(result, CUDA_ERROR_NOT_PERMITTED);
+}
+
+TEST(HardwareQueues, AreHeldUpByWorkThatWaitsButNotByWorkThatRuns) {
+  in_new_process({.environment = {"CUDA_DEVICE_MAX_CONNECTIONS=1"}}, [] {
+    Bench bench;
+    const Stream first{CU_STREAM_NON_BLOCKING};
+    const Stream second{CU_STREAM_NON_BLOCKING};
+    Gate gate(bench.kernels, first);
+    check(bench.kernels.append(second, bench.pinned.device_address(), 1));
+    check(cuStreamSynchronize(second));
+    check(bench.kernels.append(first, bench.memory.address(), 9));
+    check(bench.kernels.append(second, bench.pinned.device_address(), 2));
+    EXPECT_TRUE(is_held_up(second));
+    gate.open();
+    check(cuStreamSynchronize(second));
+    EXPECT_EQ(bench.pinned[0], 12);
+  });
+}
+
+TEST(Reset, TakesPinnedMemoryAwayAndChangesTheContextsId) {
+  in_new_process([] {
+    CUcontext context = use_device();
+    void *pinned = nullptr;
+    unsigned long long before = 0;
+    unsigned long long after = 0;
+    check(cuMemAllocHost_v2(&pinned, 8192));
+    check(cuCtxGetId(nullptr, &before));
+    ASSERT_TRUE(is_readable(pinned));
+    check(cuDevicePrimaryCtxReset_v2(0));
+    EXPECT_FALSE(is_readable(pinned));
+    EXPECT_EQ(cuCtxGetId(context, &after), CUDA_ERROR_CONTEXT_IS_DESTROYED);
+    check(cuDevicePrimaryCtxRetain(&context, 0));
+    check(cuCtxGetId(context, &after));
+    EXPECT_NE(after, before);
+  });
+}
+
+TEST(LocalMemory, IsTakenAtALaunchForEveryThreadThatTheDeviceHolds) {
+  in_new_process({.environment = {"GANGWAY_SIM_MEMORY=40M"}}, [] {
+    use_device();
+    const Module module(gcc_preamble + ".visible .entry deep () { .local .b8 frame[9216]; ret; }");
+    {
+      const DeviceMemory taken(10 << 20);
+      EXPECT_EQ(launch(module.function("deep"), {}), CUDA_ERROR_OUT_OF_MEMORY);
+    }
+    check(launch(module.function("deep"), {}));
+    check(cuCtxSynchronize());
+    CUdeviceptr block{};
+    EXPECT_EQ(cuMemAlloc_v2(&block, 10 << 20), CUDA_ERROR_OUT_OF_MEMORY) << "it stays taken";
+  });
 }
 
 TEST(StrictExit, LateHandlersFindTheDriverGone) {

@@ -115,14 +115,7 @@ static void *keep_mapped(void *unused) {
   return unused;
 }
 
-// Another thread maps a region's data while its kernel runs, so the region's block outlives it, and
-// the plugin hears of no end. The copy that was read ahead must not serve a later update.
-static void read_ahead_ends_with_its_region(void) {
-  EXPECT_EQUAL(allocate_pinned((void **)&signals, 2 * sizeof(int)), 0);
-  signals[0] = signals[1] = 0;
-  pthread_t keeper;
-  pthread_create(&keeper, NULL, keep_mapped, NULL);
-  volatile int *pinned = signals;
+static void store_and_signal(volatile int *pinned) {
 #pragma omp target map(tofrom : shared_value) is_device_ptr(pinned)
   {
     shared_value = 5;
@@ -130,6 +123,20 @@ static void read_ahead_ends_with_its_region(void) {
     while (pinned[1] == 0) {
     }
   }
+}
+
+// Another thread maps a region's data while its kernel runs, so the region's block outlives it, and
+// the plugin hears of no end. The copy that was read ahead must not serve a later update.
+static void read_ahead_ends_with_its_region(void) {
+  EXPECT_EQUAL(allocate_pinned((void **)&signals, 2 * sizeof(int)), 0);
+  // Only a warm kernel has its block read ahead.
+  signals[1] = 1;
+  for (int round = 0; round < 3; round++)
+    store_and_signal(signals);
+  shared_value = signals[0] = signals[1] = 0;
+  pthread_t keeper;
+  pthread_create(&keeper, NULL, keep_mapped, NULL);
+  store_and_signal(signals);
   pthread_join(keeper, NULL);
   EXPECT_EQUAL(shared_value, 0);
   const int six = 6;

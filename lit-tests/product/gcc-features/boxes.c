@@ -5,6 +5,8 @@
 // RUN: %compile
 // RUN: GANGWAY_SIM_CALL_COUNTS=counts %run -- %t
 // RUN: %if cuda %{ grep -xE 'cuMemcpy3D(_v2)? 6' counts %} %else %{ true %}
+// If the driver refuses a pitch, the rows are copied one by one.
+// RUN: %if cuda %{ %run --fault cuMemcpy3D:INVALID_VALUE -- %t %} %else %{ true %}
 
 #include "check.h"
 
