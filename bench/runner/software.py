@@ -19,7 +19,7 @@ MODEL = "the software CUDA device, which here skips each kernel and lets it take
 def calls_and_waits(runtime: Runtime, vendor: str, case: Case) -> Figure:
     program = runtime.command(f"regions-{vendor}")
     counter = runtime.changed(TEAMS=str(case.size or ""))
-    calls, waits, _ = counter.run_command("./count-calls", program, case.name, "env").split()
+    calls, waits = counter.run_command("./count-calls", program, case.name, "env").split()
     return Figure([round(float(calls), 1)], remark=f"{round(float(waits), 1):g}")
 
 

@@ -117,11 +117,12 @@ Result<> Device::release_large_scratch() {
 Result<DevicePointer> Device::allocate_new(std::size_t bytes, std::size_t capacity,
                                            Pool::RegionId region) {
   const Circumstances circumstances{.step = Step::allocate};
-  const DeviceRange block = GANGWAY_TRY(attached(circumstances, [&]() -> Result<DeviceRange> {
+  const auto ask_driver = [&]() -> Result<DeviceRange> {
     if (region == 0)
       GANGWAY_TRY(release_large_scratch());
     return allocate_from_driver(bytes, capacity, circumstances, false);
-  }));
+  };
+  const DeviceRange block = GANGWAY_TRY(attached(circumstances, ask_driver));
   if (is_checked())
     label({block.start, bytes}, 0, "");
   const Lock lock(mutex_);

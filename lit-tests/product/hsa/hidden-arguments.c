@@ -27,12 +27,14 @@ static void with_surplus(int count) {
   apply(n##0) apply(n##1) apply(n##2) apply(n##3) apply(n##4) apply(n##5) apply(n##6) apply(n##7)
 #define EACH_OF_64(apply, n)                                                                       \
   EACH_OF_8(apply, n##0)                                                                           \
-  EACH_OF_8(apply, n##1) EACH_OF_8(apply, n##2) EACH_OF_8(apply, n##3) EACH_OF_8(apply, n##4)      \
-      EACH_OF_8(apply, n##5) EACH_OF_8(apply, n##6) EACH_OF_8(apply, n##7)
+  EACH_OF_8(apply, n##1)                                                                           \
+  EACH_OF_8(apply, n##2) EACH_OF_8(apply, n##3) EACH_OF_8(apply, n##4) EACH_OF_8(apply, n##5)      \
+      EACH_OF_8(apply, n##6) EACH_OF_8(apply, n##7)
 #define EACH_OF_512(apply)                                                                         \
   EACH_OF_64(apply, 0)                                                                             \
-  EACH_OF_64(apply, 1) EACH_OF_64(apply, 2) EACH_OF_64(apply, 3) EACH_OF_64(apply, 4)              \
-      EACH_OF_64(apply, 5) EACH_OF_64(apply, 6) EACH_OF_64(apply, 7)
+  EACH_OF_64(apply, 1)                                                                             \
+  EACH_OF_64(apply, 2) EACH_OF_64(apply, 3) EACH_OF_64(apply, 4) EACH_OF_64(apply, 5)              \
+      EACH_OF_64(apply, 6) EACH_OF_64(apply, 7)
 #define DECLARE(n) int scalar##n = 0##n;
 #define ADD(n) +scalar##n
 
