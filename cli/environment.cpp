@@ -184,9 +184,9 @@ void bind_to_mig_instance() {
   // A process with no rank may be the launcher, whose ranks need the whole list.
   const auto settings = Settings::from_environment();
   const std::vector<std::string> instances = cuda::listed_mig_instances();
-  if (settings && settings->local_rank && job::rank() && !instances.empty())
-    setenv(visibility_variable(Vendor::cuda),
-           instances[*settings->local_rank % instances.size()].c_str(), 1);
+  const auto local_rank = settings ? settings->local_rank : std::nullopt;
+  if (local_rank && job::rank() && !instances.empty())
+    setenv(visibility_variable(Vendor::cuda), instances[*local_rank % instances.size()].c_str(), 1);
 }
 
 std::string_view variable_of(std::string_view option) {

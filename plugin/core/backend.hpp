@@ -240,6 +240,11 @@ public:
 
   // The rest is for queues that the program sees, and for its own calls to the vendor.
 
+  /// False for host memory that the driver reads and writes in a queue's order, long after the
+  /// call: pinned, registered and managed memory.
+  virtual Result<bool> is_pageable(const void *) { return true; }
+  /// Whether a native queue of the program's has no order with the vendor's default stream.
+  virtual Result<bool> is_non_blocking(void *) { return false; }
   /// Whether kernels can use a range of memory that the program had from the driver.
   virtual Result<bool> reaches(DeviceRange) { return false; }
   /// It keeps its order with the vendor's default stream, if there is one.

@@ -142,6 +142,9 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
     region.id = new_region_id();
   const Pool::RegionId id = is_for_region ? region.id : 0;
   Lock lock(mutex_);
+  // Callbacks may have filled the quarantine. GCC's plugin frees their blocks at this point too.
+  if (!pool_.has_room_in_quarantine(0) && !ProgramQueues::runs_callback()) [[unlikely]]
+    GANGWAY_TRY(settle_pool(lock));
   std::optional<DevicePointer> start = pool_.reuse(bytes, id);
   if (!start) [[unlikely]] {
     const std::size_t capacity = pool_.capacity_for(bytes, id);
@@ -220,8 +223,8 @@ Result<> Device::release(DevicePointer pointer) {
       return {};
   } else {
     // The end of one piece of asynchronous work must not wait for all the others.
-    const bool may_put_off = (ProgramQueues::runs_callback() || has_background_kernel()) &&
-                             pool_.has_room_in_quarantine(use->bytes);
+    const bool may_put_off = (ProgramQueues::runs_callback() && !plain_) ||
+                             (has_background_kernel() && pool_.has_room_in_quarantine(use->bytes));
     pool_.quarantine(pointer);
     if (may_put_off)
       return {};
@@ -242,6 +245,8 @@ Result<> Device::trim_as(Turnstile::Entrant &alone) {
 }
 
 Result<> Device::trim() {
+  if (backend_->is_reset())
+    return {};
   const auto trim_and_leave = [&] {
     Turnstile::Entrant alone;
     Result<> result = trim_as(alone);
@@ -260,6 +265,8 @@ Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
 }
 
 Result<> Device::release_pinned(std::byte *memory) {
+  if (backend_->is_reset())
+    return {};
   return unless_excused(attached(
       for_release(), [&] { return backend_->release_pinned(memory); }, Attachment::temporary));
 }

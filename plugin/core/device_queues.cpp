@@ -119,12 +119,16 @@ Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
   if (bytes == 0)
     return {};
   return attached({.step = Step::copy}, [&]() -> Result<> {
+    // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
+    bool may_stage = !plain_ && bytes <= Staging::largest_upload && is_preparing_region();
+    // A library's stream may have yet to write a pinned source, and the default stream follows it.
+    if (may_stage && implicit_order_.uses_default_stream)
+      may_stage = GANGWAY_TRY(backend_->is_pageable(from));
     Lock lock(mutex_);
     GANGWAY_TRY(check_range(to, bytes));
     Queue &queue = *GANGWAY_TRY(queue_for_copy());
     ++last_write_;
-    // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
-    if (is_preparing_region()) {
+    if (may_stage) {
       GANGWAY_TRY(need_buffers());
       if (std::byte *room = staging_.take(bytes, last_write_, finished_)) {
         queue.last_lingering_upload = last_lingering_upload_ = last_write_;

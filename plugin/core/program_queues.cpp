@@ -15,17 +15,13 @@ constexpr std::size_t largest_temporary = 64 << 10;
 
 thread_local bool is_in_callback = false;
 
-/// GCC queues copies from and to temporaries, which may be gone once the construct has returned.
-/// NVIDIA's driver is done with pageable memory by then, but does not promise that.
-bool may_be_temporary(const void *memory, std::size_t bytes) {
-  return bytes <= largest_temporary && is_on_own_stack(memory);
-}
-
 } // namespace
 
 struct ProgramQueues::Queue {
   bool is_open = true;
   bool is_exposed = false;
+  /// It is the program's own, and synchronous work does not follow it.
+  bool is_non_blocking = false;
   /// The back end's, from the first time that one is needed.
   std::optional<QueueHandle> handle;
   Ticket added = 0;
@@ -47,11 +43,12 @@ Result<ProgramQueues::Queue *> ProgramQueues::open() {
 }
 
 Result<> ProgramQueues::close(Queue &queue) {
-  GANGWAY_TRY(wait(queue));
+  if (!device_.backend().is_reset())
+    GANGWAY_TRY(wait(queue));
   const std::scoped_lock lock(mutex_);
   if (queue.handle)
     device_.backend().adopt(*queue.handle, nullptr);
-  queue.is_open = queue.is_exposed = false;
+  queue.is_open = queue.is_exposed = queue.is_non_blocking = false;
   return {};
 }
 
@@ -81,13 +78,22 @@ Result<> ProgramQueues::add(Queue &queue, Step step, std::initializer_list<Devic
   return device_.is_plain() ? wait(queue) : Result<>{};
 }
 
+/// GCC queues copies from and to temporaries, which may be gone once the construct has returned.
+/// NVIDIA's driver is done with pageable memory by then, but does not promise that.
+Result<bool> ProgramQueues::may_be_temporary(const void *memory) {
+  if (!is_on_own_stack(memory))
+    return false;
+  return device_.on_backend(Step::copy,
+                            [&](Backend &backend) { return backend.is_pageable(memory); });
+}
+
 Result<> ProgramQueues::upload(Queue &queue, DevicePointer to, const void *from,
                                std::size_t bytes) {
   if (bytes == 0 || !device_.backend().can_run_ahead())
     return device_.upload(to, from, bytes);
   using Bytes = std::vector<std::byte>;
   std::unique_ptr<Bytes> copy;
-  if (may_be_temporary(from, bytes)) {
+  if (bytes <= largest_temporary && GANGWAY_TRY(may_be_temporary(from))) {
     const auto *const first = static_cast<const std::byte *>(from);
     copy = std::make_unique<Bytes>(first, first + bytes);
     from = copy->data();
@@ -105,7 +111,7 @@ Result<> ProgramQueues::download(Queue &queue, void *to, DevicePointer from, std
   GANGWAY_TRY(add(queue, Step::copy, {{from, bytes}}, [&](Backend &backend, QueueHandle handle) {
     return backend.queue_download(handle, to, from, bytes);
   }));
-  return may_be_temporary(to, bytes) ? wait(queue) : Result<>{};
+  return GANGWAY_TRY(may_be_temporary(to)) ? wait(queue) : Result<>{};
 }
 
 Result<> ProgramQueues::copy(Queue &queue, DevicePointer to, DevicePointer from,
@@ -203,10 +209,16 @@ Result<> ProgramQueues::wait(Queue &queue) {
 }
 
 Result<> ProgramQueues::wait_for_all() {
+  return !is_in_use_ || device_.backend().is_reset() ? Result<>{} : wait_for_each(true);
+}
+
+Result<> ProgramQueues::wait_for_each(bool non_blocking_too) {
   if (is_in_callback)
     return {};
   std::unique_lock lock(mutex_);
   for (Queue &queue : queues_) {
+    if (queue.is_non_blocking && !non_blocking_too)
+      continue;
     lock.unlock();
     GANGWAY_TRY(wait(queue));
     lock.lock();
@@ -224,8 +236,11 @@ Result<void *> ProgramQueues::expose(Queue &queue) {
 Result<> ProgramQueues::adopt(Queue &queue, void *native) {
   GANGWAY_TRY(wait(queue));
   const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
+  const auto ask = [&](Backend &backend) { return backend.is_non_blocking(native); };
+  const bool is_non_blocking = GANGWAY_TRY(device_.on_backend(Step::wait, ask));
   const std::scoped_lock lock(mutex_);
   queue.is_exposed = true;
+  queue.is_non_blocking = is_non_blocking;
   device_.backend().adopt(handle, native);
   return {};
 }

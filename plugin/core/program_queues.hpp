@@ -25,7 +25,7 @@ public:
   ~ProgramQueues();
 
   Result<Queue *> open();
-  /// Waits for it first.
+  /// Waits for it first, unless a reset has taken it away.
   Result<> close(Queue &queue);
 
   Result<> upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes);
@@ -40,10 +40,13 @@ public:
 
   Result<bool> is_idle(Queue &queue);
   Result<> wait(Queue &queue);
-  /// Waits for all of them, as synchronous work must before it starts. Not so inside a callback.
+  /// Waits for those that synchronous work must follow: all but a non-blocking one that the program
+  /// has put in. Not so inside a callback.
   Result<> drain() {
-    return is_in_use_.load(std::memory_order_relaxed) ? wait_for_all() : Result<>{};
+    return is_in_use_.load(std::memory_order_relaxed) ? wait_for_each(false) : Result<>{};
   }
+  /// The same for every one, unless a reset has taken them away.
+  Result<> wait_for_all();
 
   /// The vendor's handle, to which the program may add work at any time from then on.
   Result<void *> expose(Queue &queue);
@@ -64,7 +67,8 @@ private:
   /// The queue's count of work, if any of that may be unfinished.
   std::optional<Ticket> pending(const Queue &queue);
   void note_finished(Queue &queue, Ticket ticket);
-  [[gnu::noinline]] Result<> wait_for_all();
+  [[gnu::noinline]] Result<> wait_for_each(bool non_blocking_too);
+  Result<bool> may_be_temporary(const void *memory);
 
   Device &device_;
   std::atomic<bool> is_in_use_{false};

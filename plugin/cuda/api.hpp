@@ -89,6 +89,7 @@ struct CUDA_MEMCPY3D {
   X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
   X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
   X(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, 16) \
+  X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
   X(CU_STREAM_DEFAULT, 0) \
   X(CU_STREAM_NON_BLOCKING, 1)
 
@@ -144,6 +145,7 @@ struct CUDA_MEMCPY3D {
   X(cuEventRecord, (CUevent, CUstream)) \
   X(cuEventSynchronize, (CUevent)) \
   X(cuStreamCreate, (CUstream *, unsigned)) \
+  X(cuStreamGetFlags, (CUstream, unsigned *)) \
   X(cuStreamQuery, (CUstream)) \
   X(cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
   X(cuStreamSynchronize, (CUstream))

@@ -14,10 +14,14 @@ Result<Context> Context::open(const Library &library, CUdevice device, StockRunt
   CUcontext current = nullptr;
   if (stock == StockRuntime::libgomp)
     GANGWAY_TRY(library.cuCtxGetCurrent(&current));
-  // Only a retained primary context has a handle to compare with.
-  GANGWAY_TRY(library.cuDevicePrimaryCtxRetain(&context.handle_, device));
-  if (current != nullptr && current != context.handle_ && context.is_thread_on_this_gpu()) {
-    GANGWAY_TRY(context.close());
+  const bool has_own = current != nullptr && context.is_thread_on_this_gpu();
+  // Only a retained primary context has a handle to compare with, and starting one takes memory.
+  const bool may_be_primary = !has_own || GANGWAY_TRY(context.is_primary_active());
+  if (may_be_primary)
+    GANGWAY_TRY(library.cuDevicePrimaryCtxRetain(&context.handle_, device));
+  if (has_own && current != context.handle_) {
+    if (may_be_primary)
+      GANGWAY_TRY(context.close());
     context.handle_ = current;
     context.is_primary_ = false;
   }
@@ -40,6 +44,13 @@ bool Context::is_thread_on_this_gpu() const {
   return library_.cuCtxGetDevice(&device) && device == device_;
 }
 
+Result<bool> Context::is_primary_active() const {
+  unsigned flags = 0;
+  int is_active = 0;
+  GANGWAY_TRY(library_.cuDevicePrimaryCtxGetState(device_, &flags, &is_active));
+  return is_active != 0;
+}
+
 Result<> Context::check_not_reset() const {
   bool is_same = true;
   if (id_) {
@@ -47,10 +58,7 @@ Result<> Context::check_not_reset() const {
     GANGWAY_TRY(library_.cuCtxGetId(handle_, &id));
     is_same = id == *id_;
   } else if (is_primary_) {
-    unsigned flags = 0;
-    int is_active = 0;
-    GANGWAY_TRY(library_.cuDevicePrimaryCtxGetState(device_, &flags, &is_active));
-    is_same = is_active != 0;
+    is_same = GANGWAY_TRY(is_primary_active());
   }
   if (is_same)
     return {};

@@ -27,6 +27,7 @@ private:
 
   [[gnu::noinline]] Result<bool> switch_to(Attachment attachment) const;
   Result<> check_not_reset() const;
+  Result<bool> is_primary_active() const;
   bool is_thread_on_this_gpu() const;
 
   const Library &library_;

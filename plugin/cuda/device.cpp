@@ -69,7 +69,14 @@ public:
     return ModuleHandle{reinterpret_cast<std::uintptr_t>(module)};
   }
 
-  Result<> unload(ModuleHandle module) override { return library_.cuModuleUnload(native(module)); }
+  Result<> unload(ModuleHandle module) override {
+    {
+      const std::scoped_lock lock(mutex_);
+      std::erase_if(shared_limits_,
+                    [&](const auto &entry) { return entry.second.module == module; });
+    }
+    return library_.cuModuleUnload(native(module));
+  }
 
   Result<KernelFacts> find_kernel(ModuleHandle module, const char *name) override {
     CUfunction function = nullptr;
@@ -86,7 +93,7 @@ public:
     const std::scoped_lock lock(mutex_);
     const std::uint32_t room =
         usual_shared_bytes - std::min(usual_shared_bytes, facts.shared_bytes);
-    allowed_shared_bytes_[facts.handle] = room;
+    shared_limits_[facts.handle] = {module, room};
     least_allowed_shared_bytes_ = std::min(least_allowed_shared_bytes_.load(), room);
     return facts;
   }
@@ -236,6 +243,21 @@ public:
 
   Labeller labeller() const override { return library_.labeller; }
 
+  Result<bool> is_pageable(const void *memory) override {
+    CUenum name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned type = 0;
+    void *value = &type;
+    GANGWAY_TRY(
+        library_.cuPointerGetAttributes(1, &name, &value, reinterpret_cast<CUdeviceptr>(memory)));
+    return type == 0;
+  }
+
+  Result<bool> is_non_blocking(void *stream) override {
+    unsigned flags = 0;
+    GANGWAY_TRY(library_.cuStreamGetFlags(static_cast<CUstream>(stream), &flags));
+    return (flags & CU_STREAM_NON_BLOCKING) != 0;
+  }
+
   Result<bool> reaches(DeviceRange range) override {
     // Unlike the call for one attribute, this one is no error for memory that the driver lacks.
     DeviceRange known;
@@ -310,6 +332,12 @@ private:
     std::shared_ptr<KnownTime> attended_time;
   };
 
+  /// The dynamic shared memory that a kernel may be launched with.
+  struct SharedLimit {
+    ModuleHandle module{};
+    std::uint32_t bytes = 0;
+  };
+
   QueueHandle add_queue(CUstream stream) {
     const std::scoped_lock lock(mutex_);
     return QueueHandle{reinterpret_cast<std::uintptr_t>(&queues_.emplace_back(stream, stream))};
@@ -323,7 +351,7 @@ private:
 
   [[gnu::noinline]] Result<> allow_shared_bytes(KernelHandle kernel, std::uint32_t bytes) {
     const std::scoped_lock lock(mutex_);
-    std::uint32_t &allowed = allowed_shared_bytes_[kernel];
+    std::uint32_t &allowed = shared_limits_[kernel].bytes;
     if (bytes <= allowed)
       return {};
     Result<> result = library_.cuFuncSetAttribute(reinterpret_cast<CUfunction>(kernel),
@@ -378,8 +406,7 @@ private:
   QueueHandle first_queue_{};
   std::mutex mutex_;
   std::list<Queue> queues_;
-  /// The dynamic shared memory that each kernel may be launched with.
-  std::map<KernelHandle, std::uint32_t> allowed_shared_bytes_;
+  std::map<KernelHandle, SharedLimit> shared_limits_;
   std::atomic<std::uint32_t> least_allowed_shared_bytes_{usual_shared_bytes};
   std::atomic<bool> has_set_heap_{false};
   Stopwatch stopwatch_{library_};

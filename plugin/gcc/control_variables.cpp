@@ -12,10 +12,13 @@ namespace {
 std::int32_t initial_value(const std::string &name, int device_number, std::uint64_t lowest) {
   for (const std::string &suffix :
        {"_DEV_" + std::to_string(device_number), std::string("_DEV"), std::string("_ALL")})
-    if (const char *value = std::getenv((name + suffix).c_str()))
-      // libgomp has already complained of a bad value, and ignores it too.
-      if (const auto number = text::parse_number(value, lowest, INT32_MAX))
-        return static_cast<std::int32_t>(*number);
+    if (const char *value = std::getenv((name + suffix).c_str())) {
+      // libgomp reads it this way, has already complained of a bad value, and ignores that too.
+      char *end = nullptr;
+      const std::uint64_t number = std::strtoul(value, &end, 10);
+      if (end != value && text::trim(end).empty() && number >= lowest && number <= INT32_MAX)
+        return static_cast<std::int32_t>(number);
+    }
   return 0;
 }
 

@@ -25,12 +25,13 @@ Request Request::read(void **words) {
   return request;
 }
 
-Request Request::with_defaults(const ControlVariables &initial) const {
+Request Request::with_defaults(const LoadedImage &image, const ControlVariables &initial) const {
   Request request = *this;
   // libgomp passes these on only for a region that has a `device` clause.
   if (request.threads == 0 && request.teams != 1)
     request.threads = initial.teams_thread_limit;
-  if (request.teams == 0)
+  // The device's code keeps to the present number itself, which a region may have changed.
+  if (request.teams == 0 && image.control_variables.size == 0)
     request.teams = initial.teams;
   return request;
 }
@@ -66,8 +67,9 @@ Result<> set_control_variables(Device &device, LoadedImage &image,
   // GCC 12's variable is only the device's number. A later libgomp would write more than it holds,
   // and libgomp 12 hangs if its write fails during a dlopen.
   // Once libgomp knows of them, it downloads them after each region that has a `device` clause.
-  if (image.layout() >= 2 && image.may_change_control_variables &&
-      image::is_in_executable(image.descriptor))
+  const bool may_matter =
+      image.may_change_control_variables || initial.teams != 0 || initial.teams_thread_limit != 0;
+  if (image.layout() >= 2 && may_matter && image::is_in_executable(image.descriptor))
     return {};
   const DeviceRange variables = std::exchange(image.control_variables, {});
   return device.upload(variables.start, &initial, std::min(variables.size, sizeof initial));

@@ -87,7 +87,7 @@ struct Request {
   bool in_background = false;
 
   static Request read(void **words);
-  Request with_defaults(const ControlVariables &initial) const;
+  Request with_defaults(const LoadedImage &image, const ControlVariables &initial) const;
   /// Each kernel stores its numbers of teams and threads in variables of its image, from which
   /// `distribute` and `parallel` then work. `blocks` and `warps` are what is launched.
   SharedState stored_in(const LoadedImage &image, std::uint32_t blocks, std::uint32_t warps) const;

@@ -152,7 +152,7 @@ public:
 
   Result<> run(Region &region, void *variables, Request request) override {
     const LoadedImage &image = *region.image;
-    request = request.with_defaults(initial_);
+    request = request.with_defaults(image, initial_);
     const std::intptr_t most = region.kernel.facts.max_threads / wave_size;
     auto threads =
         static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);

@@ -12,6 +12,13 @@
 namespace gangway::gcc {
 namespace {
 
+using namespace std::string_view_literals;
+
+/// A device has its own copy of what these functions keep. A zero marks the end of a name.
+constexpr std::string_view with_own_state[] = {
+    "GOMP_critical_start\0"sv, "rand\0"sv, "random\0"sv, "rand48\0"sv, "strtok\0"sv,
+    "_gfortran_random_"sv};
+
 /// Why the host versions of an object's regions may not give a device's answers; empty if they do.
 std::string obstacle_in(const image::OffloadingObject &object, const Libgomp &libgomp) {
   if (std::ranges::any_of(object.variables, &image::HostVariable::is_link))
@@ -25,6 +32,10 @@ std::string obstacle_in(const image::OffloadingObject &object, const Libgomp &li
     return object.path + " uses OpenACC";
   if (object.symbol_names.contains("omp_get_device_num"))
     return object.path + " may call omp_get_device_num, which would not give the device's number";
+  if (std::ranges::any_of(with_own_state,
+                          [&](auto name) { return object.symbol_names.contains(name); }))
+    return object.path + " uses `critical`, random numbers or strtok, whose state a region would "
+                         "share with the host";
   return {};
 }
 

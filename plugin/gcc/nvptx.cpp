@@ -168,7 +168,7 @@ public:
   }
 
   [[gnu::flatten]] Result<> run(Region &region, void *variables, Request request) override {
-    request = request.with_defaults(initial_);
+    request = request.with_defaults(*region.image, initial_);
     LaunchShape shape =
         request.threads > 0 ? fullest_shape(region, request.threads) : region.usual_shape;
     if (request.teams > 0 && request.teams < shape.blocks)
@@ -236,7 +236,8 @@ public:
             region.kernel.name.c_str(), dimensions.gangs, dimensions.workers, dimensions.lanes);
     std::uint64_t words[] = {address_of(addresses)};
     return start({.shape = {dimensions.gangs, {dimensions.lanes, dimensions.workers, 1}},
-                  .arguments = words});
+                  .arguments = words,
+                  .runs_alone = region.image->uses_heap});
   }
 
   Result<> check_write(DevicePointer, const void *) override { return {}; }

@@ -45,7 +45,7 @@ Result<> Slot::check_odd_addresses(const void *device, const void *host) {
 
 /// Callbacks free what queued work has used.
 Result<DevicePointer> Slot::allocate_after_callbacks(std::size_t bytes) {
-  GANGWAY_TRY(queues_->drain());
+  GANGWAY_TRY(queues_->wait_for_all());
   return device_->allocate(bytes);
 }
 
@@ -155,7 +155,7 @@ Result<> Slot::unload(const void *descriptor) {
   const auto image = std::ranges::find(images_, descriptor, &LoadedImage::descriptor);
   if (image == images_.end() || process_.judge.in_forked_child())
     return {};
-  GANGWAY_TRY(queues_->drain());
+  GANGWAY_TRY(queues_->wait_for_all());
   GANGWAY_TRY(run_destructors(*image));
   GANGWAY_TRY(convention_->unload(*image));
   images_.erase(image);

@@ -11,9 +11,13 @@ Result<NvptxTuning> NvptxTuning::read() {
         constexpr std::string_view levels[] = {"-o0", "-o1", "-o2", "-o3", "-o4"};
         // It is a list, in which the last counts.
         decltype(text::parse_choice(value, levels)) level = std::unexpected("");
-        for (const std::string_view word : text::split(value, ' '))
-          if (!word.empty() && !(level = text::parse_choice(word, levels)))
+        for (const std::string_view word : text::split(value, ' ')) {
+          if (word.empty())
+            continue;
+          level = text::parse_choice(word, levels);
+          if (!level)
             break;
+        }
         return level ? level : std::unexpected("expected -O0 to -O4");
       }));
   GANGWAY_TRY(read_variable("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE",

@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 /// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
 constexpr std::size_t most_in_flight = 32;
 constexpr std::size_t least_argument_bytes = 4096;
-/// Timeouts serve attendants, and the failures that wake no waiter. They
-/// double while there is nothing to do, since the runtime spins at the start of each wait.
+/// Timeouts serve attendants, and the failures that wake no waiter. They double while there is
+/// nothing to do, since the runtime spins at the start of each wait.
 constexpr std::chrono::microseconds first_timeout = 1ms;
 constexpr std::chrono::microseconds busy_timeout = 100us;
 constexpr std::chrono::microseconds longest_timeout = 20ms;
@@ -171,13 +171,14 @@ Result<> Queue::submit(const Copy &copy) {
 Result<> Queue::submit_deferred() {
   if (deferred_.empty())
     return {};
-  for (; !deferred_.empty(); deferred_.pop_front())
-    if (Result<> queued = submit(deferred_.front()); !queued) [[unlikely]] {
+  for (const Copy &copy : deferred_)
+    if (Result<> queued = submit(copy); !queued) [[unlikely]] {
       // Its caller has been told that it is queued, so nobody can try it again.
       queued.error().step = Step::event;
       fail(std::move(queued.error()));
       return outcome();
     }
+  deferred_.clear();
   has_deferred_ = false;
   return {};
 }

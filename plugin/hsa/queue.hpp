@@ -7,7 +7,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <deque>
 #include <list>
 #include <mutex>
 
@@ -136,7 +135,7 @@ private:
   std::mutex order_mutex_;
   /// These three are guarded by `order_mutex_`.
   std::span<std::byte> arguments_;
-  std::deque<Copy> deferred_;
+  std::vector<Copy> deferred_;
   HardwareQueue *programs_queue_ = nullptr;
   /// False once all deferred copies are in flight.
   std::atomic<bool> has_deferred_{false};

@@ -187,9 +187,7 @@ Slot *slot_of(Devices &devices, std::int64_t number) {
   for (Slot &other : devices.slots) {
     if (&other == &slot || other.work() == Slot::Work::none)
       continue;
-    // After the exit's start or a fork, a live device's copy can't come back to the host.
-    const bool is_out_of_reach = slot.has_lost_driver() || other.is_inherited();
-    if (other.is_retired() || (slot.is_retired() && !is_out_of_reach))
+    if (other.is_retired() || (slot.is_retired() && !other.is_out_of_reach()))
       (other.is_retired() ? other : slot)
           .refuse_host(fmt::format("the program also uses device {}, and the two need separate "
                                    "copies of its data",

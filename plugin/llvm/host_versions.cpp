@@ -3,6 +3,7 @@
 #include "plugin/core/closing.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/result_use.hpp"
 
@@ -52,7 +53,7 @@ Code callers_code(HostAddress return_address, HostAddress region_id) {
 
 /// If a call ends at this offset: the offset of the function, or with `-fno-plt` of its address.
 std::optional<std::size_t> callee_before(Code code, std::size_t end) {
-  if (end < 6 || !(code[end - 5] == 0xe8 || (code[end - 6] == 0xff && code[end - 5] == 0x15)))
+  if (end < 6 || (code[end - 5] != 0xe8 && (code[end - 6] != 0xff || code[end - 5] != 0x15)))
     return std::nullopt;
   std::uint32_t displacement = 0;
   for (std::size_t index = 1; index <= sizeof displacement; ++index)
@@ -60,15 +61,20 @@ std::optional<std::size_t> callee_before(Code code, std::size_t end) {
   return end + static_cast<std::int32_t>(displacement);
 }
 
-/// Whether this call ignores the result, and no other call of the same function reads it.
+/// Whether this call ignores the result, and no other call of the same function reads it. One call
+/// alone proves nothing of a library: it may be a probe for a GPU, in a program with other regions.
 bool ignores_all_results(Code code, std::size_t return_offset) {
   const std::optional<std::size_t> callee = callee_before(code, return_offset);
   if (!callee || use_of_result(code, return_offset) != ResultUse::ignored)
     return false;
+  int calls = 0;
   for (std::size_t end = 0; end < code.size(); ++end)
-    if (callee_before(code, end) == callee && use_of_result(code, end) == ResultUse::read)
-      return false;
-  return true;
+    if (callee_before(code, end) == callee) {
+      if (use_of_result(code, end) == ResultUse::read)
+        return false;
+      ++calls;
+    }
+  return calls > 1 || image::is_in_executable(&code[return_offset]);
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <ranges>
 #include <utility>
 
@@ -12,6 +13,8 @@ namespace gangway::llvm {
 namespace {
 
 constexpr const char *unchanged = "update suppressed";
+/// Parts of one object that lie further apart are not worth the memory between them.
+constexpr std::size_t widest_gap = 16 << 20;
 
 std::uint64_t &count_for(Mapping &mapping, const Item &item) {
   return item.type.has(MapType::hold) ? mapping.hold_count : mapping.dynamic_count;
@@ -31,6 +34,10 @@ bool always_attaches() {
 
 bool is_pointee(const Item &item) {
   return item.type.has(MapType::pointer_and_object) && static_cast<std::int64_t>(item.size) > 0;
+}
+
+Attachment attachment(recycling::String content, const Mapping &pointee, const Item &item) {
+  return {std::move(content), pointee.id(), item.object(), pointee.block == nullptr};
 }
 
 /// Clang 16 passes an item of `has_device_addr` as one of a pointer's size that is mapped `to`.
@@ -121,15 +128,29 @@ Section MappingStep::section_to_copy(const Mapping &mapping, const Item &item) c
   return Section::of(mapping, item);
 }
 
-/// An attachment ends with its pointee's mapping. Until a copy replaces the device's value, it is
-/// still listed, so that this value never reaches the host.
+/// Whether a copy to the device replaces an attached pointer with the host's value.
+bool MappingStep::ends_attachment(const Item &item, HostAddress address,
+                                  const Attachment &attachment) {
+  const bool is_always = item.type.has(MapType::always);
+  HostAddress host_value = 0;
+  std::memcpy(&host_value, bytes_at(address), sizeof host_value);
+  const bool has_changed = host_value != attachment.host_value;
+  if (!table_.contains(attachment.pointee))
+    return has_changed || is_always || !attachment.is_associated;
+  // LLVM's runtime did so up to 19, and programs change a pointer that way.
+  return has_changed && is_always && !has_library_from_20_or_later();
+}
+
+/// Until a copy replaces the device's value, an attachment is listed even if its pointee is gone,
+/// so that this value never reaches the host.
 void MappingStep::upload(Mapping &mapping, const Item &item) {
   const Section section = section_to_copy(mapping, item);
   const HostAddress end = section.begin + section.size;
   auto &attachments = mapping.attachments;
   for (auto next = attachments.lower_bound(section.begin);
        next != attachments.end() && next->first + next->second.content.size() <= end;)
-    next = table_.contains(next->second.pointee) ? std::next(next) : attachments.erase(next);
+    next = ends_attachment(item, next->first, next->second) ? attachments.erase(next)
+                                                            : std::next(next);
   transfers_.upload(section);
 }
 
@@ -142,6 +163,7 @@ void MappingStep::find_siblings(const Items &items) {
     ++siblings.count;
     if (table_.find(item.begin, item.size) != nullptr)
       continue;
+    siblings.bytes += item.size;
     Item &span = siblings.span;
     if (span.size == 0)
       span = item;
@@ -161,7 +183,7 @@ MappingStep::Siblings *MappingStep::siblings_of(const Item &item) {
 Transfers::Place MappingStep::place(const Item &item) {
   Siblings *const siblings = siblings_of(item);
   // What no construct counts is never unmapped, and would keep a shared block for ever.
-  if (siblings == nullptr)
+  if (siblings == nullptr || siblings->span.size > siblings->bytes + widest_gap)
     return transfers_.place(item, item.is_counted());
   if (!siblings->place.block)
     siblings->place = transfers_.place(siblings->span, true);
@@ -170,10 +192,15 @@ Transfers::Place MappingStep::place(const Item &item) {
   return place;
 }
 
-/// `close` asks for a copy, but an item that is present already keeps the storage that it has.
+/// `close` asks for a copy, but an item that is present already keeps the storage that it has. So
+/// does a member whose neighbours stay, since the kernel finds them all through one address.
 bool MappingStep::stays_in_shared_memory(const Item &item) {
-  return shares_memory_ &&
-         (!item.type.has(MapType::close) || table_.shared_ranges().overlaps(item.begin, item.size));
+  if (!shares_memory_)
+    return false;
+  const bool has_shared_neighbours = item.is_member && item.size < shared_parent_.size &&
+                                     item.begin - shared_parent_.begin < shared_parent_.size;
+  return !item.type.has(MapType::close) || has_shared_neighbours ||
+         table_.shared_ranges().overlaps(item.begin, item.size);
 }
 
 void MappingStep::note_shared(const Items &items) {
@@ -215,6 +242,8 @@ Mapping *MappingStep::enter(const Item &item) {
   } else if (stays_in_shared_memory(item)) {
     if (item.size != 0)
       trace_.shared(item);
+    if (item.is_parent)
+      shared_parent_ = item;
     return nullptr;
   } else if (item.type.has(MapType::present)) {
     trace_.fail_to_map(table_, item, nullptr);
@@ -248,7 +277,11 @@ void MappingStep::enter_with_pointer(const Item &item) {
        .size = sizeof(void *),
        .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::to | MapType::from)},
        .is_member = item.is_member});
-  const Mapping *pointee = enter(item);
+  // A pointer that stays in the host's memory can't lead to a copy.
+  Item pointed_to = item;
+  if (holder == nullptr)
+    pointed_to.type.bits &= ~MapType::close;
+  const Mapping *pointee = enter(pointed_to);
   if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
     return;
   if (pointee == nullptr) {
@@ -260,8 +293,9 @@ void MappingStep::enter_with_pointer(const Item &item) {
   if (Siblings *const siblings = siblings_of(item);
       siblings != nullptr &&
       std::exchange(siblings->attached_to, object).value_or(object) != object)
-    trace_.fail_for_split_object(table_, item);
-  transfers_.attach(*holder, item.base, {pointer_bytes(address_of(object)), pointee->id()});
+    trace_.report_split_object(table_, item);
+  transfers_.attach(*holder, item.base,
+                    attachment(pointer_bytes(address_of(object)), *pointee, item));
 }
 
 void MappingStep::attach_separately(const Item &item) {
@@ -269,7 +303,7 @@ void MappingStep::attach_separately(const Item &item) {
   const Mapping *pointee = table_.find_pointee(item.begin);
   if (holder != nullptr && pointee != nullptr &&
       (holder->is_new || pointee->is_new || item.type.has(MapType::always) || always_attaches()))
-    transfers_.attach(*holder, item.base, {translate_descriptor(item), pointee->id()});
+    transfers_.attach(*holder, item.base, attachment(translate_descriptor(item), *pointee, item));
 }
 
 Items MappingStep::begin(const Items &items) {
@@ -330,7 +364,7 @@ void MappingStep::end(const Items &items) {
       if (item.type.has(MapType::present) && !shares_memory_)
         trace_.fail_to_find(table_, item);
       if (shares_memory_ && item.is_counted() && item.size != 0)
-        table_.shared_ranges().leave(item.begin, item.type.has(MapType::remove));
+        table_.shared_ranges().leave(item.begin, item.size, item.type.has(MapType::remove));
       continue;
     }
     const bool is_last = leave(*mapping, item);

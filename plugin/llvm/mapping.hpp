@@ -36,6 +36,8 @@ private:
     /// From the first one's start to the last one's end.
     Item span;
     int count = 0;
+    /// Their own, without the gaps.
+    std::size_t bytes = 0;
     Transfers::Place place;
     /// What the construct has attached the pointer to.
     std::optional<DevicePointer> attached_to;
@@ -48,6 +50,7 @@ private:
   bool stays_in_shared_memory(const Item &item);
   /// Aborts if the mapping has no bytes on the host.
   Section section_to_copy(const Mapping &mapping, const Item &item) const;
+  bool ends_attachment(const Item &item, HostAddress address, const Attachment &attachment);
   void upload(Mapping &mapping, const Item &item);
   /// Null if the device uses the host's memory, or the item is a pointer that matches nothing.
   Mapping *enter(const Item &item);
@@ -66,6 +69,8 @@ private:
   MappingTable::Access table_;
   recycling::Vector<Mapping *> created_;
   Items entered_;
+  /// The latest structure that was left in shared memory. Its members follow it in the list.
+  Item shared_parent_;
   /// By the pointer's address. Only pointers that several items share are listed.
   recycling::Map<HostAddress, Siblings> siblings_;
 };

@@ -31,6 +31,10 @@ struct Attachment {
   /// What the device's copy holds in its place.
   recycling::String content;
   MappingId pointee;
+  /// The host's pointer at the time.
+  HostAddress host_value = 0;
+  /// The pointee's memory on the device is the program's, and outlasts its mapping.
+  bool is_associated = false;
 };
 
 /// A range of the host's memory that is present on a device.

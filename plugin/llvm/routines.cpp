@@ -61,7 +61,7 @@ void release(void *memory, int device, bool is_shared) noexcept {
     Target *target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
-    else if (is_shared)
+    else if (is_shared || target->shares({on_device(memory), 1}))
       or_abort(*target, target->release_shared(memory));
     else
       release_data(*target, on_device(memory));

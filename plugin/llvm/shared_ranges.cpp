@@ -23,10 +23,10 @@ void SharedRanges::enter(std::uintptr_t begin, std::size_t size) {
   ranges_.emplace(end, joined);
 }
 
-void SharedRanges::leave(std::uintptr_t address, bool for_all) {
-  if (const auto found = first_overlap(address, 1);
-      found != ranges_.end() && (for_all || --found->second.count == 0))
-    ranges_.erase(found);
+void SharedRanges::leave(std::uintptr_t begin, std::size_t size, bool for_all) {
+  for (auto next = first_overlap(begin, size);
+       next != ranges_.end() && next->second.begin < begin + size;)
+    next = for_all || --next->second.count == 0 ? ranges_.erase(next) : std::next(next);
 }
 
 bool SharedRanges::overlaps(std::uintptr_t begin, std::size_t size) {

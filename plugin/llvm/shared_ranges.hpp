@@ -12,8 +12,8 @@ namespace gangway::llvm {
 class SharedRanges {
 public:
   void enter(std::uintptr_t begin, std::size_t size);
-  /// Undoes one `enter` of the range that holds the address, or with `for_all`, every one.
-  void leave(std::uintptr_t address, bool for_all);
+  /// Undoes one `enter` of each range that these bytes touch, or with `for_all`, every one.
+  void leave(std::uintptr_t begin, std::size_t size, bool for_all);
   bool overlaps(std::uintptr_t begin, std::size_t size);
 
 private:

@@ -74,7 +74,7 @@ void Slot::refuse_host(std::string_view reason) {
 Result<> Slot::open() {
   if (driver_ == nullptr) {
     device_ = std::make_unique<Device>(host::open_device(), facts_, settings_, judge_);
-    queues_.emplace(*device_);
+    queues_ = std::make_unique<ProgramQueues>(*device_);
     convention_ = host_convention(judge_, place_);
     return {};
   }
@@ -83,7 +83,7 @@ Result<> Slot::open() {
       {.step = Step::open, .host_can_take_over = settings_.host_forbidden_by().empty()},
       [&] { return driver_->open(facts_.ordinal, StockRuntime::libomptarget); }));
   device_ = std::make_unique<Device>(std::move(backend), facts_, settings_, judge_);
-  queues_.emplace(*device_);
+  queues_ = std::make_unique<ProgramQueues>(*device_);
   list_open_device(*device_, facts_.vendor);
   convention_ = (facts_.vendor == Vendor::hsa ? amdgcn_convention
                                               : nvptx_convention)(*device_, place_, tuning);
@@ -188,6 +188,10 @@ void Slot::catch_up(std::pair<Libraries, std::uint64_t> (*registered)()) {
     retire(result.error());
   }
   change_seen_.store(change, std::memory_order_release);
+}
+
+bool Slot::is_out_of_reach() {
+  return is_inherited() || (is_ready() && device_->find_driver_gone());
 }
 
 void Slot::check_reach() {

@@ -44,8 +44,8 @@ public:
   /// that is the parent's, and retires one that holds nothing and whose driver has shut down.
   [[gnu::cold]] void check_reach();
   bool is_retired() const { return is_retired_; }
-  /// It was retired because its driver has shut down for the exit.
-  bool has_lost_driver() const { return is_retired_ && retirement_.cause == Cause::exiting; }
+  /// Its data can't come back to the host: this is a forked child, or its driver has shut down.
+  bool is_out_of_reach();
   Work work() const { return work_; }
   void set_work(Work work) { work_ = work; }
   /// For a retired device. Aborts, with the reason why the host can't do its work after all.
@@ -64,7 +64,7 @@ public:
   /// Whether the range is the device's own memory, or is locked for it. The device must be open.
   bool owns(DeviceRange range);
   /// Whether the range lies in a block from `allocate_shared`.
-  bool shares(DeviceRange range);
+  bool shares(DeviceRange range) override;
   const DeviceFacts &facts() const { return facts_; }
 
   int number() const override { return place_.number; }
@@ -111,7 +111,7 @@ private:
   /// run under it, and may come back here.
   std::recursive_mutex images_mutex_;
   std::unique_ptr<Device> device_;
-  std::optional<ProgramQueues> queues_;
+  std::unique_ptr<ProgramQueues> queues_;
   std::unique_ptr<Convention> convention_;
   std::list<LoadedImage> images_;
 

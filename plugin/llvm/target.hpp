@@ -48,6 +48,8 @@ public:
   /// Host memory that the device can reach, for `llvm_omp_target_alloc_host` and `_shared`.
   virtual Result<void *> allocate_shared(std::size_t bytes) = 0;
   virtual Result<> release_shared(void *memory) = 0;
+  /// Whether the range lies in such memory.
+  virtual bool shares(DeviceRange range) = 0;
 
   /// Reports the failure, and aborts.
   [[noreturn]] virtual void fail(const Failure &failure) = 0;

@@ -235,12 +235,19 @@ void Trace::fail_for_device_address(const MappingTable::Access &table, const Ite
        "`use_device_addr` or `use_device_ptr`, a name means the device's copy");
 }
 
-void Trace::fail_for_split_object(const MappingTable::Access &table, const Item &item) const {
-  fail(table, "",
-       fmt::format("{} and another part of the same object were mapped by different constructs, "
-                   "so one pointer can't lead to both on the device",
-                   in_words(item.name, item.size)),
-       "map the whole object, or all of its parts in one construct");
+void Trace::report_split_object(const MappingTable::Access &table, const Item &item) const {
+  const std::string cause =
+      fmt::format("{} and another part of the same object were mapped by different constructs, or "
+                  "lie far apart, so one pointer can't lead to both on the device",
+                  in_words(item.name, item.size));
+  const char *const cure = "map the whole object, or all of its parts in one construct";
+  if (construct_ == Construct::region)
+    fail(table, "", cause, cure);
+  static std::atomic_flag has_warned;
+  if (!has_warned.test_and_set())
+    log(LogLevel::warn,
+        explain("a pointer on the device leads only to the part that was named last",
+                Failure::found(Cause::defect, cause, cure)));
 }
 
 void Trace::fail(const MappingTable::Access &table, std::string lines, std::string cause,

@@ -39,8 +39,8 @@ public:
   [[noreturn]] void fail_for_size(const MappingTable::Access &table, const Item &item) const;
   [[noreturn]] void fail_for_device_address(const MappingTable::Access &table,
                                             const Item &item) const;
-  [[noreturn]] void fail_for_split_object(const MappingTable::Access &table,
-                                          const Item &item) const;
+  /// Aborts for a region. A data construct gets a warning: its regions may use other pointers.
+  void report_split_object(const MappingTable::Access &table, const Item &item) const;
 
 private:
   [[noreturn]] void fail(const MappingTable::Access &table, std::string lines, std::string cause,

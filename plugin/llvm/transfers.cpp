@@ -188,11 +188,12 @@ void Transfers::upload(const Section &section) {
 }
 
 void Transfers::attach(Mapping &holder, HostAddress address, Attachment attachment) {
-  auto &[recorded, pointee] = holder.attachments[address];
-  pointee = attachment.pointee;
-  if (recorded == attachment.content)
+  Attachment &kept = holder.attachments[address];
+  const bool is_in_place = kept.content == attachment.content;
+  kept = std::move(attachment);
+  if (is_in_place)
     return;
-  recorded = std::move(attachment.content);
+  const recycling::String &recorded = kept.content;
   trace_.copied(Direction::to_device, address, holder.translate(address), recorded.size(),
                 holder.name.c_str());
   write(holder.translate(address), recorded.data(), recorded.size());

@@ -73,6 +73,8 @@ public:
   void adopt(QueueHandle queue, void *native) override { inner_->adopt(queue, native); }
   bool is_reset() override { return inner_->is_reset(); }
   ImplicitOrder implicit_order() const override { return inner_->implicit_order(); }
+  Result<bool> is_pageable(const void *memory) override { return inner_->is_pageable(memory); }
+  Result<bool> is_non_blocking(void *native) override { return inner_->is_non_blocking(native); }
   Result<bool> reaches(DeviceRange range) override { return inner_->reaches(range); }
   Result<QueueHandle> open_program_queue() override { return inner_->open_program_queue(); }
   Labeller labeller() const override { return inner_->labeller(); }

@@ -246,6 +246,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemsetD8_v2, (CUdeviceptr to, unsigned char value, std::size_t bytes)) \
   X(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream)) \
   X(cuStreamCreate, (CUstream *stream, unsigned flags)) \
+  X(cuStreamGetFlags, (CUstream stream, unsigned *flags)) \
   X(cuStreamDestroy_v2, (CUstream stream)) \
   X(cuStreamQuery, (CUstream stream)) \
   X(cuStreamSynchronize, (CUstream stream)) \

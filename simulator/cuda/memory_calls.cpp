@@ -60,6 +60,11 @@ void finish_owners_work(Call &call, std::uint64_t address) {
   call.wait(*owner, owner->all_work());
 }
 
+int memory_type_of(const Range &range) {
+  return range.on_host() && range.kind != MemoryKind::managed ? CU_MEMORYTYPE_HOST
+                                                              : CU_MEMORYTYPE_DEVICE;
+}
+
 void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
   require(pointer != nullptr);
   *pointer =
@@ -194,9 +199,8 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, std::size_t *bytes, CUdevice
 CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr address) {
   return serve(Entry::cuPointerGetAttribute, [&](Call &call) {
     const Range range = range_at(call, address);
-    const bool is_hosts = range.on_host() && range.kind != MemoryKind::managed;
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
-      out(static_cast<int *>(value)) = is_hosts ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
+      out(static_cast<int *>(value)) = memory_type_of(range);
     else if (attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)
       out(static_cast<int *>(value)) = range.on_host() || range.owner == call.context().get()
                                            ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
@@ -217,6 +221,10 @@ CUresult cuPointerGetAttributes(unsigned count, CUenum *attributes, void **value
     require(attributes != nullptr && values != nullptr);
     const Range range = call.driver.memory.find(address).value_or(Range{});
     for (unsigned index = 0; index < count; ++index) {
+      if (attributes[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
+        out(static_cast<int *>(values[index])) = range.size != 0 ? memory_type_of(range) : 0;
+        continue;
+      }
       const bool is_start = attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;
       require(is_start || attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_SIZE,
               CUDA_ERROR_NOT_SUPPORTED);

@@ -29,6 +29,12 @@ CUresult cuStreamCreate(CUstream *stream, unsigned flags) {
   });
 }
 
+CUresult cuStreamGetFlags(CUstream stream, unsigned *flags) {
+  return serve(Entry::cuStreamGetFlags, [&](Call &call) {
+    out(flags) = call.stream(stream).queue->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING;
+  });
+}
+
 CUresult cuStreamDestroy_v2(CUstream stream) {
   return serve(Entry::cuStreamDestroy_v2, [&](Call &call) {
     call.driver.streams.at(stream).queue->destroyed = true;

@@ -178,5 +178,16 @@ TEST_P(Loss, NamesTheKernelAndStays) {
   });
 }
 
+TEST(Stacks, BeyondThePoolsLimitGoAtTheNextAllocationAsUnderGccsPlugin) {
+  Rig rig(Vendor::cuda, {.pool_limit = 1 << 20}, StockRuntime::libgomp);
+  const DeviceRange block = rig.allocate(pattern(64, 1));
+  const std::size_t without_stacks = rig.outsider().free_bytes();
+  for (const std::size_t stacks : {128 << 20, 129 << 20}) {
+    must(rig.mix(block, block, 1, stacks));
+    must(rig.device().allocate(256));
+    EXPECT_EQ(without_stacks - rig.outsider().free_bytes() >= stacks, stacks == 128 << 20);
+  }
+}
+
 } // namespace
 } // namespace gangway::testing

@@ -158,8 +158,8 @@ private:
 };
 
 std::vector<std::vector<Bytes>> play_together(const std::vector<Script> &scripts,
-                                              const Settings &settings) {
-  Rig rig(OnEachBackend::GetParam(), settings);
+                                              const Settings &settings, StockRuntime stock) {
+  Rig rig(OnEachBackend::GetParam(), settings, stock);
   std::vector<std::future<std::vector<Bytes>>> players;
   players.reserve(scripts.size());
   for (const Script &script : scripts)
@@ -180,8 +180,9 @@ void check_under(const std::string &schedule) {
           *rc::gen::inRange<std::size_t>(1, 6), rc::gen::container<Script>(move));
       const Settings fast{.pool_limit =
                               *rc::gen::element<std::uint64_t>(0, 4096, 100'000, 1 << 30)};
+      const auto stock = *rc::gen::element(StockRuntime::libgomp, StockRuntime::libomptarget);
       const bool same_bytes =
-          play_together(scripts, fast) == play_together(scripts, {.plain = true});
+          play_together(scripts, fast, stock) == play_together(scripts, {.plain = true}, stock);
       RC_ASSERT(same_bytes);
     }));
   });

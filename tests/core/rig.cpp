@@ -32,11 +32,12 @@ void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key) {
     block[index] = static_cast<std::uint8_t>(block[index] * 3 + other[index % other.size()] + key);
 }
 
-Rig::Rig(Vendor vendor, const Settings &settings) : driver_(make_driver(vendor)) {
+Rig::Rig(Vendor vendor, const Settings &settings, StockRuntime stock)
+    : driver_(make_driver(vendor)) {
   must(driver_->start());
   must(driver_->count());
-  device_ = std::make_unique<Device>(must(driver_->open(0, StockRuntime::libomptarget)),
-                                     must(driver_->describe(0)), settings, judge_);
+  device_ = std::make_unique<Device>(must(driver_->open(0, stock)), must(driver_->describe(0)),
+                                     settings, judge_);
   outsider_ = vendor == Vendor::hsa ? hsa_outsider() : cuda_outsider();
   const std::string_view code = outsider_->kernel_code();
   kernel.name = "mix";

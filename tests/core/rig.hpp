@@ -26,7 +26,7 @@ void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key);
 /// A Device on a software driver with a kernel loaded, and another library's way to its memory.
 class Rig {
 public:
-  Rig(Vendor vendor, const Settings &settings);
+  Rig(Vendor vendor, const Settings &settings, StockRuntime stock = StockRuntime::libomptarget);
   Rig(const Rig &) = delete;
   Rig &operator=(const Rig &) = delete;
   ~Rig();

@@ -32,7 +32,9 @@ const std::pair<const char *, bool (*)(Bench &)> missing_waits[] = {
      [](Bench &bench) {
        bench.words[0] = 5;
        bench.copy(first, bench.host, bench.memory, 4);
-       peek(bench);
+       // Other work is finished meanwhile. A download would follow this one in HSA's copy ring.
+       bench.copy_word(third, bench.host + 8, bench.memory);
+       check(bench.finish(third));
        return bench.words[0] == 5;
      }},
     {"before reusing a pinned source",

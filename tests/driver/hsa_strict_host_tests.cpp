@@ -207,15 +207,18 @@ TEST_F(StrictCalls, CannotStartTheDriverLateInAnExit) {
   });
 }
 
+const Bench *bench_at_exit = nullptr;
+
+/// The C library runs such a function after the static destructors of all libraries opened later.
+[[gnu::destructor]] void copy_at_exit() {
+  if (const Bench *bench = bench_at_exit)
+    std::fprintf(stderr, "at exit: %d\n",
+                 bench->copy(bench->memory.data(), bench->pinned.data(), Signal()));
+}
+
 TEST_F(StrictCalls, RefuseACopyOnceTheExitHasDestroyedTheLibrarysStatics) {
-  in_new_process({.reports = {"has run the library's static destructors", "at exit: 4096"}}, [] {
-    static const Bench *bench = nullptr;
-    std::atexit([] {
-      std::fprintf(stderr, "at exit: %d\n",
-                   bench->copy(bench->memory.data(), bench->pinned.data(), Signal()));
-    });
-    bench = new Bench;
-  });
+  in_new_process({.reports = {"has run the library's static destructors", "at exit: 4096"}},
+                 [] { bench_at_exit = new Bench; });
 }
 
 TEST_F(StrictCalls, TheLastShutDownDropsWorkAndForgetsEveryHandle) {

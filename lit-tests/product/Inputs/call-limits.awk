@@ -1,16 +1,16 @@
-# Checks lines of "CASE CALLS WAITS CONTEXT_QUERIES" against the limits for a warm region.
+# Checks lines of "CASE CALLS WAITS" against the limits for a warm region.
 
 BEGIN {
-  # Calls at most; waits exactly; plugin entry points, each of which may ask for the context once.
-  limits["empty"] = "2 1 2"
-  limits["resident"] = "4 1 5"
-  limits["small"] = "5 1 9"
-  limits["update"] = "4 2 2"
+  # Calls at most, with the questions about the context and the source; waits exactly.
+  limits["empty"] = "3 1"
+  limits["resident"] = "6 1"
+  limits["small"] = "7 1"
+  limits["update"] = "6 2"
 }
 
-NF == 4 && $1 in limits {
+NF == 3 && $1 in limits {
   split(limits[$1], limit)
-  if ($2 <= limit[1] && $3 == limit[2] && $4 <= limit[3]) met[$1] = 1
+  if ($2 <= limit[1] && $3 == limit[2]) met[$1] = 1
 }
 
 END {

@@ -1,5 +1,5 @@
 // OpenACC's choice of a device is CUDA's too, and asking about another device does not change it.
-// RUN: %compile -fopenacc
+// RUN: %compile -fno-openmp -fopenacc
 // RUN: %run --devices 3 -- %t
 
 #include "Inputs/library.h"

@@ -3,7 +3,7 @@
 // COMPILERS: gcc, clang
 // RUN: %compile
 // RUN: %run --devices 3 -- %t 0 1 2
-// RUN: OMPI_COMM_WORLD_LOCAL_RANK=2 %run --devices 3 --bind -- %t 2
+// RUN: OMPI_COMM_WORLD_RANK=2 OMPI_COMM_WORLD_LOCAL_RANK=2 %run --devices 3 --bind -- %t 2
 
 #include "Inputs/library.h"
 

@@ -1,5 +1,5 @@
 // Memory that an OpenACC queue gives back is not used again while a library may be working on it.
-// RUN: %compile -fopenacc
+// RUN: %compile -fno-openmp -fopenacc
 // RUN: %run -- %t
 
 #include "Inputs/library.h"

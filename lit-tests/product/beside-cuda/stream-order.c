@@ -3,6 +3,8 @@
 // RUN: %compile
 // RUN: %{run-stock} -- %t && %{run-stock} -- %t early-context
 // RUN: %run -- %t && %run --plain -- %t && %run -- %t early-context && %run -- %t late-context
+// With a context of its own, a program needs no primary one.
+// RUN: %run --fault cuDevicePrimaryCtxRetain:2 -- %t early-context
 
 #include "Inputs/library.h"
 
@@ -52,6 +54,21 @@ static void expect_region_to_wait_for_all(char *cell) {
   }
 }
 
+// The library's result reaches pinned memory only when its stream gets that far.
+static void expect_order_of_pinned_source(void *stream, char *cell) {
+  char *address = on_device(cell), *pinned = NULL;
+  CUDA(cuMemAllocHost_v2, (char **, size_t), &pinned, 64);
+#pragma omp target data map(alloc : pinned[0 : 64])
+  for (char round = 1; round < 6; round++) {
+    queue_fill(stream, address, round, 64);
+    CUDA(cuMemcpyDtoHAsync_v2, (void *, void *, size_t, void *), pinned, address, 64, stream);
+    char seen = 0;
+#pragma omp target map(always, to : pinned[0 : 64]) map(from : seen)
+    seen = pinned[63];
+    EXPECT_EQUAL(seen, round);
+  }
+}
+
 int main(int count, char **arguments) {
   const char *mode = count > 1 ? arguments[1] : "";
   void *own = strcmp(mode, "early-context") == 0 ? use_new_context(0) : NULL;
@@ -66,6 +83,7 @@ int main(int count, char **arguments) {
     return 0;
   }
   expect_region_to_wait_for_all(cells[0]);
+  expect_order_of_pinned_source(new_stream(blocking), cells[0]);
 #pragma omp parallel num_threads(threads)
   {
     char *cell = cells[omp_get_thread_num()];

@@ -11,9 +11,15 @@
 // RUN: %expect warning+fatal 'no host versions' -- %run --fault cuDevicePrimaryCtxRetain:46 -- ./optimised plain
 // RUN: %expect host -- %run --fault cuInit:100 -- ./ordinary plain
 // RUN: %expect host -- %run --fault cuInit:100 -- ./ordinary probe
+// A library's only region may be such a probe.
+// RUN: %compile -DLIBRARY -shared -fPIC -o libprobe.so && %compile -DUSES_LIBRARY ./libprobe.so -o linked
+// RUN: %expect host -- %run --fault cuInit:100 -- ./linked probe
 
 #include "../policy/Inputs/answer.h"
 
+int probe(void);
+
+#ifndef LIBRARY
 static int plain(void) {
   int places = 0;
 #pragma omp target map(tofrom : places)
@@ -38,18 +44,21 @@ static int nowait(void) {
   return places;
 }
 
-/// Its host version is empty, so it ignores the runtime's answer in any build.
-static int probe(void) {
-  int places = on_host;
-#pragma omp target map(tofrom : places)
-  if (!omp_is_initial_device())
-    places = on_device;
-  return places;
-}
-
 int main(int argc, char **argv) {
   (void)argc;
   const struct Case cases[] = {
       {"plain", plain}, {"loop", loop}, {"nowait", nowait}, {"probe", probe}};
   return RUN_CASE(cases, argv);
 }
+#endif
+
+#ifndef USES_LIBRARY
+/// Its host version is empty, so it ignores the runtime's answer in any build.
+int probe(void) {
+  int places = on_host;
+#pragma omp target map(tofrom : places)
+  if (!omp_is_initial_device())
+    places = on_device;
+  return places;
+}
+#endif

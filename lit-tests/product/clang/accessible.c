@@ -38,7 +38,10 @@ int main(void) {
   EXPECT(!is_accessible(ordinary, size, 0));
   expect_accessible(llvm_omp_target_lock_mem(ordinary, size, 0));
   expect_accessible(omp_get_mapped_ptr(global, 0));
-  expect_accessible(llvm_omp_target_alloc_shared(size, 0));
+  char *const shared = llvm_omp_target_alloc_shared(size, 0);
+  expect_accessible(shared);
+  omp_target_free(shared, 0);
+  EXPECT(!is_accessible(shared, size, 0));
 
   char *const own = omp_target_alloc(size, 0);
   expect_accessible(own);

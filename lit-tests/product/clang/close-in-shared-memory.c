@@ -18,7 +18,23 @@ static void fill_middle(int value) {
   }
 }
 
+// A pointer that stays in the host's memory can't lead to a copy.
+static void fill_through_member(void) {
+  int cells[2] = {0};
+  struct {
+    int *data;
+    int value;
+  } view = {cells, 7};
+#pragma omp target data map(to : view)
+#pragma omp target map(close, tofrom : view.data[0 : 2])
+  view.data[0] = 6;
+#pragma omp target map(close, tofrom : view.data[0 : 2]) map(to : view.value)
+  view.data[1] = view.value;
+  EXPECT(cells[0] == 6 && cells[1] == 7);
+}
+
 int main(void) {
+  fill_through_member();
 #pragma omp target data map(tofrom : grid)
   {
 #pragma omp target data map(to : grid[2 : 4])
@@ -37,5 +53,11 @@ int main(void) {
   fill_middle(4);
 #pragma omp target exit data map(delete : grid[0 : 8])
   fill_middle(5);
+  EXPECT_EQUAL(grid[4], 4);
+
+#pragma omp target enter data map(to : grid[0 : 4])
+#pragma omp target enter data map(to : grid[4 : 12])
+#pragma omp target exit data map(release : grid)
+  fill_middle(6);
   EXPECT_EQUAL(grid[4], 4);
 }

@@ -17,7 +17,7 @@ int main(void) {
 #pragma omp target map(from : seen)
   {
     require_device();
-    volatile char *shared = llvm_omp_target_dynamic_shared_alloc();
+    volatile unsigned char *shared = llvm_omp_target_dynamic_shared_alloc();
     shared[49999] = 42;
     seen = shared[49999];
   }

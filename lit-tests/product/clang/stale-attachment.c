@@ -49,4 +49,20 @@ int main(void) {
     EXPECT_EQUAL(first_on_device(&view), 2);
 #pragma omp target exit data map(delete : view, other)
   }
+
+  // The program's own device memory outlasts its association, and so does the attachment.
+  struct View view = {old, 1};
+  EXPECT_EQUAL(omp_target_associate_ptr(old, own, sizeof two, 0, 0), 0);
+#pragma omp target enter data map(to : view)
+#pragma omp target enter data map(always, alloc : view.data[0 : 1])
+  EXPECT_EQUAL(omp_target_disassociate_ptr(old, 0), 0);
+#pragma omp target update to(view)
+  EXPECT_EQUAL(first_on_device(&view), 2);
+
+  // Up to LLVM 19, `always` sends a pointer that has changed, even if its old pointee is present.
+  view.data = other;
+#pragma omp target enter data map(to : view.data[0 : 64])
+  view.data = own;
+#pragma omp target enter data map(always, to : view)
+  EXPECT_EQUAL(first_on_device(&view), __clang_major__ < 20 ? 2 : 3);
 }

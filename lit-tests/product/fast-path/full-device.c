@@ -2,7 +2,7 @@
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
 // RUN: %compile
-// RUN: GCN_HEAP_SIZE=1M %run --memory 256M -- %t
+// RUN: GCN_HEAP_SIZE=1M LIBOMPTARGET_HEAP_SIZE=1048576 %run --memory 256M -- %t
 
 #include "check.h"
 

@@ -25,6 +25,6 @@ int main(int count, char **arguments) {
   }
   struct rusage usage;
   getrusage(RUSAGE_SELF, &usage);
-  printf("%ld sleeps for each region\n", usage.ru_nvcsw / (threads * regions));
-  EXPECT(usage.ru_nvcsw < 25 * threads * regions);
+  printf("%ld sleeps for each region\n", usage.ru_nvcsw / threads / regions);
+  EXPECT(usage.ru_nvcsw < 25L * threads * regions);
 }

@@ -6,7 +6,9 @@
 // UNSUPPORTED: clang16
 // RUN: %compile
 // RUN: timeout 120 %run -- %t threads
-// RUN: LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES=8 timeout 120 %run --overlap-nowait -- %t nowait
+// Eight kernels and a copy need more hardware queues than either vendor gives by default.
+// RUN: LIBOMPTARGET_AMDGPU_NUM_HSA_QUEUES=8 CUDA_DEVICE_MAX_CONNECTIONS=9 \
+// RUN:   timeout 120 %run --overlap-nowait -- %t nowait
 // RUN: timeout 120 %run -- %t reductions
 
 #include "check.h"

@@ -23,29 +23,27 @@ static void with_surplus(int count) {
   }
 }
 
-#define EACH_OF_8(apply, n)                                                                        \
+// clang-format off
+#define EACH_OF_8(apply, n) \
   apply(n##0) apply(n##1) apply(n##2) apply(n##3) apply(n##4) apply(n##5) apply(n##6) apply(n##7)
-#define EACH_OF_64(apply, n)                                                                       \
-  EACH_OF_8(apply, n##0)                                                                           \
-  EACH_OF_8(apply, n##1)                                                                           \
-  EACH_OF_8(apply, n##2) EACH_OF_8(apply, n##3) EACH_OF_8(apply, n##4) EACH_OF_8(apply, n##5)      \
-      EACH_OF_8(apply, n##6) EACH_OF_8(apply, n##7)
-#define EACH_OF_512(apply)                                                                         \
-  EACH_OF_64(apply, 0)                                                                             \
-  EACH_OF_64(apply, 1)                                                                             \
-  EACH_OF_64(apply, 2) EACH_OF_64(apply, 3) EACH_OF_64(apply, 4) EACH_OF_64(apply, 5)              \
-      EACH_OF_64(apply, 6) EACH_OF_64(apply, 7)
+#define EACH_OF_64(apply, n) \
+  EACH_OF_8(apply, n##0) EACH_OF_8(apply, n##1) EACH_OF_8(apply, n##2) EACH_OF_8(apply, n##3) \
+  EACH_OF_8(apply, n##4) EACH_OF_8(apply, n##5) EACH_OF_8(apply, n##6) EACH_OF_8(apply, n##7)
+#define EACH_OF_512(apply) \
+  EACH_OF_64(apply, 0) EACH_OF_64(apply, 1) EACH_OF_64(apply, 2) EACH_OF_64(apply, 3) \
+  EACH_OF_64(apply, 4) EACH_OF_64(apply, 5) EACH_OF_64(apply, 6) EACH_OF_64(apply, 7)
+// clang-format on
 #define DECLARE(n) int scalar##n = 0##n;
-#define ADD(n) +scalar##n
+#define ADD(n) sum += scalar##n;
 
 // These fill more than a page.
 static void with_many(void) {
   EACH_OF_512(DECLARE)
   int sum = 0;
-#pragma omp target map(from : sum)
+#pragma omp target map(tofrom : sum)
   {
     require_device();
-    sum = EACH_OF_512(ADD);
+    EACH_OF_512(ADD)
   }
   EXPECT_EQUAL(sum, 511 * 512 / 2);
 }

@@ -70,12 +70,12 @@ static void use(omp_allocator_handle_t allocator) {
 void *llvm_omp_target_lock_mem(void *memory, size_t bytes, int device);
 
 int main(void) {
-#ifdef __clang__
+#ifdef KMP_VERSION_MAJOR
   use(llvm_omp_target_shared_mem_alloc);
   use(llvm_omp_target_host_mem_alloc);
   static int own[8] = {[7] = 7};
   read_in_kernel(llvm_omp_target_lock_mem(own, sizeof own, 0), 1);
-#else
+#elif __GNUC__ >= 16
   use(ompx_gnu_managed_mem_alloc);
 #endif
 }

@@ -1,6 +1,6 @@
 ! GCC queues copies of a subroutine's temporaries, which are gone by the time that the region runs.
 ! GCC's own plugin relies on the driver having read them by then.
-! RUN: %compile -fopenacc -O1 -fno-inline
+! RUN: %compile -fno-openmp -fopenacc -O1 -fno-inline
 ! RUN: timeout 60 %run -- %t && timeout 60 %{run-stock} -- %t
 program queued
   use openacc

@@ -34,8 +34,8 @@
 // RUN: GANGWAY_SIM_CALL_COUNTS=counts %expect device -- %run -- %t ./libdevice.so add_in_library held
 // RUN: %expect fatal '\(218\)' "host can't take over" \
 // RUN:   -- %run --fault cuLinkComplete:218:2 -- %t ./libdevice.so add_in_library held
-// RUN: for nth in $(seq $(sed -n 's/^cuCtxGetCurrent //p' counts)); do \
-// RUN:   { timeout 100 %run --fault cuCtxGetCurrent:2:$nth -- %t ./libdevice.so add_in_library held || test $? = 1; } \
+// RUN: for nth in $(seq $(sed -n 's/^cuCtxGetId //p' counts)); do \
+// RUN:   { timeout 100 %run --fault cuCtxGetId:2:$nth -- %t ./libdevice.so add_in_library held || test $? = 1; } \
 // RUN:   | not grep -E 'wrong|both' || exit; done
 // RUN: %expect fatal 'cuModuleUnload' -- %run --fault cuModuleUnload:999 -- %t ./libdevice.so add_in_library
 // RUN: %expect host+warning -- %run --fault cuLinkComplete:218 -- %t ./libdevice.so add_in_library held
