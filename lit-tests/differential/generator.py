@@ -386,6 +386,8 @@ class Generator:
             return
         self.script.before_runtime_use(target)
         self.script.before_runtime_use(origin)
+        if target.device == origin.device and not self.script.can_copy_within(target.device):
+            return
         devices = {target.device, origin.device} - {HOST}
         shorter = min(len(target), len(origin))
         rows = 1 if count or shorter < 4 or self.chance(0.7) else self.random.randint(2, 4)

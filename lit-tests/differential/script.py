@@ -105,6 +105,11 @@ class Script:
         if memory in self.queued and not self.freeing_waits(memory):
             self.wait_for_library()
 
+    def can_copy_within(self, device: int) -> bool:
+        """An older GCC's plugin queues it in the current context, which may be another GPU's."""
+        is_selected = not self.platform.uses_legacy_stream or self.platform.version >= 16
+        return is_selected or self.current_gpu == device
+
     def before_library_use(self, memory: Memory, stream: str) -> dict[str, int]:
         """Returns the fields that say what the library must do first."""
         self.before_host_use(memory.array)

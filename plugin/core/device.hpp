@@ -91,7 +91,8 @@ public:
   Result<std::size_t> available_bytes();
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes);
   Result<> download(void *to, DevicePointer from, std::size_t bytes);
-  Result<> copy(DevicePointer to, DevicePointer from, std::size_t bytes);
+  Result<> copy(DevicePointer to, DevicePointer from, std::size_t bytes,
+                Attachment attachment = Attachment::lasting);
   Result<> fill(DevicePointer to, unsigned char value, std::size_t bytes);
   /// False, with nothing done, if it must be copied row by row.
   Result<bool> copy_box(const Box &box);

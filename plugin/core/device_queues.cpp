@@ -172,10 +172,11 @@ Result<> Device::download(void *to, DevicePointer from, std::size_t bytes) {
   });
 }
 
-Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
+Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes,
+                      Attachment attachment) {
   if (bytes == 0)
     return {};
-  return attached({.step = Step::copy}, [&]() -> Result<> {
+  const auto copy_and_wait = [&]() -> Result<> {
     Lock lock(mutex_);
     GANGWAY_TRY(check_range(to, bytes));
     GANGWAY_TRY(check_range(from, bytes));
@@ -186,7 +187,8 @@ Result<> Device::copy(DevicePointer to, DevicePointer from, std::size_t bytes) {
     return finish(lock, *GANGWAY_TRY(queue_for_copy()), [&](QueueHandle handle) {
       return backend_->queue_copy(handle, to, from, bytes);
     });
-  });
+  };
+  return attached({.step = Step::copy}, copy_and_wait, attachment);
 }
 
 Result<> Device::admit_outside_work(std::span<const DeviceRange> touched) {

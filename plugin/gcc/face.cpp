@@ -237,7 +237,9 @@ public:
     return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
       GANGWAY_TRY(slot.check_write(on_device(to), nullptr));
       GANGWAY_TRY(slot.queues().drain());
-      return slot.device_for_data().copy(on_device(to), on_device(from), bytes);
+      const Attachment attachment =
+          devices_.libgomp.device_copy_selects_gpu ? Attachment::lasting : Attachment::temporary;
+      return slot.device_for_data().copy(on_device(to), on_device(from), bytes, attachment);
     });
   }
 

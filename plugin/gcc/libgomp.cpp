@@ -53,6 +53,7 @@ Libgomp Libgomp::holding(const void *address) {
   Libgomp libgomp{.release =
                       release_of([&](const char *name) { return own_symbol(name) != nullptr; },
                                  image::object_contains(address, newer_interface)),
+                  .device_copy_selects_gpu = own_symbol("acc_memcpy_device") != nullptr,
                   .own_code = address};
   const auto bind = [&]<class Pointer>(Pointer &pointer, const char *name) {
     pointer = reinterpret_cast<Pointer>(own_symbol(name));

@@ -48,6 +48,8 @@ struct Libgomp {
   int release = 12;
   /// The program is linked with `-static`.
   bool is_in_static_program = false;
+  /// Its own plugin makes a GPU current for a copy within it. That came with `acc_memcpy_device`.
+  bool device_copy_selects_gpu = false;
   /// Some address in it.
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;

@@ -26,12 +26,17 @@ std::uint64_t allocate(Call &call, MemoryKind kind, std::size_t bytes,
   return range->start;
 }
 
-Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_INVALID_VALUE) {
-  call.context();
-  const std::optional<Range> range = call.driver.memory.find(address);
+Range known_range(const Driver &driver, std::uint64_t address, CUresult refusal) {
+  const std::optional<Range> range = driver.memory.find(address);
   if (!range || range->kind == MemoryKind::heap)
     throw Refusal{refusal};
   return *range;
+}
+
+/// For a call that needs a current context.
+Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_INVALID_VALUE) {
+  call.context();
+  return known_range(call.driver, address, refusal);
 }
 
 CUcontext owner_of(const Driver &driver, const Range &range) {
@@ -198,7 +203,8 @@ CUresult cuMemGetAddressRange_v2(CUdeviceptr *base, std::size_t *bytes, CUdevice
 
 CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr address) {
   return serve(Entry::cuPointerGetAttribute, [&](Call &call) {
-    const Range range = range_at(call, address);
+    // Libraries ask this to learn which context to make current.
+    const Range range = known_range(call.driver, address, CUDA_ERROR_INVALID_VALUE);
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
       out(static_cast<int *>(value)) = memory_type_of(range);
     else if (attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)

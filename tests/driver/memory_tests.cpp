@@ -72,6 +72,15 @@ TEST_F(Allocation, APointerTellsWhereItPoints) {
             CUDA_ERROR_INVALID_VALUE);
 }
 
+TEST_F(Allocation, AThreadWithoutAContextCanAskForAPointersOwner) {
+  CUcontext owner = nullptr;
+  check(cuCtxSetCurrent(nullptr));
+  const CUresult status = cuPointerGetAttribute(static_cast<void *>(&owner),
+                                                CU_POINTER_ATTRIBUTE_CONTEXT, memory.address());
+  EXPECT_EQ(status, CUDA_SUCCESS);
+  EXPECT_EQ(owner, use_device());
+}
+
 class Copies : public OnDevice {
 protected:
   Stream stream{CU_STREAM_NON_BLOCKING};
