@@ -234,7 +234,7 @@ private:
                                                              bool is_for_launch);
   [[gnu::noinline]] Result<DevicePointer> allocate_new(std::size_t bytes, std::size_t capacity,
                                                        Pool::RegionId region);
-  [[gnu::noinline]] Result<> settle_pool(Lock &lock);
+  [[gnu::noinline]] Result<> settle_pool(Lock &lock, bool may_wait = true);
   /// Call between the turnstile's `begin_device_wait` and `end_device_wait`, or alone inside it.
   Result<> wait_for_device(Lock &lock);
   [[gnu::noinline]] Result<> evict(Lock &lock, bool all);

@@ -186,22 +186,25 @@ bool Device::has_background_kernel() const {
 }
 
 /// Ends the quarantine, and evicts what is beyond the limit. Both wait for running kernels, so
-/// while one of those needs the host they are left for a later release.
-Result<> Device::settle_pool(Lock &lock) {
-  if (!turnstile_.begin_device_wait())
-    return {};
+/// while one of those needs the host they are left for a later release. The thread is attached
+/// even so: the program's next call to the vendor is for this device.
+Result<> Device::settle_pool(Lock &lock, bool may_wait) {
+  const bool waits = may_wait && turnstile_.begin_device_wait();
   lock.unlock();
   // After a reset there is nothing to wait for, and nothing to free.
   Result<> result;
   if (!judge_.in_forked_child() && !backend_->is_reset())
     result = attached(for_release(), [&]() -> Result<> {
+      if (!waits)
+        return {};
       Lock inner(mutex_);
       if (pool_.has_quarantined())
         GANGWAY_TRY(wait_for_device(inner));
       return evict(inner, false);
     });
   lock.lock();
-  turnstile_.end_device_wait();
+  if (waits)
+    turnstile_.end_device_wait();
   return unless_excused(std::move(result));
 }
 
@@ -221,15 +224,14 @@ Result<> Device::release(DevicePointer pointer) {
     pool_.retire(pointer);
     if (!pool_.is_over_limit()) [[likely]]
       return {};
-  } else {
-    // The end of one piece of asynchronous work must not wait for all the others.
-    const bool may_put_off = (ProgramQueues::runs_callback() && !plain_) ||
-                             (has_background_kernel() && pool_.has_room_in_quarantine(use->bytes));
-    pool_.quarantine(pointer);
-    if (may_put_off)
-      return {};
+    return settle_pool(lock);
   }
-  return settle_pool(lock);
+  // The end of one piece of asynchronous work must not wait for all the others.
+  const bool may_put_off = has_background_kernel() && pool_.has_room_in_quarantine(use->bytes);
+  pool_.quarantine(pointer);
+  if (ProgramQueues::runs_callback() && !plain_)
+    return {};
+  return settle_pool(lock, !may_put_off);
 }
 
 Result<> Device::trim_as(Turnstile::Entrant &alone) {
