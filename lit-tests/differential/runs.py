@@ -97,7 +97,9 @@ class Interpreter:
         output.unlink()
         return Run({line: (a, b) for line, a, b in numbers}, outcome.passed, outcome.log)
 
-    def platform(self, contexts: list[str], is_full: bool, uses_pthreads: bool) -> Platform:
+    def platform(
+        self, contexts: list[str], is_full: bool, uses_pthreads: bool, may_overlap: bool = False
+    ) -> Platform:
         return Platform(
             is_gcc=not self.column.compiler.is_llvm,
             version=self.column.compiler.version,
@@ -106,6 +108,7 @@ class Interpreter:
             contexts=tuple(contexts),
             is_full=is_full,
             uses_pthreads=uses_pthreads,
+            overlaps_nowait=may_overlap and not self.column.compiler.is_llvm,
         )
 
     def memory_for_stock(self) -> int:
@@ -147,8 +150,9 @@ def check_batch(
     # These go round, so that a short run has them all.
     devices, uses_pthreads, is_full = 3 - batch % 3, batch % 4 == 1, batch % 5 == 3
     kinds = ["", "", "primary", "created"] if interpreter.column.vendor == "cuda" else [""]
-    platform = interpreter.platform(random.choices(kinds, k=devices), is_full, uses_pthreads)
-    overlap = " --overlap-nowait" if platform.is_gcc and random.random() < 0.5 else ""
+    contexts = random.choices(kinds, k=devices)
+    platform = interpreter.platform(contexts, is_full, uses_pthreads, random.random() < 0.5)
+    overlap = " --overlap-nowait" if platform.overlaps_nowait else ""
 
     lines, ends = opening_program(platform), {}
     for seed in seeds:

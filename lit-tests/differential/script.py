@@ -25,6 +25,7 @@ class Platform:
     contexts: tuple[str, ...]
     is_full: bool
     uses_pthreads: bool  # or else the threads of a parallel region
+    overlaps_nowait: bool  # Gangway runs with --overlap-nowait
 
     @property
     def runs_one_kernel_at_once(self) -> bool:
@@ -150,7 +151,10 @@ class Script:
             self.after_context_wait(memory.device)
 
     def after_context_wait(self, device: int) -> None:
+        """With --overlap-nowait it is left out beside a deferred region, maybe another thread's."""
         self.copying.discard(device)
+        if self.platform.overlaps_nowait and self.platform.has_nowait:
+            return
         self.queued = {each: kind for each, kind in self.queued.items() if each.device != device}
 
     def observe_current_gpu(self) -> None:
