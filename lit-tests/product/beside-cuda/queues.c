@@ -29,6 +29,8 @@ static void free_beside_running_queue(void) {
 static void update_beside_non_blocking_stream(void) {
   static int words[2];
   acc_copyin(words, sizeof words);
+  // GCC's plugin may return before an upload has arrived, and the stream below would not follow it.
+  CUDA(cuStreamSynchronize, (void *), NULL);
   acc_set_cuda_stream(3, new_stream(non_blocking));
 #pragma acc serial present(words) async(3)
   {
