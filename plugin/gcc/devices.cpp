@@ -12,9 +12,12 @@ std::string stock_line(const Failure &failure) {
   if (failure.step == Step::allocate && failure.what.starts_with(bad_address))
     return fmt::format("\nlibgomp: {}\n", bad_address);
   const Code *code = failure.code ? find_code(failure.vendor, *failure.code) : nullptr;
-  if (code != nullptr && failure.cause == Cause::kernel_fault)
-    return fmt::format("\nlibgomp: {} error: {}\n", failure.what, code->name);
-  return {};
+  if (code == nullptr || failure.cause != Cause::kernel_fault)
+    return {};
+  // It waits for an OpenACC region's stream, and only then for the context, in cuMemFree.
+  const std::string call =
+      failure.what == "cuCtxSynchronize" ? "cuStreamSynchronize" : failure.what;
+  return fmt::format("\nlibgomp: {} error: {}\n", call, code->name);
 }
 
 } // namespace
