@@ -119,7 +119,10 @@ static void run_threads(long regions) {
 
 static void run_nowait(long regions) {
   // After a `nowait` region outside any parallel region, libgomp may hang in a later one.
+  // Before 19, libomp fails an assertion at the second such parallel region.
+#if !defined(__clang__) || __clang_major__ >= 19
 #pragma omp parallel num_threads(1)
+#endif
   for (long done = 0; done < regions; done += batch) {
     for (int row = 0; row < batch; row++) {
       increment_later(rows[row]);

@@ -53,8 +53,7 @@ int main(void) {
   // The program's own device memory outlasts its association, and so does the attachment.
   struct View view = {old, 1};
   EXPECT_EQUAL(omp_target_associate_ptr(old, own, sizeof two, 0, 0), 0);
-#pragma omp target enter data map(to : view)
-#pragma omp target enter data map(always, alloc : view.data[0 : 1])
+#pragma omp target enter data map(to : view, view.data[0 : 1])
   EXPECT_EQUAL(omp_target_disassociate_ptr(old, 0), 0);
 #pragma omp target update to(view)
   EXPECT_EQUAL(first_on_device(&view), 2);

@@ -44,8 +44,11 @@
 // RUN: %if gcc %{ stock_is_wrong joined-with-data %} %else %{ true %}
 //
 // Regions that nobody waits for are finished. fast-path/nowait-endings.c has --overlap-nowait.
-// RUN: for case in nowait nowait-first; do \
-// RUN:   CASE=$case timeout 60 %run -- %t 2>&1 | grep -c '^region on the device' | grep -x 12 || exit; done
+// Before Clang 19, `printf` prints nothing on AMD, so the driver's count of kernels must do.
+// RUN: %if hsa && (clang16 || clang18) %{ finished() { grep -x "hsa_queued_kernel $1" counts; } %} \
+// RUN:   %else %{ finished() { grep -c '^region on the device' output | grep -x 12; } %}
+// RUN: for case in nowait:13 nowait-first:12; do \
+// RUN:   CASE=${case%%:*} GANGWAY_SIM_CALL_COUNTS=counts timeout 60 %run -- %t >output 2>&1 && finished ${case#*:} || exit; done
 //
 // RUN: wait $joined && wait $endless
 

@@ -135,7 +135,10 @@ static int own_memory(struct Worker *worker, int device) {
 static int nowait_pair(struct Worker *worker, int first) {
   const unsigned key = draw(worker);
   unsigned *buffer = worker->buffer;
+  // Before 19, libomp fails an assertion at the second such parallel region.
+#if !defined(__clang__) || __clang_major__ >= 19
 #pragma omp parallel num_threads(1)
+#endif
   {
     for (int turn = 0; turn < devices; turn++) {
       const int device = (first + turn) % devices;
