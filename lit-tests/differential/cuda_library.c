@@ -1,11 +1,10 @@
 // The foreign library on CUDA. It declares no prototypes, so that it builds without the toolkit.
+#include "driver_calls.h"
 #include "library.h"
 
-#include <dlfcn.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define CALL(name, ...) require(#name, ((int (*)())function(#name))(__VA_ARGS__))
+#define CALL(name, ...) require(#name, ((int (*)())function_in("libcuda.so.1", #name))(__VA_ARGS__))
 
 enum { pointer_attribute_context = 1, non_blocking_flag = 1 };
 #define LEGACY_STREAM ((void *)1)
@@ -15,23 +14,6 @@ static void *own_contexts[most_devices];
 static _Thread_local struct used_stream {
   void *context, *handle;
 } streams[most_devices][stream_kinds];
-
-static void *function(const char *name) {
-  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-  void *found = driver ? dlsym(driver, name) : NULL;
-  if (!found) {
-    fprintf(stderr, "the library: %s\n", dlerror());
-    _Exit(1);
-  }
-  return found;
-}
-
-static void require(const char *name, int status) {
-  if (status != 0) {
-    fprintf(stderr, "the library: %s returned %d\n", name, status);
-    _Exit(1);
-  }
-}
 
 void *library_allocate_host(size_t bytes) { return malloc(bytes); }
 

@@ -1,14 +1,13 @@
 // The foreign library on HSA: asynchronous copies, each after the thread's last, with own signals.
+#include "driver_calls.h"
 #include "library.h"
 
-#include <dlfcn.h>
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define FUNCTION(name) ((__typeof__(&(name)))function(#name))
+#define FUNCTION(name) ((__typeof__(&(name)))function_in("libhsa-runtime64.so.1", #name))
 #define CALL(name, ...) require(#name, FUNCTION(name)(__VA_ARGS__))
 
 enum { most_signals = 256, agent_info_memory_available = 0xA015 };
@@ -18,23 +17,6 @@ static unsigned gpu_count;
 static hsa_amd_memory_pool_t host_pool;
 static _Thread_local hsa_signal_t signals[most_signals];
 static _Thread_local unsigned signal_count;
-
-static void *function(const char *name) {
-  void *driver = dlopen("libhsa-runtime64.so.1", RTLD_NOW);
-  void *found = driver ? dlsym(driver, name) : NULL;
-  if (!found) {
-    fprintf(stderr, "the library: %s\n", dlerror());
-    _Exit(1);
-  }
-  return found;
-}
-
-static void require(const char *name, long status) {
-  if (status != 0) {
-    fprintf(stderr, "the library: %s gave %ld\n", name, status);
-    _Exit(1);
-  }
-}
 
 static hsa_status_t note_agent(hsa_agent_t agent, void *unused) {
   (void)unused;
