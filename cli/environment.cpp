@@ -2,6 +2,7 @@
 
 #include "cli/installation.hpp"
 #include "cli/refusal.hpp"
+#include "plugin/core/bypass.hpp"
 #include "plugin/core/job.hpp"
 #include "plugin/core/settings.hpp"
 #include "plugin/cuda/machine.hpp"
@@ -9,6 +10,7 @@
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/hsa/functions.hpp"
+#include "text/environment.hpp"
 #include "text/printable.hpp"
 
 #include <fmt/format.h>
@@ -87,6 +89,32 @@ std::string library_path(const Options &options) {
   return fmt::format("{}", fmt::join(folders, ":"));
 }
 
+/// The interposer comes last, so that a profiler gets each call first, as it would without it.
+std::string preloaded_libraries(const Options &options) {
+  std::string inherited(text::variable("LD_PRELOAD"));
+  std::ranges::replace(inherited, ' ', ':');
+  std::vector<std::string> libraries;
+  for (const std::string_view library : text::split(inherited, ':'))
+    if (!library.empty() && !library.ends_with(interposer_name))
+      libraries.emplace_back(library);
+  if (!options.stock) {
+    const std::filesystem::path interposer = Installation::find().plugins / interposer_name;
+    // The variable can't hold a space. A bare name is found through LD_LIBRARY_PATH.
+    libraries.push_back(checked_folder(interposer).contains(' ') ? interposer.filename()
+                                                                 : interposer);
+  }
+  return fmt::format("{}", fmt::join(libraries, ":"));
+}
+
+/// AddressSanitizer ends a program that has a library preloaded. The interposer tells it not to,
+/// but is not asked in a program that has default options of its own.
+std::string sanitizer_options() {
+  constexpr std::string_view ours = "verify_asan_link_order=0";
+  const std::string inherited(text::variable("ASAN_OPTIONS"));
+  return inherited.contains(ours) ? inherited
+                                  : std::string(ours) + (inherited.empty() ? "" : ":") + inherited;
+}
+
 /// A software driver skips what is meant for the other, so such an option would do nothing.
 std::string complaint_about_vendors(const Options &options) {
   const Vendors vendors = options.simulated();
@@ -153,7 +181,10 @@ std::vector<Variable> apply(const Options &options) {
         "--overlap-nowait, --policy, --require-device, --bind, --summary, --trace or --check");
 
   const std::vector<Binding> bindings = bindings_of(options);
-  std::vector<Variable> variables{{"LD_LIBRARY_PATH", library_path(options)}};
+  std::vector<Variable> variables{{"LD_LIBRARY_PATH", library_path(options)},
+                                  {"LD_PRELOAD", preloaded_libraries(options)}};
+  if (!options.stock)
+    variables.push_back({"ASAN_OPTIONS", sanitizer_options()});
   for (const Binding &binding : bindings) {
     if (!binding.value)
       continue;

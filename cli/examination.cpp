@@ -1,5 +1,6 @@
 #include "cli/examination.hpp"
 
+#include "cli/installation.hpp"
 #include "cli/refusal.hpp"
 #include "plugin/core/drivers.hpp"
 #include "plugin/gcc/libgomp.hpp"
@@ -94,7 +95,8 @@ Examination::Examination(const std::string &program, bool wants_stock, bool pref
 
 void Examination::find_runtime(bool wants_stock) {
   const Loader::Object &program = loader_.objects().front();
-  if (program.file.needed.empty())
+  // Such a program's plugin says so itself, if it is loaded.
+  if (program.file.needed.empty() && program.file.contains("GOMP_OFFLOAD_get_num_devices"))
     return add_problem("runtime", "the program is linked statically",
                        "a static program can't share its C library with a plugin",
                        "link it without -static");
@@ -105,7 +107,7 @@ void Examination::find_runtime(bool wants_stock) {
     libgomp_ = &program;
   // A libgomp that was configured with no offload target has no code that looks into a plugin.
   if (!libgomp_->file.contains("GOMP_OFFLOAD_get_num_devices"))
-    return add_problem("runtime", "the OpenMP runtime loads no plugins",
+    return add_problem("runtime", std::string(loads_no_plugins),
                        fmt::format("{}, found through {}, has no libgomp built for offloading",
                                    libgomp_->file.path,
                                    libgomp_ == &program ? "its path" : libgomp_->found_through),
@@ -135,8 +137,11 @@ void Examination::find_driver(Vendor vendor, const Loader::Object &plugin) {
 
 void Examination::find_plugin(Vendor vendor, bool wants_stock) {
   const bool is_hsa = vendor == Vendor::hsa;
-  const auto opened =
-      loader_.open(is_hsa ? "libgomp-plugin-gcn.so.1" : "libgomp-plugin-nvptx.so.1", libgomp_);
+  std::string name = is_hsa ? "libgomp-plugin-gcn.so.1" : "libgomp-plugin-nvptx.so.1";
+  // The interposer loads it by its path, but gets no call from a program with its own libgomp.
+  if (!wants_stock && libgomp_ != &loader_.objects().front() && loader_.loaded(name) == nullptr)
+    name = Installation::find().plugins / name;
+  const auto opened = loader_.open(name, libgomp_);
   if (!opened)
     return add_problem("plugin", "the plugin can't be loaded", opened.error(),
                        wants_stock
@@ -145,11 +150,18 @@ void Examination::find_plugin(Vendor vendor, bool wants_stock) {
   const Loader::Object &plugin = *plugins_.emplace_back(*opened);
   find_driver(vendor, plugin);
   if (!is_ours(plugin))
-    add_problem("plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
-                fmt::format("{} leads to {}", plugin.found_through, plugin.file.path),
-                wants_stock ? "leave out --stock"
-                            : "a DT_RPATH comes before the LD_LIBRARY_PATH that `gangway run` "
-                              "sets: link with -Wl,--enable-new-dtags, or without that folder");
+    add_problem(
+        "plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
+        fmt::format("{} leads to {}", plugin.found_through, plugin.file.path),
+        wants_stock
+            ? "leave out --stock"
+            : "link with -Wl,--enable-new-dtags or a shared libgomp, and preload no plugin");
+}
+
+std::string_view Examination::way_to(const Loader::Object &plugin) {
+  if (is_ours(plugin) && plugin.name.starts_with(Installation::find().plugins.native()))
+    return "the interposer";
+  return plugin.found_through;
 }
 
 bool Examination::may_use(Vendor vendor) const {
@@ -239,7 +251,7 @@ std::string Examination::as_text() const {
                          libgomp_->found_through);
   for (const Loader::Object *plugin : plugins_)
     lines += fmt::format("  plugin:   {} ({}Gangway's, through {})\n", plugin->file.path,
-                         is_ours(*plugin) ? "" : "not ", plugin->found_through);
+                         is_ours(*plugin) ? "" : "not ", way_to(*plugin));
   return lines + linking_.as_text();
 }
 

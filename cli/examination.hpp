@@ -11,6 +11,8 @@
 
 namespace gangway::cli {
 
+inline constexpr std::string_view loads_no_plugins = "the OpenMP runtime loads no plugins";
+
 class Examination {
 public:
   /// A name without a slash is looked for as `gangway run` does, and then in the current folder.
@@ -50,6 +52,7 @@ private:
   std::string llvm_text() const;
   void find_driver(Vendor vendor, const Loader::Object &plugin);
   void find_plugin(Vendor vendor, bool wants_stock);
+  static std::string_view way_to(const Loader::Object &plugin);
   void check_part(const Part &part);
   void add_problem(std::string_view kind, std::string summary, std::string cause, std::string cure);
 

@@ -10,10 +10,4 @@ Installation Installation::find() {
           simulators / "hsa/libhsa-runtime64.so.1"};
 }
 
-bool holds_gangways_plugins(const std::filesystem::path &folder) {
-  std::error_code unreadable;
-  return std::filesystem::canonical(folder, unreadable).filename() == "gangway" &&
-         std::filesystem::exists(folder / ".." / "libgangway.so", unreadable);
-}
-
 } // namespace gangway::cli

@@ -4,6 +4,8 @@
 
 namespace gangway::cli {
 
+inline constexpr std::string_view interposer_name = "libgangway-interpose.so";
+
 /// Gangway's folders, found from the command's own file so that the tree can be moved.
 struct Installation {
   std::filesystem::path plugins;
@@ -14,8 +16,5 @@ struct Installation {
 
   static Installation find();
 };
-
-/// Of this tree or of another, such as one that a module file has put on the path.
-bool holds_gangways_plugins(const std::filesystem::path &folder);
 
 } // namespace gangway::cli

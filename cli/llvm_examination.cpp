@@ -1,5 +1,6 @@
 // The part of an examination that concerns Clang's programs.
 #include "cli/examination.hpp"
+#include "cli/installation.hpp"
 #include "plugin/core/drivers.hpp"
 #include "plugin/core/requirements.hpp"
 
@@ -45,20 +46,20 @@ void Examination::examine_llvm(bool wants_stock) {
                   "link it with the flags that `gangway flags` prints");
     return;
   }
-  // The first gets the calls.
+  // The first gets the calls, unless the interposer has Gangway's of that name.
+  if (!wants_stock && !is_ours(*plugins_.front()))
+    if (const auto ours = loader_.open(
+            (Installation::find().plugins / plugins_.front()->file.soname).native(), nullptr))
+      plugins_ = {*ours};
   const Loader::Object &runtime = *plugins_.front();
   for (const Vendor vendor : gpu_vendors)
     if (may_use(vendor))
       find_driver(vendor, runtime);
   if (is_ours(runtime))
     return;
-  const char *cure = runtime.found_through.contains("DT_RPATH")
-                         ? "a DT_RPATH comes before the LD_LIBRARY_PATH that `gangway run` sets: "
-                           "link with -Wl,--enable-new-dtags, or without that folder"
-                         : "preload no libomptarget, and build with a Clang that Gangway serves";
   add_problem("plugin", "libomptarget is not Gangway's, so doctor can't tell what it will do",
               fmt::format("{} leads to {}", runtime.found_through, runtime.file.path),
-              wants_stock ? "leave out --stock" : cure);
+              wants_stock ? "leave out --stock" : "build with a Clang that Gangway serves");
 }
 
 bool Examination::suits_host() const {
@@ -81,6 +82,7 @@ std::string Examination::llvm_text() const {
   // Before LLVM 19 they are the argument of a call, which is not looked for.
   const bool is_unknown = std::ranges::any_of(loader_.objects(), [](const Loader::Object &object) {
     return !is_omptarget(object) && object.name != "libgangway.so" &&
+           !object.name.ends_with(interposer_name) &&
            object.file.names_symbol("__tgt_register_requires");
   });
   lines += fmt::format("  requires: {}\n", is_unknown      ? "not known for Clang before 19"
@@ -88,7 +90,7 @@ std::string Examination::llvm_text() const {
                                                            : names);
   for (const Loader::Object *runtime : plugins_)
     lines += fmt::format("  runtime:  {} ({}Gangway's, through {})\n", runtime->file.path,
-                         is_ours(*runtime) ? "" : "not ", runtime->found_through);
+                         is_ours(*runtime) ? "" : "not ", way_to(*runtime));
   return lines;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/linking.hpp"
 #include "cli/listing.hpp"
 #include "cli/output.hpp"
+#include "cli/reach.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
 
@@ -23,7 +24,8 @@ namespace {
 constexpr int usage_error = 2;
 
 void add_options(CLI::App &command, Options &options) {
-  command.add_flag("--require-device", options.require_device, "Having no usable device is fatal");
+  command.add_flag("--require-device", options.require_device,
+                   "A region that lacks a device or code for it is fatal");
   command.add_option("--policy", options.policy, "Change verdicts: [step:]CODE=verdict,...")
       ->type_name("RULES");
   command.add_option("--log", options.log, "How much to say (warn)")
@@ -43,7 +45,8 @@ void add_options(CLI::App &command, Options &options) {
       ->type_name("cuda|hsa|cuda,hsa");
   const std::string group = "With --simulate";
   command
-      .add_flag("--check", options.check, "Look for the program's memory errors; implies --plain")
+      .add_flag("--check", options.check,
+                "Look for the program's memory errors; implies --plain and --require-device")
       ->group(group);
   command.add_option("--devices", options.devices, "How many devices (1)")
       ->type_name("N")
@@ -135,10 +138,12 @@ int dispatch(std::vector<std::string> words) {
     if (program.empty())
       throw Refusal("no program is named: gangway run [options] [--] PROGRAM ARGS");
     apply(options);
-    if (options.stock)
+    if (options.stock) {
       Linking::of(path_of_program(program.front())).check_stock();
-    else
+    } else {
+      check_reach(path_of_program(program.front()));
       bind_to_mig_instance();
+    }
     execute(program);
   });
 

@@ -1,3 +1,4 @@
+add_subdirectory(interpose)
 add_subdirectory(status)
 
 find_package(Threads REQUIRED)
@@ -16,7 +17,7 @@ add_library(gangway_core STATIC
   core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
   core/closing.cpp core/flush.cpp core/job.cpp core/job_abort.cpp core/visibility.cpp
   core/device_memory.cpp core/device_queues.cpp core/device_report.cpp core/requirements.cpp
-  core/roll_call.cpp
+  core/bypass.cpp core/roll_call.cpp
   core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
   core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
   cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
@@ -32,22 +33,22 @@ target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::
 
 add_library(gangway_gcc STATIC
   gcc/newlib.cpp
-  gcc/bystanders.cpp gcc/call_stack.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
-  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/late_libraries.cpp
+  gcc/bystanders.cpp gcc/construct.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
+  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/host_fallback.cpp
   gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
-  gcc/devices.cpp gcc/function_tables.cpp gcc/interop.cpp gcc/mailbox.cpp gcc/memory.cpp
-  gcc/heap_use.cpp gcc/openacc.cpp gcc/profiling.cpp gcc/diversion.cpp gcc/lookout.cpp
-  gcc/registrations.cpp gcc/stuck_locks.cpp)
+  gcc/devices.cpp gcc/function_tables.cpp gcc/mailbox.cpp
+  gcc/heap_use.cpp gcc/profiling.cpp gcc/presence.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
-add_library(gangway SHARED api/api.cpp gcc/face.cpp)
+add_library(gangway SHARED api/api.cpp gcc/observer.cpp record/check_total.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 # An entry point of a warm region is compiled as one function with all that it calls in these files,
 # but for what is marked `noinline`. That halves its time. It finds all thread-local data with one call.
 # Static TLS would save that call, but a process can run out of it, and libgomp then skips us in silence.
 set_source_files_properties(core/device.cpp core/device_launch.cpp core/device_queues.cpp
-  core/device_memory.cpp core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/call_stack.cpp
-  gcc/convention.cpp gcc/face.cpp gcc/late_libraries.cpp gcc/nvptx.cpp
+  core/device_memory.cpp core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/bystanders.cpp
+  gcc/convention.cpp gcc/devices.cpp gcc/openmp.cpp gcc/construct.cpp gcc/observer.cpp gcc/presence.cpp
+  gcc/nvptx.cpp
   PROPERTIES COMPILE_OPTIONS "-flto=auto;-fno-plt;-ftls-model=local-dynamic")
 gangway_loadable(gangway lib libgangway.map)
 foreach(file gangway.h gangway.f90)
@@ -55,12 +56,44 @@ foreach(file gangway.h gangway.f90)
   install(FILES ../include/gangway/${file} DESTINATION include/gangway)
 endforeach()
 
-# libgomp needs a file for each name, and gives `get_type` no argument to tell them apart by.
-foreach(target nvptx gcn)
-  add_library(gangway_${target} SHARED gcc/entry_points.cpp gcc/further_entry_points.cpp)
-  target_compile_definitions(gangway_${target} PRIVATE
-    GANGWAY_GCC_TARGET=${target} GANGWAY_GCC_TARGET_${target})
-  target_link_libraries(gangway_${target} PRIVATE gangway)
+# Makes a library in which PREFIX + NAME jumps to gangway_private_ + OWN + _NAME in libgangway.so,
+# with the arguments and the return address as they are. The link fails if that has no definition.
+function(gangway_jumps target prefix own)
+  foreach(name ${ARGN})
+    set(type function)
+    # Its definition gives the function, or null.
+    if(name STREQUAL async_run)
+      set(type gnu_indirect_function)
+    endif()
+    string(APPEND text ".globl ${prefix}${name}\n.type ${prefix}${name}, @${type}\n"
+      "${prefix}${name}: endbr64; jmp gangway_private_${own}_${name}@PLT\n"
+      ".size ${prefix}${name}, . - ${prefix}${name}\n")
+  endforeach()
+  file(GENERATE OUTPUT ${target}.cpp CONTENT "asm(R\"(.pushsection .text\n${text}.popsection)\");\n")
+  add_library(${target} SHARED ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
+  target_link_libraries(${target} PRIVATE gangway)
+endfunction()
+
+set(openacc_async exec construct destruct test synchronize serialize queue_callback host2dev
+  dev2host dev2dev)
+list(TRANSFORM openacc_async PREPEND openacc_async_)
+set(gcn_entries version get_name get_caps get_type get_num_devices init_device fini_device
+  load_image unload_image alloc free host2dev dev2host dev2dev memset can_run run async_run
+  memcpy2d memcpy3d managed_alloc managed_free is_accessible_ptr get_uid interop get_interop_int
+  get_interop_ptr get_interop_str get_interop_type_desc openacc_exec openacc_create_thread_data
+  openacc_destroy_thread_data openacc_get_property ${openacc_async})
+# libgomp allows the first two in only one plugin.
+set(nvptx_entries page_locked_host_alloc page_locked_host_free openacc_cuda_get_current_device
+  openacc_cuda_get_current_context openacc_cuda_get_stream openacc_cuda_set_stream ${gcn_entries})
+set(targets nvptx gcn)
+set(vendors cuda hsa)
+foreach(target vendor IN ZIP_LISTS targets vendors)
+  add_library(gangway_${target}_entries OBJECT
+    gcc/interop.cpp gcc/memory.cpp gcc/openacc.cpp gcc/openmp.cpp)
+  target_compile_definitions(gangway_${target}_entries PRIVATE GANGWAY_VENDOR=${vendor})
+  target_link_libraries(gangway_${target}_entries PUBLIC gangway_gcc)
+  target_link_libraries(gangway PRIVATE gangway_${target}_entries)
+  gangway_jumps(gangway_${target} GOMP_OFFLOAD_ ${vendor} ${${target}_entries})
   set_target_properties(gangway_${target} PROPERTIES
     OUTPUT_NAME gomp-plugin-${target} SUFFIX .so.1 INSTALL_RPATH "$ORIGIN/..")
   gangway_loadable(gangway_${target} lib/gangway gcc/plugin.map)

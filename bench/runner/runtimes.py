@@ -17,6 +17,7 @@ COMPILERS = {"gcc14": "GCC 14", "clang19": "Clang 19"}
 GCC, CLANG = COMPILERS
 FLOOR = "By hand"
 PROCESS_SECONDS = 120  # turns a hang into a failure
+INTERPOSER = "libgangway-interpose.so"
 SETTINGS = re.compile(r"(GANGWAY|G?OMP|KMP|LIBOMP(TARGET)?|CUDA_CACHE)_")
 
 
@@ -151,9 +152,11 @@ class Bench:
             base = dataclasses.replace(base, folders=(*driver.folders, own))
             for variant in [Variant("", None, {}), *self.variants]:
                 plugins = (variant.libraries or self.libraries) / "gangway"
-                ours = base.changed(
-                    plugins, **({"GANGWAY_OVERLAP_NOWAIT": "1"} | variant.variables)
-                )
+                variables = {"GANGWAY_OVERLAP_NOWAIT": "1"}
+                # A variant may be a release that has none.
+                if (plugins / INTERPOSER).exists():
+                    variables["LD_PRELOAD"] = INTERPOSER
+                ours = base.changed(plugins, **(variables | variant.variables))
                 name = f"{gangway(compiler)} {variant.label}".strip()
                 found.append(dataclasses.replace(ours, name=name, is_gangway=True))
             if compiler == CLANG and driver.wrapper_for_llvm:

@@ -16,9 +16,12 @@ function(_gangway_import prefix)
   add_library(Gangway::offload SHARED IMPORTED ${ARGN})
   set_target_properties(Gangway::offload PROPERTIES
     IMPORTED_LOCATION "${plugins}/libgangway-offload.so" IMPORTED_SONAME libgangway-offload.so)
-  # These are link items, since under older policies link options stop at a static library. CMake
-  # hands a flag to the shell as it is. The program names nothing in the library, so --as-needed
-  # would drop it.
+  # The linker must meet the stub first, and as a link option it also comes before libgomp. The
+  # program names nothing in it, so --as-needed would drop it.
+  set_property(TARGET Gangway::offload PROPERTY INTERFACE_LINK_OPTIONS
+    "LINKER:--push-state,--no-as-needed,${plugins}/link/libgangway-offload.so,--pop-state")
+  # Under older policies link options stop at a static library, and link items don't. CMake hands
+  # such a flag to the shell as it is.
   set_property(TARGET Gangway::offload PROPERTY INTERFACE_LINK_LIBRARIES "-L\"${plugins}/link\""
     "-Wl,--push-state,--no-as-needed,\"${plugins}/libgangway-offload.so\",--pop-state")
   # An -L in LDFLAGS may lead Clang to LLVM's libomptarget all the same. Gangway's then comes before

@@ -32,6 +32,14 @@ struct DeviceRange {
   }
 };
 
+/// Whether the range lies in one of some disjoint blocks, whose sizes are listed by their starts.
+template <class Sizes>
+bool lies_in_one(const Sizes &blocks, DevicePointer address, std::size_t bytes) {
+  const auto above = blocks.upper_bound(address);
+  return above != blocks.begin() &&
+         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
+}
+
 /// The back end's own handles.
 enum class ModuleHandle : std::uintptr_t {};
 enum class KernelHandle : std::uintptr_t {};

@@ -15,7 +15,7 @@ enum class Phase {
   draining,
   /// No other thread may rely on a device.
   sealed,
-  /// Each device is closed or stays open, or a handler of the program's waits for other threads.
+  /// Each device is closed, or stays open.
   over,
 };
 inline std::atomic<Phase> phase{Phase::not_begun};
@@ -26,14 +26,12 @@ bool is_bystander();
 
 /// Call it before starting the drivers. Its exit handler then runs after theirs and libgomp's.
 void prepare();
-/// For an exit handler that runs before those. It returns once `is_busy` is false, or in 1.1 s.
-/// If a later handler waits for other threads they are let go, and `again` runs once it has ended.
-void begin(const std::function<bool()> &is_busy, void (*again)() = nullptr);
+/// For the exit handler that runs just before those. It returns once `is_busy` is false, or after
+/// 1 s, since a kernel may never end.
+void begin(const std::function<bool()> &is_busy);
 
 /// Keeps a bystander from beginning a construct until the devices' fate is known.
 [[gnu::cold]] void await_outcome();
-/// Likewise within a construct, which may go on while the others drain.
-[[gnu::cold]] void await_outcome_if_sealed();
 /// Stops a bystander for good. If the exit then waits for something, which may be this thread, it
 /// is ended with `end`.
 [[gnu::cold, noreturn]] void hold(void (*end)(std::string_view report));

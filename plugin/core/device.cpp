@@ -67,6 +67,11 @@ bool Device::holds_blocks() {
   return pool_.bytes_in_use() != 0;
 }
 
+bool Device::holds_lasting_blocks() {
+  const Lock lock(mutex_);
+  return pool_.has_lasting_blocks();
+}
+
 std::optional<Failure> Device::find_driver_gone() {
   Result<bool> must_detach = backend_->attach(Attachment::temporary);
   if (must_detach.value_or(false))

@@ -67,6 +67,12 @@ public:
   void label(DeviceRange data, std::uint64_t host_address, const char *name) const {
     labeller_.data(address_of(data.start), data.size, host_address, name);
   }
+  /// For a front end, which knows a program's regions from other kernels.
+  void count_region() const {
+    if (is_checked()) [[unlikely]]
+      ++regions_checked;
+  }
+  static inline std::atomic<std::uint64_t> regions_checked{0};
   LoadOptions with_cache(LoadOptions options) const {
     options.cache = &cache_;
     return options;
@@ -96,6 +102,10 @@ public:
   Result<> fill(DevicePointer to, unsigned char value, std::size_t bytes);
   /// False, with nothing done, if it must be copied row by row.
   Result<bool> copy_box(const Box &box);
+
+  /// Call before the program learns these addresses. Another thread's region may have mapped their
+  /// data, and a library would not wait for that upload.
+  Result<> await_uploads(std::span<const void *const> addresses);
 
   /// This thread will allocate and upload a region's data, and then call `run`.
   void begin_region();
@@ -161,6 +171,8 @@ public:
   bool can_run_destructors();
   /// Whether anything that `allocate` gave is still in use.
   bool holds_blocks();
+  /// Likewise, but for the blocks of the regions that are in progress.
+  bool holds_lasting_blocks();
   /// The driver's answer, if it has shut down because the process is exiting. It has no verdict.
   std::optional<Failure> find_driver_gone();
   bool is_closed() const { return closed_; }

@@ -74,7 +74,7 @@ Result<DevicePointer> Device::enter(Lock &lock, Turnstile::Entrant &entrant, boo
 Result<DevicePointer> Device::borrow_scratch(Lock &lock, Turnstile::Entrant &entrant,
                                              bool can_shrink) {
   const std::size_t bytes = entrant.scratch_bytes;
-  if (const std::optional<DevicePointer> idle = pool_.reuse(bytes))
+  if (const std::optional<DevicePointer> idle = pool_.reuse(bytes, Pool::loan))
     return *idle;
   const std::size_t capacity = pool_.capacity_for(bytes);
   lock.unlock();
@@ -82,7 +82,7 @@ Result<DevicePointer> Device::borrow_scratch(Lock &lock, Turnstile::Entrant &ent
                                               [&] { return backend_->allocate(capacity); });
   lock.lock();
   if (loan) {
-    pool_.add(*loan, bytes, capacity);
+    pool_.add(*loan, bytes, capacity, Pool::loan);
     return loan;
   }
   GANGWAY_TRY(unless_excused(std::unexpected(std::move(loan.error()))));

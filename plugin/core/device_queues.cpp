@@ -7,6 +7,7 @@
 // expected to be alone. Any other kernel goes to another queue, behind an event in the first.
 #include "plugin/core/device.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 namespace gangway {
@@ -61,6 +62,21 @@ Result<> Device::finish_lingering_uploads(Lock &lock) {
   if (!lock)
     lock.lock();
   return result;
+}
+
+Result<> Device::await_uploads(std::span<const void *const> addresses) {
+  const auto is_awaited = [&](const void *address) {
+    return pool_.last_upload(DevicePointer{reinterpret_cast<std::uint64_t>(address)}) > finished_;
+  };
+  if (const Lock lock(mutex_);
+      !has_lingering_uploads() || std::ranges::none_of(addresses, is_awaited)) [[likely]]
+    return {};
+  const auto wait_for_them = [&] {
+    Lock lock(mutex_);
+    turnstile_.announce();
+    return finish_lingering_uploads(lock);
+  };
+  return attached({.step = Step::copy}, wait_for_them, Attachment::temporary);
 }
 
 /// The front queue, if no other can be had.
@@ -131,7 +147,7 @@ Result<> Device::upload(DevicePointer to, const void *from, std::size_t bytes) {
     if (may_stage) {
       GANGWAY_TRY(need_buffers());
       if (std::byte *room = staging_.take(bytes, last_write_, finished_)) {
-        queue.last_lingering_upload = last_lingering_upload_ = last_write_;
+        pool_.last_upload(to) = queue.last_lingering_upload = last_lingering_upload_ = last_write_;
         return backend_->queue_upload(queue.handle, to, std::memcpy(room, from, bytes), bytes);
       }
     }

@@ -23,7 +23,8 @@ std::size_t Pool::capacity_for(std::size_t bytes, RegionId region) const {
   // Eight sizes to each doubling, so at most an eighth is wasted.
   const std::size_t rounded =
       rounded_up(bytes, std::clamp(std::bit_floor(bytes) / 8, alignment, most_rounding / 2));
-  return region != 0 && rounding_in_use_ + rounding_of(bytes, rounded) <= most_rounding
+  return region != 0 && region != loan &&
+                 rounding_in_use_ + rounding_of(bytes, rounded) <= most_rounding
              ? rounded
              : rounded_up(bytes, alignment);
 }
@@ -33,38 +34,27 @@ void Pool::begin_use(Block &block, std::size_t bytes, RegionId region) {
   block.region = region;
   bytes_in_use_ += bytes;
   rounding_in_use_ += rounding_of(bytes, block.capacity);
-  region_blocks_ += region != 0 ? 1 : 0;
-  last_used_ = &block;
+  ++(region != 0 ? region_blocks_ : lasting_blocks_);
 }
 
 void Pool::end_use(Block &block) {
   rounding_in_use_ -= rounding_of(block.bytes, block.capacity);
   bytes_in_use_ -= std::exchange(block.bytes, 0);
-  region_blocks_ -= block.region != 0 ? 1 : 0;
-}
-
-Pool::Block *Pool::take_filed(std::size_t capacity) {
-  // The block that was retired last, so that those which nobody needs grow old.
-  auto entry = idle_by_size_.upper_bound(capacity);
-  if (entry == idle_by_size_.begin() || std::prev(entry)->first != capacity)
-    return nullptr;
-  --entry;
-  Block &block = *entry->second;
-  block.spare_entry = idle_by_size_.extract(entry);
-  in_use_.splice(in_use_.end(), idle_, block.place);
-  return &block;
+  --(block.region != 0 ? region_blocks_ : lasting_blocks_);
 }
 
 std::optional<DevicePointer> Pool::reuse(std::size_t bytes, RegionId region) {
   const std::size_t capacity = capacity_for(bytes, region);
-  Block *block = parked_ != nullptr && parked_->capacity == capacity
-                     ? std::exchange(parked_, nullptr)
-                     : take_filed(capacity);
-  if (block == nullptr)
+  // The block that was retired last, so that those which nobody needs grow old.
+  auto entry = idle_by_size_.upper_bound(capacity);
+  if (entry == idle_by_size_.begin() || (--entry)->first != capacity)
     return std::nullopt;
+  Block &block = *entry->second;
+  block.spare_entry = idle_by_size_.extract(entry);
+  in_use_.splice(in_use_.end(), idle_, block.place);
   idle_bytes_ -= capacity;
-  begin_use(*block, bytes, region);
-  return block->start;
+  begin_use(block, bytes, region);
+  return block.start;
 }
 
 void Pool::add(DevicePointer start, std::size_t bytes, std::size_t capacity, RegionId region) {
@@ -73,13 +63,6 @@ void Pool::add(DevicePointer start, std::size_t bytes, std::size_t capacity, Reg
   block.spare_entry = idle_by_size_.extract(idle_by_size_.emplace(capacity, &block));
   by_address_[start] = &block;
   begin_use(block, bytes, region);
-}
-
-void Pool::file_parked() {
-  Block &block = *std::exchange(parked_, nullptr);
-  block.size_entry = idle_by_size_.insert(std::move(block.spare_entry));
-  // A block that could never be kept must not push the others out.
-  idle_.splice(block.capacity > idle_limit_ ? idle_.begin() : idle_.end(), in_use_, block.place);
 }
 
 std::optional<Pool::Use> Pool::use_of(DevicePointer start) const {
@@ -91,9 +74,9 @@ std::optional<Pool::Use> Pool::use_of(DevicePointer start) const {
 
 void Pool::make_idle(Block &block) {
   idle_bytes_ += block.capacity;
-  if (parked_ != nullptr)
-    file_parked();
-  parked_ = &block;
+  block.size_entry = idle_by_size_.insert(std::move(block.spare_entry));
+  // A block that could never be kept must not push the others out.
+  idle_.splice(block.capacity > idle_limit_ ? idle_.begin() : idle_.end(), in_use_, block.place);
 }
 
 bool Pool::retire(DevicePointer start) {
@@ -122,9 +105,6 @@ void Pool::end_quarantine(std::uint64_t count) {
 std::optional<DevicePointer> Pool::evict(bool all) {
   if (all ? idle_bytes_ == 0 : !is_over_limit())
     return std::nullopt;
-  if (parked_ != nullptr)
-    file_parked();
-  last_used_ = nullptr;
   const Block &block = idle_.front();
   const DevicePointer start = block.start;
   idle_bytes_ -= block.capacity;
@@ -134,15 +114,10 @@ std::optional<DevicePointer> Pool::evict(bool all) {
   return start;
 }
 
-Pool::Block *Pool::search(DevicePointer address) const {
-  const auto after = by_address_.upper_bound(address);
-  if (after == by_address_.begin() || !std::prev(after)->second->holds(address))
-    return nullptr;
-  return last_used_ = std::prev(after)->second;
-}
-
 Pool::Block *Pool::block_holding(DevicePointer address) const {
-  return last_used_ != nullptr && last_used_->holds(address) ? last_used_ : search(address);
+  auto entry = by_address_.upper_bound(address);
+  return entry != by_address_.begin() && (--entry)->second->holds(address) ? entry->second
+                                                                           : nullptr;
 }
 
 std::optional<DeviceRange> Pool::find(DevicePointer address) const {

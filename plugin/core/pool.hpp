@@ -15,6 +15,8 @@ class Pool {
 public:
   /// Names one run of a region. 0 is none.
   using RegionId = std::uint64_t;
+  /// Stands in for a region in the blocks that are lent to a launch.
+  static constexpr RegionId loan = ~RegionId{0};
   /// The most that rounding adds to the blocks in use, beyond the drivers' own alignment.
   static constexpr std::size_t most_rounding = 256 << 10;
   static constexpr std::size_t most_in_quarantine = 32;
@@ -53,10 +55,16 @@ public:
   /// The bytes that were asked for in the block that holds an address: none, if it is idle. Empty
   /// for memory that is not the pool's.
   std::optional<DeviceRange> find(DevicePointer address) const;
+  /// For the owner's use: the ticket of a block's last staged upload. Other memory shares one.
+  std::uint64_t &last_upload(DevicePointer address) {
+    Block *const block = block_holding(address);
+    return block != nullptr ? block->last_upload : last_upload_elsewhere_;
+  }
   std::uint64_t idle_limit() const { return idle_limit_; }
   std::uint64_t idle_bytes() const { return idle_bytes_ + quarantined_bytes_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
   bool has_region_blocks() const { return region_blocks_ != 0; }
+  bool has_lasting_blocks() const { return lasting_blocks_ != 0; }
   bool is_over_limit() const { return idle_bytes_ != 0 && idle_bytes() > idle_limit_; }
 
 private:
@@ -67,6 +75,7 @@ private:
     std::size_t bytes; ///< 0 while idle or in quarantine
     std::size_t capacity;
     RegionId region = 0;
+    std::uint64_t last_upload = 0;
     std::list<Block>::iterator place;
     BySize::iterator size_entry;   ///< while idle
     BySize::node_type spare_entry; ///< while in use
@@ -79,19 +88,14 @@ private:
   void begin_use(Block &block, std::size_t bytes, RegionId region);
   void end_use(Block &block);
   void make_idle(Block &block);
-  /// Gives the block that was retired last its place among the idle ones.
-  [[gnu::noinline]] void file_parked();
-  [[gnu::noinline]] Block *take_filed(std::size_t capacity);
   Block *block_holding(DevicePointer address) const;
-  [[gnu::noinline]] Block *search(DevicePointer address) const;
 
   std::uint64_t idle_limit_;
-  /// One region after another takes and retires the same block. These spare it every search.
-  Block *parked_ = nullptr; ///< idle, but still listed as in use
-  mutable Block *last_used_ = nullptr;
+  std::uint64_t last_upload_elsewhere_ = 0;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;
   std::size_t region_blocks_ = 0;
+  std::size_t lasting_blocks_ = 0;
   std::size_t rounding_in_use_ = 0;
   std::deque<Block *> quarantined_; ///< still listed as in use
   std::uint64_t quarantined_bytes_ = 0;

@@ -68,6 +68,7 @@ text::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_PLAIN", settings.plain, text::parse_switch);
   read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
   settings.plain = settings.plain || settings.check;
+  settings.require_device = settings.require_device || settings.check;
   read("GANGWAY_BIND", settings.bind, text::parse_switch);
   if (settings.bind) {
     const auto parse = text::number_between(0, INT32_MAX);
@@ -89,6 +90,8 @@ text::Parsed<Settings> Settings::from_environment() {
   const std::string offload = text::lower_case(text::variable("OMP_TARGET_OFFLOAD"));
   settings.offload_is_mandatory = offload == "mandatory";
   settings.offload_is_disabled = offload == "disabled";
+  if (const auto number = text::parse_number(text::variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX))
+    settings.default_device = *number;
   if (!read.complaint.empty())
     return std::unexpected(read.complaint);
   return settings;

@@ -8,10 +8,13 @@ enum class LogLevel { off, warn, info, debug };
 
 /// What the user asked for through the environment. An empty variable counts as unset.
 struct Settings {
+  /// `check` implies it.
   bool require_device = false;
   /// From OMP_TARGET_OFFLOAD.
   bool offload_is_mandatory = false;
   bool offload_is_disabled = false;
+  /// From OMP_DEFAULT_DEVICE.
+  std::optional<std::int64_t> default_device;
   Overrides policy;
   LogLevel log = LogLevel::warn;
   bool plain = false;
@@ -36,7 +39,7 @@ struct Settings {
   /// The setting that forbids running on the host; empty if none does.
   std::string_view host_forbidden_by() const {
     if (require_device)
-      return "GANGWAY_REQUIRE_DEVICE is set";
+      return check ? "GANGWAY_SIM_CHECK is set" : "GANGWAY_REQUIRE_DEVICE is set";
     return offload_is_mandatory ? "OMP_TARGET_OFFLOAD is mandatory" : "";
   }
 };

@@ -6,18 +6,18 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <utility>
 
 namespace gangway::gcc {
 namespace {
 
 std::atomic<int> threads_seen;
-std::atomic<pid_t> first_thread;
 
 } // namespace
 
 void note_thread() {
-  if (++threads_seen == 1)
-    first_thread = gettid();
+  if (thread_local constinit bool is_noted = false; !std::exchange(is_noted, true))
+    ++threads_seen;
 }
 
 void note_other_threads() { ++threads_seen; }
@@ -26,8 +26,6 @@ void end_now_if_others_run() {
   if (threads_seen >= 2)
     end_now();
 }
-
-bool has_company() { return threads_seen >= 2 || (threads_seen == 1 && first_thread != gettid()); }
 
 void die_now(std::string_view report) {
   doom(report);

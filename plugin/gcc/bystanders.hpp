@@ -10,13 +10,10 @@
 
 namespace gangway::gcc {
 
-/// Call on a thread's first visit to the plugin.
+/// Call on each visit to the plugin.
 void note_thread();
 /// Call if the failing thread is known to have company, as in a parallel region.
 void note_other_threads();
-
-/// Whether a thread other than this one has used a device.
-bool has_company();
 
 /// Flushes C's streams and Fortran's units, and exits. Safe under libgomp's locks.
 [[noreturn]] void end_now(int status = exit_status());

@@ -1,5 +1,11 @@
 #include "plugin/gcc/devices.hpp"
 
+#include "plugin/core/bypass.hpp"
+#include "plugin/core/report.hpp"
+#include "plugin/gcc/counting.hpp"
+#include "plugin/gcc/presence.hpp"
+#include "plugin/gcc/suitability.hpp"
+
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -20,12 +26,120 @@ std::string stock_line(const Failure &failure) {
   return fmt::format("\nlibgomp: {} error: {}\n", call, code->name);
 }
 
+/// libgomp gives such a thread a team of one for good. From then on it frees the team of each of
+/// the thread's parallel regions while the other threads still wait in that team's last barrier.
+void warn_of_makeshift_team() {
+  static std::once_flag warned;
+  std::call_once(warned, [] {
+    log(LogLevel::warn,
+        explain("this thread's later parallel regions may hang",
+                Failure::found(Cause::other,
+                               "libgomp frees their teams too early, once it has deferred a "
+                               "`nowait` region outside any parallel region",
+                               "put `omp parallel num_threads(1)` around such regions and their "
+                               "`taskwait`, or unset GANGWAY_OVERLAP_NOWAIT")));
+  });
+}
+
 } // namespace
 
-void Devices::hold_if_closed(const Slot &slot) {
-  closing::await_outcome_if_sealed();
-  if (slot.is_closed_for_exit() && closing::is_bystander())
-    closing::hold(die_now);
+int count_slots() {
+  std::size_t count = 0;
+  for (const Devices *devices : counted_plugins)
+    count += devices != nullptr ? devices->slots.size() : 0;
+  return static_cast<int>(count);
+}
+
+Devices &Devices::of(Vendor vendor) {
+  static const std::array both{std::make_unique<Devices>(Vendor::cuda).release(),
+                               std::make_unique<Devices>(Vendor::hsa).release()};
+  return *both[vendor == Vendor::cuda ? 0 : 1];
+}
+
+unsigned Devices::meet(const void *caller) noexcept {
+  // A second copy of libgomp would open the same devices again. Version 0 makes it give up.
+  if (libgomp.own_code != nullptr && libgomp.own_code != caller)
+    return 0;
+  libgomp = Libgomp::holding(caller);
+  // A newer libgomp may give up on the plugin before it asks for the count.
+  if (libgomp.release > Libgomp::newest_release)
+    count(0);
+  return libgomp.interface_version();
+}
+
+int Devices::count(unsigned requirements) noexcept {
+  if (libgomp.is_in_static_program)
+    turn_away_static_program();
+  else if (check_release(libgomp.release) || !is_left_to_own_runtime())
+    return count_once(requirements);
+  return 0;
+}
+
+int Devices::count_once(unsigned requirements) noexcept try {
+  // Both vendors are counted at the first call.
+  static const auto &counted = *[&] {
+    const Settings &settings = process_settings(die);
+    // libgomp 12 passes no argument.
+    auto made = std::make_unique<std::pair<Process, std::array<Count, 2>>>(
+        Process{libgomp, settings, Judge(settings.policy),
+                libgomp.release >= 13 ? requirements : 0},
+        std::array<Count, 2>{});
+    watch_for_forks();
+    closing::prepare();
+    made->second = count_devices(made->first);
+    return made.release();
+  }();
+  const Count &own = counted.second[vendor == Vendor::cuda ? 0 : 1];
+  // libgomp asks first while it starts, on one thread, and indexes its devices by that answer.
+  if (process == nullptr) {
+    process = &counted.first;
+    for (int number = count_slots(); const DeviceFacts &device : own.devices) {
+      slots.push_back(std::make_unique<Slot>(number, device, *own.driver, *process));
+      backgrounds.emplace_back([this](const Job &job) { run(job); });
+      log_device(number++, device);
+    }
+    counted_plugins[counted_plugins[0] == nullptr ? 0 : 1] = this;
+  }
+  return own.unmet ? -1 : static_cast<int>(slots.size());
+} catch (const std::bad_alloc &) {
+  die(out_of_host_memory);
+}
+
+[[gnu::flatten]] void Devices::run(const Job &job) const noexcept {
+  Region &region = *static_cast<Region *>(job.region);
+  // The exit waits for the regions of our own threads.
+  const bool is_programs_thread = !job.request.in_background;
+  if (is_programs_thread)
+    yield_to_exit(*region.slot);
+  perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
+    const Stay stay = Stay::for_kernel();
+    slot.device().count_region();
+    GANGWAY_TRY(slot.queues().drain());
+    return blame(slot, region, slot.convention().run(region, job.variables, job.request));
+  });
+  if (is_programs_thread)
+    yield_to_exit(*region.slot);
+  if (job.task != nullptr)
+    libgomp.complete_task(job.task);
+}
+
+void Devices::defer(int device, const Job &job) noexcept try {
+  if (libgomp.nesting_level() == 0)
+    warn_of_makeshift_team();
+  Job deferred = job;
+  deferred.request.words = nullptr;
+  deferred.request.in_background = true;
+  // A host version needs the stack of one of the program's threads, and a child has none of ours.
+  if (is_doomed() || static_cast<Region *>(job.region)->host_version != nullptr ||
+      process->judge.in_forked_child() || !backgrounds[device].submit(deferred))
+    run(job);
+} catch (const std::bad_alloc &) {
+  die(out_of_host_memory);
+}
+
+void Devices::drain(int device) {
+  if (!process->judge.in_forked_child())
+    backgrounds[device].drain();
 }
 
 void Devices::refuse_child(Slot &slot) const { give_up(slot, refusal_for_child(process->judge)); }

@@ -1,51 +1,56 @@
 #pragma once
 
+#include "plugin/core/background.hpp"
 #include "plugin/core/closing.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/gcc/bystanders.hpp"
-#include "plugin/gcc/face.hpp"
-#include "plugin/gcc/late_libraries.hpp"
 #include "plugin/gcc/slot.hpp"
 
 namespace gangway::gcc {
-
-/// In one variable, since finding each costs a call.
-struct ThreadState {
-  bool is_noted = false;
-  /// Where its last region was begun from, and run from.
-  const void *last_begun = nullptr;
-  Caller last_run{};
-  /// Its allocations outside a region since `can_run`. They may prove to be a task's.
-  std::int64_t lasting_allocations = 0;
-};
-inline ThreadState &this_thread() {
-  thread_local constinit ThreadState state;
-  return state;
-}
 
 inline DevicePointer on_device(const void *pointer) {
   return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
 }
 
-/// One plugin's devices, and how a failure on them ends the process. What the parts of a face
-/// share; never destroyed. Thread-safe once the devices are counted.
+/// A region that is to be run.
+struct Job {
+  void *region = nullptr;
+  void *variables = nullptr;
+  Request request;
+  /// For a `nowait` region: libgomp's, to be reported complete.
+  void *task = nullptr;
+};
+
+/// One plugin's devices, and how a failure on them ends the process. Never destroyed. Thread-safe
+/// once the devices are counted.
 struct Devices {
+  static Devices &of(Vendor vendor);
+
+  const Vendor vendor;
   Libgomp libgomp;
   const Process *process = nullptr;
   std::vector<std::unique_ptr<Slot>> slots;
-  Registrations registrations;
-  LateLibraries late_libraries{registrations};
+  /// libgomp defers `nowait` regions.
+  bool runs_in_background = false;
   std::atomic<bool> uses_openacc{false};
+  /// For each device, the threads that run its deferred regions.
+  std::deque<Background<Job>> backgrounds;
+
+  /// Takes some address in the libgomp that has loaded the plugin, and gives its interface's
+  /// version.
+  unsigned meet(const void *caller) noexcept;
+  int count(unsigned requirements) noexcept;
+  void run(const Job &job) const noexcept;
+  void defer(int device, const Job &job) noexcept;
+  /// Lets the `nowait` regions end that the program has not waited for.
+  void drain(int device);
 
   Slot &operator[](int device) const { return *slots[device]; }
 
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
   bool perform(Slot &slot, Operation operation) const noexcept try {
-    if (!this_thread().is_noted) [[unlikely]] {
-      this_thread().is_noted = true;
-      note_thread();
-    }
+    note_thread();
     if (is_doomed()) [[unlikely]] {
       doom({});
       return false;
@@ -74,8 +79,8 @@ struct Devices {
   /// Call before and after a region's kernel. Once libgomp has closed the device it copies nothing
   /// back, and the thread must not go on without its results.
   static void yield_to_exit(const Slot &slot) {
-    if (closing::has_begun()) [[unlikely]]
-      hold_if_closed(slot);
+    if (slot.is_closed_for_exit() && closing::is_bystander()) [[unlikely]]
+      closing::hold(die_now);
   }
 
   /// Completes the outcome of a region's launch.
@@ -86,11 +91,27 @@ struct Devices {
   }
 
 private:
-  [[gnu::cold]] static void hold_if_closed(const Slot &slot);
+  /// It is not inlined, since a static program must not get to its thread-local variables.
+  [[gnu::noinline]] int count_once(unsigned requirements) noexcept;
   [[gnu::cold]] void refuse_child(Slot &slot) const;
   [[gnu::cold]] static void blame(Slot &slot, const Region &region, Failure &failure);
   [[gnu::cold]] void give_up(Slot &slot, const Failure &failure) const;
   [[gnu::cold, noreturn]] static void end(Slot &slot);
 };
+
+/// In the order in which libgomp has had them count, which is that of its device numbers.
+inline std::array<std::atomic<Devices *>, 2> counted_plugins;
+
+template <class Predicate>
+Slot *find_slot(Predicate predicate) {
+  for (const Devices *devices : counted_plugins)
+    if (devices != nullptr)
+      for (const std::unique_ptr<Slot> &slot : devices->slots)
+        if (predicate(*slot))
+          return slot.get();
+  return nullptr;
+}
+
+int count_slots();
 
 } // namespace gangway::gcc

@@ -1,8 +1,10 @@
 // The `interop` construct of libgomp 15 and later, and the identity of a device.
-#include "plugin/gcc/parts.hpp"
+#include "plugin/core/interop.hpp"
 
+#include "plugin/gcc/entry_point.hpp"
+
+#include <algorithm>
 #include <cstring>
-#include <variant>
 
 namespace gangway::gcc {
 
@@ -19,25 +21,8 @@ struct InteropObject {
 
 namespace {
 
-/// The numbers of omp.h.
-enum Runtime : int { cuda = 1, cuda_driver = 2, hip = 5, hsa = 7 };
-enum Property : int {
-  runtime_id = -1,
-  runtime_name = -2,
-  vendor_id = -3,
-  vendor_text = -4,
-  device_number = -5,
-  device_handle = -7,
-  context_handle = -8,
-  target_sync = -9,
-};
-enum Answer : int {
-  no_value = 1,
-  success = 0,
-  type_integer = -3,
-  type_pointer = -4,
-  type_string = -5
-};
+using namespace interop;
+using interop::cuda, interop::hsa;
 
 /// Each item of the list is ids between two marks, and then strings up to an empty one.
 int choose_runtime(Vendor vendor, const char *preferred) {
@@ -54,128 +39,79 @@ int choose_runtime(Vendor vendor, const char *preferred) {
   return cuda;
 }
 
-struct Value {
-  /// The alternatives are in the order of the answers that name their types.
-  std::variant<std::monostate, std::intptr_t, void *, const char *> content;
-  const char *type = "N/A";
-};
+Value value_of(const InteropObject *object, int property) {
+  return interop::value_of(property, object->runtime, object->device_number,
+                           object->own->slot.device().backend().native(), object->stream);
+}
 
-Value value_of(const InteropObject &object, int property) {
-  Slot &slot = object.own->slot;
-  const NativeHandles handles = slot.device().backend().native();
-  const bool is_amd = object.runtime == hsa;
-  // HIP on NVIDIA has CUDA's handles under other names.
-  const auto by_runtime = [&](const char *for_cuda, const char *for_driver, const char *for_hip,
-                              const char *for_hsa) {
-    switch (object.runtime) {
-    case cuda: return for_cuda;
-    case cuda_driver: return for_driver;
-    case hip: return for_hip;
-    default: return for_hsa;
+void create(InteropObject &object, int device, bool with_queue, const char *preferred) noexcept {
+  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
+    if (slot.device_for_data().backend().native().device == nullptr)
+      return slot.refuse(Step::open,
+                         "an interop object needs the GPU, and the host has taken its place",
+                         "mend the device, or hide it");
+    object.own = std::make_unique<InteropObject::Own>(slot, nullptr).release();
+    object.runtime = choose_runtime(slot.facts().vendor, preferred);
+    // libgomp has put the plugin's own number here, and reads it back as OpenMP's.
+    object.device_number = slot.number();
+    if (with_queue) {
+      object.own->queue = GANGWAY_TRY(slot.queues().open());
+      object.stream = GANGWAY_TRY(slot.queues().expose(*object.own->queue));
     }
-  };
-  switch (property) {
-  case runtime_id: return {std::intptr_t{object.runtime}, "omp_interop_t"};
-  case runtime_name: return {by_runtime("cuda", "cuda_driver", "hip", "hsa"), "const char *"};
-  case vendor_id: return {std::intptr_t{is_amd ? 1 : 11}, "int"};
-  case vendor_text: return {is_amd ? "amd" : "nvidia", "const char *"};
-  case device_number: return {std::intptr_t{object.device_number}, "int"};
-  case device_handle:
-    if (is_amd)
-      return {handles.device, "hsa_agent_t *"};
-    return {std::intptr_t{*static_cast<const int *>(handles.device)},
-            by_runtime("int", "CUdevice", "hipDevice_t", "")};
-  case context_handle:
-    return object.runtime == cuda || is_amd
-               ? Value{}
-               : Value{handles.context, by_runtime("", "CUcontext", "hipCtx_t", "")};
-  case target_sync: {
-    Value value{.type = by_runtime("cudaStream_t", "CUstream", "hipStream_t", "hsa_queue_t *")};
-    if (object.stream != nullptr)
-      value.content = object.stream;
-    return value;
-  }
-  default: return {};
-  }
+    return {};
+  });
 }
-
-template <class T>
-T read(const InteropObject &object, int property, int *answer) {
-  const Value value = value_of(object, property);
-  const T *wanted = std::get_if<T>(&value.content);
-  constexpr std::array mismatches{no_value, type_integer, type_pointer, type_string};
-  if (answer != nullptr)
-    *answer = wanted != nullptr ? success : mismatches[value.content.index()];
-  return wanted != nullptr ? *wanted : T{};
-}
-
-class Interop final : public InteropFace {
-public:
-  explicit Interop(Devices &devices) : devices_(devices) {}
-
-  const char *unique_id(int device) noexcept override {
-    const char *text = nullptr;
-    devices_.perform_or_end(devices_[device], [&](Slot &slot) -> Result<> {
-      const std::string &id = GANGWAY_TRY(slot.identity())->unique_id;
-      text = id.empty() ? nullptr : id.c_str();
-      return {};
-    });
-    return text;
-  }
-
-  void create(InteropObject &object, int device, bool with_queue,
-              const char *preferred) noexcept override {
-    devices_.perform_or_end(devices_[device], [&](Slot &slot) -> Result<> {
-      if (slot.device_for_data().backend().native().device == nullptr)
-        return slot.refuse(Step::open,
-                           "an interop object needs the GPU, and the host has taken its place",
-                           "mend the device, or hide it");
-      object.own = std::make_unique<InteropObject::Own>(slot, nullptr).release();
-      object.runtime = choose_runtime(slot.facts().vendor, preferred);
-      // libgomp has put the plugin's own number here, and reads it back as OpenMP's.
-      object.device_number = slot.number();
-      if (with_queue) {
-        object.own->queue = GANGWAY_TRY(slot.queues().open());
-        object.stream = GANGWAY_TRY(slot.queues().expose(*object.own->queue));
-      }
-      return {};
-    });
-  }
-
-  void wait(InteropObject &object) noexcept override {
-    if (object.own->queue != nullptr)
-      devices_.perform_or_end(object.own->slot,
-                              [&](Slot &slot) { return slot.queues().wait(*object.own->queue); });
-  }
-
-  void destroy(InteropObject &object) noexcept override {
-    const std::unique_ptr<InteropObject::Own> own(object.own);
-    if (own->queue != nullptr)
-      devices_.perform_or_end(own->slot,
-                              [&](Slot &slot) { return slot.queues().close(*own->queue); });
-  }
-
-  std::intptr_t integer(const InteropObject &object, int property, int *answer) noexcept override {
-    return read<std::intptr_t>(object, property, answer);
-  }
-  void *pointer(const InteropObject &object, int property, int *answer) noexcept override {
-    return read<void *>(object, property, answer);
-  }
-  const char *string(const InteropObject &object, int property, int *answer) noexcept override {
-    return read<const char *>(object, property, answer);
-  }
-  const char *type_name(const InteropObject &object, int property) noexcept override {
-    return value_of(object, property).type;
-  }
-
-private:
-  Devices &devices_;
-};
 
 } // namespace
 
-std::unique_ptr<InteropFace> make_interop_face(Devices &devices) {
-  return std::make_unique<Interop>(devices);
+GANGWAY_GCC_ENTRY(const char *, get_uid)(int device) noexcept {
+  const char *text = nullptr;
+  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
+    const std::string &id = GANGWAY_TRY(slot.identity())->unique_id;
+    text = id.empty() ? nullptr : id.c_str();
+    return {};
+  });
+  return text;
+}
+
+GANGWAY_GCC_ENTRY(void, interop)(InteropObject *object, int device, int action, bool with_queue,
+                                 const char *preferred) noexcept {
+  enum { init, use };
+  if (action == init)
+    return create(*object, device, with_queue, preferred);
+  const std::unique_ptr<InteropObject::Own> destroyed(action == use ? nullptr : object->own);
+  if (ProgramQueues::Queue *const queue = object->own->queue)
+    devices().perform_or_end(object->own->slot, [&](Slot &slot) {
+      return action == use ? slot.queues().wait(*queue) : slot.queues().close(*queue);
+    });
+}
+
+#define READER(Type, name)                                                                         \
+  GANGWAY_GCC_ENTRY(Type, name)(InteropObject * object, int property, int *answer) noexcept {      \
+    return interop::read<Type>(value_of(object, property), answer);                                \
+  }
+READER(std::intptr_t, get_interop_int)
+READER(void *, get_interop_ptr)
+READER(const char *, get_interop_str)
+
+GANGWAY_GCC_ENTRY(const char *, get_interop_type_desc)(InteropObject *object,
+                                                       int property) noexcept {
+  // HIP on NVIDIA has CUDA's handles under other names.
+  const auto by_runtime = [&](std::array<const char *, 4> names) {
+    constexpr std::array runtimes{cuda, cuda_driver, hip, hsa};
+    return names.at(std::ranges::find(runtimes, object->runtime) - runtimes.begin());
+  };
+  switch (property) {
+  case runtime_id: return "omp_interop_t";
+  case runtime_name:
+  case vendor_text: return "const char *";
+  case vendor_id:
+  case device_number: return "int";
+  case device_handle: return by_runtime({"int", "CUdevice", "hipDevice_t", "hsa_agent_t *"});
+  case context_handle: return by_runtime({"N/A", "CUcontext", "hipCtx_t", "N/A"});
+  case target_sync: return by_runtime({"cudaStream_t", "CUstream", "hipStream_t", "hsa_queue_t *"});
+  default: return "N/A";
+  }
 }
 
 } // namespace gangway::gcc

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 
 namespace gangway::gcc {
 namespace {
@@ -59,10 +60,9 @@ Libgomp Libgomp::holding(const void *address) {
     pointer = reinterpret_cast<Pointer>(own_symbol(name));
   };
   bind(libgomp.target_ext, "GOMP_target_ext");
-  std::ranges::transform(entry_names, libgomp.entries.begin(), own_symbol);
+  bind(libgomp.count_devices, "omp_get_num_devices");
+  bind(libgomp.is_present, "omp_target_is_present");
   bind(libgomp.default_device, "omp_get_default_device");
-  bind(libgomp.register_image, "GOMP_offload_register_ver");
-  bind(libgomp.openacc_alloc, "acc_malloc");
   bind(libgomp.debug, "GOMP_PLUGIN_debug");
   bind(libgomp.in_parallel, "omp_in_parallel");
   bind(libgomp.nesting_level, "omp_get_level");

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -25,25 +24,6 @@ struct Libgomp {
   /// Tells the release of a libgomp by the names that it exports, and by `newer_interface`.
   static int release_of(const std::function<bool(const char *)> &exports, bool has_newer_interface);
 
-  /// What a program calls to use a device, in the order of `entry_names`.
-  enum class Entry {
-    region,
-    update,
-    begin_data,
-    end_data,
-    enter_or_exit_data,
-    allocate,
-    release,
-    is_present,
-    copy,
-    copy_rectangle,
-  };
-  static constexpr std::array entry_names{
-      "GOMP_target_ext",       "GOMP_target_update_ext",      "GOMP_target_data_ext",
-      "GOMP_target_end_data",  "GOMP_target_enter_exit_data", "omp_target_alloc",
-      "omp_target_free",       "omp_target_is_present",       "omp_target_memcpy",
-      "omp_target_memcpy_rect"};
-
   /// Any release before `oldest_release` counts as 10, and any after `newest_release` as 17.
   int release = 12;
   /// The program is linked with `-static`.
@@ -53,9 +33,8 @@ struct Libgomp {
   /// Some address in it.
   const void *own_code = nullptr;
   TargetFunction target_ext = nullptr;
-  std::array<void *, entry_names.size()> entries{};
-  const void *register_image = nullptr;
-  const void *openacc_alloc = nullptr;
+  int (*count_devices)() = nullptr;
+  int (*is_present)(const void *address, int device) = nullptr;
   /// Prints if GOMP_DEBUG is 1.
   void (*debug)(int kind, const char *format, ...) = nullptr;
   int (*default_device)() = nullptr;
@@ -73,8 +52,6 @@ struct Libgomp {
   void (*send_event)(void *construct, void *event, void *interface) = nullptr;
 
   static Libgomp holding(const void *address);
-
-  void *entry(Entry which) const { return entries.at(static_cast<std::size_t>(which)); }
 
   /// The number that it wants from GOMP_OFFLOAD_version.
   unsigned interface_version() const { return release >= 14 ? 3 : release == 13 ? 2 : 1; }

@@ -1,101 +1,128 @@
 // What libgomp 14 and later ask of memory besides mapping.
-#include "plugin/gcc/parts.hpp"
+#include "plugin/gcc/entry_point.hpp"
 
 #include <map>
 
 namespace gangway::gcc {
 namespace {
 
-class Memory final : public MemoryFace {
-public:
-  explicit Memory(Devices &devices) : devices_(devices) {}
+using std::size_t;
+enum class Memory { pinned, managed };
 
-  Outcome copy_box(std::size_t row_bytes, std::size_t rows, std::size_t planes, const BoxEnd &to,
-                   const BoxEnd &from) noexcept override {
-    if (to.device >= 0 && from.device >= 0 && to.device != from.device)
-      return Outcome::not_tried;
-    const auto end_of = [](const BoxEnd &end) {
-      const std::size_t offset = (end.plane * end.rows_per_plane + end.row) * end.pitch + end.byte;
-      return Box::End{reinterpret_cast<std::uint64_t>(end.base) + offset, end.device >= 0,
-                      end.pitch, end.rows_per_plane};
-    };
-    bool is_done = false;
-    const bool is_sound =
-        devices_.perform(devices_[std::max(to.device, from.device)], [&](Slot &slot) -> Result<> {
-          GANGWAY_TRY(slot.queues().drain());
-          GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *devices_.process));
-          is_done = GANGWAY_TRY(
-              slot.device_for_data().copy_box({row_bytes, rows, planes, end_of(to), end_of(from)}));
-          return {};
-        });
-    if (!is_sound)
-      return Outcome::failed;
-    return is_done ? Outcome::done : Outcome::not_tried;
-  }
+/// Those that both the host and the devices reach. Never destroyed.
+auto &blocks() {
+  struct Blocks {
+    std::mutex mutex;
+    std::map<DevicePointer, size_t> sizes;
+  };
+  static Blocks &all = *std::make_unique<Blocks>().release();
+  return all;
+}
 
-  bool allocate(int device, Kind kind, std::size_t bytes, void **memory) noexcept override {
-    *memory = nullptr;
-    return bytes == 0 || devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      Device &own = slot.device_for_data();
-      const Result<std::byte *> block =
-          kind == Kind::pinned ? own.allocate_pinned(bytes) : own.allocate_managed(bytes);
-      // The program's allocator has a trait that says what follows.
-      if (!block && lacks_memory(block.error()))
-        return {};
-      *memory = GANGWAY_TRY(block);
-      const std::scoped_lock lock(mutex_);
-      blocks_[on_device(*memory)] = bytes;
+/// Device -1 is the host. Gives 1 if it is done, 0 if it has failed, and -1 if it was not tried.
+int copy_box(int to_device, int from_device, const Box &box) {
+  if (to_device >= 0 && from_device >= 0 && to_device != from_device)
+    return -1;
+  int outcome = 0;
+  devices().perform(devices()[std::max(to_device, from_device)], [&](Slot &slot) -> Result<> {
+    GANGWAY_TRY(slot.queues().drain());
+    outcome = GANGWAY_TRY(slot.device_for_data().copy_box(box)) ? 1 : -1;
+    return {};
+  });
+  return outcome;
+}
+
+Box::End box_end(int device, const void *base, size_t byte, size_t row, size_t pitch, size_t rows) {
+  return {reinterpret_cast<std::uint64_t>(base) + row * pitch + byte, device >= 0, pitch, rows};
+}
+
+/// True, with null, if that much is not to be had.
+bool allocate(int device, Memory kind, std::size_t bytes, void **memory) noexcept {
+  *memory = nullptr;
+  return bytes == 0 || devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
+    Device &own = slot.device_for_data();
+    const Result<std::byte *> block =
+        kind == Memory::pinned ? own.allocate_pinned(bytes) : own.allocate_managed(bytes);
+    // The program's allocator has a trait that says what follows.
+    if (!block && lacks_memory(block.error()))
       return {};
-    });
-  }
+    *memory = GANGWAY_TRY(block);
+    const std::scoped_lock lock(blocks().mutex);
+    blocks().sizes[on_device(*memory)] = bytes;
+    return {};
+  });
+}
 
-  bool release(int device, Kind kind, void *memory) noexcept override {
-    {
-      const std::scoped_lock lock(mutex_);
-      blocks_.erase(on_device(memory));
-    }
-    // A destructor may run after libgomp's exit handler.
-    if (memory == nullptr || is_doomed() || devices_[device].is_inherited() ||
-        devices_[device].device().is_closed())
-      return true;
-    return devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.queues().drain());
-      auto *const block = static_cast<std::byte *>(memory);
-      return kind == Kind::pinned ? slot.device().release_pinned(block)
+bool release(int device, Memory kind, void *memory) noexcept {
+  {
+    const std::scoped_lock lock(blocks().mutex);
+    blocks().sizes.erase(on_device(memory));
+  }
+  // A destructor may run after libgomp's exit handler.
+  if (memory == nullptr || is_doomed() || devices()[device].is_inherited() ||
+      devices()[device].device().is_closed())
+    return true;
+  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
+    GANGWAY_TRY(slot.queues().drain());
+    auto *const block = static_cast<std::byte *>(memory);
+    return kind == Memory::pinned ? slot.device().release_pinned(block)
                                   : slot.device().release_managed(block);
-    });
-  }
-
-  bool is_accessible(int device, const void *memory, std::size_t bytes) noexcept override {
-    Slot &slot = devices_[device];
-    if (slot.facts().reaches_host_memory)
-      return true;
-    bool is_reached = false;
-    if (slot.is_open())
-      devices_.perform_or_end(slot, [&](Slot &own) -> Result<> {
-        is_reached = GANGWAY_TRY(own.device().reaches({on_device(memory), bytes}));
-        return {};
-      });
-    if (is_reached)
-      return true;
-    const std::scoped_lock lock(mutex_);
-    const auto after = blocks_.upper_bound(on_device(memory));
-    return after != blocks_.begin() &&
-           DeviceRange{std::prev(after)->first, std::prev(after)->second}.holds(on_device(memory),
-                                                                                bytes);
-  }
-
-private:
-  Devices &devices_;
-  std::mutex mutex_;
-  /// The sizes of those that both the host and the devices reach.
-  std::map<DevicePointer, std::size_t> blocks_;
-};
+  });
+}
 
 } // namespace
 
-std::unique_ptr<MemoryFace> make_memory_face(Devices &devices) {
-  return std::make_unique<Memory>(devices);
+GANGWAY_GCC_ENTRY(int, memcpy2d)(int to_device, int from_device, size_t row_bytes, size_t rows,
+                                 void *to, size_t to_byte, size_t to_row, size_t to_pitch,
+                                 const void *from, size_t from_byte, size_t from_row,
+                                 size_t from_pitch) noexcept {
+  return copy_box(to_device, from_device,
+                  {row_bytes, rows, 1, box_end(to_device, to, to_byte, to_row, to_pitch, rows),
+                   box_end(from_device, from, from_byte, from_row, from_pitch, rows)});
+}
+
+GANGWAY_GCC_ENTRY(int, memcpy3d)(int to_device, int from_device, size_t row_bytes, size_t rows,
+                                 size_t planes, void *to, size_t to_byte, size_t to_row,
+                                 size_t to_plane, size_t to_pitch, size_t to_rows, const void *from,
+                                 size_t from_byte, size_t from_row, size_t from_plane,
+                                 size_t from_pitch, size_t from_rows) noexcept {
+  return copy_box(to_device, from_device,
+                  {row_bytes, rows, planes,
+                   box_end(to_device, to, to_byte, to_plane * to_rows + to_row, to_pitch, to_rows),
+                   box_end(from_device, from, from_byte, from_plane * from_rows + from_row,
+                           from_pitch, from_rows)});
+}
+
+GANGWAY_GCC_ENTRY(void *, managed_alloc)(int device, size_t bytes) noexcept {
+  void *memory = nullptr;
+  allocate(device, Memory::managed, bytes, &memory);
+  return memory;
+}
+GANGWAY_GCC_ENTRY(bool, managed_free)(int device, void *memory) noexcept {
+  return release(device, Memory::managed, memory);
+}
+GANGWAY_GCC_ENTRY(bool, page_locked_host_alloc)(void **memory, size_t bytes) noexcept {
+  return allocate(0, Memory::pinned, bytes, memory);
+}
+GANGWAY_GCC_ENTRY(bool, page_locked_host_free)(void *memory) noexcept {
+  return release(0, Memory::pinned, memory);
+}
+
+GANGWAY_GCC_ENTRY(int, is_accessible_ptr)(int device, const void *memory,
+                                          std::size_t bytes) noexcept {
+  Slot &slot = devices()[device];
+  if (slot.facts().reaches_host_memory)
+    return 1;
+  bool is_reached = false;
+  if (slot.is_open())
+    devices().perform_or_end(slot, [&](Slot &own) -> Result<> {
+      is_reached = GANGWAY_TRY(own.device().reaches({on_device(memory), bytes}));
+      return {};
+    });
+  if (is_reached)
+    return 1;
+  const std::scoped_lock lock(blocks().mutex);
+  return lies_in_one(blocks().sizes, on_device(memory), bytes) ? 1 : 0;
 }
 
 } // namespace gangway::gcc

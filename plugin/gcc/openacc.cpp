@@ -1,6 +1,7 @@
-// OpenACC's launches, queues and properties.
+// OpenACC's launches, queues and properties. A null queue stands for synchronous work.
 #include "plugin/core/recycling.hpp"
-#include "plugin/gcc/parts.hpp"
+#include "plugin/gcc/entry_point.hpp"
+#include "plugin/gcc/presence.hpp"
 #include "plugin/gcc/profiling.hpp"
 
 namespace gangway::gcc {
@@ -16,7 +17,6 @@ using Event = Profiler::Event;
 
 /// The device's copy of a kernel's addresses. libgomp 12 leaves it to the plugin.
 struct Addresses {
-  Devices &devices;
   Slot &slot;
   recycling::Vector<const void *> words;
   DevicePointer copy = DevicePointer::null;
@@ -24,219 +24,223 @@ struct Addresses {
   std::size_t bytes() const { return std::span(words).size_bytes(); }
   static void discard(void *self) {
     const std::unique_ptr<Addresses> addresses(static_cast<Addresses *>(self));
-    addresses->devices.perform(addresses->slot,
-                               [&](Slot &slot) { return slot.device().release(addresses->copy); });
+    devices().perform(addresses->slot,
+                      [&](Slot &slot) { return slot.device().release(addresses->copy); });
   }
 };
 
-class OpenAcc final : public OpenAccFace {
-public:
-  explicit OpenAcc(Devices &devices) : devices_(devices) {}
+NativeHandles handles() {
+  auto *slot = static_cast<Slot *>(
+      devices().libgomp.attached_device != nullptr ? devices().libgomp.attached_device() : nullptr);
+  return slot != nullptr && slot->is_open() ? slot->device().backend().native() : NativeHandles{};
+}
 
-  void *attach_thread(int device) noexcept override {
-    devices_.uses_openacc = true;
-    Slot &slot = devices_[device];
-    // The program's own calls to the vendor's libraries are meant for this device from now on.
-    if (slot.is_open())
-      devices_.perform(slot, [](Slot &own) { return own.device().make_current(); });
-    return &slot;
-  }
+Result<> launch(Region &region, DevicePointer addresses, const unsigned *asked, AsyncQueue *queue) {
+  Slot &slot = *region.slot;
+  const auto chosen = [&](int index, unsigned fixed) {
+    if (const unsigned given = fixed != 0 ? fixed : asked[index]; given != 0 || index == 2)
+      return given;
+    const auto user = devices().libgomp.default_dimension;
+    return user != nullptr ? static_cast<unsigned>(std::max(user(index), 0)) : 0;
+  };
+  const Dimensions wanted{chosen(0, region.fixed.gangs), chosen(1, region.fixed.workers),
+                          chosen(2, region.fixed.lanes)};
+  const auto run = [&]() -> Result<> {
+    const Dimensions dimensions = GANGWAY_TRY(slot.convention().complete(region, wanted));
+    Profiler profiler(devices().libgomp, slot.facts().vendor);
+    profiler.kernel(Event::launch, region, dimensions);
+    GANGWAY_TRY(
+        slot.convention().run_gangs(region, addresses, dimensions, [&](const Launch &launch) {
+          return queue != nullptr ? slot.queues().launch(queue->queue, region.kernel, launch)
+                                  : slot.device().run(region.kernel, launch);
+        }));
+    profiler.kernel(Event::launched, region, dimensions);
+    return {};
+  };
+  return Devices::blame(slot, region, run());
+}
 
-  void run(void *handle, std::size_t count, void **host_addresses, void **device_addresses,
-           const unsigned *asked, AsyncQueue *queue) noexcept override {
-    Region &region = *static_cast<Region *>(handle);
-    devices_.perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *devices_.process));
-      if (queue == nullptr)
-        GANGWAY_TRY(slot.queues().drain());
-      if (devices_.libgomp.release >= 13 || count == 0)
-        return launch(region, count != 0 ? on_device(device_addresses) : DevicePointer::null, asked,
-                      queue);
-      Addresses addresses{devices_, slot};
-      for (std::size_t index = 0; index < count; ++index)
-        addresses.words.push_back(device_addresses[index] != nullptr ? device_addresses[index]
-                                                                     : host_addresses[index]);
-      return launch_with(std::move(addresses), region, asked, queue);
-    });
-  }
-
-  AsyncQueue *open_queue(int device) noexcept override {
-    AsyncQueue *opened = nullptr;
-    devices_.perform(devices_[device], [&](Slot &slot) -> Result<> {
-      opened = std::make_unique<AsyncQueue>(slot, *GANGWAY_TRY(slot.queues().open())).release();
-      return {};
-    });
-    return opened;
-  }
-
-  /// False would add a second exit to a process that is already ending.
-  bool close_queue(AsyncQueue *queue) noexcept override {
-    if (!is_doomed() && !devices_.process->judge.in_forked_child() &&
-        !devices_.perform(queue->slot,
-                          [&](Slot &slot) { return slot.queues().close(queue->queue); }))
-      return false;
-    delete queue;
-    return true;
-  }
-
-  /// libgomp takes the answer for a failure to mean that the work is done.
-  bool is_idle(AsyncQueue *queue) noexcept override {
-    bool idle = false;
-    const bool is_known = devices_.perform(queue->slot, [&](Slot &slot) -> Result<> {
-      idle = GANGWAY_TRY(slot.queues().is_idle(queue->queue));
-      return {};
-    });
-    // `acc_async_test_all` holds a lock that libgomp's exit handler takes.
-    if (!is_known)
-      end_now();
-    return idle;
-  }
-
-  /// After a failure some callers would exit, and hang, with that same lock held.
-  bool wait(AsyncQueue *queue) noexcept override {
-    if (!devices_.perform(queue->slot,
-                          [&](Slot &slot) { return slot.queues().wait(queue->queue); }))
-      end_now();
-    return true;
-  }
-
-  bool order(AsyncQueue *first, AsyncQueue *second) noexcept override {
-    return devices_.perform(
-        first->slot, [&](Slot &slot) { return slot.queues().order(first->queue, second->queue); });
-  }
-
-  /// It may come under libgomp's lock. After a failure the process ends at its next wait.
-  void call_after(AsyncQueue *queue, void (*function)(void *), void *argument) noexcept override {
-    devices_.perform(queue->slot, [&](Slot &slot) {
-      return slot.queues().call_after(queue->queue, {function, argument});
-    });
-  }
-
-  bool upload(AsyncQueue *queue, void *to, const void *from, std::size_t bytes) noexcept override {
-    return devices_.perform(queue->slot, [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.check_addresses(to, from, bytes));
-      return slot.queues().upload(queue->queue, on_device(to), from, bytes);
-    });
-  }
-
-  bool download(AsyncQueue *queue, void *to, const void *from,
-                std::size_t bytes) noexcept override {
-    return devices_.perform(queue->slot, [&](Slot &slot) -> Result<> {
-      GANGWAY_TRY(slot.check_addresses(from, to, bytes));
-      GANGWAY_TRY(devices_.late_libraries.check(slot.facts(), *devices_.process));
-      return slot.queues().download(queue->queue, to, on_device(from), bytes);
-    });
-  }
-
-  bool copy(AsyncQueue *queue, void *to, const void *from, std::size_t bytes) noexcept override {
-    return devices_.perform(queue->slot, [&](Slot &slot) {
-      return slot.queues().copy(queue->queue, on_device(to), on_device(from), bytes);
-    });
-  }
-
-  std::uintptr_t property(int device, int which) noexcept override {
-    enum { memory = 1, free_memory, name = 0x10001, vendor, driver };
-    const auto text = [](const char *words) { return reinterpret_cast<std::uintptr_t>(words); };
-    std::uintptr_t value = 0;
-    devices_.perform_or_end(devices_[device], [&](Slot &slot) -> Result<> {
-      if (which == memory)
-        value = slot.facts().memory_bytes;
-      else if (which == free_memory)
-        value = GANGWAY_TRY(slot.device().available_bytes());
-      else if (which == name) {
-        const std::string &own = GANGWAY_TRY(slot.identity())->name;
-        value = text((own.empty() ? slot.facts().name : own).c_str());
-      } else if (which == vendor)
-        value = text(slot.facts().vendor == Vendor::cuda ? "Nvidia" : "AMD");
-      else if (which == driver)
-        value = text(GANGWAY_TRY(slot.identity())->driver.c_str());
-      return {};
-    });
-    return value;
-  }
-
-  void *native_device() noexcept override { return handles().device; }
-  void *native_context() noexcept override { return handles().context; }
-
-  void *native_queue(AsyncQueue *queue) noexcept override {
-    void *native = nullptr;
-    devices_.perform_or_end(queue->slot, [&](Slot &slot) -> Result<> {
-      native = GANGWAY_TRY(slot.queues().expose(queue->queue));
-      return {};
-    });
-    return native;
-  }
-
-  bool adopt(AsyncQueue *queue, void *native) noexcept override {
-    return devices_.perform(queue->slot,
-                            [&](Slot &slot) { return slot.queues().adopt(queue->queue, native); });
-  }
-
-private:
-  NativeHandles handles() const {
-    auto *slot = static_cast<Slot *>(
-        devices_.libgomp.attached_device != nullptr ? devices_.libgomp.attached_device() : nullptr);
-    return slot != nullptr && slot->is_open() ? slot->device().backend().native() : NativeHandles{};
-  }
-
-  Result<> launch(Region &region, DevicePointer addresses, const unsigned *asked,
-                  AsyncQueue *queue) const {
-    Slot &slot = *region.slot;
-    const auto chosen = [&](int index, unsigned fixed) {
-      if (const unsigned given = fixed != 0 ? fixed : asked[index]; given != 0 || index == 2)
-        return given;
-      const auto user = devices_.libgomp.default_dimension;
-      return user != nullptr ? static_cast<unsigned>(std::max(user(index), 0)) : 0;
-    };
-    const Dimensions wanted{chosen(0, region.fixed.gangs), chosen(1, region.fixed.workers),
-                            chosen(2, region.fixed.lanes)};
-    const auto run = [&]() -> Result<> {
-      const Dimensions dimensions = GANGWAY_TRY(slot.convention().complete(region, wanted));
-      Profiler profiler(devices_.libgomp, slot.facts().vendor);
-      profiler.kernel(Event::launch, region, dimensions);
-      GANGWAY_TRY(
-          slot.convention().run_gangs(region, addresses, dimensions, [&](const Launch &launch) {
-            return queue != nullptr ? slot.queues().launch(queue->queue, region.kernel, launch)
-                                    : slot.device().run(region.kernel, launch);
-          }));
-      profiler.kernel(Event::launched, region, dimensions);
-      return {};
-    };
-    return Devices::blame(slot, region, run());
-  }
-
-  Result<> launch_with(Addresses addresses, Region &region, const unsigned *asked,
-                       AsyncQueue *queue) const {
-    Slot &slot = addresses.slot;
-    Device &device = slot.device_for_data();
-    // Tools expect no events for these from an AMD GPU, where they could be kernel arguments.
-    Profiler profiler(devices_.libgomp, slot.facts().vendor, slot.facts().vendor == Vendor::cuda);
-    const void *words = addresses.words.data();
-    const std::size_t bytes = addresses.bytes();
-    const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocate(bytes));
-    profiler.data(Event::allocation, copy, bytes);
-    profiler.data(Event::upload, copy, bytes, words);
-    if (queue == nullptr)
-      device.begin_region();
-    GANGWAY_TRY(queue != nullptr ? slot.queues().upload(queue->queue, copy, words, bytes)
-                                 : device.upload(copy, words, bytes));
-    profiler.data(Event::uploaded, copy, bytes, words);
-    GANGWAY_TRY(launch(region, copy, asked, queue));
-    if (queue != nullptr)
-      return slot.queues().call_after(
-          queue->queue,
-          {Addresses::discard, std::make_unique<Addresses>(std::move(addresses)).release()});
-    profiler.data(Event::release, copy);
-    return device.release(copy);
-  }
-
-  Devices &devices_;
-};
+Result<> launch_with(Addresses addresses, Region &region, const unsigned *asked,
+                     AsyncQueue *queue) {
+  Slot &slot = addresses.slot;
+  Device &device = slot.device_for_data();
+  // Tools expect no events for these from an AMD GPU, where they could be kernel arguments.
+  Profiler profiler(devices().libgomp, slot.facts().vendor, slot.facts().vendor == Vendor::cuda);
+  const void *words = addresses.words.data();
+  const std::size_t bytes = addresses.bytes();
+  const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocate(bytes));
+  profiler.data(Event::allocation, copy, bytes);
+  profiler.data(Event::upload, copy, bytes, words);
+  if (queue == nullptr)
+    device.begin_region();
+  GANGWAY_TRY(queue != nullptr ? slot.queues().upload(queue->queue, copy, words, bytes)
+                               : device.upload(copy, words, bytes));
+  profiler.data(Event::uploaded, copy, bytes, words);
+  GANGWAY_TRY(launch(region, copy, asked, queue));
+  if (queue != nullptr)
+    return slot.queues().call_after(
+        queue->queue,
+        {Addresses::discard, std::make_unique<Addresses>(std::move(addresses)).release()});
+  profiler.data(Event::release, copy);
+  return device.release(copy);
+}
 
 } // namespace
 
-std::unique_ptr<OpenAccFace> make_openacc_face(Devices &devices) {
-  return std::make_unique<OpenAcc>(devices);
+GANGWAY_GCC_ENTRY(void *, openacc_create_thread_data)(int device) noexcept {
+  devices().uses_openacc = true;
+  Slot &slot = devices()[device];
+  // The program's own calls to the vendor's libraries are meant for this device from now on.
+  if (slot.is_open())
+    devices().perform(slot, [](Slot &own) { return own.device().make_current(); });
+  return &slot;
+}
+
+GANGWAY_GCC_ENTRY(void, openacc_async_exec)(void *handle, std::size_t count, void **host_addresses,
+                                            void **device_addresses, const unsigned *asked, void *,
+                                            AsyncQueue *queue) noexcept {
+  Region &region = *static_cast<Region *>(handle);
+  devices().perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
+    const Stay stay = queue == nullptr ? Stay::for_kernel() : Stay(presence());
+    slot.device().count_region();
+    if (queue == nullptr)
+      GANGWAY_TRY(slot.queues().drain());
+    if (devices().libgomp.release >= 13 || count == 0)
+      return launch(region, count != 0 ? on_device(device_addresses) : DevicePointer::null, asked,
+                    queue);
+    Addresses addresses{slot};
+    for (std::size_t index = 0; index < count; ++index)
+      addresses.words.push_back(device_addresses[index] != nullptr ? device_addresses[index]
+                                                                   : host_addresses[index]);
+    return launch_with(std::move(addresses), region, asked, queue);
+  });
+  Devices::yield_to_exit(*region.slot);
+}
+
+GANGWAY_GCC_ENTRY(void, openacc_exec)(void *handle, std::size_t count, void **host_addresses,
+                                      void **device_addresses, const unsigned *asked,
+                                      void *) noexcept {
+  GANGWAY_GCC_NAME_FOR(GANGWAY_VENDOR, openacc_async_exec)(
+      handle, count, host_addresses, device_addresses, asked, nullptr, nullptr);
+}
+
+/// A thread's data is its device, which stays.
+GANGWAY_GCC_ENTRY(void, openacc_destroy_thread_data)(void *) noexcept {}
+
+GANGWAY_GCC_ENTRY(AsyncQueue *, openacc_async_construct)(int device) noexcept {
+  AsyncQueue *opened = nullptr;
+  devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
+    opened = std::make_unique<AsyncQueue>(slot, *GANGWAY_TRY(slot.queues().open())).release();
+    return {};
+  });
+  return opened;
+}
+
+/// False would add a second exit to a process that is already ending.
+GANGWAY_GCC_ENTRY(bool, openacc_async_destruct)(AsyncQueue *queue) noexcept {
+  if (!is_doomed() && !devices().process->judge.in_forked_child() &&
+      !devices().perform(queue->slot,
+                         [&](Slot &slot) { return slot.queues().close(queue->queue); }))
+    return false;
+  delete queue;
+  return true;
+}
+
+/// libgomp takes the answer for a failure to mean that the work is done.
+GANGWAY_GCC_ENTRY(int, openacc_async_test)(AsyncQueue *queue) noexcept {
+  bool idle = false;
+  const bool is_known = devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
+    idle = GANGWAY_TRY(slot.queues().is_idle(queue->queue));
+    return {};
+  });
+  // `acc_async_test_all` holds a lock that libgomp's exit handler takes.
+  if (!is_known)
+    end_now();
+  return idle ? 1 : 0;
+}
+
+/// After a failure some callers would exit, and hang, with that same lock held.
+GANGWAY_GCC_ENTRY(bool, openacc_async_synchronize)(AsyncQueue *queue) noexcept {
+  if (!devices().perform(queue->slot, [&](Slot &slot) { return slot.queues().wait(queue->queue); }))
+    end_now();
+  return true;
+}
+
+GANGWAY_GCC_ENTRY(bool, openacc_async_serialize)(AsyncQueue *first, AsyncQueue *second) noexcept {
+  return devices().perform(
+      first->slot, [&](Slot &slot) { return slot.queues().order(first->queue, second->queue); });
+}
+
+/// It may come under libgomp's lock. After a failure the process ends at its next wait.
+GANGWAY_GCC_ENTRY(void, openacc_async_queue_callback)(AsyncQueue *queue, void (*function)(void *),
+                                                      void *argument) noexcept {
+  devices().perform(queue->slot, [&](Slot &slot) {
+    return slot.queues().call_after(queue->queue, {function, argument});
+  });
+}
+
+GANGWAY_GCC_ENTRY(bool, openacc_async_host2dev)(int, void *to, const void *from, std::size_t bytes,
+                                                AsyncQueue *queue) noexcept {
+  return devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
+    GANGWAY_TRY(slot.check_addresses(to, from, bytes));
+    return slot.queues().upload(queue->queue, on_device(to), from, bytes);
+  });
+}
+
+GANGWAY_GCC_ENTRY(bool, openacc_async_dev2host)(int, void *to, const void *from, std::size_t bytes,
+                                                AsyncQueue *queue) noexcept {
+  return devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
+    GANGWAY_TRY(slot.check_addresses(from, to, bytes));
+    return slot.queues().download(queue->queue, to, on_device(from), bytes);
+  });
+}
+
+GANGWAY_GCC_ENTRY(bool, openacc_async_dev2dev)(int, void *to, const void *from, std::size_t bytes,
+                                               AsyncQueue *queue) noexcept {
+  return devices().perform(queue->slot, [&](Slot &slot) {
+    return slot.queues().copy(queue->queue, on_device(to), on_device(from), bytes);
+  });
+}
+
+/// libgomp's union of a number and a text is returned as one word is.
+GANGWAY_GCC_ENTRY(std::uintptr_t, openacc_get_property)(int device, int which) noexcept {
+  enum { memory = 1, free_memory, name = 0x10001, vendor, driver };
+  const auto text = [](const char *words) { return reinterpret_cast<std::uintptr_t>(words); };
+  std::uintptr_t value = 0;
+  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
+    if (which == memory)
+      value = slot.facts().memory_bytes;
+    else if (which == free_memory)
+      value = GANGWAY_TRY(slot.device().available_bytes());
+    else if (which == name) {
+      const std::string &own = GANGWAY_TRY(slot.identity())->name;
+      value = text((own.empty() ? slot.facts().name : own).c_str());
+    } else if (which == vendor)
+      value = text(slot.facts().vendor == Vendor::cuda ? "Nvidia" : "AMD");
+    else if (which == driver)
+      value = text(GANGWAY_TRY(slot.identity())->driver.c_str());
+    return {};
+  });
+  return value;
+}
+
+GANGWAY_GCC_ENTRY(void *, openacc_cuda_get_current_device)() noexcept { return handles().device; }
+GANGWAY_GCC_ENTRY(void *, openacc_cuda_get_current_context)() noexcept { return handles().context; }
+
+GANGWAY_GCC_ENTRY(void *, openacc_cuda_get_stream)(AsyncQueue *queue) noexcept {
+  void *native = nullptr;
+  devices().perform_or_end(queue->slot, [&](Slot &slot) -> Result<> {
+    native = GANGWAY_TRY(slot.queues().expose(queue->queue));
+    return {};
+  });
+  return native;
+}
+
+GANGWAY_GCC_ENTRY(int, openacc_cuda_set_stream)(AsyncQueue *queue, void *native) noexcept {
+  return devices().perform(queue->slot,
+                           [&](Slot &slot) { return slot.queues().adopt(queue->queue, native); })
+             ? 1
+             : 0;
 }
 
 } // namespace gangway::gcc

@@ -159,7 +159,7 @@ Result<> Slot::unload(const void *descriptor) {
   GANGWAY_TRY(run_destructors(*image));
   GANGWAY_TRY(convention_->unload(*image));
   images_.erase(image);
-  has_unloaded_ = true;
+  ++images_unloaded_;
   return {};
 }
 
@@ -178,7 +178,7 @@ Result<> Slot::close(bool gives_back_memory) {
     GANGWAY_TRY(run_destructors(image));
   delist_open_device(*device_);
   // After `acc_shutdown` the process goes on, and another library may keep the context alive.
-  if (gives_back_memory && has_unloaded_ && images_.empty())
+  if (gives_back_memory && images_unloaded_ != 0 && images_.empty())
     GANGWAY_TRY(device_->trim());
   return device_->close({.exiting = true});
 }

@@ -17,11 +17,6 @@ public:
       : number_(number), facts_(std::move(facts)), driver_(driver), process_(process) {}
 
   Result<> open();
-  /// libgomp is about to close it for the exit. It counts as holding data until `close` has looked.
-  void expect_close() {
-    if (is_in_use() && is_open() && !is_closed_for_exit())
-      fate_ = Fate::closed_with_data;
-  }
   Result<> close(bool gives_back_memory);
   Result<const LoadedImage *> load(unsigned version, const void *descriptor,
                                    LoadedImage::Needs needs);
@@ -37,12 +32,13 @@ public:
   bool is_open() const { return device_ != nullptr && !device_->is_closed(); }
   /// These may be called without libgomp's lock.
   bool is_in_use() const { return has_code_ || holds_data_; }
-  bool is_busy() const { return is_in_use() && device_->is_busy(); }
-  bool holds_blocks() const { return is_in_use() && device_->holds_blocks(); }
+  bool holds_lasting_data() const { return is_in_use() && device_->holds_lasting_blocks(); }
+  std::uint64_t images_unloaded() const { return images_unloaded_; }
   /// This is a forked child, and the GPU is its parent's.
   bool is_inherited() const { return is_forked_child() && is_touched_ && !is_host_; }
   bool is_closed_for_exit() const { return fate_ != Fate::open; }
   bool has_lost_data() const { return fate_ == Fate::closed_with_data; }
+  const Process &process() const { return process_; }
   int number() const { return number_; }
   Convention &convention() { return *convention_; }
   const DeviceFacts &facts() const { return facts_; }
@@ -71,6 +67,9 @@ public:
   /// The report for a fatal failure.
   std::string explain_fatal(Failure failure);
 
+  /// For `check_variables`: when every object with variables was last found to have its image here.
+  std::atomic<std::uint64_t> all_registered_at{0};
+
 private:
   void use(std::unique_ptr<Backend> backend, const Settings &settings);
   [[gnu::cold]] Result<> check_odd_addresses(const void *device, const void *host);
@@ -94,8 +93,8 @@ private:
   enum class Fate { open, closed_empty, closed_with_data };
   std::atomic<Fate> fate_{Fate::open};
   bool is_host_ = false;
-  /// The program has unloaded an image, so a close need not be the process's end.
-  bool has_unloaded_ = false;
+  /// After one, a close need not be the process's end.
+  std::atomic<std::uint64_t> images_unloaded_{0};
   std::mutex identity_mutex_;
   std::optional<Identity> identity_;
 };

@@ -57,7 +57,7 @@ Result<> check_release(int libgomp_release) {
                   is_older ? "older" : "newer",
                   is_older ? Libgomp::oldest_release : Libgomp::newest_release,
                   Libgomp::oldest_release, Libgomp::newest_release),
-      fmt::format("{}, or use GCC's own plugin: `gangway run --stock`",
+      fmt::format("{}, or do without Gangway: `gangway run --stock`",
                   is_older ? "put a later libgomp.so.1 on LD_LIBRARY_PATH" : "update Gangway")));
 }
 

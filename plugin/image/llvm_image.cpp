@@ -112,18 +112,18 @@ const Symbol *LlvmImage::mark_of_amds_fork() const {
   return mark != symbols.end() ? &*mark : nullptr;
 }
 
-bool has_amd_image(std::string_view containers) {
+std::vector<std::string_view> images_in(std::string_view containers) {
   constexpr std::uint64_t alignment = 8;
+  std::vector<std::string_view> images;
   while (!containers.empty()) {
     std::uint64_t step = alignment;
     if (containers.starts_with(container_magic)) {
-      if (AmdTarget::of_file(inside_container(containers)))
-        return true;
+      images.push_back(inside_container(containers));
       step = std::max(step, read<std::uint64_t>(containers, 8) / alignment * alignment);
     }
     containers = part(containers, step);
   }
-  return false;
+  return images;
 }
 
 } // namespace gangway::image

@@ -36,6 +36,6 @@ struct LlvmImage {
 };
 
 /// Takes the section `.llvm.offloading` of a linked program, which is a row of containers.
-bool has_amd_image(std::string_view containers);
+std::vector<std::string_view> images_in(std::string_view containers);
 
 } // namespace gangway::image

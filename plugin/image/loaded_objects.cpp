@@ -13,6 +13,10 @@
 namespace gangway::image {
 namespace {
 
+const char *name_of(const dl_phdr_info &object) {
+  return *object.dlpi_name != '\0' ? object.dlpi_name : program_invocation_name;
+}
+
 /// /proc/self/exe is the loader where a program was started as `ld.so PROGRAM`.
 std::string file_of(const dl_phdr_info &object) {
   if (*object.dlpi_name != '\0')
@@ -26,7 +30,7 @@ template <class T>
 std::span<const T> table_in(const dl_phdr_info &object, const std::vector<Section> &sections,
                             std::string_view name) {
   const auto section = std::ranges::find(sections, name, &Section::name);
-  if (section == sections.end())
+  if (section == sections.end() || section->address == 0)
     return {};
   for (const ElfW(Phdr) & segment : std::span(object.dlpi_phdr, object.dlpi_phnum))
     if (segment.p_type == PT_LOAD && section->size <= segment.p_memsz &&
@@ -70,11 +74,11 @@ void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
   const auto sections = read_sections(file_of(object));
   if (!sections)
     return;
-  OffloadingObject result{
-      .path = *object.dlpi_name != '\0' ? object.dlpi_name : program_invocation_name,
-      .start = UINTPTR_MAX,
-      .functions = table_in<void *>(object, *sections, ".gnu.offload_funcs"),
-      .variables = table_in<HostVariable>(object, *sections, ".gnu.offload_vars")};
+  OffloadingObject result{.path = name_of(object),
+                          .start = UINTPTR_MAX,
+                          .functions = table_in<void *>(object, *sections, ".gnu.offload_funcs"),
+                          .variables =
+                              table_in<HostVariable>(object, *sections, ".gnu.offload_vars")};
   if (result.functions.empty() && result.variables.empty())
     return;
   result.has_writable_variable =
@@ -94,96 +98,95 @@ void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
   found.push_back(std::move(result));
 }
 
-} // namespace
-
-std::vector<OffloadingObject> find_offloading_objects() {
-  struct Search {
-    std::vector<OffloadingObject> found;
-    std::exception_ptr error;
-  } search;
+/// Visits the objects, the executable first, until `visit` gives true.
+template <class Visit>
+void visit_objects(Visit visit) {
+  std::pair state(&visit, std::exception_ptr());
   dl_iterate_phdr(
       [](dl_phdr_info *object, std::size_t, void *data) {
         // An exception must not unwind through the loader, which holds a lock.
-        auto &state = *static_cast<Search *>(data);
+        auto &[function, error] = *static_cast<decltype(state) *>(data);
         try {
-          examine(*object, state.found);
+          return (*function)(*object) ? 1 : 0;
         } catch (...) {
-          state.error = std::current_exception();
-        }
-        return state.error ? 1 : 0;
-      },
-      &search);
-  if (search.error)
-    std::rethrow_exception(search.error);
-  return std::move(search.found);
-}
-
-bool object_contains(const void *address, std::string_view text) {
-  std::pair wanted(address, text);
-  const auto search = [](dl_phdr_info *object, std::size_t, void *data) -> int {
-    const auto &query = *static_cast<decltype(wanted) *>(data);
-    return holds(*object, query.first) &&
-           std::ranges::any_of(segments_of(*object), [&](const ElfW(Phdr) & segment) {
-             return (segment.p_flags & PF_W) == 0 &&
-                    occurs_in(bytes_of(*object, segment), query.second);
-           });
-  };
-  return dl_iterate_phdr(search, &wanted) != 0;
-}
-
-bool are_in_one_segment(const void *first, const void *second) {
-  std::array addresses{first, second};
-  const auto holds_both = [](dl_phdr_info *object, std::size_t, void *data) -> int {
-    return std::ranges::any_of(
-        std::span(object->dlpi_phdr, object->dlpi_phnum), [&](const ElfW(Phdr) & segment) {
-          const auto is_inside = [&](const void *address) {
-            const std::uintptr_t start = object->dlpi_addr + segment.p_vaddr;
-            return reinterpret_cast<std::uintptr_t>(address) - start < segment.p_memsz;
-          };
-          return segment.p_type == PT_LOAD &&
-                 std::ranges::all_of(*static_cast<decltype(addresses) *>(data), is_inside);
-        });
-  };
-  return dl_iterate_phdr(holds_both, &addresses) != 0;
-}
-
-bool is_in_executable(const void *address) {
-  // The executable is the first object, and any answer but 0 ends the search.
-  return dl_iterate_phdr([](dl_phdr_info *object, std::size_t,
-                            void *wanted) { return holds(*object, wanted) ? 1 : -1; },
-                         const_cast<void *>(address)) == 1;
-}
-
-LoadingSoFar loading_so_far() {
-  LoadingSoFar found;
-  dl_iterate_phdr(
-      [](dl_phdr_info *object, std::size_t, void *data) {
-        auto &loading = *static_cast<LoadingSoFar *>(data);
-        loading.objects = object->dlpi_adds;
-        // That is the list of the first namespace, and `dlmopen` may have put us in another.
-        const link_map *last = _r_debug.r_map;
-        if (last == nullptr || last->l_name != object->dlpi_name)
+          error = std::current_exception();
           return 1;
-        while (last->l_next != nullptr)
-          last = last->l_next;
-        if (const std::string_view name = last->l_name; name.ends_with("libgomp-plugin-gcn.so.1") ||
-                                                        name.ends_with("libgomp-plugin-nvptx.so.1"))
-          loading.next = &last->l_next;
-        return 1;
+        }
       },
-      &found);
+      &state);
+  if (state.second)
+    std::rethrow_exception(state.second);
+}
+
+} // namespace
+
+std::vector<OffloadingObject> find_offloading_objects() {
+  std::vector<OffloadingObject> found;
+  visit_objects([&](const dl_phdr_info &object) {
+    examine(object, found);
+    return false;
+  });
   return found;
 }
 
-std::uint64_t objects_loaded_so_far() {
-  std::uint64_t count = 0;
-  dl_iterate_phdr(
-      [](dl_phdr_info *object, std::size_t, void *data) {
-        *static_cast<std::uint64_t *>(data) = object->dlpi_adds;
-        return 1;
-      },
-      &count);
-  return count;
+std::vector<LoadedSection> find_sections(std::string_view name, bool only_executable) {
+  std::vector<LoadedSection> found;
+  visit_objects([&](const dl_phdr_info &object) {
+    if (const auto sections = read_sections(file_of(object)))
+      if (const auto bytes = table_in<char>(object, *sections, name); !bytes.empty())
+        found.push_back({name_of(object), {bytes.data(), bytes.size()}});
+    return only_executable;
+  });
+  return found;
+}
+
+bool object_contains(const void *address, std::string_view text) {
+  bool contains = false;
+  visit_objects([&](const dl_phdr_info &object) {
+    return contains =
+               holds(object, address) &&
+               std::ranges::any_of(segments_of(object), [&](const ElfW(Phdr) & segment) {
+                 return (segment.p_flags & PF_W) == 0 && occurs_in(bytes_of(object, segment), text);
+               });
+  });
+  return contains;
+}
+
+std::string_view segment_holding(const void *address) {
+  std::string_view found;
+  visit_objects([&](const dl_phdr_info &object) {
+    for (const ElfW(Phdr) & segment : segments_of(object))
+      if (lies_in(bytes_of(object, segment), address))
+        found = bytes_of(object, segment);
+    return !found.empty();
+  });
+  return found;
+}
+
+bool are_in_one_object(const void *first, const void *second) {
+  bool has_both = false;
+  visit_objects([&](const dl_phdr_info &object) {
+    return has_both = holds(object, first) && holds(object, second);
+  });
+  return has_both;
+}
+
+bool is_in_executable(const void *address) {
+  bool is_inside = false;
+  visit_objects([&](const dl_phdr_info &object) {
+    is_inside = holds(object, address);
+    return true;
+  });
+  return is_inside;
+}
+
+std::uint64_t loader_changes() {
+  std::uint64_t changes = 0;
+  visit_objects([&](const dl_phdr_info &object) {
+    changes = object.dlpi_adds + object.dlpi_subs;
+    return true;
+  });
+  return changes;
 }
 
 } // namespace gangway::image

@@ -1,4 +1,4 @@
-/// The executable and the shared libraries of this process that have GCC's offload tables. Nothing
+/// The executable and the shared libraries of this process, and their offload tables. Nothing
 /// here takes the lock that `dlopen` holds while constructors run, so it is safe under libgomp's.
 #pragma once
 
@@ -8,8 +8,6 @@
 #include <span>
 #include <string>
 #include <vector>
-
-struct link_map;
 
 namespace gangway::image {
 
@@ -40,20 +38,25 @@ struct OffloadingObject {
 /// The tables are found through section headers, so an object whose file can't be read is left out.
 std::vector<OffloadingObject> find_offloading_objects();
 
+struct LoadedSection {
+  std::string path;
+  std::string_view bytes;
+};
+/// The sections of that name, in the executable alone or in all objects whose files can be read.
+std::vector<LoadedSection> find_sections(std::string_view name, bool only_executable = false);
+
 /// Whether the constants or the code of the object that holds `address` contain `text`.
 bool object_contains(const void *address, std::string_view text);
-bool are_in_one_segment(const void *first, const void *second);
+/// The loaded segment that holds an address; empty if none does.
+std::string_view segment_holding(const void *address);
+inline bool lies_in(std::string_view bytes, const void *address) {
+  return reinterpret_cast<std::uintptr_t>(address) -
+             reinterpret_cast<std::uintptr_t>(bytes.data()) <
+         bytes.size();
+}
+bool are_in_one_object(const void *first, const void *second);
 bool is_in_executable(const void *address);
-
-struct LoadingSoFar {
-  /// Grows whenever the process loads an object.
-  std::uint64_t objects = 0;
-  /// Where the loader will link the next object, which can be watched without its lock. Null unless
-  /// the last object is a plugin of libgomp's, as it mostly is: those are never unloaded.
-  link_map *const *next = nullptr;
-};
-/// Both take the lock of the loader's list.
-LoadingSoFar loading_so_far();
-std::uint64_t objects_loaded_so_far();
+/// Grows whenever the process loads or unloads an object.
+std::uint64_t loader_changes();
 
 } // namespace gangway::image

@@ -6,12 +6,12 @@ add_library(gangway_llvm STATIC
 target_link_libraries(gangway_llvm PUBLIC gangway_core gangway_image)
 
 # Nothing in libgangway.so refers to the entry points, so an archive would not supply them.
-add_library(gangway_llvm_entries OBJECT compiler_entries.cpp early_load.cpp interop.cpp routines.cpp)
+add_library(gangway_llvm_entries OBJECT
+  choice.cpp compiler_entries.cpp early_load.cpp interop.cpp routines.cpp)
 target_link_libraries(gangway_llvm_entries PUBLIC gangway_llvm)
 target_link_libraries(gangway PRIVATE gangway_llvm_entries)
 
-add_library(gangway_omptarget SHARED exports.cpp)
-target_link_libraries(gangway_omptarget PRIVATE gangway)
+gangway_jumps(gangway_omptarget "" llvm ${libomptarget_functions})
 set_target_properties(gangway_omptarget PROPERTIES
   OUTPUT_NAME omptarget SUFFIX .so.19.1 INSTALL_RPATH "$ORIGIN/..")
 gangway_loadable(gangway_omptarget lib/gangway libomptarget.map)

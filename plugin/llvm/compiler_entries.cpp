@@ -50,22 +50,23 @@ bool copies_back(const Clauses &clauses) {
                              [](int64_t type) { return (type & MapType::from) != 0; });
 }
 
-void data_construct(Construct construct, int64_t device, const Clauses &clauses) noexcept {
+[[gnu::always_inline]] inline void data_construct(Construct construct, int64_t device,
+                                                  const Clauses &clauses) noexcept {
   guarded([&] {
     const bool only_unmaps = construct == Construct::end && !copies_back(clauses);
     if (only_unmaps && is_inherited(device)) [[unlikely]]
       return;
-    if (Target *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
+    if (Slot *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
       run_data_construct(*target, construct, clauses);
   });
 }
 
 /// Not zero if the caller must run the region's host version.
-int old_region(int64_t device, const void *id, const Clauses &clauses, int32_t teams,
-               int32_t threads) noexcept {
+[[gnu::always_inline]] inline int old_region(int64_t device, const void *id, const Clauses &clauses,
+                                             int32_t teams, int32_t threads) noexcept {
   return guarded([&] {
     const std::uint64_t trip_count = std::exchange(next_trip_count, 0);
-    Target *target = find_target(device);
+    Slot *target = find_target(device, Purpose::region);
     if (target == nullptr)
       return 1;
     run_region(*target, clauses, {id, 1, teams, std::max(threads, 0), trip_count});
@@ -101,15 +102,16 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
   return request;
 }
 
-int region(const SourceLocation *location, int64_t device, int32_t teams, int32_t threads,
-           const void *id, const KernelArguments &block, const void *return_address) noexcept {
+[[gnu::always_inline]] inline int region(const SourceLocation *location, int64_t device,
+                                         int32_t teams, int32_t threads, const void *id,
+                                         const KernelArguments &block) noexcept {
   return guarded([&] {
     const Clauses clauses{block.count, block.bases, block.begins,  block.sizes,
                           block.types, block.names, block.mappers, location};
-    Target *target = find_target(device);
+    Slot *target = find_target(device, Purpose::region);
     if (target == nullptr) {
       if (!offload_is_disabled() && block.version <= newest_version)
-        require_host_version(return_address, id, clauses);
+        require_host_version(tool::call_site, id, clauses);
       return 1;
     }
     const LaunchRequest request = read_request(id, teams, threads, block);
@@ -144,7 +146,7 @@ int region(const SourceLocation *location, int64_t device, int32_t teams, int32_
   GANGWAY_LLVM_ENTRY(int, __tgt_target_kernel##form)                                               \
   (const SourceLocation *location, int64_t device, int32_t teams, int32_t threads, const void *id, \
    const KernelArguments *block) {                                                                 \
-    return region(location, device, teams, threads, id, *block, __builtin_return_address(0));      \
+    return region(location, device, teams, threads, id, *block);                                   \
   }                                                                                                \
   GANGWAY_LLVM_ENTRY(int, __tgt_target##form)(int64_t device, const void *id, MAPS) {              \
     return old_region(device, id, PLAIN_CLAUSES, no_teams, 0);                                     \

@@ -87,7 +87,7 @@ private:
 
 } // namespace
 
-void run_data_construct(Target &target, Construct construct, const Clauses &clauses) {
+void run_data_construct(Slot &target, Construct construct, const Clauses &clauses) {
   constexpr std::array kinds{tool::ConstructKind::region, tool::ConstructKind::enter_data,
                              tool::ConstructKind::exit_data, tool::ConstructKind::update};
   const tool::Scope<tool::Construct> scope(
@@ -104,16 +104,20 @@ void run_data_construct(Target &target, Construct construct, const Clauses &clau
   } else {
     step.update(items);
   }
+  // It has put the device addresses that the program asks for among the bases.
+  if (construct == Construct::begin)
+    or_abort(target, target.device().await_uploads(std::span(clauses.bases, clauses.count)));
   trace.table(target.table());
 }
 
-void run_region(Target &target, const Clauses &clauses, LaunchRequest request) {
+void run_region(Slot &target, const Clauses &clauses, LaunchRequest request) {
   const tool::Scope<tool::Construct> scope({tool::ConstructKind::region, target.number()});
   const Trace trace(target.number(), Construct::region, clauses.location);
   trace.arguments(clauses);
   Items items = expand(clauses);
   Transfers transfers(target, trace);
   Parameters parameters;
+  target.device().count_region();
   target.device().begin_region();
   // A region without data does not wait for another thread's copies.
   if (clauses.count > 0) {

@@ -2,13 +2,13 @@
 /// and a failure aborts. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/target.hpp"
+#include "plugin/llvm/slot.hpp"
 #include "plugin/llvm/trace.hpp"
 
 namespace gangway::llvm {
 
-void run_data_construct(Target &target, Construct construct, const Clauses &clauses);
+void run_data_construct(Slot &target, Construct construct, const Clauses &clauses);
 /// It fills in the request's parameters.
-void run_region(Target &target, const Clauses &clauses, LaunchRequest request);
+void run_region(Slot &target, const Clauses &clauses, LaunchRequest request);
 
 } // namespace gangway::llvm

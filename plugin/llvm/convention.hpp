@@ -2,15 +2,35 @@
 /// starts.
 #pragma once
 
+#include "plugin/core/device.hpp"
 #include "plugin/core/spares.hpp"
 #include "plugin/image/amd_metadata.hpp"
 #include "plugin/llvm/library.hpp"
 #include "plugin/llvm/printf_ring.hpp"
-#include "plugin/llvm/target.hpp"
 
 #include <deque>
 
 namespace gangway::llvm {
+
+/// What a region asks of its launch.
+struct LaunchRequest {
+  const void *region_id = nullptr;
+  /// The version field of the compiler's argument block.
+  unsigned version = 3;
+  /// -1 without a teams construct, and 0 where the region leaves the number open.
+  std::int32_t teams = 0;
+  std::int32_t threads = 0;
+  std::uint64_t trip_count = 0;
+  std::uint32_t shared_bytes = 0;
+  /// The kernel's own parameters, without the launch environment that goes before them.
+  std::span<const std::uint64_t> parameters;
+  /// The second and third dimensions, which only an `ompx_bare` region has.
+  std::array<std::uint32_t, 2> more_teams{1, 1};
+  std::array<std::uint32_t, 2> more_threads{1, 1};
+  bool is_nowait = false;
+
+  bool is_flat() const { return more_teams == std::array{1U, 1U} && more_threads == more_teams; }
+};
 
 struct LoadedImage;
 

@@ -1,5 +1,6 @@
 #include "plugin/llvm/devices.hpp"
 
+#include "plugin/core/bypass.hpp"
 #include "plugin/core/closing.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
@@ -145,6 +146,7 @@ Devices &counted() {
   auto [libraries, change] = all.snapshot();
   devices->change = change;
   devices->has_seen_code = !libraries.empty();
+  check_offload_is_enabled(devices->settings, abort_with);
   if (!libraries.empty() && !devices->settings.offload_is_disabled)
     count(*devices, std::move(libraries));
   // It comes after the drivers' handlers, and so runs before them.
@@ -274,7 +276,7 @@ std::string unique_id(int number) {
   return fmt::format("DEVICE-{}", number);
 }
 
-Target *find_target(std::int64_t number, Purpose purpose) {
+Slot *find_target(std::int64_t number, Purpose purpose) {
   Devices &devices = counted();
   const std::int64_t count = std::ssize(devices.slots);
   if (count == 0) {
@@ -286,9 +288,14 @@ Target *find_target(std::int64_t number, Purpose purpose) {
     }
     return nullptr;
   }
+  const bool is_default = number == -1;
   number = resolved(devices, number);
-  if (number == count)
+  if (number == count) {
+    if (purpose == Purpose::region)
+      check_device_number(number, is_default, static_cast<int>(count), devices.settings,
+                          abort_with);
     return nullptr;
+  }
   if (number < 0 || number > count) [[unlikely]] {
     // LLVM's form, which users' scripts match.
     fmt::print(
@@ -302,7 +309,7 @@ Target *find_target(std::int64_t number, Purpose purpose) {
     slot.check_reach();
   if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]]
     slot.catch_up([] { return registry().snapshot(); });
-  if (purpose == Purpose::work && slot.work() != Slot::Work::admitted) [[unlikely]]
+  if (purpose >= Purpose::work && slot.work() != Slot::Work::admitted) [[unlikely]]
     admit_work(devices, slot);
   if (slot.is_retired())
     return nullptr;
@@ -311,7 +318,7 @@ Target *find_target(std::int64_t number, Purpose purpose) {
   return &slot;
 }
 
-bool is_accessible(const Target &target, DeviceRange range) {
+bool is_accessible(const Slot &target, DeviceRange range) {
   std::deque<Slot> &slots = counted().slots;
   Slot &slot = slots[target.number()];
   // A vendor's pinned memory reaches all of its GPUs.

@@ -1,7 +1,7 @@
 /// The registered images and the devices that they can use. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/target.hpp"
+#include "plugin/llvm/slot.hpp"
 
 namespace gangway::llvm {
 
@@ -26,17 +26,18 @@ enum class Purpose {
   query,
   /// It only unmaps or frees.
   release,
-  /// It allocates, copies or computes.
+  /// It allocates or copies.
   work,
+  region,
 };
 
 /// The device for a construct or a routine, where -1 is the default device. Null if the work
 /// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
 /// this one is retired. Aborts where the policy forbids that, or the number is out of range.
 /// Except for a query, it first waits for the device's `interop` streams.
-Target *find_target(std::int64_t number, Purpose purpose = Purpose::work);
+Slot *find_target(std::int64_t number, Purpose purpose = Purpose::work);
 /// Whether kernels on a device that `find_target` has given can follow these addresses.
-bool is_accessible(const Target &target, DeviceRange range);
+bool is_accessible(const Slot &target, DeviceRange range);
 /// Aborts if the device is retired, for a feature that the host can't give in its place.
 void require_real_device(std::int64_t number, std::string_view feature);
 

@@ -1,10 +1,12 @@
-/// How libgangway.so defines what libomptarget exports. `exports.cpp` has the list.
+/// How libgangway.so defines what libomptarget exports. interpose/functions.cmake has the list.
 #pragma once
 
 #include "plugin/core/ending.hpp"
 #include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/tool.hpp"
 
 #include <new>
+#include <utility>
 
 /// Declares the function that libomptarget's `name` jumps to.
 #define GANGWAY_LLVM_ENTRY(result, name)                                                           \
@@ -12,9 +14,14 @@
 
 namespace gangway::llvm {
 
-/// Keeps the one exception that our code can throw from reaching the program.
+/// Notes the call site, and keeps the one exception that our code can throw from reaching the
+/// program. Each function between it and the entry point must be inlined too.
 template <class Body>
-auto guarded(Body body) noexcept {
+[[gnu::always_inline]] inline auto guarded(Body body) noexcept {
+  const struct Restore {
+    const void *outer;
+    ~Restore() { tool::call_site = outer; }
+  } restore{std::exchange(tool::call_site, __builtin_return_address(0))};
   try {
     return body();
   } catch (const std::bad_alloc &) {

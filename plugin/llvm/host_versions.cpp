@@ -7,8 +7,6 @@
 #include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/result_use.hpp"
 
-#include <link.h>
-
 #include <algorithm>
 
 namespace gangway::llvm {
@@ -25,30 +23,11 @@ bool may_be_written(MapType type) {
 
 /// The readable segment that holds the return address. Empty unless its object also has the region:
 /// otherwise the caller is a tool that passes the call on.
-Code callers_code(HostAddress return_address, HostAddress region_id) {
-  struct Search {
-    HostAddress return_address;
-    HostAddress region_id;
-    Code found;
-  } search{return_address, region_id, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info *object, std::size_t, void *data) {
-        auto &wanted = *static_cast<Search *>(data);
-        const auto segment_at = [&](HostAddress address) -> Code {
-          for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum))
-            if (const HostAddress start = object->dlpi_addr + segment.p_vaddr;
-                segment.p_type == PT_LOAD && (segment.p_flags & PF_R) != 0 &&
-                address - start < segment.p_memsz)
-              return {static_cast<const std::uint8_t *>(bytes_at(start)), segment.p_memsz};
-          return {};
-        };
-        if (segment_at(wanted.region_id).empty())
-          return 0;
-        wanted.found = segment_at(wanted.return_address);
-        return 1;
-      },
-      &search);
-  return search.found;
+Code callers_code(const void *return_address, const void *region_id) {
+  const std::string_view segment = image::are_in_one_object(return_address, region_id)
+                                       ? image::segment_holding(return_address)
+                                       : "";
+  return {reinterpret_cast<const std::uint8_t *>(segment.data()), segment.size()};
 }
 
 /// If a call ends at this offset: the offset of the function, or with `-fno-plt` of its address.
@@ -89,7 +68,7 @@ void require_host_version(const void *return_address, const void *region_id,
         return may_be_written({static_cast<std::uint64_t>(bits)});
       }))
     return;
-  const Code code = callers_code(host_address(return_address), host_address(region_id));
+  const Code code = callers_code(return_address, region_id);
   if (code.empty() ||
       !ignores_all_results(code, host_address(return_address) - host_address(code.data()))) {
     place = return_address;

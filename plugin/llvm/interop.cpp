@@ -1,69 +1,36 @@
 // The `interop` construct, and the routines that read its objects.
-#include "plugin/core/program_queues.hpp"
+#include "plugin/core/interop.hpp"
+
 #include "plugin/llvm/entry_point.hpp"
 #include "plugin/llvm/libomp.hpp"
 #include "plugin/llvm/transfers.hpp"
 
 #include <utility>
-#include <variant>
 
 namespace gangway::llvm {
 namespace {
 
-/// The numbers of omp.h.
-enum Property : int {
-  runtime_id = -1,
-  runtime_name = -2,
-  vendor_id = -3,
-  vendor_text = -4,
-  device_number = -5,
-  device_handle = -7,
-  context_handle = -8,
-  target_sync = -9,
-};
-enum Answer : int {
-  no_value = 1,
-  success = 0,
-  empty = -1,
-  out_of_range = -2,
-  type_integer = -3,
-  type_pointer = -4,
-  type_string = -5,
-};
+using interop::context_handle, interop::device_handle, interop::Value;
+
 constexpr std::array property_names{"fr_id",       "fr_name",        "vendor",
                                     "vendor_name", "device_num",     "platform",
                                     "device",      "device_context", "targetsync"};
 constexpr int wants_target_sync = 2;
 
 struct Interop {
-  Target &target;
+  Slot &target;
   bool is_cuda;
   /// Both are null without `targetsync`, and on HSA.
   ProgramQueues::Queue *queue = nullptr;
   void *stream = nullptr;
 };
 
-/// The alternatives are in the order of the answers that name their types.
-using Value = std::variant<std::monostate, std::intptr_t, void *, const char *>;
-
 bool is_property(int property) { return property < 0 && -property <= std::ssize(property_names); }
 
-Value value_of(const Interop &interop, int property) {
-  const NativeHandles handles = interop.target.device().backend().native();
-  const auto if_any = [](void *handle) { return handle != nullptr ? Value(handle) : Value(); };
-  switch (property) {
-  case runtime_id: return std::intptr_t{interop.is_cuda ? 2 : 7};
-  case runtime_name: return interop.is_cuda ? "cuda_driver" : "hsa";
-  case vendor_id: return std::intptr_t{interop.is_cuda ? 11 : 1};
-  case vendor_text: return interop.is_cuda ? "nvidia" : "amd";
-  case device_number: return std::intptr_t{interop.target.number()};
-  case device_handle:
-    return interop.is_cuda ? Value(std::intptr_t{*static_cast<const int *>(handles.device)})
-                           : if_any(handles.device);
-  case context_handle: return if_any(handles.context);
-  case target_sync: return if_any(interop.stream);
-  default: return {};
-  }
+Value value_of(const Interop &object, int property) {
+  return interop::value_of(property, object.is_cuda ? interop::cuda_driver : interop::hsa,
+                           object.target.number(), object.target.device().backend().native(),
+                           object.stream);
 }
 
 template <class T>
@@ -73,17 +40,11 @@ T read(const Interop *interop, int property, int *answer) {
   if (const auto *number = std::get_if<std::intptr_t>(&value);
       number != nullptr && property == device_handle && std::is_same_v<T, void *>)
     value = bytes_at(*number);
-  const T *wanted = std::get_if<T>(&value);
-  constexpr std::array mismatches{no_value, type_integer, type_pointer, type_string};
-  if (answer != nullptr) {
-    if (interop == nullptr)
-      *answer = empty;
-    else if (!is_property(property))
-      *answer = out_of_range;
-    else
-      *answer = wanted != nullptr ? success : mismatches[value.index()];
-  }
-  return wanted != nullptr ? *wanted : T{};
+  const T result = interop::read<T>(value, answer);
+  constexpr int empty = -1, out_of_range = -2;
+  if (answer != nullptr && (interop == nullptr || !is_property(property)))
+    *answer = interop == nullptr ? empty : out_of_range;
+  return result;
 }
 
 } // namespace
@@ -94,7 +55,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
   guarded([&] {
     wait_for_dependences(count, dependences);
     *object = nullptr;
-    Target *target = find_target(device);
+    Slot *target = find_target(device);
     require_real_device(device, "`interop`");
     // The x86-64 device has no foreign runtime.
     if (target == nullptr || target->device().facts().architecture.empty())

@@ -1,9 +1,9 @@
 #include "plugin/llvm/library.hpp"
 
+#include "plugin/core/bypass.hpp"
 #include "plugin/core/requirements.hpp"
 #include "plugin/hsa/driver.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -88,6 +88,25 @@ std::unexpected<Failure> unfit(std::string what, std::string cure) {
   return std::unexpected(Failure::found(Cause::wrong_image, std::move(what), std::move(cure)));
 }
 
+/// Fails for an image that only its compiler's own runtime can run, on any GPU.
+Result<> check_image(const LlvmImage &image, const std::string &path) {
+  if (image.kind == LlvmImage::Kind::bitcode)
+    return unfit(path + " has LLVM bitcode, which this Gangway can't compile",
+                 "rebuild without -fopenmp-target-jit");
+  if (image.kind == LlvmImage::Kind::unknown)
+    return unfit(path + " has code for a kind of device that this Gangway lacks",
+                 "build it with the flags that `gangway flags` prints");
+  if (image.needs_libc_server())
+    return unfit(path + " uses LLVM's C library for GPUs, whose server this Gangway lacks",
+                 "link without that library, or use LLVM's own runtime: `gangway run --stock`");
+  if (const image::Symbol *mark = image.mark_of_amds_fork())
+    return unfit(fmt::format("{} is from AMD's fork of LLVM, whose rules for kernels this Gangway "
+                             "lacks: it defines {}",
+                             path, mark->name),
+                 "rebuild it with upstream Clang, or use that compiler's own runtime");
+  return {};
+}
+
 } // namespace
 
 unsigned as_requirements(std::int64_t clauses) {
@@ -105,15 +124,19 @@ void Library::read_table(std::string_view table) {
 
 Library Library::read(const void *descriptor) {
   const auto &registered = *static_cast<const Descriptor *>(descriptor);
-  Dl_info object{};
-  dladdr(descriptor, &object);
-  Library library{descriptor, object.dli_fname != nullptr ? object.dli_fname : "the program"};
+  Library library{descriptor, file_holding(descriptor)};
   for (const ImageDescriptor &each : std::span(registered.images, registered.image_count))
     library.images.push_back(LlvmImage::identify(each.image.bytes()));
   library.read_table(registered.entries.bytes());
   if (library.has_code_for(Vendor::hsa))
     hsa::load_runtime();
   return library;
+}
+
+Result<> Library::check_served() const {
+  for (const LlvmImage &image : images)
+    GANGWAY_TRY(check_image(image, path));
+  return {};
 }
 
 bool Library::has_code_for(Vendor vendor) const {
@@ -128,19 +151,13 @@ Result<const LlvmImage *> Library::image_for(const DeviceFacts &gpu) const {
     if (fits(image, gpu) && (best == nullptr || image.capability > best->capability))
       best = &image;
   }
-  if (best != nullptr && best->needs_libc_server())
-    return unfit(path + " uses LLVM's C library for GPUs, whose server this Gangway lacks",
-                 "link without that library, or use LLVM's own runtime: `gangway run --stock`");
-  if (const image::Symbol *mark = best != nullptr ? best->mark_of_amds_fork() : nullptr)
-    return unfit(fmt::format("{} is from AMD's fork of LLVM, whose rules for kernels this Gangway "
-                             "lacks: it defines {}",
-                             path, mark->name),
-                 "rebuild it with upstream Clang, or use that compiler's own runtime");
-  if (best != nullptr)
+  if (best != nullptr) {
+    GANGWAY_TRY(check_image(*best, path));
     return best;
-  if (std::ranges::count(images, LlvmImage::Kind::bitcode, &LlvmImage::kind) != 0)
-    return unfit(path + " has LLVM bitcode, which this Gangway can't compile",
-                 "rebuild without -fopenmp-target-jit");
+  }
+  if (const auto image = std::ranges::find(images, LlvmImage::Kind::bitcode, &LlvmImage::kind);
+      image != images.end())
+    GANGWAY_TRY(check_image(*image, path));
   return unfit(fmt::format("{} has code for {}, and {} is {}", path,
                            fmt::join(architectures, " and "), gpu.name, gpu.architecture),
                rebuild_for(gpu));

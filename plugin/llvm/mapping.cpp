@@ -68,7 +68,7 @@ recycling::String pointer_bytes(std::uint64_t value) {
   return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
-MappingStep::MappingStep(Target &target, const Trace &trace, Transfers &transfers)
+MappingStep::MappingStep(Slot &target, const Trace &trace, Transfers &transfers)
     : trace_(trace), transfers_(transfers), shares_memory_(requires_shared_memory()),
       table_(target.table()) {}
 

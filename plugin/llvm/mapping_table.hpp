@@ -12,14 +12,6 @@ using HostAddress = std::uintptr_t;
 
 class Block;
 
-/// Whether the range lies in one of some disjoint blocks, whose sizes are listed by their starts.
-inline bool lies_in_one(const recycling::Map<DevicePointer, std::size_t> &blocks,
-                        DevicePointer address, std::size_t bytes) {
-  const auto above = blocks.upper_bound(address);
-  return above != blocks.begin() &&
-         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
-}
-
 /// Names one mapping, and no later one at the same address. The default names none.
 struct MappingId {
   HostAddress begin = 0;

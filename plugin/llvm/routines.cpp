@@ -23,7 +23,7 @@ constexpr int initial_device = -1;
 constexpr int invalid_device = -2;
 
 /// Null for the host, and for a device whose work the host does.
-Target *target_of(int device, Purpose purpose = Purpose::work) {
+Slot *target_of(int device, Purpose purpose = Purpose::work) {
   return device == initial_device ? nullptr : find_target(device, purpose);
 }
 
@@ -36,11 +36,11 @@ int refuse(std::string_view reason) {
   return failed;
 }
 
-void *allocate(size_t bytes, int device, bool is_shared) noexcept {
+[[gnu::always_inline]] inline void *allocate(size_t bytes, int device, bool is_shared) noexcept {
   return guarded([&]() -> void * {
     if (bytes == 0)
       return nullptr;
-    Target *target = target_of(device);
+    Slot *target = target_of(device);
     if (target == nullptr)
       return std::malloc(bytes);
     if (is_shared) {
@@ -54,11 +54,11 @@ void *allocate(size_t bytes, int device, bool is_shared) noexcept {
   });
 }
 
-void release(void *memory, int device, bool is_shared) noexcept {
+[[gnu::always_inline]] inline void release(void *memory, int device, bool is_shared) noexcept {
   guarded([&] {
     if (memory == nullptr || is_parents(device))
       return;
-    Target *target = target_of(device, Purpose::release);
+    Slot *target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
     else if (is_shared || target->shares({on_device(memory), 1}))
@@ -70,7 +70,7 @@ void release(void *memory, int device, bool is_shared) noexcept {
 
 /// One end of a copy.
 struct End {
-  Target *target;
+  Slot *target;
   HostAddress address;
 };
 
@@ -131,16 +131,71 @@ void copy_rectangle(const Window &to, const Window &from, size_t element, int di
                    element, dimensions - 1, volume + 1);
 }
 
-void *mapped_pointer(const void *pointer, int device) {
+void *mapped_pointer(const void *pointer, int device, bool gives_address) {
   if (is_parents(device))
     return nullptr;
-  Target *target = target_of(device, Purpose::query);
+  Slot *target = target_of(device, Purpose::query);
   if (target == nullptr)
     return const_cast<void *>(pointer);
-  MappingTable::Access table(target->table());
-  const Mapping *mapping = table.find(host_address(pointer), 1);
-  return mapping != nullptr ? bytes_at(address_of(mapping->translate(host_address(pointer))))
-                            : nullptr;
+  void *mapped = nullptr;
+  if (MappingTable::Access table(target->table());
+      const Mapping *mapping = table.find(host_address(pointer), 1))
+    mapped = bytes_at(address_of(mapping->translate(host_address(pointer))));
+  if (gives_address)
+    or_abort(*target, target->device().await_uploads({&mapped, 1}));
+  return mapped;
+}
+
+[[gnu::always_inline]] inline int copy_bytes(void *to, const void *from, size_t bytes,
+                                             size_t to_offset, size_t from_offset, int to_device,
+                                             int from_device, int dependences,
+                                             DependObjects objects) {
+  return guarded([&] {
+    if (bytes != 0 && (to == nullptr || from == nullptr))
+      return refuse("Call to omp_target_memcpy with invalid arguments");
+    wait_for_depend_objects(dependences, objects);
+    if (bytes != 0)
+      copy({target_of(to_device), host_address(to) + to_offset},
+           {target_of(from_device), host_address(from) + from_offset}, bytes);
+    return 0;
+  });
+}
+
+[[gnu::always_inline]] inline int copy_box(void *to, const void *from, size_t element,
+                                           int dimensions, const size_t *volume,
+                                           const size_t *to_offsets, const size_t *from_offsets,
+                                           const size_t *to_extents, const size_t *from_extents,
+                                           int to_device, int from_device, int dependences,
+                                           DependObjects objects) {
+  return guarded([&] {
+    // This asks how many dimensions there may be.
+    if (to == nullptr && from == nullptr)
+      return INT_MAX;
+    if (to == nullptr || from == nullptr || element == 0 || dimensions < 1 || volume == nullptr ||
+        to_offsets == nullptr || from_offsets == nullptr || to_extents == nullptr ||
+        from_extents == nullptr)
+      return refuse("Call to omp_target_memcpy_rect with invalid arguments");
+    wait_for_depend_objects(dependences, objects);
+    copy_rectangle({{target_of(to_device), host_address(to)}, to_offsets, to_extents},
+                   {{target_of(from_device), host_address(from)}, from_offsets, from_extents},
+                   element, dimensions, volume);
+    return 0;
+  });
+}
+
+[[gnu::always_inline]] inline void *fill(void *memory, int value, size_t bytes, int device,
+                                         int dependences, DependObjects objects) {
+  guarded([&] {
+    wait_for_depend_objects(dependences, objects);
+    if (memory == nullptr || bytes == 0)
+      return;
+    if (Slot *target = target_of(device))
+      or_abort(*target,
+               target->device().fill(on_device(memory), static_cast<unsigned char>(value), bytes));
+    else
+      std::memset(memory, value, bytes);
+  });
+  return memory;
 }
 
 /// By device number, with the host's last.
@@ -182,7 +237,7 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
   return guarded([&]() -> void * {
     if (memory == nullptr || bytes == 0 || bytes > ~host_address(memory))
       return nullptr;
-    Target *target = target_of(device);
+    Slot *target = target_of(device);
     if (target == nullptr)
       return memory;
     void *locked = or_abort(*target, target->locked_memory().lock(target->device(), memory, bytes));
@@ -194,7 +249,7 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
 
 GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
   guarded([&] {
-    Target *target =
+    Slot *target =
         memory != nullptr && !is_parents(device) ? target_of(device, Purpose::release) : nullptr;
     if (target != nullptr &&
         !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
@@ -203,14 +258,15 @@ GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_is_present)(const void *pointer, int device) {
-  return guarded([&] { return pointer != nullptr && mapped_pointer(pointer, device) != nullptr; });
+  return guarded(
+      [&] { return pointer != nullptr && mapped_pointer(pointer, device, false) != nullptr; });
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_get_mapped_ptr)(const void *pointer, int device) {
   return guarded([&] {
     const bool is_valid =
         pointer != nullptr && device >= initial_device && device <= device_count();
-    return is_valid ? mapped_pointer(pointer, device) : nullptr;
+    return is_valid ? mapped_pointer(pointer, device, true) : nullptr;
   });
 }
 
@@ -218,7 +274,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t by
   return guarded([&] {
     if (pointer == nullptr || device < initial_device || device > device_count())
       return false;
-    Target *target = target_of(device, Purpose::query);
+    Slot *target = target_of(device, Purpose::query);
     return target == nullptr || is_accessible(*target, {on_device(pointer), bytes});
   });
 }
@@ -226,22 +282,14 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t by
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_async)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device, int dependences, DependObjects objects) {
-  return guarded([&] {
-    if (bytes != 0 && (to == nullptr || from == nullptr))
-      return refuse("Call to omp_target_memcpy with invalid arguments");
-    wait_for_depend_objects(dependences, objects);
-    if (bytes != 0)
-      copy({target_of(to_device), host_address(to) + to_offset},
-           {target_of(from_device), host_address(from) + from_offset}, bytes);
-    return 0;
-  });
+  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, dependences,
+                    objects);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device) {
-  return gangway_private_llvm_omp_target_memcpy_async(to, from, bytes, to_offset, from_offset,
-                                                      to_device, from_device, 0, nullptr);
+  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
@@ -249,48 +297,25 @@ GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device, int dependences,
  DependObjects objects) {
-  return guarded([&] {
-    // This asks how many dimensions there may be.
-    if (to == nullptr && from == nullptr)
-      return INT_MAX;
-    if (to == nullptr || from == nullptr || element == 0 || dimensions < 1 || volume == nullptr ||
-        to_offsets == nullptr || from_offsets == nullptr || to_extents == nullptr ||
-        from_extents == nullptr)
-      return refuse("Call to omp_target_memcpy_rect with invalid arguments");
-    wait_for_depend_objects(dependences, objects);
-    copy_rectangle({{target_of(to_device), host_address(to)}, to_offsets, to_extents},
-                   {{target_of(from_device), host_address(from)}, from_offsets, from_extents},
-                   element, dimensions, volume);
-    return 0;
-  });
+  return copy_box(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
+                  from_extents, to_device, from_device, dependences, objects);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
 (void *to, const void *from, size_t element, int dimensions, const size_t *volume,
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device) {
-  return gangway_private_llvm_omp_target_memcpy_rect_async(
-      to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents, from_extents,
-      to_device, from_device, 0, nullptr);
+  return copy_box(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
+                  from_extents, to_device, from_device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset_async)
 (void *memory, int value, size_t bytes, int device, int dependences, DependObjects objects) {
-  guarded([&] {
-    wait_for_depend_objects(dependences, objects);
-    if (memory == nullptr || bytes == 0)
-      return;
-    if (Target *target = target_of(device))
-      or_abort(*target,
-               target->device().fill(on_device(memory), static_cast<unsigned char>(value), bytes));
-    else
-      std::memset(memory, value, bytes);
-  });
-  return memory;
+  return fill(memory, value, bytes, device, dependences, objects);
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset)(void *memory, int value, size_t bytes, int device) {
-  return gangway_private_llvm_omp_target_memset_async(memory, value, bytes, device, 0, nullptr);
+  return fill(memory, value, bytes, device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
@@ -298,7 +323,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
   return guarded([&] {
     if (host == nullptr || memory == nullptr || bytes == 0)
       return refuse("Call to omp_target_associate_ptr with invalid arguments");
-    Target *target = target_of(device);
+    Slot *target = target_of(device);
     if (device != initial_device)
       require_real_device(device, "omp_target_associate_ptr");
     if (target == nullptr)
@@ -321,7 +346,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
 
 GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int device) {
   return guarded([&] {
-    Target *target = target_of(device);
+    Slot *target = target_of(device);
     if (target == nullptr)
       return refuse("omp_target_disassociate_ptr: no association possible on the host");
     MappingTable::Access table(target->table());
@@ -362,7 +387,7 @@ GANGWAY_LLVM_ENTRY(int, omp_get_device_from_uid)(const char *identifier) {
 
 GANGWAY_LLVM_ENTRY(int, __tgt_print_device_info)(std::int64_t device) {
   return guarded([&] {
-    Target *target = find_target(device, Purpose::query);
+    Slot *target = find_target(device, Purpose::query);
     if (target == nullptr)
       return false;
     const DeviceFacts &facts = target->device().facts();
@@ -381,7 +406,7 @@ GANGWAY_LLVM_ENTRY(void, ompx_dump_mapping_tables)() {
   guarded([] {
     static constexpr SourceLocation here{{}, ";libomptarget;libomptarget;0;0;;"};
     for (int device = 0; device < device_count(); ++device)
-      if (Target *target = find_target(device, Purpose::query))
+      if (Slot *target = find_target(device, Purpose::query))
         print_table(stdout, device, MappingTable::Access(target->table()), &here);
   });
 }

@@ -16,7 +16,7 @@ using Libraries = std::vector<std::shared_ptr<const Library>>;
 
 /// One of the counted devices, and its images. It is opened on first use. If it fails before it
 /// holds anything, and the policy allows, it is retired: its work is then the host's. Thread-safe.
-class Slot final : public Target {
+class Slot {
 public:
   /// Whether the program has given it work, and whether that has been checked against the work of
   /// the other devices.
@@ -26,9 +26,6 @@ public:
   Slot(Place place, DeviceFacts facts, Driver *driver, const Settings &settings, const Judge &judge)
       : place_(place), facts_(std::move(facts)), driver_(driver), settings_(settings),
         judge_(judge) {}
-  Slot(const Slot &) = delete;
-  Slot &operator=(const Slot &) = delete;
-  ~Slot() = default;
 
   /// Whether it has seen the libraries as they were at that change.
   bool is_up_to(std::uint64_t change) const {
@@ -64,19 +61,22 @@ public:
   /// Whether the range is the device's own memory, or is locked for it. The device must be open.
   bool owns(DeviceRange range);
   /// Whether the range lies in a block from `allocate_shared`.
-  bool shares(DeviceRange range) override;
+  bool shares(DeviceRange range);
   const DeviceFacts &facts() const { return facts_; }
 
-  int number() const override { return place_.number; }
-  bool is_gpu() const override { return driver_ != nullptr; }
-  Device &device() override { return *device_; }
-  MappingTable &table() override { return table_; }
-  LockedMemory &locked_memory() override { return locked_memory_; }
-  ProgramQueues &queues() override { return *queues_; }
-  Result<> launch(const LaunchRequest &request) override;
-  Result<void *> allocate_shared(std::size_t bytes) override;
-  Result<> release_shared(void *memory) override;
-  [[noreturn]] void fail(const Failure &failure) override;
+  int number() const { return place_.number; }
+  bool is_gpu() const { return driver_ != nullptr; }
+  Device &device() { return *device_; }
+  MappingTable &table() { return table_; }
+  LockedMemory &locked_memory() { return locked_memory_; }
+  ProgramQueues &queues() { return *queues_; }
+  /// Returns when the kernel has ended.
+  Result<> launch(const LaunchRequest &request);
+  /// Host memory that the device can reach, for `llvm_omp_target_alloc_host` and `_shared`.
+  Result<void *> allocate_shared(std::size_t bytes);
+  Result<> release_shared(void *memory);
+  /// Reports the failure, and aborts.
+  [[noreturn]] void fail(const Failure &failure);
 
 private:
   bool is_ready() const { return change_seen_ != 0 && !is_retired_; }

@@ -5,7 +5,6 @@
 #include "plugin/llvm/libomp.hpp"
 
 #include <dlfcn.h>
-#include <unwind.h>
 
 #include <cstdlib>
 #include <mutex>
@@ -50,21 +49,6 @@ thread_local struct {
 Word new_number() {
   static std::atomic<Word> last{0};
   return ++last;
-}
-
-/// Where the program has called this library from.
-const void *find_caller() {
-  const void *caller = nullptr;
-  _Unwind_Backtrace(
-      [](_Unwind_Context *frame, void *found) {
-        const auto *address = reinterpret_cast<const void *>(_Unwind_GetIP(frame));
-        if (image::are_in_one_segment(address, reinterpret_cast<const void *>(&find_caller)))
-          return _URC_NO_REASON;
-        *static_cast<const void **>(found) = address;
-        return _URC_END_OF_STACK;
-      },
-      static_cast<void *>(&caller));
-  return caller;
 }
 
 int take_callbacks(Lookup lookup, int, Word *) {
@@ -134,7 +118,7 @@ bool is_installed() {
   const void *start = dlsym(RTLD_DEFAULT, "ompt_start_tool");
   const void *libomp = dlsym(RTLD_DEFAULT, "ompt_libomp_connect");
   dlerror();
-  return start != nullptr && libomp != nullptr && !image::are_in_one_segment(start, libomp);
+  return start != nullptr && libomp != nullptr && !image::are_in_one_object(start, libomp);
 }
 
 void connect() {
@@ -183,7 +167,7 @@ void Construct::begin() const {
                tool.target_task_data(),
                tool.target_emi != nullptr ? 0 : new_number(),
                0,
-               find_caller(),
+               call_site,
                true};
   report(*this, scope_begin);
 }
@@ -207,7 +191,7 @@ void Launch::end() const {
 
 void DataOperation::begin() const {
   if (!present.is_in_construct)
-    present.caller = find_caller();
+    present.caller = call_site;
   report(*this, scope_begin);
 }
 

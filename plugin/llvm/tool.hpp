@@ -13,6 +13,9 @@ struct Callbacks;
 inline std::atomic<const Callbacks *> callbacks{nullptr};
 inline bool is_watching() { return callbacks.load(std::memory_order_acquire) != nullptr; }
 
+/// Where the program has called the entry point that this thread is in.
+inline thread_local constinit const void *call_site = nullptr;
+
 /// Whether libomp would find a tool. It starts nothing.
 bool is_installed();
 /// Call before a device is opened, and never from inside libomp's own start.

@@ -14,7 +14,7 @@ constexpr std::size_t largest_shared_block = 4 << 20;
 /// Of every allocation.
 constexpr std::size_t block_alignment = 256;
 
-std::shared_ptr<Block> new_block(Target &target, std::size_t bytes, HostAddress original = 0) {
+std::shared_ptr<Block> new_block(Slot &target, std::size_t bytes, HostAddress original = 0) {
   return std::allocate_shared<Block>(recycling::Allocator<Block>(), target, bytes, original);
 }
 
@@ -60,7 +60,7 @@ void store_on_host(const Section &section, const std::byte *from) {
   store_until(section.size);
 }
 
-void record_item(const Target &target, record::Direction direction, const Section &section) {
+void record_item(const Slot &target, record::Direction direction, const Section &section) {
   if (record::Recorder::get() != nullptr) [[unlikely]]
     record::note_item(target.number(), direction, bytes_at(section.begin), section.size,
                       name_of_item(section.mapping->name.c_str()));
@@ -72,7 +72,7 @@ using Operation = tool::Scope<DataOperation>;
 
 } // namespace
 
-Result<DevicePointer> allocate_data(Target &target, std::size_t bytes, HostAddress original) {
+Result<DevicePointer> allocate_data(Slot &target, std::size_t bytes, HostAddress original) {
   Operation operation(
       {DataKind::allocate, original, DataOperation::host, 0, target.number(), bytes});
   Result<DevicePointer> memory = target.device().allocate(bytes);
@@ -80,19 +80,19 @@ Result<DevicePointer> allocate_data(Target &target, std::size_t bytes, HostAddre
   return memory;
 }
 
-void release_data(Target &target, DevicePointer memory) {
+void release_data(Slot &target, DevicePointer memory) {
   const Operation operation(
       {DataKind::release, address_of(memory), target.number(), 0, DataOperation::nowhere, 0});
   or_abort(target, target.device().release(memory));
 }
 
-void upload_data(Target &target, DevicePointer to, const void *from, std::size_t bytes) {
+void upload_data(Slot &target, DevicePointer to, const void *from, std::size_t bytes) {
   const Operation operation({DataKind::to_device, host_address(from), DataOperation::host,
                              address_of(to), target.number(), bytes});
   or_abort(target, target.device().upload(to, from, bytes));
 }
 
-void download_data(Target &target, void *to, DevicePointer from, std::size_t bytes) {
+void download_data(Slot &target, void *to, DevicePointer from, std::size_t bytes) {
   const Operation operation({DataKind::from_device, address_of(from), target.number(),
                              host_address(to), DataOperation::host, bytes});
   or_abort(target, target.device().download(to, from, bytes));

@@ -1,29 +1,29 @@
 /// The device memory of one construct, and its copies. A failure aborts.
 #pragma once
 
-#include "plugin/llvm/target.hpp"
+#include "plugin/llvm/slot.hpp"
 #include "plugin/llvm/tool.hpp"
 #include "plugin/llvm/trace.hpp"
 
 namespace gangway::llvm {
 
 template <class T>
-T or_abort(Target &target, Result<T> result) {
+T or_abort(Slot &target, Result<T> result) {
   if (!result) [[unlikely]]
     target.fail(result.error());
   return *std::move(result);
 }
 
 /// A device's operations on the program's data, of which a tool is told.
-Result<DevicePointer> allocate_data(Target &target, std::size_t bytes, HostAddress original = 0);
-void release_data(Target &target, DevicePointer memory);
-void upload_data(Target &target, DevicePointer to, const void *from, std::size_t bytes);
-void download_data(Target &target, void *to, DevicePointer from, std::size_t bytes);
+Result<DevicePointer> allocate_data(Slot &target, std::size_t bytes, HostAddress original = 0);
+void release_data(Slot &target, DevicePointer memory);
+void upload_data(Slot &target, DevicePointer to, const void *from, std::size_t bytes);
+void download_data(Slot &target, void *to, DevicePointer from, std::size_t bytes);
 
 /// One allocation on a device. The mappings in it, and the region that made it, share it.
 class Block {
 public:
-  Block(Target &target, std::size_t bytes, HostAddress original = 0)
+  Block(Slot &target, std::size_t bytes, HostAddress original = 0)
       : target_(target), range_{or_abort(target, allocate_data(target, bytes, original)), bytes} {}
   Block(const Block &) = delete;
   Block &operator=(const Block &) = delete;
@@ -32,7 +32,7 @@ public:
   const DeviceRange &range() const { return range_; }
 
 private:
-  Target &target_;
+  Slot &target_;
   DeviceRange range_;
 };
 
@@ -59,7 +59,7 @@ public:
     DevicePointer begin;
   };
 
-  Transfers(Target &target, const Trace &trace) : target_(target), trace_(trace) {}
+  Transfers(Slot &target, const Trace &trace) : target_(target), trace_(trace) {}
 
   /// What an item needs of the shared block at most; 0 if it is not one to go there.
   static std::size_t room_for(std::size_t bytes);
@@ -94,7 +94,7 @@ private:
   std::optional<std::size_t> shared_offset(DevicePointer address, std::size_t bytes) const;
   void download_alone(const Section &section);
 
-  Target &target_;
+  Slot &target_;
   const Trace &trace_;
   std::shared_ptr<Block> shared_;
   /// The host's image of the part of the shared block that has been given out.

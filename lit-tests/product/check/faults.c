@@ -2,7 +2,7 @@
 // COMPILERS: gcc, clang
 // VENDORS: cuda, hsa
 // RUN: %compile -g
-// RUN: %run --check -- %t 2>errors && test ! -s errors
+// RUN: %run --check -- %t 2>errors && not grep -vE '^gangway: check: [1-9][0-9]* regions? checked$' errors && test -s errors
 // RUN: for fault in never-mapped overrun unmapped unwritten misaligned deep deadlock; do \
 // RUN:   ! GANGWAY_SIM_STUCK_SECONDS=1 timeout 100 %run --check -- %t $fault >output 2>&1 && \
 // RUN:   FileCheck %s --check-prefix=$fault --implicit-check-not='check: a' <output || exit 1; \

@@ -15,8 +15,9 @@
 // RUN: %expect device -- %run --memory 16M -- %t allocate-too-much
 //
 // RUN: %expect device -- %run -- %t ignore-error
+// RUN: grep 'copy returned 0' stdout.txt
 // RUN: %expect fatal '\(999\)' -- %run --fault cuMemcpyDtoDAsync:999 -- %t ignore-error
-// RUN: grep 'copy returned 22' stdout.txt
+// RUN: not grep 'copy returned' stdout.txt
 //
 // RUN: %expect fatal 'region bad_address\$_omp_fn\$0 failed' 'CUDA_ERROR_ILLEGAL_ADDRESS' -- %run -- %t bad-address
 // RUN: grep 'before the fault' stdout.txt
