@@ -31,8 +31,6 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wno-missing-field-initializers>"
 if(GANGWAY_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
-# GCC sees for itself that some objects are for link-time optimisation.
-add_link_options($<$<CXX_COMPILER_ID:Clang>:-flto>)
 include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 # Builds a program or library into that folder of the tree, and installs it there.

@@ -42,14 +42,6 @@ target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
 
 add_library(gangway SHARED api/api.cpp gcc/observer.cpp record/check_total.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
-# An entry point of a warm region is compiled as one function with all that it calls in these files,
-# but for what is marked `noinline`. That halves its time. It finds all thread-local data with one call.
-# Static TLS would save that call, but a process can run out of it, and libgomp then skips us in silence.
-set_source_files_properties(core/device.cpp core/device_launch.cpp core/device_queues.cpp
-  core/device_memory.cpp core/ending.cpp core/pool.cpp core/turnstile.cpp gcc/bystanders.cpp
-  gcc/convention.cpp gcc/devices.cpp gcc/openmp.cpp gcc/construct.cpp gcc/observer.cpp gcc/presence.cpp
-  gcc/nvptx.cpp
-  PROPERTIES COMPILE_OPTIONS "-flto=auto;-fno-plt;-ftls-model=local-dynamic")
 gangway_loadable(gangway lib libgangway.map)
 foreach(file gangway.h gangway.f90)
   configure_file(../include/gangway/${file} ${PROJECT_BINARY_DIR}/include/gangway/${file} COPYONLY)

@@ -17,8 +17,8 @@ bool is_left_to_own_runtime();
 
 /// For a construct whose device number is that of no device, while there are some. The host's own
 /// number is the program's choice, unless it comes from OMP_DEFAULT_DEVICE.
-[[gnu::cold]] void check_device_number(std::int64_t number, bool is_default, int devices,
-                                       const Settings &settings, End end);
+void check_device_number(std::int64_t number, bool is_default, int devices,
+                         const Settings &settings, End end);
 /// Ends the process if a device is required and OMP_TARGET_OFFLOAD is `disabled`.
 void check_offload_is_enabled(const Settings &settings, End end);
 

@@ -31,9 +31,9 @@ void prepare();
 void begin(const std::function<bool()> &is_busy);
 
 /// Keeps a bystander from beginning a construct until the devices' fate is known.
-[[gnu::cold]] void await_outcome();
+void await_outcome();
 /// Stops a bystander for good. If the exit then waits for something, which may be this thread, it
 /// is ended with `end`.
-[[gnu::cold, noreturn]] void hold(void (*end)(std::string_view report));
+[[noreturn]] void hold(void (*end)(std::string_view report));
 
 } // namespace gangway::closing

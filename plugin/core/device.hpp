@@ -183,15 +183,13 @@ private:
   struct Queue {
     QueueHandle handle{};
     int kernels = 0;
-    /// Threads that wait for it, other than for a kernel of theirs. The first can leave without the
-    /// lock.
-    std::atomic<bool> has_first_waiter{false};
-    int further_waiters = 0;
+    /// Threads that wait for it, other than for a kernel of theirs.
+    int waiters = 0;
     Ticket last_lingering_upload = 0;
-    /// Pinned memory for the first waiter's download, if that is small. May be null.
+    /// Pinned memory for a small download. Null while a waiter has it, or if there is none.
     std::byte *landing = nullptr;
 
-    bool has_waiters() const { return has_first_waiter || further_waiters != 0; }
+    bool has_waiters() const { return waiters != 0; }
     bool is_idle() const { return kernels == 0 && !has_waiters(); }
   };
 
@@ -229,59 +227,53 @@ private:
   }
 
   /// Rules on the failure of a call around an operation, which must not make that run again.
-  [[gnu::cold, gnu::noinline]] std::unexpected<Failure>
-  without_retry(Failure failure, Circumstances circumstances) const;
-  [[gnu::cold, gnu::noinline]] void take_note(Failure &failure, const Circumstances &circumstances);
-  [[gnu::cold, gnu::noinline]] std::unexpected<Failure> refuse(Step step, std::string_view what,
-                                                               std::string_view cure);
-  [[gnu::cold, gnu::noinline]] std::unexpected<Failure>
-  refuse_range(DeviceRange block, DevicePointer address, std::size_t bytes);
-  [[gnu::cold, gnu::noinline]] std::unexpected<Failure> refuse_release(DevicePointer pointer);
+  std::unexpected<Failure> without_retry(Failure failure, Circumstances circumstances) const;
+  void take_note(Failure &failure, const Circumstances &circumstances);
+  std::unexpected<Failure> refuse(Step step, std::string_view what, std::string_view cure);
+  std::unexpected<Failure> refuse_range(DeviceRange block, DevicePointer address,
+                                        std::size_t bytes);
+  std::unexpected<Failure> refuse_release(DevicePointer pointer);
   Result<> check_range(DevicePointer address, std::size_t bytes);
   void name_kernels(Failure &failure);
   void await_news_of_kernels();
-  [[gnu::noinline]] Result<DeviceRange> allocate_from_driver(std::size_t bytes,
-                                                             std::size_t capacity,
-                                                             Circumstances circumstances,
-                                                             bool is_for_launch);
-  [[gnu::noinline]] Result<DevicePointer> allocate_new(std::size_t bytes, std::size_t capacity,
-                                                       Pool::RegionId region);
-  [[gnu::noinline]] Result<> settle_pool(Lock &lock, bool may_wait = true);
+  Result<DeviceRange> allocate_from_driver(std::size_t bytes, std::size_t capacity,
+                                           Circumstances circumstances, bool is_for_launch);
+  Result<DevicePointer> allocate_new(std::size_t bytes, std::size_t capacity,
+                                     Pool::RegionId region);
+  Result<> settle_pool(Lock &lock, bool may_wait = true);
   /// Call between the turnstile's `begin_device_wait` and `end_device_wait`, or alone inside it.
   Result<> wait_for_device(Lock &lock);
-  [[gnu::noinline]] Result<> evict(Lock &lock, bool all);
+  Result<> evict(Lock &lock, bool all);
   /// Waits until `alone` is inside the turnstile, where it stays, and frees all idle memory.
   Result<> trim_as(Turnstile::Entrant &alone);
   Result<> release_large_scratch();
   bool has_background_kernel() const;
   Result<> need_buffers() { return plain_ || pinning_was_tried_ ? Result<>{} : pin_buffers(); }
-  [[gnu::noinline]] Result<> pin_buffers();
+  Result<> pin_buffers();
 
   bool has_lingering_uploads() const { return finished_ < last_lingering_upload_; }
-  [[gnu::noinline]] Result<Queue *> queue_without_kernel(const Queue *other_than);
+  Result<Queue *> queue_without_kernel(const Queue *other_than);
   Result<Queue *> queue_for_copy();
   Result<Queue *> queue_for_kernel(Lock &lock, const Turnstile::Entrant &entrant);
-  [[gnu::noinline]] Result<> make_way_for_copies(Turnstile::Entrant &entrant);
+  Result<> make_way_for_copies(Turnstile::Entrant &entrant);
   enum class Wait { queue, asleep, device };
   Result<> wait(QueueHandle queue, Wait kind = Wait::queue);
   /// Releases the lock, calls `work` with the queue and its landing if that is free, and notes that
-  /// `work` has waited for the queue. It may take the lock again.
+  /// `work` has waited for the queue. It takes the lock again.
   template <class Work>
   Result<> wait_in(Lock &lock, Queue &queue, Work work);
   /// The same, for `add_work` and a wait.
   template <class AddWork>
   Result<> finish(Lock &lock, Queue &queue, AddWork add_work);
-  [[gnu::noinline]] Result<> finish_lingering_uploads(Lock &lock);
+  Result<> finish_lingering_uploads(Lock &lock);
 
-  [[gnu::cold, gnu::noinline]] void label_stacks(StackLayout stacks, DevicePointer scratch) const;
-  [[gnu::noinline]] Result<> release_scratch();
-  [[gnu::noinline]] Result<DevicePointer> borrow_scratch(Lock &lock, Turnstile::Entrant &entrant,
-                                                         bool can_shrink);
+  void label_stacks(StackLayout stacks, DevicePointer scratch) const;
+  Result<> release_scratch();
+  Result<DevicePointer> borrow_scratch(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink);
   Result<DevicePointer> enter(Lock &lock, Turnstile::Entrant &entrant, bool can_shrink);
   Result<> launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const Launch &launch);
   Result<> run_once(Kernel &kernel, const Launch &launch, bool may_retry);
-  [[gnu::cold, gnu::noinline]] Result<> run_again(Kernel &kernel, const Launch &launch,
-                                                  Failure failure);
+  Result<> run_again(Kernel &kernel, const Launch &launch, Failure failure);
 
   const std::unique_ptr<Backend> backend_;
   const DeviceFacts facts_;

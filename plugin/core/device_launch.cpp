@@ -171,9 +171,8 @@ Result<> Device::launch_and_wait(Lock &lock, Turnstile::Entrant &entrant, const 
 }
 
 Result<> Device::run_once(Kernel &kernel, const Launch &launch, bool may_retry) {
-  // Word by word: a wider load would wait for the stores that have just been made.
   Turnstile::Entrant entrant{.kernel = &kernel,
-                             .state = {launch.shared_state.owner, launch.shared_state.setting},
+                             .state = launch.shared_state,
                              .scratch_bytes = launch.scratch_bytes,
                              .runs_alone = launch.runs_alone,
                              .needs_host = launch.needs_copies,

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace gangway {
 
@@ -28,21 +29,15 @@ Result<> Device::wait(QueueHandle queue, Wait kind) {
 template <class Work>
 Result<> Device::wait_in(Lock &lock, Queue &queue, Work work) {
   const Ticket uploads = queue.last_lingering_upload;
-  const bool is_simple = uploads <= finished_ && !queue.has_first_waiter;
-  std::byte *const landing = is_simple ? queue.landing : nullptr;
-  if (is_simple) [[likely]]
-    queue.has_first_waiter.store(true, std::memory_order_relaxed);
-  else
-    ++queue.further_waiters;
+  std::byte *const landing = std::exchange(queue.landing, nullptr);
+  ++queue.waiters;
   lock.unlock();
   Result<> result = work(queue.handle, landing);
-  if (is_simple) [[likely]] {
-    queue.has_first_waiter.store(false, std::memory_order_release);
-    return result;
-  }
   lock.lock();
-  --queue.further_waiters;
-  if (result) [[likely]]
+  --queue.waiters;
+  if (landing != nullptr)
+    queue.landing = landing;
+  if (result)
     finished_ = std::max(finished_, uploads);
   return result;
 }
@@ -58,10 +53,7 @@ Result<> Device::finish(Lock &lock, Queue &queue, AddWork add_work) {
 Result<> Device::finish_lingering_uploads(Lock &lock) {
   if (!has_lingering_uploads())
     return {};
-  Result<> result = finish(lock, *front_, [](QueueHandle) { return Result<>{}; });
-  if (!lock)
-    lock.lock();
-  return result;
+  return finish(lock, *front_, [](QueueHandle) { return Result<>{}; });
 }
 
 Result<> Device::await_uploads(std::span<const void *const> addresses) {

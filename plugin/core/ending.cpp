@@ -67,9 +67,7 @@ void doom_once(std::optional<std::string_view> report, std::string_view preface,
 
 } // namespace
 
-[[gnu::cold, gnu::noinline]] void doom(std::string_view report, std::string_view preface) {
-  doom_once(report, preface, 1);
-}
+void doom(std::string_view report, std::string_view preface) { doom_once(report, preface, 1); }
 
 void doom_with_status(int status) { doom_once(std::nullopt, {}, status); }
 
@@ -77,7 +75,7 @@ int exit_status() { return final_status; }
 
 bool is_doomed() { return doomed.load(std::memory_order_relaxed); }
 
-[[gnu::cold, gnu::noinline]] void end_process() {
+void end_process() {
   if (this_thread_exits || !exit_is_claimed.exchange(true)) {
     this_thread_exits = true;
     job::abort_if_shared(final_status);

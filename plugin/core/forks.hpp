@@ -23,7 +23,7 @@ inline void watch_for_forks() {
 inline bool is_forked_child() { return has_forked.load(std::memory_order_relaxed); }
 
 /// With its verdict, for a child that turns to a device which its parent had opened.
-[[gnu::cold]] inline Failure refusal_for_child(const Judge &judge) {
+inline Failure refusal_for_child(const Judge &judge) {
   Failure failure = Failure::found(Cause::not_initialized,
                                    "the parent of this process had opened the device", {});
   judge.rule(failure, {.step = Step::open, .host_can_take_over = false, .retried = true});

@@ -13,10 +13,9 @@ public:
   explicit Judge(Overrides overrides);
 
   /// Sets the failure's step and verdict, unless it has them already.
-  [[gnu::cold]] Verdict rule(Failure &failure, Circumstances circumstances) const;
+  Verdict rule(Failure &failure, Circumstances circumstances) const;
   /// The failure with its verdict, to be returned.
-  [[gnu::cold]] std::unexpected<Failure> refuse(Failure failure,
-                                                Circumstances circumstances) const {
+  std::unexpected<Failure> refuse(Failure failure, Circumstances circumstances) const {
     rule(failure, circumstances);
     return std::unexpected(std::move(failure));
   }

@@ -67,7 +67,7 @@ private:
   /// The queue's count of work, if any of that may be unfinished.
   std::optional<Ticket> pending(const Queue &queue);
   void note_finished(Queue &queue, Ticket ticket);
-  [[gnu::noinline]] Result<> wait_for_each(bool non_blocking_too);
+  Result<> wait_for_each(bool non_blocking_too);
   Result<bool> may_be_temporary(const void *memory);
 
   Device &device_;

@@ -72,19 +72,15 @@ std::size_t index_for(std::size_t bytes) {
   return std::min<std::size_t>(std::bit_width((std::max(bytes, smallest) - 1) / smallest), sizes);
 }
 
-[[gnu::noinline]] void *take_from_heap(std::size_t bytes, std::size_t index) {
-  if (!std::exchange(store.was_opened, true))
-    open_store();
-  return ::operator new(index < sizes ? smallest << index : bytes);
-}
-
 } // namespace
 
 void *take(std::size_t bytes) {
   const std::size_t index = index_for(bytes);
   Shelf &shelf = store.shelves[index];
-  if (shelf.first == nullptr) [[unlikely]]
-    return take_from_heap(bytes, index);
+  if (!std::exchange(store.was_opened, true))
+    open_store();
+  if (shelf.first == nullptr)
+    return ::operator new(index < sizes ? smallest << index : bytes);
   ++shelf.room;
   return open_only(std::exchange(shelf.first, shelf.first->next), bytes, smallest << index);
 }

@@ -72,7 +72,7 @@ private:
       first_waiter_->turn.notify_one();
   }
   bool admits(Entrant &entrant) const;
-  [[gnu::noinline]] void wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant);
+  void wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant);
 
   const std::size_t capacity_;
   const std::uint64_t loan_limit_;

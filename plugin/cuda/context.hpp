@@ -25,7 +25,7 @@ private:
   Context(const Library &library, CUdevice device, StockRuntime stock)
       : library_(library), device_(device), stock_(stock) {}
 
-  [[gnu::noinline]] Result<bool> switch_to(Attachment attachment) const;
+  Result<bool> switch_to(Attachment attachment) const;
   Result<> check_not_reset() const;
   Result<bool> is_primary_active() const;
   bool is_thread_on_this_gpu() const;

@@ -349,7 +349,7 @@ private:
     return add_queue(stream);
   }
 
-  [[gnu::noinline]] Result<> allow_shared_bytes(KernelHandle kernel, std::uint32_t bytes) {
+  Result<> allow_shared_bytes(KernelHandle kernel, std::uint32_t bytes) {
     const std::scoped_lock lock(mutex_);
     std::uint32_t &allowed = shared_limits_[kernel].bytes;
     if (bytes <= allowed)
@@ -378,7 +378,7 @@ private:
     return queue.event;
   }
 
-  [[gnu::noinline]] Result<> attend(Queue &queue) const {
+  Result<> attend(Queue &queue) const {
     Attendant *attendant = queue.attendant;
     while (!GANGWAY_TRY(library_.cuStreamQuery.is_ready(queue.stream)))
       if (attendant == nullptr || !GANGWAY_TRY(attendant->poll()))

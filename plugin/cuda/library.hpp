@@ -34,7 +34,7 @@ public:
   }
 
 private:
-  [[gnu::cold, gnu::noinline]] Result<> failure(CUresult code) const {
+  Result<> failure(CUresult code) const {
     const std::string_view name = name_;
     return std::unexpected(
         Failure::from_code(Vendor::cuda, code, name.substr(0, name.rfind("_v2"))));

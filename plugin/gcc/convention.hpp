@@ -32,8 +32,9 @@ struct Region {
   void *host_version = nullptr;
   /// What the code was compiled for.
   Dimensions fixed;
-  /// For NVIDIA: its launch if it asks for no number of teams or threads.
-  LaunchShape usual_shape;
+  /// For AMD: it may use the C library's streams, locks or heap, and so runs apart from its image's
+  /// others.
+  bool uses_libc = false;
 };
 
 struct LoadedImage {
@@ -111,7 +112,7 @@ public:
   virtual Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
                              const Start &start) = 0;
   /// Whether the device's memory can be written so. `from` is null unless the bytes are the host's.
-  virtual Result<> check_write(DevicePointer to, const void *from) = 0;
+  virtual Result<> check_write(DevicePointer /*to*/, const void * /*from*/) { return {}; }
 };
 
 /// `number` is the device's number in OpenMP.

@@ -105,7 +105,7 @@ int Devices::count_once(unsigned requirements) noexcept try {
   die(out_of_host_memory);
 }
 
-[[gnu::flatten]] void Devices::run(const Job &job) const noexcept {
+void Devices::run(const Job &job) const noexcept {
   Region &region = *static_cast<Region *>(job.region);
   // The exit waits for the regions of our own threads.
   const bool is_programs_thread = !job.request.in_background;
@@ -142,15 +142,16 @@ void Devices::drain(int device) {
     backgrounds[device].drain();
 }
 
-void Devices::refuse_child(Slot &slot) const { give_up(slot, refusal_for_child(process->judge)); }
-
-void Devices::blame(Slot &slot, const Region &region, Failure &failure) {
+Result<> Devices::blame(Slot &slot, const Region &region, Result<> result) {
+  if (result)
+    return result;
   yield_to_exit(slot);
   // Another thread is ending a doomed process, and this one must not go on without its results.
   while (slot.device().is_closed() && is_doomed())
     pause();
-  if (failure.cause != Cause::kernel_fault)
-    failure.kernel = region.kernel.name;
+  if (result.error().cause != Cause::kernel_fault)
+    result.error().kernel = region.kernel.name;
+  return result;
 }
 
 void Devices::give_up(Slot &slot, const Failure &failure) const {

@@ -56,7 +56,7 @@ struct Devices {
       return false;
     }
     if (slot.is_inherited()) [[unlikely]] {
-      refuse_child(slot);
+      give_up(slot, refusal_for_child(process->judge));
       return false;
     }
     const Result<> result = operation(slot);
@@ -84,19 +84,13 @@ struct Devices {
   }
 
   /// Completes the outcome of a region's launch.
-  static Result<> blame(Slot &slot, const Region &region, Result<> result) {
-    if (!result) [[unlikely]]
-      blame(slot, region, result.error());
-    return result;
-  }
+  static Result<> blame(Slot &slot, const Region &region, Result<> result);
 
 private:
   /// It is not inlined, since a static program must not get to its thread-local variables.
   [[gnu::noinline]] int count_once(unsigned requirements) noexcept;
-  [[gnu::cold]] void refuse_child(Slot &slot) const;
-  [[gnu::cold]] static void blame(Slot &slot, const Region &region, Failure &failure);
-  [[gnu::cold]] void give_up(Slot &slot, const Failure &failure) const;
-  [[gnu::cold, noreturn]] static void end(Slot &slot);
+  void give_up(Slot &slot, const Failure &failure) const;
+  [[noreturn]] static void end(Slot &slot);
 };
 
 /// In the order in which libgomp has had them count, which is that of its device numbers.

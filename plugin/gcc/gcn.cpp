@@ -9,7 +9,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <unordered_set>
 
 namespace gangway::gcc {
 namespace {
@@ -95,7 +94,10 @@ public:
           wave_size * std::clamp<std::intptr_t>(gpu.waves_in_work_group(function.vector_registers),
                                                 1, most_threads));
     }
-    find_libc_users(image);
+    const std::set<std::string_view> others =
+        functions_without_libc_state({descriptor.file->bytes, descriptor.file->size});
+    for (Region &region : image.regions)
+      region.uses_libc = !others.contains(region.kernel.name);
 
     const auto find_variable = [&](const char *name) {
       return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
@@ -137,16 +139,10 @@ public:
   }
 
   Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
-    Device::end_region();
     return launch(image, kernel, nullptr, 1, 1, {.shared_state = {&image}});
   }
 
   Result<> unload(LoadedImage &image) override {
-    {
-      const std::scoped_lock lock(mutex_);
-      for (const Region &region : image.regions)
-        libc_users_.erase(&region);
-    }
     return device_.unload(image.module, image.memory);
   }
 
@@ -163,7 +159,6 @@ public:
     // have waves. And a number of teams may be relied on.
     const bool keeps_threads = request.threads != 0;
     const bool keeps_teams = request.teams > 0 && !image.amd.loops_over_teams;
-    const bool uses_libc = is_libc_user(region);
     for (;;) {
       const bool fewer_teams = teams > 1 && !keeps_teams;
       const bool can_shrink = fewer_teams || (threads > 1 && !keeps_threads);
@@ -179,8 +174,8 @@ public:
       Result<> result =
           launch(image, region.kernel, variables, teams, threads,
                  {.can_shrink = can_shrink,
-                  .shared_state =
-                      uses_libc ? SharedState{&image} : request.stored_in(image, teams, threads),
+                  .shared_state = region.uses_libc ? SharedState{&image}
+                                                   : request.stored_in(image, teams, threads),
                   .in_background = request.in_background,
                   .needs_copies = !image.callers.empty()});
       if (result || result.error().verdict != Verdict::retry) [[likely]] {
@@ -214,11 +209,9 @@ public:
                      const Start &start) override {
     return with_memory(*region.image, address_of(addresses), 0,
                        {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}},
-                        .shared_state = {is_libc_user(region) ? region.image : nullptr}},
+                        .shared_state = {region.uses_libc ? region.image : nullptr}},
                        start);
   }
-
-  Result<> check_write(DevicePointer, const void *) override { return {}; }
 
 private:
   /// A library that is opened after the count has not been matched with the device yet.
@@ -232,20 +225,6 @@ private:
                                             "copy or build the program again"));
     GANGWAY_TRY(check_images(device_.facts(), "the image", {.amd_target = code->target()}));
     return *code;
-  }
-
-  void find_libc_users(const LoadedImage &image) {
-    const Descriptor::File &file = *static_cast<const Descriptor *>(image.descriptor)->file;
-    const std::set<std::string_view> others = functions_without_libc_state({file.bytes, file.size});
-    const std::scoped_lock lock(mutex_);
-    for (const Region &region : image.regions)
-      if (!others.contains(region.kernel.name))
-        libc_users_.insert(&region);
-  }
-
-  bool is_libc_user(const Region &region) {
-    const std::scoped_lock lock(mutex_);
-    return libc_users_.contains(&region);
   }
 
   Result<> connect_functions(LoadedImage &image, const image::AmdCodeObject &code) {
@@ -362,10 +341,6 @@ private:
   std::deque<Console> consoles_;
   Spares<Console *> idle_consoles_;
   std::atomic<bool> has_warned_{false};
-  std::mutex mutex_;
-  /// The regions that may use the C library's streams, locks or heap, and so run apart from their
-  /// image's others. Guarded by `mutex_`.
-  std::unordered_set<const Region *> libc_users_;
 };
 
 } // namespace

@@ -10,10 +10,10 @@ namespace gangway::gcc {
 
 /// The device has been closed for the exit. Where another thread's construct would be fatal, that
 /// thread is stopped instead. False if the call must be left out.
-[[gnu::cold]] bool rule_on_closed_device(const Construct &construct, Slot &slot);
+bool rule_on_closed_device(const Construct &construct, Slot &slot);
 
 /// The device has no code for the region whose host version is at this address.
-[[gnu::cold]] void rule_on_missing_code(const void *function, Slot &slot);
+void rule_on_missing_code(const void *function, Slot &slot);
 
 /// Looks for a `declare target` variable among a directive's items whose image is not registered.
 void check_variables(const Construct &construct, Slot &slot);

@@ -116,7 +116,6 @@ public:
       if (image.layout() >= 3)
         region.shared_bytes = std::min(tuning.low_latency_bytes,
                                        block_shared_bytes - region.kernel.facts.shared_bytes);
-      region.usual_shape = fullest_shape(region, default_threads);
     }
     for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
       image.variables.push_back(GANGWAY_TRY(find_variable(name)));
@@ -151,7 +150,6 @@ public:
 
   /// The variant for OpenMP takes the top of a stack.
   Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
-    Device::end_region();
     if (!kernel.name.ends_with("__mgomp"))
       return device_.run(kernel, {.shared_state = {&image}});
     std::uint64_t words[] = {stack_bytes};
@@ -167,16 +165,17 @@ public:
     return device_.unload(image.module, image.memory);
   }
 
-  [[gnu::flatten]] Result<> run(Region &region, void *variables, Request request) override {
+  Result<> run(Region &region, void *variables, Request request) override {
     request = request.with_defaults(*region.image, initial_);
     LaunchShape shape =
-        request.threads > 0 ? fullest_shape(region, request.threads) : region.usual_shape;
+        fullest_shape(region, request.threads > 0 ? request.threads : default_threads);
     if (request.teams > 0 && request.teams < shape.blocks)
       shape.blocks = static_cast<std::uint32_t>(request.teams);
     std::uint32_t &threads = shape.extent[1];
     for (;;) {
       if (logs(LogLevel::debug)) [[unlikely]]
-        announce(region, shape.blocks, threads);
+        log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
+                                         region.kernel.name, number_, shape.blocks, threads));
       std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
       const std::size_t warps = std::size_t{shape.blocks} * threads;
       std::optional<StackLayout> stacks;
@@ -240,15 +239,7 @@ public:
                   .runs_alone = region.image->uses_heap});
   }
 
-  Result<> check_write(DevicePointer, const void *) override { return {}; }
-
 private:
-  [[gnu::cold, gnu::noinline]] void announce(const Region &region, std::uint32_t blocks,
-                                             std::uint32_t warps) const {
-    log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
-                                     region.kernel.name, number_, blocks, warps));
-  }
-
   Result<> connect_functions(LoadedImage &image, const FindVariable &find) {
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
     if (image.layout() >= 3)

@@ -143,7 +143,7 @@ GANGWAY_GCC_ENTRY(bool, free)(int device, void *pointer) noexcept {
 GANGWAY_GCC_ENTRY(bool, host2dev)(int device, void *to, const void *from,
                                   std::size_t bytes) noexcept {
   return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_write(on_device(to), from));
+    GANGWAY_TRY(slot.convention().check_write(on_device(to), from));
     GANGWAY_TRY(slot.check_addresses(to, from, bytes));
     GANGWAY_TRY(slot.queues().drain());
     record::note_item(slot.number(), record::Direction::up, from, bytes);
@@ -157,7 +157,7 @@ GANGWAY_GCC_ENTRY(bool, dev2host)(int device, void *to, const void *from,
     GANGWAY_TRY(slot.check_addresses(from, to, bytes));
     GANGWAY_TRY(slot.queues().drain());
     Result<> copied = slot.device_for_data().download(to, on_device(from), bytes);
-    if (record::Recorder::get() != nullptr && copied) [[unlikely]]
+    if (copied)
       record::note_item(slot.number(), record::Direction::down, to, bytes);
     return copied;
   });
@@ -166,7 +166,7 @@ GANGWAY_GCC_ENTRY(bool, dev2host)(int device, void *to, const void *from,
 GANGWAY_GCC_ENTRY(bool, dev2dev)(int device, void *to, const void *from,
                                  std::size_t bytes) noexcept {
   return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_write(on_device(to), nullptr));
+    GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
     GANGWAY_TRY(slot.queues().drain());
     const Attachment attachment =
         devices().libgomp.device_copy_selects_gpu ? Attachment::lasting : Attachment::temporary;
@@ -176,7 +176,7 @@ GANGWAY_GCC_ENTRY(bool, dev2dev)(int device, void *to, const void *from,
 
 GANGWAY_GCC_ENTRY(bool, memset)(int device, void *to, int value, std::size_t bytes) noexcept {
   return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_write(on_device(to), nullptr));
+    GANGWAY_TRY(slot.convention().check_write(on_device(to), nullptr));
     GANGWAY_TRY(slot.queues().drain());
     return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
   });

@@ -30,21 +30,26 @@ std::unexpected<Failure> Slot::refuse(Step step, const char *what, const char *c
                                {.step = step, .host_can_take_over = false});
 }
 
-Result<> Slot::check_odd_addresses(const void *device, const void *host) {
+Result<> Slot::check_addresses(const void *device, const void *host, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
   if (device == nullptr || host == nullptr)
     return refuse(Step::copy,
                   device == nullptr ? "invalid device address: it is null"
                                     : "invalid host address: it is null",
                   "check what the allocation returned");
   // A variable has one address where the host stands in.
-  if (!device_->holds(DevicePointer{reinterpret_cast<std::uint64_t>(device)}))
+  if (device != host || !device_->holds(DevicePointer{reinterpret_cast<std::uint64_t>(device)}))
     return {};
   return refuse(Step::copy, "invalid host or device address: both are the device's",
                 "give the host's address for the host's side of the copy");
 }
 
-/// Callbacks free what queued work has used.
-Result<DevicePointer> Slot::allocate_after_callbacks(std::size_t bytes) {
+Result<DevicePointer> Slot::allocate(std::size_t bytes) {
+  Result<DevicePointer> start = device_for_data().allocate(bytes);
+  if (start || start.error().cause != Cause::out_of_memory || !queues_->holds_callbacks())
+    return start;
+  // Callbacks free what queued work has used.
   GANGWAY_TRY(queues_->wait_for_all());
   return device_->allocate(bytes);
 }

@@ -43,27 +43,13 @@ public:
   Convention &convention() { return *convention_; }
   const DeviceFacts &facts() const { return facts_; }
 
-  Result<DevicePointer> allocate(std::size_t bytes) {
-    Result<DevicePointer> start = device_for_data().allocate(bytes);
-    if (start || start.error().cause != Cause::out_of_memory || !queues_->holds_callbacks())
-        [[likely]]
-      return start;
-    return allocate_after_callbacks(bytes);
-  }
+  Result<DevicePointer> allocate(std::size_t bytes);
   /// Of a copy, which a program may ask for with any.
-  Result<> check_addresses(const void *device, const void *host, std::size_t bytes) {
-    if ((device != nullptr && host != nullptr && device != host) || bytes == 0) [[likely]]
-      return {};
-    return check_odd_addresses(device, host);
-  }
-  Result<> check_write(DevicePointer to, const void *from) {
-    return is_host_ ? convention_->check_write(to, from) : Result<>{};
-  }
+  Result<> check_addresses(const void *device, const void *host, std::size_t bytes);
   /// It lives for ever.
   Result<const Identity *> identity();
 
-  [[gnu::cold]] std::unexpected<Failure> refuse(Step step, const char *what,
-                                                const char *cure) const;
+  std::unexpected<Failure> refuse(Step step, const char *what, const char *cure) const;
   /// The report for a fatal failure.
   std::string explain_fatal(Failure failure);
 
@@ -72,8 +58,6 @@ public:
 
 private:
   void use(std::unique_ptr<Backend> backend, const Settings &settings);
-  [[gnu::cold]] Result<> check_odd_addresses(const void *device, const void *host);
-  Result<DevicePointer> allocate_after_callbacks(std::size_t bytes);
   Result<> run_destructors(LoadedImage &image);
   std::string obstacle_to_fallback() const;
   Result<> fall_back_or_fail(Failure failure, const std::string &obstacle);

@@ -158,7 +158,7 @@ Devices &counted() {
 }
 
 /// libomp's destructor follows the libraries' ends, and aborts if another thread asks it anything.
-[[gnu::cold]] int default_device_at_exit(const Devices &devices) {
+int default_device_at_exit(const Devices &devices) {
   thread_local constinit std::optional<int> last_answer;
   if (!last_answer || !registry().libraries_are_ending || !closing::is_bystander())
     last_answer = devices.default_device();
@@ -183,7 +183,7 @@ Slot *slot_of(Devices &devices, std::int64_t number) {
 
 /// Each device has its own copy of the program's data, and the host has only one. So the host can
 /// take a retired device's place only while no other device, live or retired, is given work.
-[[gnu::cold]] void admit_work(Devices &devices, Slot &slot) {
+void admit_work(Devices &devices, Slot &slot) {
   // Of two threads that start on two devices at once, at least one sees the other's mark.
   slot.set_work(Slot::Work::requested);
   for (Slot &other : devices.slots) {

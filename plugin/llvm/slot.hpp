@@ -39,7 +39,7 @@ public:
   bool is_busy() const { return is_ready() && device_->is_busy(); }
   /// Call before a construct in a forked child, or once the exit has begun. It aborts for a GPU
   /// that is the parent's, and retires one that holds nothing and whose driver has shut down.
-  [[gnu::cold]] void check_reach();
+  void check_reach();
   bool is_retired() const { return is_retired_; }
   /// Its data can't come back to the host: this is a forked child, or its driver has shut down.
   bool is_out_of_reach();
@@ -88,7 +88,7 @@ private:
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
   Result<> destroy(LoadedImage &image);
   void retire(const Failure &failure);
-  [[gnu::cold]] void fail_unless_exiting(const Failure &failure);
+  void fail_unless_exiting(const Failure &failure);
   bool has_shared_blocks();
 
   const Place place_;

@@ -45,16 +45,10 @@ inline void note_item(int device, Direction direction, const void *host, std::si
 /// While one lives, the thread's downloads count for the region that it has last launched.
 class RegionsEnd {
 public:
-  RegionsEnd() {
-    if (Recorder::get() != nullptr) [[unlikely]]
-      is_here = true;
-  }
+  RegionsEnd() { is_here = true; }
   RegionsEnd(const RegionsEnd &) = delete;
   RegionsEnd &operator=(const RegionsEnd &) = delete;
-  ~RegionsEnd() {
-    if (Recorder::get() != nullptr) [[unlikely]]
-      is_here = false;
-  }
+  ~RegionsEnd() { is_here = false; }
 
   static inline thread_local bool is_here = false;
 };
