@@ -89,7 +89,8 @@ std::string library_path(const Options &options) {
   return fmt::format("{}", fmt::join(folders, ":"));
 }
 
-/// The interposer comes last, so that a profiler gets each call first, as it would without it.
+/// The interposer comes before any OpenMP runtime, but after the profilers that precede those,
+/// which so see the program as their caller.
 std::string preloaded_libraries(const Options &options) {
   std::string inherited(text::variable("LD_PRELOAD"));
   std::ranges::replace(inherited, ' ', ':');
@@ -99,9 +100,14 @@ std::string preloaded_libraries(const Options &options) {
       libraries.emplace_back(library);
   if (!options.stock) {
     const std::filesystem::path interposer = Installation::find().plugins / interposer_name;
+    const auto runtime = std::ranges::find_if(libraries, [](const std::filesystem::path &library) {
+      const std::string name = library.filename();
+      return name.starts_with("libgomp") || name.starts_with("libomp") ||
+             name.starts_with("libiomp");
+    });
     // The variable can't hold a space. A bare name is found through LD_LIBRARY_PATH.
-    libraries.push_back(checked_folder(interposer).contains(' ') ? interposer.filename()
-                                                                 : interposer);
+    libraries.insert(runtime,
+                     checked_folder(interposer).contains(' ') ? interposer.filename() : interposer);
   }
   return fmt::format("{}", fmt::join(libraries, ":"));
 }

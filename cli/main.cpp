@@ -141,7 +141,7 @@ int dispatch(std::vector<std::string> words) {
     if (options.stock) {
       Linking::of(path_of_program(program.front())).check_stock();
     } else {
-      check_reach(path_of_program(program.front()));
+      check_reach(program);
       bind_to_mig_instance();
     }
     execute(program);

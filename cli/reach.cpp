@@ -7,6 +7,7 @@
 #include "plugin/core/report.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -65,10 +66,30 @@ void check_device_code(ProgramFile file, const Settings &settings) {
   }
 }
 
+bool is_launcher(const std::filesystem::path &path) {
+  constexpr std::string_view names[] = {"mpirun",  "mpiexec", "srun", "aprun",   "jsrun",  "env",
+                                        "timeout", "time",    "nice", "numactl", "taskset"};
+  return std::ranges::count(names, path.stem().native()) != 0;
+}
+
+/// The first program among the words that is no launcher. Empty if a script comes first.
+std::optional<ProgramFile> find_program(const std::vector<std::string> &command) {
+  for (const std::string &word : command) {
+    const std::string path = path_of_program(word);
+    if (is_launcher(word) || (&word != &command.front() && access(path.c_str(), X_OK) != 0))
+      continue;
+    if (std::error_code unreadable; std::filesystem::is_directory(path, unreadable))
+      continue;
+    auto file = ProgramFile::read(path);
+    return file ? std::optional(std::move(*file)) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
-void check_reach(const std::string &path) {
-  auto file = ProgramFile::read(path);
+void check_reach(const std::vector<std::string> &command) {
+  std::optional<ProgramFile> file = find_program(command);
   if (!file)
     return;
   const Settings settings = Settings::from_environment().value_or(Settings{});
@@ -76,7 +97,7 @@ void check_reach(const std::string &path) {
   if (has_gcc_regions(*file) && std::ranges::none_of(file->needed, [](std::string_view name) {
         return name.starts_with("libgomp");
       }))
-    check_own_libgomp(path);
+    check_own_libgomp(file->path);
   else if (settings.require_device)
     check_device_code(std::move(*file), settings);
 }

@@ -3,10 +3,12 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace gangway::cli {
 
-/// Warns, or throws Refusal if the environment requires a device. A file that is no program passes.
-void check_reach(const std::string &path);
+/// Warns, or throws Refusal if the environment requires a device. It looks past a launcher such as
+/// `mpirun`, but not into a script.
+void check_reach(const std::vector<std::string> &command);
 
 } // namespace gangway::cli

@@ -29,6 +29,7 @@ DRIVER_REPORT = re.compile(r"^software device: .*\n(  .*\n)*", re.MULTILINE)
 # Gangway's cause and cure, which a test that spells out all of its output does not expect.
 OWN_REPORT = re.compile(r"^gangway: error: .*\n(  .*\n)*", re.MULTILINE)
 # The report of a fault in a region, and not in an image's constructors or destructors.
+REFUSED_ARGUMENTS = re.compile(r"^libgomp: (unknown device type|.* is a bad range)", re.MULTILINE)
 REGION_FAULT = re.compile(r"^software device: (kernel \S*_omp_fn|check: )", re.MULTILINE)
 LOG_CHARACTERS = 4000
 START_UP = Path(__file__).resolve().with_name("start_up.c")
@@ -73,6 +74,10 @@ class Trial:
         if not file.exists():
             return "the driver was not started"
         counts = read_counts(file)
+        # The interposer starts the driver before libgomp has seen a call's arguments.
+        has_opened = counts["cuCtxGetCurrent"] or counts["hsa_queue_create"]
+        if REFUSED_ARGUMENTS.search(output) and not has_opened:
+            return "libgomp refused the arguments"
         if plan.should_fail:
             # A sudden end leaves the counts unwritten. A test that says how it must fail may do so
             # before it has a region, and any other must show one.

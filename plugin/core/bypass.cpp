@@ -13,8 +13,6 @@
 namespace gangway {
 namespace {
 
-std::atomic<bool> is_left;
-
 /// It serves as the object's handle.
 link_map *object_at(const void *address) {
   Dl_info symbol;
@@ -46,13 +44,11 @@ void leave_to_own_runtime(const Failure &reason, End end) {
         fmt::format("{}, and Gangway does not serve this program", settings->host_forbidden_by()),
         reason));
   set_log_level(settings->log);
-  if (!is_left.exchange(true) && !settings->offload_is_disabled)
+  if (!is_left_to_own_runtime.exchange(true) && !settings->offload_is_disabled)
     log(LogLevel::warn,
         explain("the program runs on its own runtime, where no option of Gangway's applies",
                 reason));
 }
-
-bool is_left_to_own_runtime() { return is_left; }
 
 void check_device_number(std::int64_t number, bool is_default, int devices,
                          const Settings &settings, End end) {
@@ -91,7 +87,7 @@ std::filesystem::path file_holding(const void *address) {
 std::filesystem::path own_plugin_folder() {
   // Unlike the object's name, this holds after a `chdir`.
   char folder[PATH_MAX] = "";
-  dlinfo(object_at(&is_left), RTLD_DI_ORIGIN, folder);
+  dlinfo(object_at(&is_left_to_own_runtime), RTLD_DI_ORIGIN, folder);
   return std::filesystem::path(folder) / "gangway";
 }
 

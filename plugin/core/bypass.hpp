@@ -4,6 +4,7 @@
 
 #include "plugin/core/settings.hpp"
 
+#include <atomic>
 #include <filesystem>
 
 namespace gangway {
@@ -13,7 +14,7 @@ using End = void (*)(std::string_view report);
 
 /// For a program that Gangway does not serve. It starts neither a summary nor a trace.
 void leave_to_own_runtime(const Failure &reason, End end);
-bool is_left_to_own_runtime();
+inline std::atomic<bool> is_left_to_own_runtime{false};
 
 /// For a construct whose device number is that of no device, while there are some. The host's own
 /// number is the program's choice, unless it comes from OMP_DEFAULT_DEVICE.

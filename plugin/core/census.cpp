@@ -14,10 +14,6 @@
 namespace gangway {
 namespace {
 
-bool has_cuda_code(const Failure &failure, std::string_view name) {
-  return failure.vendor == Vendor::cuda && failure.code == find_code(Vendor::cuda, name)->number;
-}
-
 /// ROCr fails to start, or lists no GPU, if the kernel offers only processors that it does not
 /// know.
 void blame_rocm_release(Failure &failure) {
@@ -61,7 +57,7 @@ void add_findings(Failure &failure, const Driver &driver) {
   if (shows_none && driver.vendor() == Vendor::hsa && !library.empty() && !machine.obstacle &&
       !hsa::visible_gpus().empty())
     blame_rocm_release(failure);
-  else if (!library.empty() && (shows_none || has_cuda_code(failure, "INVALID_DEVICE")))
+  else if (!library.empty() && (shows_none || failure.is(Vendor::cuda, "INVALID_DEVICE")))
     blame_visibility_list(failure, driver.vendor(), machine);
 }
 
@@ -70,8 +66,8 @@ void add_findings(Failure &failure, const Driver &driver) {
 bool may_be_a_device_node(const Failure &failure) {
   // Without nvidia-uvm, `cuInit` gives either code.
   return failure.cause == Cause::no_device || failure.cause == Cause::no_access ||
-         has_cuda_code(failure, "UNKNOWN") ||
-         (has_cuda_code(failure, "NOT_INITIALIZED") && !is_forked_child());
+         failure.is(Vendor::cuda, "UNKNOWN") ||
+         (failure.is(Vendor::cuda, "NOT_INITIALIZED") && !is_forked_child());
 }
 
 Census take_census(Driver &driver, const Judge &judge, const Suitability &suits,

@@ -230,9 +230,6 @@ private:
   std::unexpected<Failure> without_retry(Failure failure, Circumstances circumstances) const;
   void take_note(Failure &failure, const Circumstances &circumstances);
   std::unexpected<Failure> refuse(Step step, std::string_view what, std::string_view cure);
-  std::unexpected<Failure> refuse_range(DeviceRange block, DevicePointer address,
-                                        std::size_t bytes);
-  std::unexpected<Failure> refuse_release(DevicePointer pointer);
   Result<> check_range(DevicePointer address, std::size_t bytes);
   void name_kernels(Failure &failure);
   void await_news_of_kernels();
@@ -248,8 +245,7 @@ private:
   Result<> trim_as(Turnstile::Entrant &alone);
   Result<> release_large_scratch();
   bool has_background_kernel() const;
-  Result<> need_buffers() { return plain_ || pinning_was_tried_ ? Result<>{} : pin_buffers(); }
-  Result<> pin_buffers();
+  Result<> need_buffers();
 
   bool has_lingering_uploads() const { return finished_ < last_lingering_upload_; }
   Result<Queue *> queue_without_kernel(const Queue *other_than);

@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace gangway {
 namespace {
@@ -33,21 +34,7 @@ Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
   const std::optional<DeviceRange> block = pool_.find(address);
   if (!block || block->holds(address, bytes)) [[likely]]
     return {};
-  return refuse_range(*block, address, bytes);
-}
-
-std::unexpected<Failure> Device::refuse_release(DevicePointer pointer) {
-  return refuse(
-      Step::allocate,
-      fmt::format(
-          "invalid device address: {:#x} is not the start of a live allocation on this device",
-          address_of(pointer)),
-      "free only what omp_target_alloc returned, once, and on the same device");
-}
-
-std::unexpected<Failure> Device::refuse_range(DeviceRange block, DevicePointer address,
-                                              std::size_t bytes) {
-  if (block.size == 0)
+  if (block->size == 0)
     return refuse(Step::copy,
                   fmt::format("invalid device address: {:#x} is in memory that was freed",
                               address_of(address)),
@@ -56,7 +43,7 @@ std::unexpected<Failure> Device::refuse_range(DeviceRange block, DevicePointer a
       Step::copy,
       fmt::format(
           "invalid size: {} bytes at offset {} do not fit in a device allocation of {} bytes",
-          bytes, address_of(address) - address_of(block.start), block.size),
+          bytes, address_of(address) - address_of(block->start), block->size),
       "check the length and offsets of the copy against the size that was allocated");
 }
 
@@ -217,7 +204,12 @@ Result<> Device::release(DevicePointer pointer) {
   Lock lock(mutex_);
   const std::optional<Pool::Use> use = pool_.use_of(pointer);
   if (!use) [[unlikely]]
-    return refuse_release(pointer);
+    return refuse(
+        Step::allocate,
+        fmt::format(
+            "invalid device address: {:#x} is not the start of a live allocation on this device",
+            address_of(pointer)),
+        "free only what omp_target_alloc returned, once, and on the same device");
   // No other library has had a chance to learn of a region's own block.
   if ((use->region != 0 && use->region == region.id) ||
       use->bytes < implicit_order_.smallest_waiting_release) [[likely]] {
@@ -316,8 +308,9 @@ Result<std::size_t> Device::available_bytes() {
   return bytes + pool_.idle_bytes();
 }
 
-Result<> Device::pin_buffers() {
-  pinning_was_tried_ = true;
+Result<> Device::need_buffers() {
+  if (plain_ || std::exchange(pinning_was_tried_, true))
+    return {};
   const Result<std::byte *> memory =
       judge_.attempt({.step = Step::allocate, .optional = true}, [&] {
         return backend_->allocate_pinned(Staging::capacity +

@@ -25,12 +25,6 @@ std::string own_command() {
   return command;
 }
 
-bool has_code(const Failure &failure, std::string_view cuda_name, std::string_view hsa_name) {
-  const Code *code =
-      find_code(failure.vendor, failure.vendor == Vendor::hsa ? hsa_name : cuda_name);
-  return code != nullptr && failure.code == code->number;
-}
-
 /// No driver tells that a kernel's `malloc` has failed. It shows only as a bad access or a trap.
 std::string advice_on_heap(const Failure &failure, Vendor vendor) {
   const auto region =
@@ -118,8 +112,9 @@ Failure with_way_to_check(Failure failure, const Device &device) {
   const bool is_checked = device.is_checked();
   failure.cure = is_checked ? "see what the software device has printed above" : cure_for(failure);
   // A check explains a bad access itself.
-  if (has_code(failure, "LAUNCH_FAILED", "EXCEPTION") ||
-      (!is_checked && has_code(failure, "ILLEGAL_ADDRESS", "MEMORY_FAULT")))
+  if (failure.is(Vendor::cuda, "LAUNCH_FAILED") || failure.is(Vendor::hsa, "EXCEPTION") ||
+      (!is_checked &&
+       (failure.is(Vendor::cuda, "ILLEGAL_ADDRESS") || failure.is(Vendor::hsa, "MEMORY_FAULT"))))
     failure.cure += advice_on_heap(failure, device.facts().vendor);
   if (!is_checked)
     failure.cure += fmt::format("\n  try:   {} --check --{}", simulating_command(device.facts()),

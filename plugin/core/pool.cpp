@@ -46,11 +46,11 @@ void Pool::end_use(Block &block) {
 std::optional<DevicePointer> Pool::reuse(std::size_t bytes, RegionId region) {
   const std::size_t capacity = capacity_for(bytes, region);
   // The block that was retired last, so that those which nobody needs grow old.
-  auto entry = idle_by_size_.upper_bound(capacity);
-  if (entry == idle_by_size_.begin() || (--entry)->first != capacity)
+  const auto after = idle_by_size_.upper_bound(capacity);
+  if (after == idle_by_size_.begin() || std::prev(after)->first != capacity)
     return std::nullopt;
-  Block &block = *entry->second;
-  block.spare_entry = idle_by_size_.extract(entry);
+  Block &block = *std::prev(after)->second;
+  block.spare_entry = idle_by_size_.extract(std::prev(after));
   in_use_.splice(in_use_.end(), idle_, block.place);
   idle_bytes_ -= capacity;
   begin_use(block, bytes, region);
@@ -115,16 +115,14 @@ std::optional<DevicePointer> Pool::evict(bool all) {
 }
 
 Pool::Block *Pool::block_holding(DevicePointer address) const {
-  auto entry = by_address_.upper_bound(address);
-  return entry != by_address_.begin() && (--entry)->second->holds(address) ? entry->second
-                                                                           : nullptr;
+  const auto after = by_address_.upper_bound(address);
+  Block *const block = after != by_address_.begin() ? std::prev(after)->second : nullptr;
+  return block != nullptr && block->holds(address) ? block : nullptr;
 }
 
 std::optional<DeviceRange> Pool::find(DevicePointer address) const {
   const Block *block = block_holding(address);
-  if (block == nullptr)
-    return std::nullopt;
-  return DeviceRange{block->start, block->bytes};
+  return block != nullptr ? std::optional(DeviceRange{block->start, block->bytes}) : std::nullopt;
 }
 
 } // namespace gangway

@@ -55,8 +55,7 @@ std::string cause_of(const Failure &failure) {
 
 std::string cure_for(const Failure &failure) {
   // The image's architecture has been checked by now, so a rebuild is only the second guess.
-  if (!failure.cure.empty() && failure.vendor == Vendor::cuda &&
-      failure.code == find_code(Vendor::cuda, "INVALID_PTX")->number)
+  if (!failure.cure.empty() && failure.is(Vendor::cuda, "INVALID_PTX"))
     return "where the software device says that it lacks something, run the program on a GPU"
            "\n         otherwise " +
            failure.cure;

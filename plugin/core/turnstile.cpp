@@ -39,7 +39,7 @@ bool Turnstile::admits(Entrant &entrant) const {
   return count_ < capacity_ && (!entrant.borrows || (entrant.may_borrow && loans <= loan_limit_));
 }
 
-void Turnstile::wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
+void Turnstile::enter(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
   announce();
   entrant.had_company = count_ != 0;
   // In order of arrival, or a stream of kernels that suit each other would keep another out.
@@ -51,12 +51,6 @@ void Turnstile::wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entra
   if (first_waiter_ == nullptr)
     last_waiter_ = nullptr;
   wake_first();
-}
-
-void Turnstile::enter(std::unique_lock<std::mutex> &lock, Entrant &entrant) {
-  entrant.had_company = entrant.borrows = false;
-  if (count_ != 0 || first_waiter_ != nullptr || entrant.needs_host) [[unlikely]]
-    wait_for_turn(lock, entrant);
   inside_[count_++] = &entrant;
   entrant.is_inside = true;
 }

@@ -72,7 +72,6 @@ private:
       first_waiter_->turn.notify_one();
   }
   bool admits(Entrant &entrant) const;
-  void wait_for_turn(std::unique_lock<std::mutex> &lock, Entrant &entrant);
 
   const std::size_t capacity_;
   const std::uint64_t loan_limit_;

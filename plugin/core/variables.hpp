@@ -6,15 +6,13 @@
 
 namespace gangway {
 
-/// Leaves the field alone if the variable is unset or empty.
-template <class Field, class Parse>
-Result<> read_variable(const char *name, Field &field, Parse parse) {
-  text::VariableReader read;
-  read(name, field, parse);
-  if (!read.complaint.empty())
-    return std::unexpected(
-        Failure::found(Cause::defect, read.complaint, "correct the variable, or unset it"));
-  return {};
+/// The fields that `read` has filled, unless a variable made no sense.
+template <class Fields>
+Result<Fields> if_read(const text::VariableReader &read, const Fields &fields) {
+  if (read.complaint.empty())
+    return fields;
+  return std::unexpected(
+      Failure::found(Cause::defect, read.complaint, "correct the variable, or unset it"));
 }
 
 } // namespace gangway

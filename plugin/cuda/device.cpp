@@ -1,10 +1,10 @@
 #include "plugin/cuda/device.hpp"
 
 #include "plugin/core/recycling.hpp"
-#include "plugin/core/variables.hpp"
 #include "plugin/cuda/context.hpp"
 #include "plugin/cuda/linker.hpp"
 #include "plugin/cuda/stopwatch.hpp"
+#include "text/environment.hpp"
 
 #include <atomic>
 #include <list>
@@ -26,8 +26,7 @@ ImplicitOrder order_under(StockRuntime stock) {
     return {.uses_default_stream = true, .smallest_waiting_release = 0};
   std::size_t largest_kept = 8 << 10;
   // LLVM's runtime also ignores a value that it can't read.
-  std::ignore =
-      read_variable("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", largest_kept, text::parse_size);
+  text::VariableReader()("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", largest_kept, text::parse_size);
   // Its padding for alignment counts too.
   constexpr std::size_t padding = 16;
   return {.smallest_waiting_release = largest_kept - std::min(largest_kept, padding)};

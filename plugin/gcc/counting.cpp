@@ -1,7 +1,9 @@
 #include "plugin/gcc/counting.hpp"
 
+#include "plugin/core/bypass.hpp"
 #include "plugin/core/ending.hpp"
 #include "plugin/core/report.hpp"
+#include "plugin/gcc/construct.hpp"
 #include "plugin/gcc/suitability.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
@@ -37,12 +39,25 @@ std::array<Count, 2> count_devices(const Process &process) {
         GANGWAY_TRY(check_images(device, object.path, object.images));
     return {};
   };
-  return call_roll({.settings = process.settings,
-                    .judge = process.judge,
-                    .may_use = [&](Vendor vendor) { return may_use(objects, vendor); },
-                    .suits = suits,
-                    .runtime_enforces_mandatory = process.libgomp.release >= 14,
-                    .die = die});
+  std::array<Count, 2> counts =
+      call_roll({.settings = process.settings,
+                 .judge = process.judge,
+                 .may_use = [&](Vendor vendor) { return may_use(objects, vendor); },
+                 .suits = suits,
+                 .runtime_enforces_mandatory = process.libgomp.release >= 14,
+                 .die = die});
+  const int devices = static_cast<int>(counts[0].devices.size() + counts[1].devices.size());
+  const Settings &settings = process.settings;
+  if (devices == 0 || Construct::current() != nullptr)
+    return counts;
+  // No region will be seen, so the default device is taken to be used.
+  if (settings.default_device && *settings.default_device >= devices)
+    check_device_number(*settings.default_device, true, devices, settings, die);
+  log(settings.require_device ? LogLevel::warn : LogLevel::info,
+      explain("regions that libgomp runs on the host go unseen",
+              Failure::found(Cause::other, "the program's calls don't pass Gangway's interposer",
+                             "start it with `gangway run`, and link no libgomp.a")));
+  return counts;
 }
 
 void turn_away_static_program() {

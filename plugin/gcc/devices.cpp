@@ -70,7 +70,7 @@ unsigned Devices::meet(const void *caller) noexcept {
 int Devices::count(unsigned requirements) noexcept {
   if (libgomp.is_in_static_program)
     turn_away_static_program();
-  else if (check_release(libgomp.release) || !is_left_to_own_runtime())
+  else if (check_release(libgomp.release) || !is_left_to_own_runtime)
     return count_once(requirements);
   return 0;
 }

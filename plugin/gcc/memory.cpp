@@ -111,18 +111,14 @@ GANGWAY_GCC_ENTRY(bool, page_locked_host_free)(void *memory) noexcept {
 GANGWAY_GCC_ENTRY(int, is_accessible_ptr)(int device, const void *memory,
                                           std::size_t bytes) noexcept {
   Slot &slot = devices()[device];
-  if (slot.facts().reaches_host_memory)
-    return 1;
-  bool is_reached = false;
-  if (slot.is_open())
+  bool is_reached = slot.facts().reaches_host_memory;
+  if (!is_reached && slot.is_open())
     devices().perform_or_end(slot, [&](Slot &own) -> Result<> {
       is_reached = GANGWAY_TRY(own.device().reaches({on_device(memory), bytes}));
       return {};
     });
-  if (is_reached)
-    return 1;
   const std::scoped_lock lock(blocks().mutex);
-  return lies_in_one(blocks().sizes, on_device(memory), bytes) ? 1 : 0;
+  return is_reached || lies_in_one(blocks().sizes, on_device(memory), bytes) ? 1 : 0;
 }
 
 } // namespace gangway::gcc

@@ -145,7 +145,12 @@ public:
       return exists ? GANGWAY_TRY(device_.load_step(false, find)).start : DevicePointer::null;
     };
     GANGWAY_TRY(connect_functions(image, find_if_there));
-    return initialise(image, clock_tick, constructors.get());
+    if (clock_tick.size != 0) {
+      const double seconds = 1e-3 / device_.facts().clock_kilohertz;
+      GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
+    }
+    GANGWAY_TRY(set_control_variables(device_, image, initial_));
+    return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
   }
 
   /// The variant for OpenMP takes the top of a stack.
@@ -255,15 +260,6 @@ private:
     std::byte *const memory = GANGWAY_TRY(device_.allocate_pinned(sizeof(ReverseRequest)));
     image.mailbox = std::make_unique<Mailbox>(memory, process_.libgomp);
     return device_.upload(variable, &memory, sizeof memory);
-  }
-
-  Result<> initialise(LoadedImage &image, DeviceRange clock_tick, Kernel *constructors) {
-    if (clock_tick.size != 0) {
-      const double seconds = 1e-3 / device_.facts().clock_kilohertz;
-      GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
-    }
-    GANGWAY_TRY(set_control_variables(device_, image, initial_));
-    return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
   }
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.

@@ -116,9 +116,9 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   Slot *const slot = slot_of(construct, runtime);
   const bool was_closed = slot != nullptr && slot->is_closed_for_exit();
   const bool is_openmp_region = kind == Kind::region && !construct.is_openacc;
-  bool is_for_device = slot != nullptr ? !was_closed : !construct.has_device;
-  if (construct.is_openacc && slot == nullptr && runtime.libgomp.openacc_thread() != nullptr)
-    is_for_device = false;
+  // A thread gets its device for OpenACC during its first call, and that may be the host.
+  const bool is_undecided = construct.is_openacc && runtime.libgomp.openacc_thread() == nullptr;
+  bool is_for_device = slot != nullptr && !was_closed;
 
   if (was_closed) {
     // To a test of OpenACC's queues, 1 says that they are idle.
@@ -135,7 +135,7 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   }
 
   if (kind == Kind::region && !is_for_device)
-    set_presence(Presence::absent);
+    set_presence(is_undecided ? Presence::waiting : Presence::absent);
   else if (construct.has_dependences)
     set_presence(Presence::waiting);
   const Word result = call.forward(call);
@@ -182,12 +182,12 @@ Word observe(const Call &call) {
     return only_asks && runtime.has_started ? call.forward(call) : 0;
   }
   if (!runtime.has_started.load(std::memory_order_acquire)) [[unlikely]] {
-    const auto is_mandatory = [] {
-      return Settings::from_environment().value_or(Settings{}).offload_is_mandatory;
-    };
     // libgomp may not need the count for these.
-    if ((construct.device == Construct::host && kind != Kind::copy && !construct.is_openacc) ||
-        (kind == Kind::setting && (runtime.libgomp.release < 14 || !is_mandatory())))
+    const bool is_for_host = construct.device == Construct::host && !construct.is_openacc;
+    const bool is_old = runtime.libgomp.release < 14;
+    if ((is_for_host && (is_old || kind == Kind::allocate) && kind != Kind::copy) ||
+        (kind == Kind::setting &&
+         (is_old || !Settings::from_environment().value_or(Settings{}).offload_is_mandatory)))
       return call.forward(call);
     std::call_once(runtime.started, start, runtime);
     runtime.has_started = true;

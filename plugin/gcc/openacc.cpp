@@ -1,5 +1,6 @@
 // OpenACC's launches, queues and properties. A null queue stands for synchronous work.
 #include "plugin/core/recycling.hpp"
+#include "plugin/gcc/construct.hpp"
 #include "plugin/gcc/entry_point.hpp"
 #include "plugin/gcc/presence.hpp"
 #include "plugin/gcc/profiling.hpp"
@@ -89,6 +90,8 @@ Result<> launch_with(Addresses addresses, Region &region, const unsigned *asked,
 
 GANGWAY_GCC_ENTRY(void *, openacc_create_thread_data)(int device) noexcept {
   devices().uses_openacc = true;
+  if (Construct::current() != nullptr && Construct::current()->device != Construct::host)
+    set_presence(Presence::inside);
   Slot &slot = devices()[device];
   // The program's own calls to the vendor's libraries are meant for this device from now on.
   if (slot.is_open())

@@ -1,9 +1,7 @@
 #include "plugin/gcc/presence.hpp"
 
-#include "plugin/core/closing.hpp"
-#include "plugin/core/forks.hpp"
 #include "plugin/core/report.hpp"
-#include "plugin/gcc/bystanders.hpp"
+#include "plugin/gcc/devices.hpp"
 
 #include <cstdlib>
 #include <thread>
@@ -75,7 +73,10 @@ void watch_exit(bool follows_libgomps) {
   std::call_once(registered, [&] {
     shuts_threads_out = follows_libgomps;
     on_exit(at_exit, nullptr);
-    pthread_atfork(nullptr, nullptr, [] { had_thread_inside = has_thread_inside(); });
+    pthread_atfork(nullptr, nullptr, [] {
+      had_thread_inside =
+          has_thread_inside() && find_slot(std::mem_fn(&Slot::is_inherited)) != nullptr;
+    });
   });
 }
 

@@ -41,11 +41,9 @@ Result<> PinnedMemory::release_all(const void *owner) {
 bool PinnedMemory::holds(const void *address) {
   const std::scoped_lock lock(mutex_);
   const auto after = blocks_.upper_bound(static_cast<const std::byte *>(address));
-  if (after == blocks_.begin())
-    return false;
-  const auto &[start, block] = *std::prev(after);
-  return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(start) <
-         block.bytes;
+  return after != blocks_.begin() &&
+         std::less<>()(static_cast<const std::byte *>(address),
+                       std::prev(after)->first + std::prev(after)->second.bytes);
 }
 
 } // namespace gangway::hsa

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <string_view>
 
 namespace gangway::interpose {
@@ -41,12 +42,17 @@ constinit Router router(functions, "__tgt_mapper_num_components", "VERS1.0", let
 
 Word nothing() { return 0; }
 
-/// libomp looks some names up, and calls them if it finds them. Without libomptarget these give
-/// what it would then have done itself: it asks libgomp for the count, and has no device memory.
+/// libomp looks some names up, and calls those that it finds, as does a program with a weak
+/// reference. Without libomptarget these give what libomp would then have done itself: it takes
+/// host memory, and asks libgomp for the count.
 void *stand_in_for(Index index) {
   const std::string_view name = functions[index].name;
-  if (index != llvm___tgt_get_num_devices_index && !name.starts_with("llvm_omp_target_"))
+  if (index == llvm___tgt_register_lib_index)
     fail_to_find(functions[index]);
+  if (name.starts_with("llvm_omp_target_alloc_"))
+    return reinterpret_cast<void *>(std::malloc);
+  if (name.starts_with("llvm_omp_target_free_"))
+    return reinterpret_cast<void *>(std::free);
   void *count = nullptr;
   if (Dl_info libgomp; index == llvm___tgt_get_num_devices_index &&
                        dladdr(dlsym(RTLD_NEXT, "GOMP_PLUGIN_fatal"), &libgomp) != 0)

@@ -88,7 +88,8 @@ std::unexpected<Failure> unfit(std::string what, std::string cure) {
   return std::unexpected(Failure::found(Cause::wrong_image, std::move(what), std::move(cure)));
 }
 
-/// Fails for an image that only its compiler's own runtime can run, on any GPU.
+} // namespace
+
 Result<> check_image(const LlvmImage &image, const std::string &path) {
   if (image.kind == LlvmImage::Kind::bitcode)
     return unfit(path + " has LLVM bitcode, which this Gangway can't compile",
@@ -106,8 +107,6 @@ Result<> check_image(const LlvmImage &image, const std::string &path) {
                  "rebuild it with upstream Clang, or use that compiler's own runtime");
   return {};
 }
-
-} // namespace
 
 unsigned as_requirements(std::int64_t clauses) {
   constexpr std::int64_t known = 0x1f;
@@ -131,12 +130,6 @@ Library Library::read(const void *descriptor) {
   if (library.has_code_for(Vendor::hsa))
     hsa::load_runtime();
   return library;
-}
-
-Result<> Library::check_served() const {
-  for (const LlvmImage &image : images)
-    GANGWAY_TRY(check_image(image, path));
-  return {};
 }
 
 bool Library::has_code_for(Vendor vendor) const {

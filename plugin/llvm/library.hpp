@@ -54,12 +54,13 @@ struct Library {
   bool is_from_20_or_later = false;
 
   bool has_code_for(Vendor vendor) const;
-  /// Fails if it has an image that only its compiler's own runtime can run.
-  Result<> check_served() const;
   /// The failure says why none fits.
   Result<const image::LlvmImage *> image_for(const DeviceFacts &gpu) const;
   Result<const image::LlvmImage *> image_for_host() const;
 };
+
+/// Fails for an image that only its compiler's own runtime can run, on any GPU.
+Result<> check_image(const image::LlvmImage &image, const std::string &path);
 
 /// The cure for code that does not suit the device.
 std::string rebuild_for(const DeviceFacts &gpu);

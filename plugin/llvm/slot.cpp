@@ -43,9 +43,10 @@ void Slot::fail(const Failure &failure) {
 }
 
 /// A driver that has shut down has no work left, and a destructor may still give memory back.
-void Slot::fail_unless_exiting(const Failure &failure) {
-  if (failure.cause != Cause::exiting)
-    fail(failure);
+void Slot::await_streams() {
+  if (const Result<> drained = queues_->drain();
+      !drained && drained.error().cause != Cause::exiting)
+    fail(drained.error());
 }
 
 void Slot::retire(const Failure &failure) {

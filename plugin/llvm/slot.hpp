@@ -54,10 +54,7 @@ public:
   void unload(const Library &library, bool is_exiting);
 
   /// Waits for what the program has put in the streams of `interop` objects.
-  void await_streams() {
-    if (const Result<> drained = queues_->drain(); !drained) [[unlikely]]
-      fail_unless_exiting(drained.error());
-  }
+  void await_streams();
   /// Whether the range is the device's own memory, or is locked for it. The device must be open.
   bool owns(DeviceRange range);
   /// Whether the range lies in a block from `allocate_shared`.
@@ -88,7 +85,6 @@ private:
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
   Result<> destroy(LoadedImage &image);
   void retire(const Failure &failure);
-  void fail_unless_exiting(const Failure &failure);
   bool has_shared_blocks();
 
   const Place place_;

@@ -48,6 +48,10 @@ struct Failure {
   static Failure found(Cause cause, std::string what, std::string cure) {
     return {.cause = cause, .what = std::move(what), .cure = std::move(cure)};
   }
+
+  bool is(Vendor from, std::string_view code_name) const {
+    return vendor == from && code == find_code(from, code_name)->number;
+  }
 };
 
 template <class T = void>

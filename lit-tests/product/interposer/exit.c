@@ -7,6 +7,7 @@
 
 #include "../life-cycle/Inputs/regions.h"
 
+#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 
@@ -28,8 +29,7 @@ static int old_handler(void) {
 /// It stands for swapping, or a debugger.
 static void stall(int signal) {
   (void)signal;
-  const struct timespec time = {1, 500000000};
-  nanosleep(&time, NULL);
+  poll(NULL, 0, 1500);
 }
 
 static void linger(void) { sleep(1); }

@@ -8,6 +8,9 @@
 // RUN: for case in old-region old-update; do \
 // RUN:   %expect fatal 'the process is exiting' -- %run -- %t $case || exit; done
 // RUN: %expect device -- %run --log off -- %t threads
+//
+// The exit does not wait for a region that another thread runs on the host.
+// RUN: ACC_DEVICE_TYPE=host %expect host -- %run -- %t endless
 
 #include <openacc.h>
 #include <pthread.h>
@@ -43,6 +46,7 @@ static void check_cells(int value) {
 
 static void wait_for_many_queues(int last) {
   int sum = 0;
+  check(last > queues, 1);
   fill(1);
 #pragma acc parallel present(cells) copy(sum) num_gangs(last / queues) wait(ALL) async(last)
   for (int queue = 0; queue < queues; queue++)
@@ -81,8 +85,24 @@ static void *keep_adding(void *unused) {
   }
 }
 
+static volatile int has_begun;
+
+static void *stay_in_region(void *unused) {
+#pragma acc parallel copy(has_begun) num_gangs(1)
+  for (has_begun = 1; has_begun != 0;) {
+  }
+  return unused;
+}
+
 int main(int argc, char **argv) {
   name = argv[1];
+  if (is("endless")) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, stay_in_region, NULL);
+    while (has_begun == 0)
+      usleep(1000);
+    return puts("right answer: host") < 0;
+  }
   atexit(at_exit);
 #pragma acc enter data copyin(cells)
   wait_for_many_queues(queues + argc);

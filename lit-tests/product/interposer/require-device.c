@@ -15,20 +15,24 @@
 // RUN: export OMP_DEFAULT_DEVICE=5
 // RUN: %if gcc %{ %expect fatal 'there is no device 5' -- %run --require-device -- %t plain %} \
 // RUN:   %else %{ not --crash %run --require-device -- %t plain 2>&1 | grep 'out of range' %}
+// RUN: unseen=(%run --require-device -- %{inputs}/without-interposer %t plain)
+// RUN: %if gcc %{ %expect fatal 'there is no device 5' -- "${unseen[@]}" %} %else %{ true %}
 // RUN: unset OMP_DEFAULT_DEVICE
+// RUN: %expect %if gcc %{ device+warning 'go unseen' %} %else %{ device %} -- "${unseen[@]}"
 // RUN: OMP_TARGET_OFFLOAD=disabled %expect fatal "is 'disabled'" -- %run --require-device -- %t plain
 //
 // --check says how many regions it has seen.
 // RUN: %expect fatal 'there is no device' -- %run --check --devices 0 -- %t plain
 // RUN: %expect device '^gangway: check: 3 regions checked$' -- %run --check -- %t plain
 // RUN: %expect host '^gangway: check: 0 regions checked$' -- %run --check -- %t host-clause
-// RUN: echo 'int main(void) { return 0; }' | %{cc} -xc - -o serial
+// RUN: echo 'int main(void) { return 0; }' | gcc -xc - -o serial
 // RUN: %run --check -- ./serial 2>&1 | grep 'nothing to check'
 //
 // Clang's program makes no call to a runtime if it was built with no offload flag.
 // RUN: %{cc} -O2 -fopenmp %if gcc %{ -foffload=disable %} %s -o no-image
 // RUN: %if clang %{ FATAL_STATUS=2 %} %expect fatal 'no (device )?code' -- %run --require-device -- ./no-image plain
 // RUN: test ! -s stdout.txt
+// RUN: %if clang %{ FATAL_STATUS=2 %} %expect fatal 'no (device )?code' -- %run --check -- mpiexec.mpich -n 1 ./no-image plain
 
 #include "../policy/Inputs/answer.h"
 

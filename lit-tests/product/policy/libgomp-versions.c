@@ -15,7 +15,9 @@
 // RUN: %} %else %{ %{cc} -O2 %s -o static $archive -rdynamic -Wl,--as-needed %{flags} %}
 // RUN: readelf -d static | not grep libgomp
 //
-// RUN: for program in ./old-program ./static; do %expect device -- %run --devices 2 -- $program && \
+// No interposer tells that the static one's huge allocation is the program's own, so it gets a warning.
+// RUN: for each in old-program:device static:device+warning; do program=./${each%%:*}; \
+// RUN:   %expect ${each#*:} -- %run --devices 2 -- $program && \
 // RUN:   %expect host+warning -- %run --fault cuInit:803 -- $program && \
 // RUN:   %expect fatal omp_get_device_num -- %run --fault cuLinkComplete:218 -- $program && \
 // RUN:   %expect fatal -- %run --fault cuModuleGetGlobal:999 -- $program || exit; done
