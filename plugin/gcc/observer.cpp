@@ -107,9 +107,6 @@ Slot *slot_of(const Construct &construct, const Runtime &runtime) {
   return slot;
 }
 
-/// Whether a program that can't go on as usual, but has results to save, can do without it.
-bool is_dispensable(Kind kind) { return kind == Kind::release || kind == Kind::lookup; }
-
 Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   const Kind kind = construct.kind;
   const Stay stay(Presence::inside);
@@ -177,9 +174,10 @@ Word observe(const Call &call) {
   const Kind kind = construct.kind;
   const bool only_asks = kind == Kind::setting || kind == Kind::query;
   if (is_doomed()) [[unlikely]] {
-    if (!only_asks && !is_dispensable(kind))
-      end_process();
-    return only_asks && runtime.has_started ? call.forward(call) : 0;
+    // `die` first lets the thread that has failed finish its report.
+    if (kind != Kind::release && !(runtime.has_started && (only_asks || kind == Kind::lookup)))
+      die({});
+    return kind == Kind::release ? 0 : call.forward(call);
   }
   if (!runtime.has_started.load(std::memory_order_acquire)) [[unlikely]] {
     // libgomp may not need the count for these.
@@ -195,14 +193,14 @@ Word observe(const Call &call) {
   if (runtime.process == nullptr || (only_asks && !construct.is_openacc))
     return call.forward(call);
   if (may_have_stuck_lock() && construct.device != Construct::host) [[unlikely]] {
-    if (is_dispensable(kind))
+    if (kind == Kind::release || kind == Kind::lookup)
       return 0;
     die(explain("a forked child can't use a device", refusal_for_child(runtime.process->judge)));
   }
   const Word result = run(call, construct, runtime);
   // A routine would give an error code, which most programs ignore.
   if (is_doomed()) [[unlikely]]
-    end_process();
+    die({});
   return result;
 }
 

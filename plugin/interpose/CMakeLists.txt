@@ -15,6 +15,7 @@ endforeach()
 function(gangway_interposes target)
   set(script ${PROJECT_BINARY_DIR}/plugin/interpose/versions.map)
   target_link_libraries(${target} PRIVATE gangway_interpose_gcc ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE -fno-sanitize=all)
   target_link_options(${target} PRIVATE -nostartfiles -fno-sanitize=all
     LINKER:--version-script=${script},--no-undefined,--as-needed,-z,nodelete)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})

@@ -1,5 +1,5 @@
 // A preloaded profiler sees every region, on either side of the interposer, and so does Gangway.
-// RUN: %compile && %{cc} -shared -fPIC %S/Inputs/profiler.c -o profiler.so
+// RUN: %compile && gcc -shared -fPIC %S/Inputs/profiler.c -o profiler.so
 // RUN: saw='^the profiler saw 5 regions$' tool=$PWD/profiler.so
 // RUN: after() { %expect "${@:2}" -- %run $1 -- sh -c 'LD_PRELOAD=$LD_PRELOAD:$0 exec $1' $tool %t; }
 //
