@@ -15,12 +15,12 @@ endforeach()
 function(gangway_interposes target)
   set(script ${PROJECT_BINARY_DIR}/plugin/interpose/versions.map)
   target_link_libraries(${target} PRIVATE gangway_interpose_gcc ${CMAKE_DL_LIBS})
-  target_compile_options(${target} PRIVATE -fno-sanitize=all)
-  target_link_options(${target} PRIVATE -nostartfiles -fno-sanitize=all
+  target_link_options(${target} PRIVATE -nostartfiles
     LINKER:--version-script=${script},--no-undefined,--as-needed,-z,nodelete)
   set_target_properties(${target} PROPERTIES LINK_DEPENDS ${script})
   gangway_place(${target} lib/gangway)
 endfunction()
 
 set_target_properties(gangway_interpose PROPERTIES OUTPUT_NAME gangway-interpose)
+target_link_options(gangway_interpose PRIVATE -fno-sanitize=all)
 gangway_interposes(gangway_interpose)
