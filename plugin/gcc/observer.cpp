@@ -102,7 +102,9 @@ Slot *slot_of(const Construct &construct, const Runtime &runtime) {
   const bool is_default = construct.device == Construct::default_device;
   const int number = is_default ? libgomp.default_device() : construct.device;
   Slot *const slot = find_slot([&](const Slot &each) { return each.number() == number; });
-  if (slot == nullptr && construct.kind == Kind::region && number != Construct::host)
+  // From 13, libgomp itself ends a program that asks for `omp_invalid_device`.
+  const bool is_refused = number == -4 && libgomp.release >= 13;
+  if (slot == nullptr && construct.kind == Kind::region && number != Construct::host && !is_refused)
     check_device_number(number, is_default, runtime.devices, runtime.process->settings, die);
   return slot;
 }

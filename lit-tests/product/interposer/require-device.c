@@ -21,6 +21,10 @@
 // RUN: %expect %if gcc %{ device+warning 'go unseen' %} %else %{ device %} -- "${unseen[@]}"
 // RUN: OMP_TARGET_OFFLOAD=disabled %expect fatal "is 'disabled'" -- %run --require-device -- %t plain
 //
+// libgomp refuses `omp_invalid_device` itself, so nothing runs on the host.
+// RUN: %if gcc13-or-later %{ not %run -- %t invalid 2>errors && grep omp_invalid_device errors && not grep gangway: errors %} \
+// RUN:   %else %{ true %}
+//
 // --check says how many regions it has seen.
 // RUN: %expect fatal 'there is no device' -- %run --check --devices 0 -- %t plain
 // RUN: %expect device '^gangway: check: 3 regions checked$' -- %run --check -- %t plain
@@ -59,11 +63,18 @@ static int host_default(void) {
   return plain();
 }
 
+static int invalid(void) {
+  enum { invalid_device = -4 };
+  omp_set_default_device(invalid_device);
+  return plain();
+}
+
 int main(int argc, char **argv) {
   (void)argc;
   const struct Case cases[] = {{"plain", plain},
                                {"false-if", false_if},
                                {"host-clause", host_clause},
-                               {"host-default", host_default}};
+                               {"host-default", host_default},
+                               {"invalid", invalid}};
   return RUN_CASE(cases, argv);
 }
