@@ -176,10 +176,12 @@ Word observe(const Call &call) {
   const Kind kind = construct.kind;
   const bool only_asks = kind == Kind::setting || kind == Kind::query;
   if (is_doomed()) [[unlikely]] {
+    if (runtime.has_started && (only_asks || kind == Kind::lookup))
+      return call.forward(call);
     // `die` first lets the thread that has failed finish its report.
-    if (kind != Kind::release && !(runtime.has_started && (only_asks || kind == Kind::lookup)))
+    if (kind != Kind::release)
       die({});
-    return kind == Kind::release ? 0 : call.forward(call);
+    return 0;
   }
   if (!runtime.has_started.load(std::memory_order_acquire)) [[unlikely]] {
     // libgomp may not need the count for these.
