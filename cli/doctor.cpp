@@ -151,9 +151,7 @@ bool give_verdict(const Options &options, const Examination *program) {
                                "it holds no machine code or PTX for a GPU",
                                "build it with the flags that `gangway flags` prints, and without "
                                "-fopenmp-target-jit"));
-  // libgomp ignores a value that it can't read.
-  const auto chosen =
-      text::parse_number(text::variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX).value_or(0);
+  const auto chosen = static_cast<std::size_t>(survey.settings.default_device.value_or(0));
   if (count != 0 && chosen >= count)
     problems.push_back(
         problem("setting", "the default device is not a GPU",

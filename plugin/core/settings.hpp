@@ -13,7 +13,7 @@ struct Settings {
   /// From OMP_TARGET_OFFLOAD.
   bool offload_is_mandatory = false;
   bool offload_is_disabled = false;
-  /// From OMP_DEFAULT_DEVICE.
+  /// From OMP_DEFAULT_DEVICE. Empty for a value that can't be read, which libgomp ignores too.
   std::optional<std::int64_t> default_device;
   Overrides policy;
   LogLevel log = LogLevel::warn;

@@ -40,7 +40,7 @@ Construct::Construct(const interpose::Call &call)
   map_kinds = array_at<unsigned short>(words[3], words[0]);
   if (is_openacc) {
     // The flags come inverted. The first two are for a false `if` clause and for `self`.
-    if (has_device = (~call.words[0] & 3) != 0; has_device)
+    if ((~call.words[0] & 3) != 0)
       device = host;
   } else if (kind != Kind::begin_data) {
     is_nowait = (words[4] & 1) != 0;

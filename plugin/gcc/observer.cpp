@@ -25,7 +25,6 @@ struct Runtime {
   std::atomic<bool> has_started{false};
   /// Null unless Gangway serves it, and has devices for it.
   const Process *process = nullptr;
-  int devices = 0;
 };
 
 /// libgomp opens its plugins by name, and one that is already loaded answers to that. So ours come
@@ -71,10 +70,10 @@ void start(Runtime &runtime) {
   const Devices *const first = counted_plugins[0];
   const bool is_ours = first != nullptr && first->libgomp.target_ext == libgomp.target_ext;
   if (is_ours && devices == count_slots()) {
-    runtime.process = devices != 0 ? first->process : nullptr;
-    runtime.devices = devices;
-    if (devices != 0)
-      watch_exit(!was_counted);
+    if (devices == 0)
+      return;
+    runtime.process = first->process;
+    watch_exit(!was_counted);
   } else if (const auto settings = Settings::from_environment().value_or(Settings{});
              settings.offload_is_disabled) {
     check_offload_is_enabled(settings, die);
@@ -105,7 +104,7 @@ Slot *slot_of(const Construct &construct, const Runtime &runtime) {
   // From 13, libgomp itself ends a program that asks for `omp_invalid_device`.
   const bool is_refused = number == -4 && libgomp.release >= 13;
   if (slot == nullptr && construct.kind == Kind::region && number != Construct::host && !is_refused)
-    check_device_number(number, is_default, runtime.devices, runtime.process->settings, die);
+    check_device_number(number, is_default, count_slots(), runtime.process->settings, die);
   return slot;
 }
 
