@@ -16,6 +16,7 @@ if(GANGWAY_BUILD_TESTS AND NOT GANGWAY_SOFTWARE_DRIVERS)
 endif()
 
 include(cmake/conventions.cmake)
+include(cmake/layers.cmake)
 include(cmake/sanitizers.cmake)
 
 # Only the headers: the runtime is opened with dlopen.
@@ -24,7 +25,7 @@ find_path(GANGWAY_HSA_INCLUDE_DIR hsa/hsa_ext_amd.h PATHS ENV ROCM_PATH /opt/roc
 # Found here, its targets are seen by all of Gangway's folders, and by none of a parent project's.
 find_package(fmt REQUIRED)
 
-add_subdirectory(text)
+add_subdirectory(formats)
 add_subdirectory(plugin)
 add_subdirectory(plugin/link)
 add_subdirectory(simulator)

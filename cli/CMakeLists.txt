@@ -6,9 +6,9 @@ find_library(GANGWAY_ZLIB NAMES libz.a z REQUIRED)
 find_library(GANGWAY_ZSTD NAMES libzstd.a)
 
 add_executable(gangway_command
-  doctor.cpp environment.cpp examination.cpp explain.cpp flags.cpp installation.cpp json.cpp
-  linking.cpp listing.cpp llvm_examination.cpp llvm_flags.cpp loader.cpp main.cpp
-  offload_contents.cpp program_file.cpp reach.cpp subprocess.cpp survey.cpp)
+  doctor.cpp environment.cpp program_info.cpp explain.cpp flags.cpp installation.cpp json.cpp
+  linking.cpp listing.cpp llvm_program_info.cpp llvm_flags.cpp loader.cpp main.cpp
+  offload_contents.cpp program_file.cpp reach.cpp subprocess.cpp system_info.cpp)
 target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_llvm
   gangway_simulator_engine CLI11::CLI11
   nlohmann_json::nlohmann_json ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}

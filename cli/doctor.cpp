@@ -1,11 +1,11 @@
 #include "cli/doctor.hpp"
 
-#include "cli/examination.hpp"
+#include "cli/program_info.hpp"
 #include "cli/output.hpp"
-#include "plugin/gcc/suitability.hpp"
-#include "plugin/gcc/tuning.hpp"
-#include "plugin/llvm/convention.hpp"
-#include "text/environment.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/gcc/kernel_abi/tuning.hpp"
+#include "plugin/llvm/kernel_abi/kernel_abi.hpp"
+#include "formats/environment.hpp"
 
 #include <fmt/format.h>
 
@@ -22,10 +22,10 @@ Problem problem(std::string_view kind, std::string summary, std::string cause, s
 
 /// A driver that the program's run path brings is not loaded here: that would run code which the
 /// program's file chose.
-std::optional<Problem> check_driver_file(const Loader::Object &driver, const DriverSurvey &survey) {
+std::optional<Problem> check_driver_file(const Loader::Object &driver, const DriverInfo &found) {
   const std::string &path = driver.file.path;
   std::error_code unreadable;
-  if (std::filesystem::equivalent(path, survey.driver->library_path(), unreadable))
+  if (std::filesystem::equivalent(path, found.driver->library_path(), unreadable))
     return std::nullopt;
   const std::string cause = fmt::format("{} leads to {}", driver.found_through, path);
   if (std::filesystem::canonical(path, unreadable).parent_path().filename() == "stubs")
@@ -35,7 +35,7 @@ std::optional<Problem> check_driver_file(const Loader::Object &driver, const Dri
                  "link without that folder, or put it on LD_LIBRARY_PATH to have it examined");
 }
 
-Result<LoadOptions> load_options(Vendor vendor, const Examination &program) {
+Result<LoadOptions> load_options(Vendor vendor, const ProgramInfo &program) {
   if (!program.libraries.empty())
     return GANGWAY_TRY(llvm::Tuning::read()).load;
   if (vendor == Vendor::cuda)
@@ -47,12 +47,12 @@ Result<LoadOptions> load_options(Vendor vendor, const Examination &program) {
 /// What the drivers' problems mean for the program, as the plugin sees it: a vendor for which it
 /// has no code matters only where nothing else explains, and a GPU that is left out does no harm
 /// while another is usable.
-void weigh(const Survey &survey, const Examination *program, bool has_device,
+void weigh(const SystemInfo &found, const ProgramInfo *program, bool has_device,
            std::vector<Problem> &problems, std::string &notes) {
   std::vector<Problem> absences;
   bool is_explained = has_device;
   for (const bool is_wanted : {true, false})
-    for (const DriverSurvey &driver : survey.drivers) {
+    for (const DriverInfo &driver : found.drivers) {
       if (is_wanted != (program == nullptr || program->may_use(driver.vendor())) ||
           (!is_wanted && is_explained))
         continue;
@@ -80,16 +80,16 @@ void weigh(const Survey &survey, const Examination *program, bool has_device,
 }
 
 /// The steps open and load, on the device that regions go to by default.
-std::optional<Problem> try_device(const DeviceFacts &device, const Examination *program,
-                                  const Judge &judge, DriverSurvey &survey) {
-  const auto backend = judge.attempt({.step = Step::open}, [&] {
-    return survey.driver->open(device.ordinal, StockRuntime::libgomp);
+std::optional<Problem> try_device(const DeviceInfo &device, const ProgramInfo *program,
+                                  const ErrorHandler &errors, DriverInfo &found) {
+  const auto backend = errors.attempt({.step = Step::open}, [&] {
+    return found.driver->open(device.ordinal, StockRuntime::libgomp);
   });
   if (!backend)
     return Problem{
         "device", fmt::format("{} GPU {} can't be opened", maker_of(device.vendor), device.ordinal),
         backend.error()};
-  survey.reached = Step::open;
+  found.reached = Step::open;
   if (program == nullptr)
     return std::nullopt;
 
@@ -97,7 +97,7 @@ std::optional<Problem> try_device(const DeviceFacts &device, const Examination *
   if (!options)
     return Problem{"setting", "a variable can't be read", options.error()};
   std::vector<std::pair<std::string, std::vector<std::string_view>>> modules;
-  for (const Examination::Part &part : program->parts)
+  for (const ProgramInfo::Part &part : program->parts)
     if (!part.contents.code_for(device.vendor).empty())
       modules.emplace_back(part.path, part.contents.code_for(device.vendor));
   std::deque<std::string> copies;
@@ -108,7 +108,7 @@ std::optional<Problem> try_device(const DeviceFacts &device, const Examination *
     modules.push_back({library.path, {copies.emplace_back(code.bytes).append(is_ptx ? 1 : 0, 0)}});
   }
   for (const auto &module : modules) {
-    auto loaded = judge.attempt({.step = Step::load}, [&]() -> Result<ModuleHandle> {
+    auto loaded = errors.attempt({.step = Step::load}, [&]() -> Result<ModuleHandle> {
       GANGWAY_TRY((*backend)->attach(Attachment::lasting));
       return (*backend)->load(module.second, *options);
     });
@@ -120,38 +120,38 @@ std::optional<Problem> try_device(const DeviceFacts &device, const Examination *
           "; or update the driver";
     return Problem{"image", "the driver can't load the image of " + module.first, loaded.error()};
   }
-  survey.reached = Step::load;
+  found.reached = Step::load;
   return std::nullopt;
 }
 
-bool give_verdict(const Options &options, const Examination *program) {
-  Survey survey = Survey::take(options, [&](const DeviceFacts &device) {
+bool give_verdict(const Options &options, const ProgramInfo *program) {
+  SystemInfo found = SystemInfo::take(options, [&](const DeviceInfo &device) {
     return program ? program->check_device(device) : Result<>{};
   });
 
   std::vector<Problem> problems = program ? program->problems : std::vector<Problem>{};
-  std::vector<std::pair<const DeviceFacts *, DriverSurvey *>> usable;
-  for (DriverSurvey &driver : survey.drivers) {
+  std::vector<std::pair<const DeviceInfo *, DriverInfo *>> usable;
+  for (DriverInfo &driver : found.drivers) {
     if (program && program->drivers.contains(driver.vendor()))
       if (auto other = check_driver_file(*program->drivers.at(driver.vendor()), driver))
         problems.push_back(std::move(*other));
-    for (const DeviceFacts &device : driver.usable)
+    for (const DeviceInfo &device : driver.usable)
       usable.emplace_back(&device, &driver);
   }
-  if (survey.settings.offload_is_disabled)
+  if (found.settings.offload_is_disabled)
     problems.push_back(problem("setting", "offloading is switched off",
                                "OMP_TARGET_OFFLOAD is 'disabled'", "unset it"));
   std::string notes;
   // Clang's x86-64 devices come after the GPUs.
   const std::size_t count =
       usable.size() + (program && program->suits_host() ? llvm::host_devices : 0);
-  weigh(survey, program, count != 0, problems, notes);
+  weigh(found, program, count != 0, problems, notes);
   if (count == 0 && problems.empty())
     problems.push_back(problem("image", "the program has no image that this Gangway can load",
                                "it holds no machine code or PTX for a GPU",
                                "build it with the flags that `gangway flags` prints, and without "
                                "-fopenmp-target-jit"));
-  const auto chosen = static_cast<std::size_t>(survey.settings.default_device.value_or(0));
+  const auto chosen = static_cast<std::size_t>(found.settings.default_device.value_or(0));
   if (count != 0 && chosen >= count)
     problems.push_back(
         problem("setting", "the default device is not a GPU",
@@ -159,11 +159,11 @@ bool give_verdict(const Options &options, const Examination *program) {
                             count > usable.size() ? "one" : "GPU", count - 1),
                 "unset it; devices are numbered from 0"));
   if (problems.empty() && chosen < usable.size())
-    if (auto failed = try_device(*usable.at(chosen).first, program, Judge(survey.settings.policy),
+    if (auto failed = try_device(*usable.at(chosen).first, program, ErrorHandler(found.settings.policy),
                                  *usable.at(chosen).second))
       problems.push_back(std::move(*failed));
 
-  show(fmt::format("{}{}\n{}", program ? program->as_text() : "", as_text(survey), notes));
+  show(fmt::format("{}{}\n{}", program ? program->as_text() : "", as_text(found), notes));
   // Eight GPUs of one kind have one problem.
   std::vector<std::string> printed;
   for (const Problem &each : problems)
@@ -173,7 +173,7 @@ bool give_verdict(const Options &options, const Examination *program) {
     return false;
   std::string place = "the x86-64 device, which is the host's processor";
   if (chosen < usable.size()) {
-    const DeviceFacts &device = *usable.at(chosen).first;
+    const DeviceInfo &device = *usable.at(chosen).first;
     place = fmt::format("{} GPU {}, {}, at {}", maker_of(device.vendor), device.ordinal,
                         device.name, device.pci_address);
   }
@@ -189,12 +189,12 @@ bool diagnose(const Options &options, const std::optional<std::string> &name) {
   apply(options);
   if (!name)
     return give_verdict(options, nullptr);
-  const Examination program(*name, options.stock);
+  const ProgramInfo program(*name, options.stock);
   const bool will_run = give_verdict(options, &program);
   if (!program.leaves_out_llvm)
     return will_run;
   show("\nThat was the code from GCC. This is the code from Clang:\n");
-  const Examination rest(*name, options.stock, true);
+  const ProgramInfo rest(*name, options.stock, true);
   return give_verdict(options, &rest) && will_run;
 }
 

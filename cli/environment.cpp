@@ -2,16 +2,16 @@
 
 #include "cli/installation.hpp"
 #include "cli/refusal.hpp"
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/job.hpp"
-#include "plugin/core/settings.hpp"
-#include "plugin/cuda/machine.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/os/mpi_job.hpp"
+#include "plugin/runtime/settings.hpp"
+#include "plugin/hal/cuda/system_probe.hpp"
 #include "simulator/cuda/api.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
 #include "simulator/hsa/functions.hpp"
-#include "text/environment.hpp"
-#include "text/printable.hpp"
+#include "formats/environment.hpp"
+#include "formats/printable.hpp"
 
 #include <fmt/format.h>
 
@@ -92,10 +92,10 @@ std::string library_path(const Options &options) {
 /// The interposer comes before any OpenMP runtime, but after the profilers that precede those,
 /// which so see the program as their caller.
 std::string preloaded_libraries(const Options &options) {
-  std::string inherited(text::variable("LD_PRELOAD"));
+  std::string inherited(formats::variable("LD_PRELOAD"));
   std::ranges::replace(inherited, ' ', ':');
   std::vector<std::string> libraries;
-  for (const std::string_view library : text::split(inherited, ':'))
+  for (const std::string_view library : formats::split(inherited, ':'))
     if (!library.empty() && !library.ends_with(interposer_name))
       libraries.emplace_back(library);
   if (!options.stock) {
@@ -116,7 +116,7 @@ std::string preloaded_libraries(const Options &options) {
 /// but is not asked in a program that has default options of its own.
 std::string sanitizer_options() {
   constexpr std::string_view ours = "verify_asan_link_order=0";
-  const std::string inherited(text::variable("ASAN_OPTIONS"));
+  const std::string inherited(formats::variable("ASAN_OPTIONS"));
   return inherited.contains(ours) ? inherited
                                   : std::string(ours) + (inherited.empty() ? "" : ":") + inherited;
 }
@@ -130,14 +130,14 @@ std::string complaint_about_vendors(const Options &options) {
                : fmt::format("{} has '{}', which needs --simulate {}", variable, item,
                              vendor_name(vendor));
   };
-  const std::string architectures = text::lower_case(options.architectures.value_or(""));
-  for (const std::string_view item : text::split(architectures, ','))
+  const std::string architectures = formats::lower_case(options.architectures.value_or(""));
+  for (const std::string_view item : formats::split(architectures, ','))
     if (std::string found = complaint("GANGWAY_SIM_ARCH", item,
                                       item.starts_with("gfx") ? Vendor::hsa : Vendor::cuda);
         !found.empty())
       return found;
   for (const std::string &rules : options.faults)
-    for (const std::string_view rule : text::split(rules, ','))
+    for (const std::string_view rule : formats::split(rules, ','))
       if (std::string found =
               complaint("GANGWAY_SIM_FAULT", rule, simulator::FaultPlan::vendor_of(rule));
           !found.empty())
@@ -169,8 +169,8 @@ std::string complaint_about_environment(const Options &options) {
 } // namespace
 
 Vendors Vendors::parse(std::string_view subject, std::string_view list) {
-  const std::string lowered = text::lower_case(list);
-  const auto names = text::split(lowered, ',');
+  const std::string lowered = formats::lower_case(list);
+  const auto names = formats::split(lowered, ',');
   const auto cuda = std::ranges::count(names, "cuda");
   const auto hsa = std::ranges::count(names, "hsa");
   if (names.empty() || cuda + hsa != std::ssize(names))
@@ -197,7 +197,7 @@ std::vector<Variable> apply(const Options &options) {
     if (binding.needs_simulation && !options.simulate)
       throw Refusal(
           fmt::format("{} describes a software device, and needs --simulate", binding.option));
-    if (text::trim(*binding.value).empty())
+    if (formats::trim(*binding.value).empty())
       throw Refusal(fmt::format("{} needs a value", binding.option));
     variables.push_back({binding.variable, *binding.value});
   }
@@ -222,7 +222,7 @@ void bind_to_mig_instance() {
   const auto settings = Settings::from_environment();
   const std::vector<std::string> instances = cuda::listed_mig_instances();
   const auto local_rank = settings ? settings->local_rank : std::nullopt;
-  if (local_rank && job::rank() && !instances.empty())
+  if (local_rank && mpi::rank() && !instances.empty())
     setenv(visibility_variable(Vendor::cuda), instances[*local_rank % instances.size()].c_str(), 1);
 }
 
@@ -235,7 +235,7 @@ std::string_view variable_of(std::string_view option) {
 std::string as_exports(const std::vector<Variable> &variables) {
   std::string commands;
   for (const Variable &variable : variables)
-    commands += fmt::format("export {}={}\n", variable.name, text::shell_quoted(variable.value));
+    commands += fmt::format("export {}={}\n", variable.name, formats::shell_quoted(variable.value));
   return commands;
 }
 

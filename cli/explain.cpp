@@ -69,7 +69,7 @@ std::string in_words(const StepVerdict &at) {
 std::vector<Vendor> vendors_named(const std::optional<std::string> &name) {
   if (!name)
     return {all_vendors.begin(), all_vendors.end()};
-  const std::string lowered = text::lower_case(text::trim(*name));
+  const std::string lowered = formats::lower_case(formats::trim(*name));
   for (const Vendor vendor : all_vendors)
     if (lowered == vendor_name(vendor) || (vendor == Vendor::nccl && lowered == "rccl"))
       return {vendor};
@@ -79,7 +79,7 @@ std::vector<Vendor> vendors_named(const std::optional<std::string> &name) {
 /// Negative numbers too, which is how C and Java print a code with its top bit set.
 std::optional<std::int64_t> parse_code_number(std::string_view word) {
   const bool is_negative = word.starts_with('-');
-  const auto number = text::parse_number(word.substr(is_negative ? 1 : 0), 0, INT64_MAX);
+  const auto number = formats::parse_number(word.substr(is_negative ? 1 : 0), 0, INT64_MAX);
   if (!number)
     return std::nullopt;
   return static_cast<std::int64_t>(*number) * (is_negative ? -1 : 1);
@@ -93,7 +93,7 @@ constexpr Code nccl_count{
     "build with the nccl.h of the library that is loaded; in NCCL 2.32, 8 is ncclTimeout"};
 
 bool names_nccl_count(std::string_view word) {
-  std::string name = text::lower_case(word);
+  std::string name = formats::lower_case(word);
   std::erase(name, '_');
   return name == "ncclnumresults" || name == "numresults";
 }
@@ -135,7 +135,7 @@ std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
   std::vector<Explanation> found;
   std::vector<std::string_view> names;
   for (const Vendor each : vendors_named(vendor)) {
-    if (text::lower_case(word) == vendor_name(each))
+    if (formats::lower_case(word) == vendor_name(each))
       throw Refusal(fmt::format("'{}' is a vendor, and a code must follow it", word));
     if (const Code *match = number ? find_code(each, *number) : find_code(each, word))
       found.push_back(explanation_of(each, *match, overrides));
@@ -146,7 +146,7 @@ std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
   }
   if (!found.empty())
     return found;
-  const std::string_view guess = number ? "" : text::closest(word, names);
+  const std::string_view guess = number ? "" : formats::closest(word, names);
   throw Refusal(fmt::format("'{}' is no code of {} that this Gangway knows{}", word,
                             vendor.value_or("the CUDA driver, HSA, NVRTC or NCCL"),
                             guess.empty() ? "" : fmt::format("; is it {}?", guess)));

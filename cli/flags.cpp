@@ -5,11 +5,11 @@
 #include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
-#include "plugin/gcc/suitability.hpp"
-#include "plugin/hsa/machine.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/image/amd_code.hpp"
 #include "plugin/status/codes.hpp"
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <fmt/format.h>
 
@@ -46,7 +46,7 @@ std::string folder_of_llvm(const std::filesystem::path &named, std::uint64_t maj
 
 /// AMD's and Cray's compilers pass for Clang, but their kernels need their own runtimes.
 void refuse_forks(const std::string &compiler, std::string_view report) {
-  for (const std::string_view line : text::split(report, '\n')) {
+  for (const std::string_view line : formats::split(report, '\n')) {
     const bool is_amds = line.starts_with("AMD ") && line.contains("lang");
     if (is_amds || line.starts_with("Cray "))
       throw Refusal(fmt::format(
@@ -59,7 +59,7 @@ void refuse_forks(const std::string &compiler, std::string_view report) {
 std::optional<Llvm> identify_llvm(const std::string &compiler, std::string_view report) {
   for (const std::string_view name : {"clang version ", "flang version ", "flang-new version "}) {
     const std::string_view version = after(report, name);
-    if (const auto major = text::parse_number(version.substr(0, version.find('.')), 1, 999))
+    if (const auto major = formats::parse_number(version.substr(0, version.find('.')), 1, 999))
       return Llvm{compiler, static_cast<int>(*major), name.starts_with("flang"),
                   folder_of_llvm(after(report, "InstalledDir: "), *major)};
   }
@@ -68,7 +68,7 @@ std::optional<Llvm> identify_llvm(const std::string &compiler, std::string_view 
 
 Gcc identify_gcc(const std::string &compiler, std::string_view report) {
   const std::string_view version = after(report, "gcc version ");
-  const auto major = text::parse_number(version.substr(0, version.find('.')), 1, 999);
+  const auto major = formats::parse_number(version.substr(0, version.find('.')), 1, 999);
   if (!major)
     throw Refusal(fmt::format("{} is not GCC, Clang or Flang: `{} -v` shows no version of them",
                               compiler, compiler));
@@ -92,11 +92,11 @@ void check_installed(const Gcc &gcc, Vendor vendor, std::string_view target) {
 
 Architectures read_architectures(const std::string &list, const Vendors &vendors) {
   Architectures chosen;
-  const std::string lowered = text::lower_case(list);
-  const auto items = text::split(lowered, ',');
+  const std::string lowered = formats::lower_case(list);
+  const auto items = formats::split(lowered, ',');
   for (const std::string_view item : items) {
     if (const auto number =
-            text::parse_number(item.starts_with("sm_") ? item.substr(3) : "", 30, 129);
+            formats::parse_number(item.starts_with("sm_") ? item.substr(3) : "", 30, 129);
         number && vendors.cuda)
       chosen.capability = *number;
     // Its modes may come in either order, so only the length shows a misspelt one.
@@ -132,7 +132,7 @@ std::string nvptx_flags(const Gcc &gcc, std::optional<std::uint64_t> capability)
 std::set<std::string> linkable_processors(const Gcc &gcc) {
   const std::string found =
       output_of({gcc.command, "-print-file-name=accel/amdgcn-amdhsa/libgomp.a"});
-  const std::filesystem::path base = std::filesystem::path(text::trim(found)).parent_path();
+  const std::filesystem::path base = std::filesystem::path(formats::trim(found)).parent_path();
   std::set<std::string> processors;
   std::error_code unreadable;
   for (const auto &entry : std::filesystem::directory_iterator(base, unreadable))
@@ -169,7 +169,7 @@ std::string family_of(std::string_view processor) {
       {"gfx11-generic", "gfx1100 gfx1101 gfx1102 gfx1103 gfx1150 gfx1151 gfx1152 gfx1153"},
       {"gfx12-generic", "gfx1200 gfx1201"}};
   for (const auto &[family, members] : families)
-    if (std::ranges::count(text::split(members, ' '), processor) != 0)
+    if (std::ranges::count(formats::split(members, ' '), processor) != 0)
       return family;
   return {};
 }
@@ -200,7 +200,7 @@ std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wan
 
 std::string compile_flags(const std::string &compiler, const std::string &kinds,
                           const std::optional<std::string> &architectures, bool for_openacc) {
-  const bool is_for_host = text::lower_case(text::trim(kinds)) == "host";
+  const bool is_for_host = formats::lower_case(formats::trim(kinds)) == "host";
   const Vendors vendors = is_for_host ? Vendors{} : Vendors::parse("the kind of GPU", kinds);
   if (is_for_host && architectures)
     throw Refusal("--arch names a GPU, and the kind of device is host");

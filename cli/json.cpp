@@ -1,6 +1,6 @@
 #include "cli/json.hpp"
 
-#include "plugin/core/report.hpp"
+#include "plugin/os/log.hpp"
 
 #include <nlohmann/json.hpp>
 
@@ -24,9 +24,9 @@ std::string printed(const Json &value) {
   return value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
-Json described(const DriverSurvey &survey) {
+Json described(const DriverInfo &found) {
   Json devices = Json::array();
-  for (const DeviceFacts &device : survey.usable)
+  for (const DeviceInfo &device : found.usable)
     devices.push_back({{"ordinal", device.ordinal},
                        {"name", device.name},
                        {"architecture", device.architecture},
@@ -35,7 +35,7 @@ Json described(const DriverSurvey &survey) {
                        {"reaches_host_memory", device.reaches_host_memory},
                        {"pci_address", device.pci_address}});
   Json problems = Json::array();
-  for (const Problem &problem : survey.problems) {
+  for (const Problem &problem : found.problems) {
     const Failure &failure = problem.failure;
     problems.push_back({{"kind", problem.kind},
                         {"summary", problem.summary},
@@ -44,14 +44,14 @@ Json described(const DriverSurvey &survey) {
                         {"verdict", name_of(failure.verdict)},
                         {"code", failure.code ? Json(*failure.code) : Json()},
                         {"cause", cause_of(failure)},
-                        {"detail", text::trim(failure.detail)},
+                        {"detail", formats::trim(failure.detail)},
                         {"cure", cure_for(failure)}});
   }
   return {{"supported", true},
-          {"library", or_null(survey.driver->library_path())},
-          {"library_version", or_null(survey.library_version)},
-          {"module_version", or_null(survey.machine.module_version)},
-          {"reached", name_of(survey.reached)},
+          {"library", or_null(found.driver->library_path())},
+          {"library_version", or_null(found.library_version)},
+          {"module_version", or_null(found.probe.module_version)},
+          {"reached", name_of(found.reached)},
           {"devices", devices},
           {"problems", problems}};
 }
@@ -79,9 +79,9 @@ std::string as_json(const std::vector<Explanation> &explanations) {
   return printed(list);
 }
 
-std::string as_json(const Survey &survey) {
+std::string as_json(const SystemInfo &found) {
   Json all{{"version", GANGWAY_VERSION}};
-  for (const DriverSurvey &each : survey.drivers)
+  for (const DriverInfo &each : found.drivers)
     all[vendor_name(each.vendor())] = described(each);
   return printed(all);
 }

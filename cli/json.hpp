@@ -2,11 +2,11 @@
 #pragma once
 
 #include "cli/explain.hpp"
-#include "cli/survey.hpp"
+#include "cli/system_info.hpp"
 
 namespace gangway::cli {
 
 std::string as_json(const std::vector<Explanation> &explanations);
-std::string as_json(const Survey &survey);
+std::string as_json(const SystemInfo &found);
 
 } // namespace gangway::cli

@@ -2,7 +2,7 @@
 
 #include "cli/installation.hpp"
 #include "cli/refusal.hpp"
-#include "plugin/core/bypass.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
 

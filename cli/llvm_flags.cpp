@@ -4,9 +4,9 @@
 #include "cli/output.hpp"
 #include "cli/refusal.hpp"
 #include "cli/subprocess.hpp"
-#include "plugin/hsa/machine.hpp"
+#include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/status/codes.hpp"
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <fmt/format.h>
 
@@ -32,7 +32,7 @@ void note(const std::string &sentence) {
 /// A shell splits the flags at blanks, and the compiler splits -Wl at commas.
 std::string as_word(const Path &path) {
   if (path.string().find_first_of(" ,:") != std::string::npos ||
-      text::printable(path.string()) != path.string())
+      formats::printable(path.string()) != path.string())
     throw Refusal(fmt::format(
         "a flag can't hold '{}': move it to a path without blanks, control characters, ',' or ':'",
         path.string()));
@@ -87,7 +87,7 @@ std::uint64_t first_capability_in_machine(const Llvm &llvm) {
   const Path tool = Path(llvm.programs) / "nvptx-arch";
   const std::string listed = is_there(tool) ? output_of({tool}) : "";
   const std::string first = listed.substr(0, listed.find('\n'));
-  return text::parse_number(first.starts_with("sm_") ? first.substr(3) : "", 30, 129).value_or(80);
+  return formats::parse_number(first.starts_with("sm_") ? first.substr(3) : "", 30, 129).value_or(80);
 }
 
 /// A cubin runs on its own architecture, and on later ones with the same first digits.

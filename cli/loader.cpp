@@ -1,6 +1,6 @@
 #include "cli/loader.hpp"
 
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -172,7 +172,7 @@ std::expected<const Loader::Object *, std::string> Loader::open(std::string_view
 
 std::string path_of_program(const std::string &name) {
   if (!name.contains('/'))
-    for (const std::string_view folder : text::split(variable("PATH"), ':')) {
+    for (const std::string_view folder : formats::split(variable("PATH"), ':')) {
       const std::filesystem::path candidate = std::filesystem::path(folder) / name;
       if (std::error_code unreadable; std::filesystem::is_regular_file(candidate, unreadable) &&
                                       access(candidate.c_str(), X_OK) == 0)

@@ -85,15 +85,15 @@ std::vector<std::string> take_program(const CLI::App &run, std::vector<std::stri
 }
 
 void print_info(const Options &options, bool json) {
-  const Survey survey = Survey::take(options, [](const DeviceFacts &) { return Result<>{}; });
-  show(json ? as_json(survey) : as_text(survey));
+  const SystemInfo found = SystemInfo::take(options, [](const DeviceInfo &) { return Result<>{}; });
+  show(json ? as_json(found) : as_text(found));
   if (json)
     return;
   // A machine with one vendor's GPUs is not amiss for lacking the other's.
-  const bool has_gpu = std::ranges::any_of(survey.drivers, [](const DriverSurvey &each) {
+  const bool has_gpu = std::ranges::any_of(found.drivers, [](const DriverInfo &each) {
     return each.problems.empty() || each.problems.front().kind != "no-gpu";
   });
-  for (const DriverSurvey &each : survey.drivers)
+  for (const DriverInfo &each : found.drivers)
     for (const Problem &problem : each.problems)
       if (!has_gpu || problem.kind != "no-gpu")
         show("\n" + as_text("problem", problem));
@@ -114,7 +114,7 @@ void check_command(const CLI::App &app, const std::string &word) {
     names.emplace_back(command->get_name());
   if (word.starts_with('-') || std::ranges::count(names, word) != 0)
     return;
-  const std::string_view guess = text::closest(word, names);
+  const std::string_view guess = formats::closest(word, names);
   throw Refusal(guess.empty() ? fmt::format("'{0}' is not a command; `gangway --help` lists them, "
                                             "and `gangway run {0}` runs a program",
                                             word)

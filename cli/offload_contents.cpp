@@ -1,7 +1,7 @@
 #include "cli/offload_contents.hpp"
 
 #include "cli/refusal.hpp"
-#include "plugin/gcc/suitability.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
 
 #include <elf.h>
 #include <fmt/core.h>
@@ -93,12 +93,12 @@ unsigned find_layout(const ProgramFile &file, char target, char device_version) 
 }
 
 void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
-  // The offsets are those of Descriptor in plugin/gcc/nvptx.cpp.
+  // The offsets are those of Descriptor in plugin/gcc/kernel_abi/nvptx.cpp.
   const auto count_at = [&](std::uint64_t address) {
     return image::read<unsigned>(file.at(address), 0);
   };
   const Addresses tables = words.pointers_to(places_of(file, "// BEGIN PREAMBLE\n"));
-  text::Allowance allowance(file.size);
+  formats::ReadBudget budget(file.size);
   for (const std::uint64_t descriptor : within_limit(file, words.pointers_to(tables))) {
     const unsigned count = count_at(descriptor + 8);
     std::vector<std::string_view> texts;
@@ -106,8 +106,8 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
       const std::string_view text = file.at(words.at(entry)).substr(0, words.at(entry + 8));
       if (!text.ends_with('\0'))
         break;
-      if (!allowance.take(text.size()))
-        refuse(file, text::Allowance::exceeded);
+      if (!budget.take(text.size()))
+        refuse(file, formats::ReadBudget::exceeded);
       if (!text.contains(".version"))
         break;
       texts.push_back(text);
@@ -124,14 +124,14 @@ void read_nvptx_image(const ProgramFile &file, const Words &words, OffloadConten
 
 void read_amd_image(const ProgramFile &file, const Words &words, OffloadContents &contents) {
   Addresses objects;
-  text::Allowance allowance(file.size);
+  formats::ReadBudget budget(file.size);
   for (const std::uint64_t place : places_of(file, ELFMAG))
-    if (const auto code = image::AmdCodeObject::at(file.at(place), allowance);
+    if (const auto code = image::AmdCodeObject::at(file.at(place), budget);
         code && code->is_libgomps())
       objects.insert(place);
-  if (allowance.is_exceeded())
-    refuse(file, text::Allowance::exceeded);
-  // The offsets are those of Descriptor in plugin/gcc/gcn.cpp, which points to the code object's
+  if (budget.is_exceeded())
+    refuse(file, formats::ReadBudget::exceeded);
+  // The offsets are those of Descriptor in plugin/gcc/kernel_abi/gcn.cpp, which points to the code object's
   // size and address.
   Addresses records;
   for (const std::uint64_t pointer : words.pointers_to(within_limit(file, objects)))
@@ -175,8 +175,8 @@ OffloadContents OffloadContents::of(const ProgramFile &file) {
     return contents;
   for (const ProgramFile::Segment &segment : file.segments)
     contents.images.search(segment.bytes);
-  if (contents.images.exceeded_allowance)
-    refuse(file, text::Allowance::exceeded);
+  if (contents.images.exceeded_budget)
+    refuse(file, formats::ReadBudget::exceeded);
   const Words words(file);
   if (contents.images.ptx_target != 0)
     read_nvptx_image(file, words, contents);
@@ -197,11 +197,11 @@ std::optional<llvm::Library> llvm_library_of(const ProgramFile &file) {
   const Words words(file);
   llvm::Library library{.path = file.path};
   std::string_view table;
-  text::Allowance allowance(file.size);
+  formats::ReadBudget budget(file.size);
   for (const std::uint64_t container : within_limit(file, containers)) {
     const std::string_view bytes = file.at(container).substr(0, words.at(container + 8));
-    if (!allowance.take(bytes.size()))
-      refuse(file, text::Allowance::exceeded);
+    if (!budget.take(bytes.size()))
+      refuse(file, formats::ReadBudget::exceeded);
     const auto image = image::LlvmImage::identify(bytes);
     if (image.bytes.empty())
       continue;

@@ -4,12 +4,12 @@
 
 #include "cli/program_file.hpp"
 #include "plugin/image/images.hpp"
-#include "plugin/llvm/library.hpp"
+#include "plugin/llvm/kernel_abi/library.hpp"
 
 namespace gangway::cli {
 
 /// The most places in one file that look like an image of one kind, or like its descriptor. Beyond
-/// that, or beyond the file's `text::Allowance`, both functions here throw Refusal.
+/// that, or beyond the file's `formats::ReadBudget`, both functions here throw Refusal.
 inline constexpr std::size_t most_images = 256;
 
 struct OffloadContents {

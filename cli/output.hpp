@@ -1,7 +1,7 @@
 /// The command's messages, which may quote users' files and variables.
 #pragma once
 
-#include "text/printable.hpp"
+#include "formats/printable.hpp"
 
 #include <cstdio>
 
@@ -9,7 +9,7 @@ namespace gangway::cli {
 
 /// Control characters other than line feeds are written out. A failure shows in `ferror`.
 inline void show(std::string_view text, std::FILE *stream = stdout) {
-  std::fputs(text::printable_lines(text).c_str(), stream);
+  std::fputs(formats::printable_lines(text).c_str(), stream);
 }
 
 } // namespace gangway::cli

@@ -102,7 +102,7 @@ std::string ProgramFile::read_headers(std::string_view file) {
     return cut_short;
   is_position_independent = header.e_type == ET_DYN;
 
-  text::Allowance allowance(file.size());
+  formats::ReadBudget budget(file.size());
   GElf_Phdr dynamic{};
   for (int index = 0; index < header.e_phnum; ++index) {
     GElf_Phdr segment;
@@ -112,8 +112,8 @@ std::string ProgramFile::read_headers(std::string_view file) {
       continue;
     if (!fits(file, segment.p_offset, segment.p_filesz))
       return cut_short;
-    if (!allowance.take(segment.p_filesz))
-      return text::Allowance::exceeded;
+    if (!budget.take(segment.p_filesz))
+      return formats::ReadBudget::exceeded;
     const std::string_view bytes = file.substr(segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_LOAD)
       segments.push_back({segment.p_vaddr, bytes, segment.p_flags});
@@ -142,15 +142,15 @@ std::string ProgramFile::read_headers(std::string_view file) {
     if (gelf_getshdr(section, &entry) == nullptr || entry.sh_name >= names.size())
       return damaged("section headers");
     const std::string_view name = up_to_null(names.substr(entry.sh_name));
-    if (!allowance.take(name.size()))
-      return text::Allowance::exceeded;
+    if (!budget.take(name.size()))
+      return formats::ReadBudget::exceeded;
     sections[name] = entry.sh_size;
   }
-  return dynamic.p_filesz != 0 ? read_dynamic(dynamic.p_offset, dynamic.p_filesz, allowance) : "";
+  return dynamic.p_filesz != 0 ? read_dynamic(dynamic.p_offset, dynamic.p_filesz, budget) : "";
 }
 
 std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t bytes,
-                                      text::Allowance &allowance) {
+                                      formats::ReadBudget &budget) {
   Elf_Data *data =
       elf_getdata_rawchunk(elf_.get(), static_cast<std::int64_t>(offset), bytes, ELF_T_DYN);
   std::vector<GElf_Dyn> entries;
@@ -173,8 +173,8 @@ std::string ProgramFile::read_dynamic(std::uint64_t offset, std::size_t bytes,
     if (entry.d_un.d_val >= names_.size())
       return damaged("dynamic entries");
     const std::string_view name = up_to_null(names_.substr(entry.d_un.d_val));
-    if (!allowance.take(name.size()))
-      return text::Allowance::exceeded;
+    if (!budget.take(name.size()))
+      return formats::ReadBudget::exceeded;
     if (tag == DT_NEEDED)
       needed.push_back(name);
     else if (tag == DT_SONAME)

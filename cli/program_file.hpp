@@ -1,7 +1,7 @@
 /// An executable or a shared library, read as data: nothing of it is loaded or run.
 #pragma once
 
-#include "text/allowance.hpp"
+#include "formats/read_budget.hpp"
 
 #include <cstdint>
 #include <expected>
@@ -61,7 +61,7 @@ private:
     void operator()(Elf *elf) const;
   };
   std::string read_headers(std::string_view file);
-  std::string read_dynamic(std::uint64_t offset, std::size_t bytes, text::Allowance &allowance);
+  std::string read_dynamic(std::uint64_t offset, std::size_t bytes, formats::ReadBudget &budget);
 
   std::unique_ptr<Elf, Closer> elf_;
   std::string_view names_;

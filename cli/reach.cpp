@@ -1,10 +1,10 @@
 #include "cli/reach.hpp"
 
-#include "cli/examination.hpp"
+#include "cli/program_info.hpp"
 #include "cli/installation.hpp"
 #include "cli/refusal.hpp"
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/report.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/os/log.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -25,7 +25,7 @@ bool has_gcc_regions(const ProgramFile &file) {
 
 /// A libgomp inside the program calls no interposer, so only its plugins could speak.
 void check_own_libgomp(const std::string &path) {
-  for (const Problem &problem : Examination(path, false).problems)
+  for (const Problem &problem : ProgramInfo(path, false).problems)
     if (problem.kind == "plugin" || problem.summary == loads_no_plugins)
       return leave_to_own_runtime(
           problem.failure, [](std::string_view report) { throw Refusal(std::string(report)); });

@@ -5,42 +5,16 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_library(gangway_policy STATIC policy/overrides.cpp policy/policy.cpp)
-target_link_libraries(gangway_policy PUBLIC gangway_status gangway_text)
-
-add_library(gangway_image STATIC
-  image/amd_calls.cpp
-  image/amd_code.cpp image/amd_metadata.cpp image/elf_bytes.cpp image/elf_file.cpp image/images.cpp
-  image/llvm_image.cpp image/loaded_objects.cpp)
-target_link_libraries(gangway_image PUBLIC gangway_text)
-
-add_library(gangway_core STATIC
-  core/census.cpp core/device.cpp core/device_launch.cpp core/ending.cpp core/judge.cpp core/pool.cpp
-  core/closing.cpp core/flush.cpp core/job.cpp core/job_abort.cpp core/visibility.cpp
-  core/device_memory.cpp core/device_queues.cpp core/device_report.cpp core/requirements.cpp
-  core/bypass.cpp core/roll_call.cpp
-  core/image_cache.cpp core/program_queues.cpp core/recycling.cpp core/threads.cpp core/turnstile.cpp
-  core/machine.cpp core/open_devices.cpp core/report.cpp core/settings.cpp core/vendor_library.cpp
-  cuda/device.cpp cuda/driver.cpp cuda/library.cpp cuda/linker.cpp cuda/machine.cpp
-  cuda/context.cpp cuda/stopwatch.cpp
-  hsa/device.cpp hsa/driver.cpp hsa/library.cpp hsa/machine.cpp hsa/pools.cpp hsa/queue.cpp
-  hsa/hardware_queues.cpp hsa/pinned_memory.cpp hsa/system_events.cpp
-  host/device.cpp
-  record/recorded_backend.cpp record/recorder.cpp record/summary.cpp record/timeline.cpp
-  record/waste.cpp)
+target_link_libraries(gangway_policy PUBLIC gangway_plugin_status gangway_formats)
+add_library(gangway_image STATIC image/amd_calls.cpp image/amd_code.cpp image/amd_metadata.cpp image/elf_bytes.cpp image/elf_file.cpp  image/images.cpp image/llvm_image.cpp image/loaded_objects.cpp)
+target_link_libraries(gangway_image PUBLIC gangway_formats)
+add_library(gangway_core STATIC image/image_cache.cpp policy/error_handler.cpp device/allocator.cpp device/device.cpp device/launch_gate.cpp device/launcher.cpp device/memory_pool.cpp device/pinned_ranges.cpp device/queue_pool.cpp device/user_queues.cpp hal/cuda/context.cpp hal/cuda/device.cpp hal/cuda/driver.cpp hal/cuda/library.cpp hal/cuda/linker.cpp hal/cuda/stopwatch.cpp hal/cuda/system_probe.cpp hal/host/device.cpp hal/hsa/device.cpp hal/hsa/driver.cpp hal/hsa/hardware_queues.cpp hal/hsa/library.cpp hal/hsa/pinned_memory.cpp hal/hsa/pools.cpp hal/hsa/queue.cpp hal/hsa/system_events.cpp hal/hsa/system_probe.cpp os/flush.cpp os/log.cpp os/mpi_job.cpp os/recycling.cpp os/system_probe.cpp os/threads.cpp os/vendor_library.cpp process/fatal.cpp process/mpi_abort.cpp process/shutdown.cpp profile/recorded_backend.cpp profile/recorder.cpp profile/summary.cpp profile/timeline.cpp profile/waste.cpp runtime/bypass.cpp runtime/device_report.cpp runtime/enumerate_devices.cpp runtime/open_devices.cpp runtime/requirements.cpp runtime/select_devices.cpp runtime/settings.cpp runtime/visibility.cpp)
 target_link_libraries(gangway_core PRIVATE nlohmann_json::nlohmann_json)
 target_include_directories(gangway_core SYSTEM PUBLIC ${GANGWAY_HSA_INCLUDE_DIR})
 target_link_libraries(gangway_core PUBLIC gangway_policy gangway_image Threads::Threads ${CMAKE_DL_LIBS})
-
-add_library(gangway_gcc STATIC
-  gcc/newlib.cpp
-  gcc/bystanders.cpp gcc/construct.cpp gcc/console.cpp gcc/control_variables.cpp gcc/convention.cpp
-  gcc/counting.cpp gcc/gcn.cpp gcc/host.cpp gcc/host_fallback.cpp
-  gcc/libgomp.cpp gcc/nvptx.cpp gcc/slot.cpp gcc/suitability.cpp gcc/tuning.cpp
-  gcc/devices.cpp gcc/function_tables.cpp gcc/mailbox.cpp
-  gcc/heap_use.cpp gcc/profiling.cpp gcc/presence.cpp)
+add_library(gangway_gcc STATIC gcc/bystanders.cpp gcc/counting.cpp gcc/devices.cpp gcc/host_fallback.cpp gcc/kernel_abi/console.cpp gcc/kernel_abi/control_variables.cpp gcc/kernel_abi/function_tables.cpp gcc/kernel_abi/gcn.cpp gcc/kernel_abi/heap_use.cpp gcc/kernel_abi/host.cpp gcc/kernel_abi/kernel_abi.cpp gcc/kernel_abi/mailbox.cpp gcc/kernel_abi/newlib.cpp gcc/kernel_abi/nvptx.cpp gcc/kernel_abi/suitability.cpp gcc/kernel_abi/tuning.cpp gcc/libgomp/acc_prof.cpp gcc/libgomp/construct.cpp gcc/libgomp/libgomp.cpp gcc/libgomp/presence.cpp gcc/offload_device.cpp)
 target_link_libraries(gangway_gcc PUBLIC gangway_core gangway_image)
-
-add_library(gangway SHARED api/api.cpp gcc/observer.cpp record/check_total.cpp)
+add_library(gangway SHARED api/api.cpp gcc/entry/observer.cpp runtime/check_total.cpp)
 target_link_libraries(gangway PRIVATE gangway_gcc)
 gangway_loadable(gangway lib libgangway.map)
 foreach(file gangway.h gangway.f90)
@@ -81,14 +55,14 @@ set(targets nvptx gcn)
 set(vendors cuda hsa)
 foreach(target vendor IN ZIP_LISTS targets vendors)
   add_library(gangway_${target}_entries OBJECT
-    gcc/interop.cpp gcc/memory.cpp gcc/openacc.cpp gcc/openmp.cpp)
+    gcc/entry/interop.cpp gcc/entry/memory.cpp gcc/entry/openacc.cpp gcc/entry/openmp.cpp)
   target_compile_definitions(gangway_${target}_entries PRIVATE GANGWAY_VENDOR=${vendor})
   target_link_libraries(gangway_${target}_entries PUBLIC gangway_gcc)
   target_link_libraries(gangway PRIVATE gangway_${target}_entries)
   gangway_jumps(gangway_${target} GOMP_OFFLOAD_ ${vendor} ${${target}_entries})
   set_target_properties(gangway_${target} PROPERTIES
     OUTPUT_NAME gomp-plugin-${target} SUFFIX .so.1 INSTALL_RPATH "$ORIGIN/..")
-  gangway_loadable(gangway_${target} lib/gangway gcc/plugin.map)
+  gangway_loadable(gangway_${target} lib/gangway gcc/entry/plugin.map)
 endforeach()
 
 add_subdirectory(llvm)

@@ -5,7 +5,7 @@ add_library(gangway_simulator_engine STATIC
   engine/fault_plan.cpp engine/memory_view.cpp engine/note.cpp engine/own_thread.cpp
   engine/findings.cpp engine/kernel_check.cpp engine/labels.cpp
   engine/scheduler.cpp engine/settings.cpp engine/skipped_kernel.cpp engine/vector_unit.cpp)
-target_link_libraries(gangway_simulator_engine PUBLIC gangway_text gangway_status Threads::Threads)
+target_link_libraries(gangway_simulator_engine PUBLIC gangway_formats gangway_plugin_status Threads::Threads)
 
 # The command needs the engine in any case, to read the settings.
 if(NOT GANGWAY_SOFTWARE_DRIVERS)

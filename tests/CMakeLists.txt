@@ -27,7 +27,7 @@ GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2 exec '${PROJECT_BINARY_DIR}/tests/${name}_
 endfunction()
 
 # Every folder that has a CMakeLists.txt holds the tests of one part.
-file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt plugin/*/CMakeLists.txt)
 foreach(part ${parts})
   cmake_path(GET part PARENT_PATH directory)
   add_subdirectory(${directory})

@@ -3,11 +3,11 @@
 #include <gangway/gangway.h>
 #pragma GCC visibility pop
 
-#include "plugin/core/drivers.hpp"
-#include "plugin/core/ending.hpp"
-#include "plugin/core/open_devices.hpp"
-#include "plugin/core/report.hpp"
-#include "plugin/core/settings.hpp"
+#include "plugin/runtime/drivers.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/runtime/open_devices.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/runtime/settings.hpp"
 #include "plugin/policy/policy.hpp"
 
 #include <fmt/format.h>
@@ -65,7 +65,7 @@ const char *name_of_unknown(int vendor, int code) noexcept try {
 
 bool gpu_in_machine(Vendor vendor) {
   return (vendor == Vendor::cuda || vendor == Vendor::hsa) &&
-         make_driver(vendor)->machine().has_visible_gpu();
+         make_driver(vendor)->probe().has_visible_gpu();
 }
 
 int check(Vendor vendor, int code, std::string_view what) {
@@ -119,7 +119,7 @@ int gangway_check(int vendor, int code, const char *what) try {
                                gangway_code_cure(vendor, code))));
   if (code == 0) [[likely]]
     return GANGWAY_PROCEED;
-  const std::string_view call = text::trim(what != nullptr ? what : "");
+  const std::string_view call = formats::trim(what != nullptr ? what : "");
   return check(static_cast<Vendor>(vendor), code, call.empty() ? "the call" : call);
 } catch (const std::bad_alloc &) {
   die(out_of_host_memory);

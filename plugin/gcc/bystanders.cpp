@@ -1,7 +1,7 @@
 #include "plugin/gcc/bystanders.hpp"
 
-#include "plugin/core/flush.hpp"
-#include "plugin/core/job_abort.hpp"
+#include "plugin/os/flush.hpp"
+#include "plugin/process/mpi_abort.hpp"
 
 #include <unistd.h>
 
@@ -28,13 +28,13 @@ void end_now_if_others_run() {
 }
 
 void die_now(std::string_view report) {
-  doom(report);
+  report_fatal(report);
   end_now();
 }
 
 void end_now(int status) {
-  if (is_doomed())
-    job::abort_if_shared(status);
+  if (has_fatal_error())
+    mpi::abort_if_shared(status);
   flush_programs_files();
   _exit(status);
 }

@@ -6,7 +6,7 @@
 /// that handler. Exit handlers from before the first device construct then don't run.
 #pragma once
 
-#include "plugin/core/ending.hpp"
+#include "plugin/process/fatal.hpp"
 
 namespace gangway::gcc {
 

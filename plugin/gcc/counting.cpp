@@ -1,10 +1,10 @@
 #include "plugin/gcc/counting.hpp"
 
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/ending.hpp"
-#include "plugin/core/report.hpp"
-#include "plugin/gcc/construct.hpp"
-#include "plugin/gcc/suitability.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
 #include <fmt/core.h>
@@ -30,7 +30,7 @@ bool may_use(const Objects &objects, Vendor vendor) {
 
 std::array<Count, 2> count_devices(const Process &process) {
   const Objects objects = image::find_offloading_objects();
-  const auto suits = [&](const DeviceFacts &device) -> Result<> {
+  const auto suits = [&](const DeviceInfo &device) -> Result<> {
     GANGWAY_TRY(check_release(process.libgomp.release));
     if (may_use(objects, device.vendor))
       GANGWAY_TRY(check_clauses(device, process.requirements, process.libgomp.release));
@@ -40,8 +40,8 @@ std::array<Count, 2> count_devices(const Process &process) {
     return {};
   };
   std::array<Count, 2> counts =
-      call_roll({.settings = process.settings,
-                 .judge = process.judge,
+      select_devices({.settings = process.settings,
+                 .errors = process.errors,
                  .may_use = [&](Vendor vendor) { return may_use(objects, vendor); },
                  .suits = suits,
                  .runtime_enforces_mandatory = process.libgomp.release >= 14,

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/core/roll_call.hpp"
-#include "plugin/gcc/process.hpp"
+#include "plugin/runtime/select_devices.hpp"
+#include "plugin/gcc/libgomp/process.hpp"
 
 namespace gangway::gcc {
 

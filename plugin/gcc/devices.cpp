@@ -1,10 +1,10 @@
 #include "plugin/gcc/devices.hpp"
 
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/report.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/os/log.hpp"
 #include "plugin/gcc/counting.hpp"
-#include "plugin/gcc/presence.hpp"
-#include "plugin/gcc/suitability.hpp"
+#include "plugin/gcc/libgomp/presence.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -81,11 +81,11 @@ int Devices::count_once(unsigned requirements) noexcept try {
     const Settings &settings = process_settings(die);
     // libgomp 12 passes no argument.
     auto made = std::make_unique<std::pair<Process, std::array<Count, 2>>>(
-        Process{libgomp, settings, Judge(settings.policy),
+        Process{libgomp, settings, ErrorHandler(settings.policy),
                 libgomp.release >= 13 ? requirements : 0},
         std::array<Count, 2>{});
     watch_for_forks();
-    closing::prepare();
+    shutdown::prepare();
     made->second = count_devices(made->first);
     return made.release();
   }();
@@ -93,9 +93,9 @@ int Devices::count_once(unsigned requirements) noexcept try {
   // libgomp asks first while it starts, on one thread, and indexes its devices by that answer.
   if (process == nullptr) {
     process = &counted.first;
-    for (int number = count_slots(); const DeviceFacts &device : own.devices) {
+    for (int number = count_slots(); const DeviceInfo &device : own.devices) {
       slots.push_back(std::make_unique<Slot>(number, device, *own.driver, *process));
-      backgrounds.emplace_back([this](const Job &job) { run(job); });
+      nowait_pools.emplace_back([this](const Job &job) { run(job); });
       log_device(number++, device);
     }
     counted_plugins[counted_plugins[0] == nullptr ? 0 : 1] = this;
@@ -115,7 +115,7 @@ void Devices::run(const Job &job) const noexcept {
     const Stay stay = Stay::for_kernel();
     slot.device().count_region();
     GANGWAY_TRY(slot.queues().drain());
-    return blame(slot, region, slot.convention().run(region, job.variables, job.request));
+    return blame(slot, region, slot.abi().run(region, job.variables, job.request));
   });
   if (is_programs_thread)
     yield_to_exit(*region.slot);
@@ -130,16 +130,16 @@ void Devices::defer(int device, const Job &job) noexcept try {
   deferred.request.words = nullptr;
   deferred.request.in_background = true;
   // A host version needs the stack of one of the program's threads, and a child has none of ours.
-  if (is_doomed() || static_cast<Region *>(job.region)->host_version != nullptr ||
-      process->judge.in_forked_child() || !backgrounds[device].submit(deferred))
+  if (has_fatal_error() || static_cast<Region *>(job.region)->host_version != nullptr ||
+      process->errors.in_forked_child() || !nowait_pools[device].submit(deferred))
     run(job);
 } catch (const std::bad_alloc &) {
   die(out_of_host_memory);
 }
 
 void Devices::drain(int device) {
-  if (!process->judge.in_forked_child())
-    backgrounds[device].drain();
+  if (!process->errors.in_forked_child())
+    nowait_pools[device].drain();
 }
 
 Result<> Devices::blame(Slot &slot, const Region &region, Result<> result) {
@@ -147,7 +147,7 @@ Result<> Devices::blame(Slot &slot, const Region &region, Result<> result) {
     return result;
   yield_to_exit(slot);
   // Another thread is ending a doomed process, and this one must not go on without its results.
-  while (slot.device().is_closed() && is_doomed())
+  while (slot.device().is_closed() && has_fatal_error())
     pause();
   if (result.error().cause != Cause::kernel_fault)
     result.error().kernel = region.kernel.name;
@@ -158,16 +158,16 @@ void Devices::give_up(Slot &slot, const Failure &failure) const {
   if (libgomp.in_parallel != nullptr && libgomp.in_parallel() != 0)
     note_other_threads();
   if (failure.exit_status)
-    doom_with_status(*failure.exit_status);
+    report_device_exit(*failure.exit_status);
   else
-    doom(slot.explain_fatal(failure),
-         uses_openacc && slot.facts().vendor == Vendor::cuda ? stock_line(failure) : "");
+    report_fatal(slot.explain_fatal(failure),
+         uses_openacc && slot.info().vendor == Vendor::cuda ? stock_line(failure) : "");
 }
 
 void Devices::end(Slot &slot) {
   // AMD's runtime may never end a copy that a fault has overtaken, and that thread holds the lock
   // that libgomp's exit handler needs.
-  if (slot.facts().vendor == Vendor::hsa && !slot.is_inherited() && slot.is_open() &&
+  if (slot.info().vendor == Vendor::hsa && !slot.is_inherited() && slot.is_open() &&
       slot.device().is_copying())
     end_now_if_others_run();
   end_process();

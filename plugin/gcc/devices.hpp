@@ -1,10 +1,10 @@
 #pragma once
 
-#include "plugin/core/background.hpp"
-#include "plugin/core/closing.hpp"
-#include "plugin/core/ending.hpp"
+#include "plugin/os/thread_pool.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/process/fatal.hpp"
 #include "plugin/gcc/bystanders.hpp"
-#include "plugin/gcc/slot.hpp"
+#include "plugin/gcc/offload_device.hpp"
 
 namespace gangway::gcc {
 
@@ -34,7 +34,7 @@ struct Devices {
   bool runs_in_background = false;
   std::atomic<bool> uses_openacc{false};
   /// For each device, the threads that run its deferred regions.
-  std::deque<Background<Job>> backgrounds;
+  std::deque<ThreadPool<Job>> nowait_pools;
 
   /// Takes some address in the libgomp that has loaded the plugin, and gives its interface's
   /// version.
@@ -51,12 +51,12 @@ struct Devices {
   template <class Operation>
   bool perform(Slot &slot, Operation operation) const noexcept try {
     note_thread();
-    if (is_doomed()) [[unlikely]] {
-      doom({});
+    if (has_fatal_error()) [[unlikely]] {
+      report_fatal({});
       return false;
     }
     if (slot.is_inherited()) [[unlikely]] {
-      give_up(slot, refusal_for_child(process->judge));
+      give_up(slot, refusal_for_child(process->errors));
       return false;
     }
     const Result<> result = operation(slot);
@@ -65,7 +65,7 @@ struct Devices {
     give_up(slot, result.error());
     return false;
   } catch (const std::bad_alloc &) {
-    doom(out_of_host_memory);
+    report_fatal(out_of_host_memory);
     return false;
   }
 
@@ -79,8 +79,8 @@ struct Devices {
   /// Call before and after a region's kernel. Once libgomp has closed the device it copies nothing
   /// back, and the thread must not go on without its results.
   static void yield_to_exit(const Slot &slot) {
-    if (slot.is_closed_for_exit() && closing::is_bystander()) [[unlikely]]
-      closing::hold(die_now);
+    if (slot.is_closed_for_exit() && shutdown::is_bystander()) [[unlikely]]
+      shutdown::hold(die_now);
   }
 
   /// Completes the outcome of a region's launch.

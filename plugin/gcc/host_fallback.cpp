@@ -1,10 +1,10 @@
 #include "plugin/gcc/host_fallback.hpp"
 
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/closing.hpp"
-#include "plugin/core/report.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/os/log.hpp"
 #include "plugin/gcc/bystanders.hpp"
-#include "plugin/gcc/suitability.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/image/loaded_objects.hpp"
 
 #include <fmt/core.h>
@@ -39,13 +39,13 @@ void rule(Failure failure, std::string_view obstacle, Step step, std::string_vie
     obstacle = slot.process().settings.host_forbidden_by();
   if (!obstacle.empty())
     failure.detail = "the host can't take over: " + std::string(obstacle);
-  const Circumstances at{.step = step, .host_can_take_over = obstacle.empty(), .retried = true};
-  if (slot.process().judge.rule(failure, at) == Verdict::fatal)
-    die(explain(fmt::format("device {}: {}", slot.number(), headline), failure, slot.facts()));
+  const ErrorContext at{.step = step, .host_can_take_over = obstacle.empty(), .retried = true};
+  if (slot.process().errors.rule(failure, at) == Verdict::fatal)
+    die(explain(fmt::format("device {}: {}", slot.number(), headline), failure, slot.info()));
   if (!has_warned.exchange(true))
     report_fallback(
         fmt::format("running on the host in place of device {}: {}", slot.number(), headline),
-        failure, slot.facts());
+        failure, slot.info());
 }
 
 Failure too_early_or_late(const OffloadingObject &object) {
@@ -82,8 +82,8 @@ bool rule_on_closed_device(const Construct &construct, Slot &slot) {
       slot.has_lost_data()   ? "the device held mapped data or `declare target` variables"
       : construct.is_openacc ? "the construct is OpenACC's"
                              : slot.process().settings.host_forbidden_by();
-  if (!obstacle.empty() && closing::is_bystander())
-    closing::hold(die_now);
+  if (!obstacle.empty() && shutdown::is_bystander())
+    shutdown::hold(die_now);
   static std::atomic<bool> has_warned;
   rule(Failure::found(Cause::exiting,
                       "libgomp closes its devices before the exit handlers and static destructors "
@@ -97,7 +97,7 @@ bool rule_on_closed_device(const Construct &construct, Slot &slot) {
 void rule_on_missing_code(const void *function, Slot &slot) {
   const std::shared_ptr<const Objects> objects = offloading_objects();
   const auto has_code = [&](const OffloadingObject &object) {
-    return object.images.has_code_for(slot.facts().vendor);
+    return object.images.has_code_for(slot.info().vendor);
   };
   std::string_view obstacle;
   if (slot.holds_lasting_data())
@@ -113,7 +113,7 @@ void rule_on_missing_code(const void *function, Slot &slot) {
   if (object != objects->end() && has_code(*object) && !is_registered(*object, slot))
     return rule(too_early_or_late(*object), obstacle, Step::load,
                 "a constructor or a destructor has a region", has_warned[0], slot);
-  Failure failure = check_images(slot.facts(), file_holding(function).native(), {}).error();
+  Failure failure = check_images(slot.info(), file_holding(function).native(), {}).error();
   if (object != objects->end() && has_code(*object))
     failure.what = object->path + " has code for the device, but none for this region";
   else
@@ -130,7 +130,7 @@ void check_variables(const Construct &construct, Slot &slot) {
   bool are_all_registered = true;
   const std::shared_ptr<const Objects> objects = offloading_objects();
   for (const OffloadingObject &object : *objects) {
-    if (object.variables.empty() || !object.images.has_code_for(slot.facts().vendor) ||
+    if (object.variables.empty() || !object.images.has_code_for(slot.info().vendor) ||
         is_registered(object, slot))
       continue;
     are_all_registered = false;

@@ -3,8 +3,8 @@
 /// so none may be called under a lock of libgomp's. Thread-safe.
 #pragma once
 
-#include "plugin/gcc/construct.hpp"
-#include "plugin/gcc/slot.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
+#include "plugin/gcc/offload_device.hpp"
 
 namespace gangway::gcc {
 

@@ -109,18 +109,18 @@ std::uint32_t AmdTarget::most_private_bytes(std::uint32_t wave_size) const {
 }
 
 std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
-  text::Allowance allowance(bytes.size());
-  return at(bytes, allowance);
+  formats::ReadBudget budget(bytes.size());
+  return at(bytes, budget);
 }
 
-std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes, text::Allowance &allowance) {
+std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes, formats::ReadBudget &budget) {
   const std::optional<AmdTarget> target = AmdTarget::of_file(bytes);
   if (!target)
     return std::nullopt;
   AmdCodeObject object;
   object.target_ = *target;
-  object.symbols_ = defined_symbols(bytes, allowance);
-  if (allowance.is_exceeded())
+  object.symbols_ = defined_symbols(bytes, budget);
+  if (budget.is_exceeded())
     return std::nullopt;
   object.comment_ = section_named(bytes, ".comment");
   return object;

@@ -41,7 +41,7 @@ public:
   /// Empty if the bytes don't start with one, or it exceeds the allowance, which by default is that
   /// of the bytes.
   static std::optional<AmdCodeObject> at(std::string_view bytes);
-  static std::optional<AmdCodeObject> at(std::string_view bytes, text::Allowance &allowance);
+  static std::optional<AmdCodeObject> at(std::string_view bytes, formats::ReadBudget &budget);
 
   const AmdTarget &target() const { return target_; }
   /// Empty unless the loader will find this symbol.

@@ -25,9 +25,9 @@ std::string_view contents_of(std::string_view file, const Elf64_Shdr &section) {
 
 } // namespace
 
-std::vector<Symbol> defined_symbols(std::string_view file, text::Allowance &allowance) {
+std::vector<Symbol> defined_symbols(std::string_view file, formats::ReadBudget &budget) {
   const std::uint64_t count = section_count(file);
-  if (!allowance.take(count * sizeof(Elf64_Shdr)))
+  if (!budget.take(count * sizeof(Elf64_Shdr)))
     return {};
   Elf64_Shdr table{};
   for (std::uint64_t index = 0; index < count; ++index)
@@ -37,7 +37,7 @@ std::vector<Symbol> defined_symbols(std::string_view file, text::Allowance &allo
       table = section;
   const std::string_view entries = contents_of(file, table);
   const std::string_view names = contents_of(file, section_at(file, table.sh_link));
-  if (!allowance.take(entries.size()))
+  if (!budget.take(entries.size()))
     return {};
   std::vector<Symbol> symbols;
   for (std::size_t offset = 0; offset < entries.size(); offset += sizeof(Elf64_Sym)) {
@@ -48,7 +48,7 @@ std::vector<Symbol> defined_symbols(std::string_view file, text::Allowance &allo
     symbols.push_back({string_at(names, entry.st_name), entry.st_size,
                        part(contents_of(file, home), entry.st_value - home.sh_addr, entry.st_size),
                        ELF64_ST_BIND(entry.st_info) == STB_WEAK});
-    if (!allowance.take(symbols.back().name.size()))
+    if (!budget.take(symbols.back().name.size()))
       return {};
   }
   return symbols;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "text/allowance.hpp"
+#include "formats/read_budget.hpp"
 
 #include <cstdint>
 #include <string_view>
@@ -41,7 +41,7 @@ struct Symbol {
 /// What the file defines in its dynamic symbol table, or if it has none, in the other. The table
 /// of sections, and the symbols with their names, are taken from the allowance; the list is empty
 /// if they exceed it.
-std::vector<Symbol> defined_symbols(std::string_view file, text::Allowance &allowance);
+std::vector<Symbol> defined_symbols(std::string_view file, formats::ReadBudget &budget);
 /// Empty if there is no such section.
 std::string_view section_named(std::string_view file, std::string_view name);
 

@@ -1,6 +1,6 @@
 #include "plugin/image/elf_file.hpp"
 
-#include "text/allowance.hpp"
+#include "formats/read_budget.hpp"
 
 #include <elf.h>
 #include <sys/stat.h>
@@ -53,13 +53,13 @@ std::expected<std::vector<Section>, std::string> read_sections(const std::string
     return std::unexpected("it is cut short");
 
   std::vector<Section> sections;
-  text::Allowance allowance(file_bytes);
+  formats::ReadBudget budget(file_bytes);
   for (const Elf64_Shdr &section : headers) {
     if (section.sh_name >= names.size())
       continue;
     sections.push_back({names.c_str() + section.sh_name, section.sh_addr, section.sh_size});
-    if (!allowance.take(sections.back().name.size()))
-      return std::unexpected(text::Allowance::exceeded);
+    if (!budget.take(sections.back().name.size()))
+      return std::unexpected(formats::ReadBudget::exceeded);
   }
   return sections;
 }

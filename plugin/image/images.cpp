@@ -31,15 +31,15 @@ void Images::search(std::string_view bytes) {
     ptx_target = std::max(ptx_target, number_after(preamble, ".target", "sm_"));
     ptx_version = std::max(ptx_version, number_after(preamble, ".version", ""));
   });
-  text::Allowance allowance(bytes.size());
+  formats::ReadBudget budget(bytes.size());
   for_each_occurrence(bytes, ELFMAG, [&](std::string_view file) {
     // What only starts like a code object may be a short string of the program's.
     if (!AmdTarget::of_file(copy_of_start(file, sizeof(Elf64_Ehdr))))
       return;
-    if (const auto code = AmdCodeObject::at(file, allowance); code && code->is_libgomps())
+    if (const auto code = AmdCodeObject::at(file, budget); code && code->is_libgomps())
       amd_target = code->target();
   });
-  exceeded_allowance = exceeded_allowance || allowance.is_exceeded();
+  exceeded_budget = exceeded_budget || budget.is_exceeded();
 }
 
 } // namespace gangway::image

@@ -12,8 +12,8 @@ struct Images {
   int ptx_target = 0;
   int ptx_version = 0;
   std::optional<AmdTarget> amd_target;
-  /// Some bytes exceeded their `text::Allowance`, so AMD code in them may have been missed.
-  bool exceeded_allowance = false;
+  /// Some bytes exceeded their `formats::ReadBudget`, so AMD code in them may have been missed.
+  bool exceeded_budget = false;
 
   bool has_code_for(Vendor vendor) const {
     return vendor == Vendor::hsa ? amd_target.has_value() : ptx_target != 0;

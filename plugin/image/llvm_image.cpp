@@ -1,6 +1,6 @@
 #include "plugin/image/llvm_image.hpp"
 
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <elf.h>
 
@@ -27,16 +27,16 @@ int capability_of(const Elf64_Ehdr &header) {
 /// LLVM writes each declaration on a line of its own, with the name last before its extent, value
 /// or parameters.
 void read_ptx(LlvmImage &image) {
-  for (std::string_view line : text::split(image.bytes, '\n')) {
+  for (std::string_view line : formats::split(image.bytes, '\n')) {
     if (line.starts_with(".target sm_")) {
       line.remove_prefix(line.find('_') + 1);
       image.capability = static_cast<int>(
-          text::parse_number(line.substr(0, line.find_first_not_of("0123456789")), 0, 999)
+          formats::parse_number(line.substr(0, line.find_first_not_of("0123456789")), 0, 999)
               .value_or(0));
     } else if (line.starts_with('.') && !line.starts_with(".extern") &&
                (line.contains(".global ") || line.contains(".const ") ||
                 line.contains(".entry "))) {
-      line = text::trim(line.substr(0, line.find_first_of("[=;(")));
+      line = formats::trim(line.substr(0, line.find_first_of("[=;(")));
       image.symbols.push_back({.name = line.substr(line.find_last_of(" \t") + 1),
                                .is_weak = line.starts_with(".weak")});
     }
@@ -55,10 +55,10 @@ LlvmImage LlvmImage::identify(std::string_view bytes) {
     read_ptx(image);
   } else {
     const auto header = read<Elf64_Ehdr>(bytes, 0);
-    text::Allowance allowance(bytes.size());
-    image.symbols = defined_symbols(bytes, allowance);
-    if (allowance.is_exceeded()) {
-      image.kind = Kind::beyond_allowance;
+    formats::ReadBudget budget(bytes.size());
+    image.symbols = defined_symbols(bytes, budget);
+    if (budget.is_exceeded()) {
+      image.kind = Kind::beyond_budget;
       return image;
     }
     image.amd_target = AmdTarget::of_file(bytes);
@@ -88,8 +88,8 @@ std::string LlvmImage::architecture() const {
     return "sm_" + std::to_string(capability);
   if (kind == Kind::x86_64)
     return "x86-64";
-  if (kind == Kind::beyond_allowance)
-    return std::string("an unknown device (") + text::Allowance::exceeded + ")";
+  if (kind == Kind::beyond_budget)
+    return std::string("an unknown device (") + formats::ReadBudget::exceeded + ")";
   return kind == Kind::bitcode ? "LLVM bitcode" : "an unknown device";
 }
 

@@ -8,7 +8,7 @@ namespace gangway::image {
 
 /// It holds views of the bytes, which must outlive it.
 struct LlvmImage {
-  enum class Kind { cubin, ptx, amdgpu, x86_64, bitcode, beyond_allowance, unknown };
+  enum class Kind { cubin, ptx, amdgpu, x86_64, bitcode, beyond_budget, unknown };
 
   /// Takes a bare image, or one in LLVM's offload container.
   static LlvmImage identify(std::string_view bytes);

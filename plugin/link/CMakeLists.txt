@@ -26,7 +26,7 @@ add_library(gangway_linked_omptarget SHARED $<TARGET_OBJECTS:gangway_omptarget>)
 target_link_libraries(gangway_linked_omptarget PRIVATE gangway)
 set_target_properties(gangway_linked_omptarget PROPERTIES
   OUTPUT_NAME gangway-omptarget INSTALL_RPATH "$ORIGIN/..")
-gangway_loadable(gangway_linked_omptarget lib/gangway ../llvm/libomptarget.map)
+gangway_loadable(gangway_linked_omptarget lib/gangway ../llvm/entry/libomptarget.map)
 
 # A linker script, since through a symbolic link the linker would mistake the library's $ORIGIN.
 set(script ${PROJECT_BINARY_DIR}/lib/gangway/link/libomptarget.so)

@@ -1,7 +1,7 @@
 #include "plugin/llvm/constructs.hpp"
 
-#include "plugin/llvm/mapping.hpp"
-#include "plugin/record/recorder.hpp"
+#include "plugin/llvm/mapping/mapping.hpp"
+#include "plugin/profile/recorder.hpp"
 
 namespace gangway::llvm {
 namespace {
@@ -88,15 +88,15 @@ private:
 } // namespace
 
 void run_data_construct(Slot &target, Construct construct, const Clauses &clauses) {
-  constexpr std::array kinds{tool::ConstructKind::region, tool::ConstructKind::enter_data,
-                             tool::ConstructKind::exit_data, tool::ConstructKind::update};
-  const tool::Scope<tool::Construct> scope(
+  constexpr std::array kinds{ompt::ConstructKind::region, ompt::ConstructKind::enter_data,
+                             ompt::ConstructKind::exit_data, ompt::ConstructKind::update};
+  const ompt::Scope<ompt::Construct> scope(
       {kinds.at(static_cast<std::size_t>(construct)), target.number()});
-  const Trace trace(target.number(), construct, clauses.location);
-  trace.arguments(clauses);
+  const InfoLog info_log(target.number(), construct, clauses.location);
+  info_log.arguments(clauses);
   const Items items = expand(clauses);
-  Transfers transfers(target, trace);
-  if (MappingStep step(target, trace, transfers); construct == Construct::begin) {
+  Transfers transfers(target, info_log);
+  if (MappingStep step(target, info_log, transfers); construct == Construct::begin) {
     step.begin(items);
     step.note_shared(items);
   } else if (construct == Construct::end) {
@@ -107,21 +107,21 @@ void run_data_construct(Slot &target, Construct construct, const Clauses &clause
   // It has put the device addresses that the program asks for among the bases.
   if (construct == Construct::begin)
     or_abort(target, target.device().await_uploads(std::span(clauses.bases, clauses.count)));
-  trace.table(target.table());
+  info_log.table(target.table());
 }
 
 void run_region(Slot &target, const Clauses &clauses, LaunchRequest request) {
-  const tool::Scope<tool::Construct> scope({tool::ConstructKind::region, target.number()});
-  const Trace trace(target.number(), Construct::region, clauses.location);
-  trace.arguments(clauses);
+  const ompt::Scope<ompt::Construct> scope({ompt::ConstructKind::region, target.number()});
+  const InfoLog info_log(target.number(), Construct::region, clauses.location);
+  info_log.arguments(clauses);
   Items items = expand(clauses);
-  Transfers transfers(target, trace);
+  Transfers transfers(target, info_log);
   Parameters parameters;
   target.device().count_region();
   target.device().begin_region();
   // A region without data does not wait for another thread's copies.
   if (clauses.count > 0) {
-    MappingStep step(target, trace, transfers);
+    MappingStep step(target, info_log, transfers);
     transfers.open_shared_block(step.room_for_new(items) + room_for_private_copies(clauses));
     items = step.begin(items);
     parameters.gather(clauses, step, transfers);
@@ -129,14 +129,14 @@ void run_region(Slot &target, const Clauses &clauses, LaunchRequest request) {
   }
   request.parameters = parameters.values();
   {
-    const tool::Scope<tool::Launch> launch({request.teams < 0 ? 1U : request.teams});
+    const ompt::Scope<ompt::Launch> launch({request.teams < 0 ? 1U : request.teams});
     or_abort(target, target.launch(request));
   }
-  const record::RegionsEnd ending;
+  const profile::RegionsEnd ending;
   if (!items.empty())
-    MappingStep(target, trace, transfers).end(items);
+    MappingStep(target, info_log, transfers).end(items);
   Device::end_region();
-  trace.table(target.table());
+  info_log.table(target.table());
 }
 
 } // namespace gangway::llvm

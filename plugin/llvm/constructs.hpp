@@ -2,8 +2,8 @@
 /// and a failure aborts. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/slot.hpp"
-#include "plugin/llvm/trace.hpp"
+#include "plugin/llvm/offload_device.hpp"
+#include "plugin/llvm/mapping/info_log.hpp"
 
 namespace gangway::llvm {
 

@@ -1,17 +1,17 @@
 #include "plugin/llvm/devices.hpp"
 
-#include "plugin/core/bypass.hpp"
-#include "plugin/core/closing.hpp"
-#include "plugin/core/ending.hpp"
-#include "plugin/core/report.hpp"
-#include "plugin/core/requirements.hpp"
-#include "plugin/core/roll_call.hpp"
+#include "plugin/runtime/bypass.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/runtime/requirements.hpp"
+#include "plugin/runtime/select_devices.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/llvm/entry_point.hpp"
-#include "plugin/llvm/libomp.hpp"
-#include "plugin/llvm/slot.hpp"
-#include "plugin/llvm/tool.hpp"
-#include "plugin/llvm/trace.hpp"
+#include "plugin/llvm/entry/entry_point.hpp"
+#include "plugin/llvm/libomp/libomp.hpp"
+#include "plugin/llvm/offload_device.hpp"
+#include "plugin/llvm/libomp/ompt.hpp"
+#include "plugin/llvm/mapping/info_log.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -26,7 +26,7 @@ namespace {
 /// What one count found. Never destroyed.
 struct Devices {
   const Settings &settings = process_settings(abort_with);
-  const Judge judge{settings.policy};
+  const ErrorHandler errors{settings.policy};
   std::array<Count, 2> counts;
   std::deque<Slot> slots;
   /// The change to the libraries that it has seen.
@@ -77,7 +77,7 @@ void count(Devices &devices, Libraries libraries) {
     return std::ranges::any_of(libraries,
                                [&](const auto &library) { return library->has_code_for(vendor); });
   };
-  const auto suits = [&](const DeviceFacts &gpu) -> Result<> {
+  const auto suits = [&](const DeviceInfo &gpu) -> Result<> {
     // Another thread may have closed a library while the driver started.
     const std::scoped_lock lock(registry().mutex);
     for (const auto &library : libraries)
@@ -86,9 +86,9 @@ void count(Devices &devices, Libraries libraries) {
     return check_requirements(gpu, as_requirements(registry().clauses));
   };
   watch_for_forks();
-  closing::prepare();
-  devices.counts = call_roll({.settings = devices.settings,
-                              .judge = devices.judge,
+  shutdown::prepare();
+  devices.counts = select_devices({.settings = devices.settings,
+                              .errors = devices.errors,
                               .may_use = may_use,
                               .suits = suits,
                               .has_other_device = suits_host,
@@ -98,24 +98,24 @@ void count(Devices &devices, Libraries libraries) {
                                         devices.counts[1].devices.size()) +
                        (suits_host ? host_devices : 0)};
   for (Count &vendor : devices.counts)
-    for (const DeviceFacts &gpu : vendor.devices) {
-      devices.slots.emplace_back(place, gpu, vendor.driver.get(), devices.settings, devices.judge);
+    for (const DeviceInfo &gpu : vendor.devices) {
+      devices.slots.emplace_back(place, gpu, vendor.driver.get(), devices.settings, devices.errors);
       log_device(place.number++, gpu);
     }
-  const DeviceFacts host{.name = "the host",
+  const DeviceInfo host{.name = "the host",
                          .memory_bytes =
                              std::uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE)};
   for (; place.number < place.count; ++place.number)
-    devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.judge);
+    devices.slots.emplace_back(place, host, nullptr, devices.settings, devices.errors);
 }
 
 void begin_exit() {
   Devices *const devices = registry().devices;
-  if (devices == nullptr || is_doomed() || is_forked_child())
+  if (devices == nullptr || has_fatal_error() || is_forked_child())
     return;
   guarded([&] {
     await_initial_tasks();
-    closing::begin([&] { return std::ranges::any_of(devices->slots, &Slot::is_busy); });
+    shutdown::begin([&] { return std::ranges::any_of(devices->slots, &Slot::is_busy); });
     std::ranges::for_each(devices->slots, &Slot::begin_exit);
   });
 }
@@ -160,7 +160,7 @@ Devices &counted() {
 /// libomp's destructor follows the libraries' ends, and aborts if another thread asks it anything.
 int default_device_at_exit(const Devices &devices) {
   thread_local constinit std::optional<int> last_answer;
-  if (!last_answer || !registry().libraries_are_ending || !closing::is_bystander())
+  if (!last_answer || !registry().libraries_are_ending || !shutdown::is_bystander())
     last_answer = devices.default_device();
   return *last_answer;
 }
@@ -170,7 +170,7 @@ std::int64_t resolved(const Devices &devices, std::int64_t number) {
     return number;
   if (devices.default_device == nullptr)
     return 0;
-  number = closing::has_begun() ? default_device_at_exit(devices) : devices.default_device();
+  number = shutdown::has_begun() ? default_device_at_exit(devices) : devices.default_device();
   // As the default device's own value, -1 is OpenMP's `omp_initial_device`.
   return number == -1 ? std::ssize(devices.slots) : number;
 }
@@ -234,9 +234,9 @@ void unregister_library(const void *descriptor) {
   // The executable is never unmapped, and destructors that come later may have regions.
   const bool is_program = image::is_in_executable(descriptor);
   // A `nowait` construct may be the first, and have yet to start the drivers.
-  if (is_program && registry().devices == nullptr && !is_doomed())
+  if (is_program && registry().devices == nullptr && !has_fatal_error())
     await_initial_tasks();
-  if (closing::has_begun())
+  if (shutdown::has_begun())
     registry().libraries_are_ending = true;
   std::shared_ptr<const Library> library;
   {
@@ -250,9 +250,9 @@ void unregister_library(const void *descriptor) {
     if (!is_program)
       libraries.erase(found);
   }
-  if (Devices *devices = registry().devices; devices != nullptr && !is_doomed())
+  if (Devices *devices = registry().devices; devices != nullptr && !has_fatal_error())
     for (Slot &slot : devices->slots)
-      slot.unload(*library, is_program || closing::has_begun());
+      slot.unload(*library, is_program || shutdown::has_begun());
 }
 
 bool has_library_from_20_or_later() {
@@ -268,7 +268,7 @@ bool offload_is_disabled() { return counted().settings.offload_is_disabled; }
 std::string unique_id(int number) {
   int next = 0;
   for (const Count &vendor : counted().counts)
-    for (const DeviceFacts &gpu : vendor.devices)
+    for (const DeviceInfo &gpu : vendor.devices)
       if (next++ == number) {
         const std::string id = vendor.driver->identify(gpu.ordinal).value_or(Identity{}).unique_id;
         return id.empty() ? "GPU-" + gpu.pci_address : id;
@@ -305,7 +305,7 @@ Slot *find_target(std::int64_t number, Purpose purpose) {
     abort_with({});
   }
   Slot &slot = devices.slots[number];
-  if (is_forked_child() || closing::has_begun()) [[unlikely]]
+  if (is_forked_child() || shutdown::has_begun()) [[unlikely]]
     slot.check_reach();
   if (!slot.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]]
     slot.catch_up([] { return registry().snapshot(); });
@@ -323,10 +323,10 @@ bool is_accessible(const Slot &target, DeviceRange range) {
   Slot &slot = slots[target.number()];
   // A vendor's pinned memory reaches all of its GPUs.
   const auto shares = [&](Slot &other) {
-    return other.is_gpu() == slot.is_gpu() && other.facts().vendor == slot.facts().vendor &&
+    return other.is_gpu() == slot.is_gpu() && other.info().vendor == slot.info().vendor &&
            other.shares(range);
   };
-  return slot.facts().reaches_host_memory || slot.owns(range) || std::ranges::any_of(slots, shares);
+  return slot.info().reaches_host_memory || slot.owns(range) || std::ranges::any_of(slots, shares);
 }
 
 void require_real_device(std::int64_t number, std::string_view feature) {
@@ -344,9 +344,9 @@ bool is_inherited(std::int64_t number) {
 
 void abort_with(std::string_view report) {
   if (report.empty())
-    doom_with_status(1);
+    report_device_exit(1);
   else
-    doom(report);
+    report_fatal(report);
   abort_process();
 }
 

@@ -1,7 +1,7 @@
 /// The registered images and the devices that they can use. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/slot.hpp"
+#include "plugin/llvm/offload_device.hpp"
 
 namespace gangway::llvm {
 

@@ -1,8 +1,8 @@
 #include "plugin/llvm/host_versions.hpp"
 
-#include "plugin/core/closing.hpp"
-#include "plugin/core/ending.hpp"
-#include "plugin/core/report.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/os/log.hpp"
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/result_use.hpp"
@@ -74,8 +74,8 @@ void require_host_version(const void *return_address, const void *region_id,
     place = return_address;
     return;
   }
-  if (closing::has_begun() && closing::is_bystander())
-    closing::hold(abort_with);
+  if (shutdown::has_begun() && shutdown::is_bystander())
+    shutdown::hold(abort_with);
   Failure failure = Failure::found(
       Cause::defect,
       "the program has no host versions of its regions, as with -fopenmp-offload-mandatory",

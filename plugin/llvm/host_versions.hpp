@@ -3,7 +3,7 @@
 /// which tells any other to run the host version. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/items.hpp"
+#include "plugin/llvm/mapping/items.hpp"
 
 namespace gangway::llvm {
 

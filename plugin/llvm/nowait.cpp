@@ -1,10 +1,10 @@
 #include "plugin/llvm/nowait.hpp"
 
-#include "plugin/core/background.hpp"
+#include "plugin/os/thread_pool.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/llvm/entry_point.hpp"
-#include "plugin/llvm/libomp.hpp"
-#include "plugin/llvm/tool.hpp"
+#include "plugin/llvm/entry/entry_point.hpp"
+#include "plugin/llvm/libomp/libomp.hpp"
+#include "plugin/llvm/libomp/ompt.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -62,7 +62,7 @@ bool can_leave_thread(Slot &target, const Clauses &clauses, const LaunchRequest 
   const auto count = static_cast<std::size_t>(clauses.count);
   // libomp looks for the polling function once, and may have started before a library brought it.
   // A tool expects a region's callbacks in its task.
-  return target.is_gpu() && !target.device().is_plain() && !tool::is_watching() &&
+  return target.is_gpu() && !target.device().is_plain() && !ompt::is_watching() &&
          image::is_in_executable(request.region_id) &&
          std::ranges::none_of(std::span(clauses.bases, count), is_on_own_stack) &&
          std::ranges::none_of(std::span(clauses.begins, count), is_on_own_stack);
@@ -73,7 +73,7 @@ void run_passed(PassedRegion *region) {
 }
 
 bool pass_on(Slot &target, const Clauses &clauses, const LaunchRequest &request) {
-  auto *const threads = process_background<PassedRegion *, run_passed>();
+  auto *const threads = process_thread_pool<PassedRegion *, run_passed>();
   void **const handle = handle_of_present_task();
   if (handle == nullptr || *handle != nullptr || threads == nullptr ||
       !can_leave_thread(target, clauses, request))

@@ -8,10 +8,10 @@ namespace {
 using Rule = Overrides::Rule;
 
 /// Sets the rule's code, and returns its cause: `other` for `*` and for unknown numbers.
-text::Parsed<Cause> parse_code(std::string_view word, Rule &rule) {
+formats::Parsed<Cause> parse_code(std::string_view word, Rule &rule) {
   if (word == "*")
     return Cause::other;
-  const auto number = text::parse_number(word, 0, 0xffffffff);
+  const auto number = formats::parse_number(word, 0, 0xffffffff);
   std::vector<std::pair<Vendor, const Code *>> matches;
   for (const Vendor vendor : {Vendor::cuda, Vendor::hsa})
     if (const Code *code = number ? find_code(vendor, static_cast<std::int64_t>(*number))
@@ -75,14 +75,14 @@ std::string_view objection(const Rule &rule, Cause cause) {
   }
 }
 
-text::Parsed<Rule> parse_rule(std::string_view item) {
-  const auto sides = text::split(item, '=');
-  const auto subject = text::split(sides.empty() ? "" : sides[0], ':');
+formats::Parsed<Rule> parse_rule(std::string_view item) {
+  const auto sides = formats::split(item, '=');
+  const auto subject = formats::split(sides.empty() ? "" : sides[0], ':');
   if (sides.size() != 2 || subject.empty() || subject.size() > 2)
     return std::unexpected("expected [step:]CODE=verdict");
 
   Rule rule;
-  const auto verdict = text::parse_choice(sides[1], verdict_names);
+  const auto verdict = formats::parse_choice(sides[1], verdict_names);
   if (!verdict)
     return std::unexpected("for the verdict, " + verdict.error());
   rule.verdict = static_cast<Verdict>(*verdict);
@@ -90,7 +90,7 @@ text::Parsed<Rule> parse_rule(std::string_view item) {
   if (!cause)
     return std::unexpected(cause.error());
   if (subject.size() == 2) {
-    const auto step = text::parse_choice(subject[0], step_names);
+    const auto step = formats::parse_choice(subject[0], step_names);
     if (!step)
       return std::unexpected("for the step, " + step.error());
     rule.first_step = rule.last_step = static_cast<Step>(*step);
@@ -104,8 +104,8 @@ text::Parsed<Rule> parse_rule(std::string_view item) {
 
 } // namespace
 
-text::Parsed<Overrides> Overrides::parse(std::string_view list) {
-  const auto items = text::parse_list(list);
+formats::Parsed<Overrides> Overrides::parse(std::string_view list) {
+  const auto items = formats::parse_list(list);
   if (!items)
     return std::unexpected(items.error());
   Overrides overrides;

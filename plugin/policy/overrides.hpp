@@ -1,7 +1,7 @@
 #pragma once
 
 #include "plugin/status/failure.hpp"
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <vector>
 
@@ -12,7 +12,7 @@ namespace gangway {
 class Overrides {
 public:
   /// Refuses a rule that could give a wrong answer, and says why.
-  static text::Parsed<Overrides> parse(std::string_view list);
+  static formats::Parsed<Overrides> parse(std::string_view list);
 
   std::optional<Verdict> find(const Failure &failure, Step step) const;
 

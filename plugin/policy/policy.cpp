@@ -4,7 +4,7 @@ namespace gangway {
 namespace {
 
 /// The rows that no override can change.
-std::optional<Verdict> settled(const Failure &failure, const Circumstances &at) {
+std::optional<Verdict> settled(const Failure &failure, const ErrorContext &at) {
   if (failure.cause == Cause::success)
     return Verdict::proceed;
   if ((failure.cause == Cause::kernel_fault && at.step >= Step::load) ||
@@ -15,7 +15,7 @@ std::optional<Verdict> settled(const Failure &failure, const Circumstances &at) 
   return std::nullopt;
 }
 
-Verdict while_counting(const Failure &failure, const Circumstances &at) {
+Verdict while_counting(const Failure &failure, const ErrorContext &at) {
   const bool is_hsa = failure.vendor == Vendor::hsa;
   // ROCr reports every failure to reach the kernel driver as a lack of resources.
   if (failure.cause == Cause::no_device || (is_hsa && failure.cause == Cause::out_of_memory))
@@ -34,7 +34,7 @@ Verdict while_counting(const Failure &failure, const Circumstances &at) {
   }
 }
 
-Verdict from_table(const Failure &failure, const Circumstances &at) {
+Verdict from_table(const Failure &failure, const ErrorContext &at) {
   const Cause cause = failure.cause;
   const bool is_hsa = failure.vendor == Vendor::hsa;
   const bool driver_is_gone = cause == Cause::exiting || (is_hsa && at.exiting);
@@ -70,20 +70,20 @@ Verdict from_table(const Failure &failure, const Circumstances &at) {
 
 } // namespace
 
-Verdict decide(const Failure &failure, const Circumstances &circumstances,
+Verdict decide(const Failure &failure, const ErrorContext &context,
                const Overrides &overrides) {
-  if (const std::optional<Verdict> verdict = settled(failure, circumstances))
+  if (const std::optional<Verdict> verdict = settled(failure, context))
     return *verdict;
-  std::optional<Verdict> verdict = overrides.find(failure, circumstances.step);
-  if (!verdict || (verdict == Verdict::retry && circumstances.retried)) {
-    verdict = from_table(failure, circumstances);
-    if (verdict == Verdict::fallback && circumstances.step == Step::load &&
-        circumstances.host_versions_may_be_missing)
+  std::optional<Verdict> verdict = overrides.find(failure, context.step);
+  if (!verdict || (verdict == Verdict::retry && context.retried)) {
+    verdict = from_table(failure, context);
+    if (verdict == Verdict::fallback && context.step == Step::load &&
+        context.host_versions_may_be_missing)
       return Verdict::fatal;
   }
   const bool moves_to_host =
       verdict == Verdict::absent || verdict == Verdict::fallback || verdict == Verdict::unmet;
-  if (moves_to_host && (!circumstances.host_can_take_over || circumstances.step > Step::load))
+  if (moves_to_host && (!context.host_can_take_over || context.step > Step::load))
     return Verdict::fatal;
   return *verdict;
 }
@@ -95,7 +95,7 @@ bool is_failure_to_start(const Failure &failure) {
              (failure.vendor == Vendor::hsa ? "hsa_init" : "cuInit");
 }
 
-Verdict decide_programs_call(const Failure &failure, Circumstances circumstances,
+Verdict decide_programs_call(const Failure &failure, ErrorContext context,
                              const Overrides &overrides) {
   if (failure.vendor == Vendor::nvrtc || failure.vendor == Vendor::nccl) {
     if (failure.cause == Cause::success || failure.cause == Cause::in_progress)
@@ -104,10 +104,10 @@ Verdict decide_programs_call(const Failure &failure, Circumstances circumstances
     return failure.cause == Cause::compilation ? Verdict::fallback : Verdict::fatal;
   }
   // Once the driver has started, any of the program's kernels may have run.
-  circumstances.step = is_failure_to_start(failure) ? Step::start : Step::wait;
-  circumstances.answer_expected = true;
-  circumstances.retried = true;
-  return decide(failure, circumstances, overrides);
+  context.step = is_failure_to_start(failure) ? Step::start : Step::wait;
+  context.answer_expected = true;
+  context.retried = true;
+  return decide(failure, context, overrides);
 }
 
 } // namespace gangway

@@ -6,7 +6,7 @@
 
 namespace gangway {
 
-struct Circumstances {
+struct ErrorContext {
   Step step = Step::start;
   /// The host has the current copy of all data, and the host can do the device's work.
   bool host_can_take_over = true;
@@ -30,7 +30,7 @@ struct Circumstances {
 
 /// A pure function. Whatever the overrides say, work moves to the host only up to the step `load`,
 /// and only if the host can take over.
-Verdict decide(const Failure &failure, const Circumstances &circumstances,
+Verdict decide(const Failure &failure, const ErrorContext &context,
                const Overrides &overrides = {});
 
 /// Whether the call or the code shows that the driver never started in this process.
@@ -38,7 +38,7 @@ bool is_failure_to_start(const Failure &failure);
 
 /// For a call that the program made itself, which Gangway can't repeat and of whose data it knows
 /// nothing. It sets the circumstances' step. The verdict is never `retry`.
-Verdict decide_programs_call(const Failure &failure, Circumstances circumstances,
+Verdict decide_programs_call(const Failure &failure, ErrorContext context,
                              const Overrides &overrides = {});
 
 } // namespace gangway

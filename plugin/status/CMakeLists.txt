@@ -1,2 +1,1 @@
-add_library(gangway_status STATIC codes.cpp cuda_codes.cpp hsa_codes.cpp nccl_codes.cpp
-  nvrtc_codes.cpp)
+gangway_folder(SOURCES codes.cpp cuda_codes.cpp hsa_codes.cpp nccl_codes.cpp nvrtc_codes.cpp)

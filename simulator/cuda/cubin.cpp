@@ -33,18 +33,18 @@ public:
         damaged(fmt::format("{} lies beyond its end", what));
       readable_ = mapping->start + mapping->size - start;
     }
-    allowance.reach(offset + size);
+    budget.reach(offset + size);
     take(size);
     return {start_ + offset, size};
   }
 
   void take(std::uint64_t bytes) {
-    if (!allowance.take(bytes))
-      damaged(text::Allowance::exceeded);
+    if (!budget.take(bytes))
+      damaged(formats::ReadBudget::exceeded);
   }
 
   /// By how far the image is known to reach.
-  text::Allowance allowance{0};
+  formats::ReadBudget budget{0};
 
 private:
   const char *start_;
@@ -85,9 +85,9 @@ LineTable read_line_table(Image &file, std::string_view sections, std::size_t ow
   }
   const auto section = record_at<Elf64_Shdr>(sections, own);
   LineTable table(file.bytes(section.sh_offset, section.sh_size, "a table of lines"), symbols,
-                  file.allowance);
-  if (file.allowance.is_exceeded())
-    damaged(text::Allowance::exceeded);
+                  file.budget);
+  if (file.budget.is_exceeded())
+    damaged(formats::ReadBudget::exceeded);
   return table;
 }
 

@@ -43,7 +43,7 @@ Visible visible_devices(int count) {
   std::vector<int> visible;
   for (int index = 0; list == nullptr && index < count; ++index)
     visible.push_back(index);
-  for (const std::string_view item : text::split(list != nullptr ? list : "", ',')) {
+  for (const std::string_view item : formats::split(list != nullptr ? list : "", ',')) {
     const bool is_mig = item.starts_with("MIG-");
     std::vector<int> matches;
     for (int index = 0; index < count; ++index)
@@ -120,7 +120,7 @@ CUresult cuInit(unsigned flags) {
                                 entry_for(driver.settings.prohibited, index), visible.is_mig});
     require(!driver.devices.empty(), CUDA_ERROR_NO_DEVICE);
     if (const char *queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
-      driver.hardware_queues = text::parse_number(queues, 1, 32).value_or(driver.hardware_queues);
+      driver.hardware_queues = formats::parse_number(queues, 1, 32).value_or(driver.hardware_queues);
     watch_process();
     driver.initialized = true;
   });

@@ -132,10 +132,10 @@ void read_unit(Reader reader, const std::map<std::uint64_t, std::uint64_t> &symb
 
 LineTable::LineTable(std::string_view section,
                      const std::map<std::uint64_t, std::uint64_t> &symbols,
-                     text::Allowance &allowance) {
+                     formats::ReadBudget &budget) {
   const FindFile find_file = [&](std::string_view folder, std::string_view name) {
-    if (!allowance.take(folder.size() + name.size()))
-      throw std::out_of_range(text::Allowance::exceeded);
+    if (!budget.take(folder.size() + name.size()))
+      throw std::out_of_range(formats::ReadBudget::exceeded);
     const File file = std::make_shared<const std::string>(std::string(folder).append(name));
     return files_.emplace(*file, file).first->second;
   };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "simulator/ptx/source_place.hpp"
-#include "text/allowance.hpp"
+#include "formats/read_budget.hpp"
 
 #include <span>
 #include <string_view>
@@ -25,7 +25,7 @@ public:
   /// `symbols` has the relocations, by their offsets. It keeps the rows before any damage, or
   /// before the paths of its files exceed the allowance.
   LineTable(std::string_view section, const std::map<std::uint64_t, std::uint64_t> &symbols,
-            text::Allowance &allowance);
+            formats::ReadBudget &budget);
 
   bool is_empty() const { return rows_.empty(); }
   /// In the order of their addresses.

@@ -1,6 +1,6 @@
 #include "simulator/engine/address_space.hpp"
 
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -235,11 +235,11 @@ std::string AddressSpace::describe(std::uint64_t address) const {
     if (offset <
         (range.kind == MemoryKind::registered ? range.size : capacity_for(range.size) - gap / 2))
       return fmt::format("at offset {} of {} of {}", offset, noun_for(range.kind),
-                         text::format_size(range.size));
+                         formats::format_size(range.size));
   }
   if (after != live_.end() && after->first - address <= gap)
-    return fmt::format("{} before {} of {}", text::format_size(after->first - address),
-                       noun_for(after->second.kind), text::format_size(after->second.size));
+    return fmt::format("{} before {} of {}", formats::format_size(after->first - address),
+                       noun_for(after->second.kind), formats::format_size(after->second.size));
   if (is_device_address_locked(address))
     return "in device memory that was freed or never allocated";
   if (address < 4096)

@@ -20,9 +20,9 @@ const AmdProcessor *find_amd_processor(std::string_view name) {
   return found != std::end(processors) ? found : nullptr;
 }
 
-text::Parsed<AmdCard> AmdCard::parse(std::string_view target) {
-  const std::string lowered = text::lower_case(target);
-  const auto parts = text::split(lowered, ':');
+formats::Parsed<AmdCard> AmdCard::parse(std::string_view target) {
+  const std::string lowered = formats::lower_case(target);
+  const auto parts = formats::split(lowered, ':');
   AmdCard card{parts.empty() ? nullptr : find_amd_processor(parts[0])};
   if (card.processor == nullptr) {
     std::string complaint = "the software AMD GPU can be";

@@ -1,7 +1,7 @@
 /// The AMD GPUs that the software HSA driver can present.
 #pragma once
 
-#include "text/values.hpp"
+#include "formats/values.hpp"
 
 #include <optional>
 
@@ -21,7 +21,7 @@ const AmdProcessor *find_amd_processor(std::string_view name);
 
 struct AmdCard {
   /// Reads a target such as `gfx90a` or `gfx90a:xnack+:sramecc-`.
-  static text::Parsed<AmdCard> parse(std::string_view target);
+  static formats::Parsed<AmdCard> parse(std::string_view target);
 
   const AmdProcessor *processor = find_amd_processor("gfx90a");
   /// Set only where the target names the feature.

@@ -1,8 +1,8 @@
 #include "simulator/engine/findings.hpp"
 
 #include "simulator/engine/note.hpp"
-#include "text/regions.hpp"
-#include "text/values.hpp"
+#include "formats/regions.hpp"
+#include "formats/values.hpp"
 
 #include <fmt/format.h>
 
@@ -53,7 +53,7 @@ const Words &words_for(const Finding &finding) {
 
 /// In GCC's code a thread is a whole warp or wave.
 std::string describe(const Actor &actor, const std::string &kernel) {
-  const std::optional<text::RegionName> region = text::RegionName::of(kernel);
+  const std::optional<formats::RegionName> region = formats::RegionName::of(kernel);
   const unsigned thread =
       region && region->is_from_gcc ? actor.warp : actor.warp * actor.lanes + actor.lane;
   return fmt::format("team {}, thread {}", actor.team, thread);
@@ -64,15 +64,15 @@ std::string describe(const Labels::Data &data, std::uint64_t address, bool on_ho
   const std::uint64_t start = on_host ? data.host_address : data.place.start;
   const std::string subject =
       fmt::format("{}{} at {:#x}{}", data.name.empty() ? "" : fmt::format("`{}`, ", data.name),
-                  text::format_size(size), start, on_host ? " on the host" : "");
+                  formats::format_size(size), start, on_host ? " on the host" : "");
   if (address < start)
     return fmt::format("{}; the access is {} before it", subject,
-                       text::format_size(start - address));
+                       formats::format_size(start - address));
   if (address - start == size)
     return subject + "; the access is just past its end";
   if (address - start > size)
     return fmt::format("{}; the access is {} past its end", subject,
-                       text::format_size(address - start - size));
+                       formats::format_size(address - start - size));
   return fmt::format("{}; the access is at offset {}{}", subject, address - start,
                      on_host ? ", so the pointer was not translated" : "");
 }
@@ -84,7 +84,7 @@ std::string Finding::report() const {
   const auto add = [&](std::string_view label, std::string_view text) {
     std::set<std::string_view> said;
     bool has_gaps = false;
-    for (const std::string_view line : text::split(text, '\n')) {
+    for (const std::string_view line : formats::split(text, '\n')) {
       // Warps that wait at one place differ only in their names.
       const std::size_t verb = line.find(" waits ");
       if (said.insert(verb != line.npos ? line.substr(verb) : line).second && line != "...")
@@ -95,7 +95,7 @@ std::string Finding::report() const {
     if (has_gaps)
       lines += fmt::format("\n  {:9}and more of the like", "");
   };
-  add("region:", text::readable_name(kernel));
+  add("region:", formats::readable_name(kernel));
   if (scene.actor)
     add("by:", describe(*scene.actor, kernel));
   add("what:", scene.what);
@@ -111,7 +111,7 @@ std::string Finding::report() const {
 Findings::Count &Findings::add(const Finding &finding) {
   const std::string &line = finding.scene.source_line;
   std::string title =
-      fmt::format("{} in {}{}{}", words_for(finding).title, text::readable_name(finding.kernel),
+      fmt::format("{} in {}{}{}", words_for(finding).title, formats::readable_name(finding.kernel),
                   line.empty() ? "" : " at ", line);
   const std::scoped_lock lock(mutex_);
   if (entries_.empty())

@@ -1,6 +1,6 @@
 #include "simulator/engine/settings.hpp"
 
-#include "text/environment.hpp"
+#include "formats/environment.hpp"
 
 #include <fmt/format.h>
 
@@ -9,15 +9,15 @@
 namespace gangway::simulator {
 namespace {
 
-text::Parsed<Architectures> parse_architectures(std::string_view list) {
-  const auto items = text::parse_list(list);
+formats::Parsed<Architectures> parse_architectures(std::string_view list) {
+  const auto items = formats::parse_list(list);
   if (!items)
     return std::unexpected(items.error());
   std::vector<int> capabilities;
   std::vector<AmdCard> cards;
   std::optional<bool> xnack;
   for (const std::string_view item : *items) {
-    const std::string name = text::lower_case(item);
+    const std::string name = formats::lower_case(item);
     if (name.starts_with("gfx")) {
       const auto card = AmdCard::parse(name);
       if (!card)
@@ -29,7 +29,7 @@ text::Parsed<Architectures> parse_architectures(std::string_view list) {
       continue;
     }
     const auto capability =
-        text::parse_number(name.starts_with("sm_") ? name.substr(3) : "", 30, 129);
+        formats::parse_number(name.starts_with("sm_") ? name.substr(3) : "", 30, 129);
     if (!capability)
       return std::unexpected(
           "expected architectures from sm_30 to sm_129 or such as gfx90a, separated by commas");
@@ -40,14 +40,14 @@ text::Parsed<Architectures> parse_architectures(std::string_view list) {
                        cards.empty() ? defaults.amd : cards};
 }
 
-text::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
+formats::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
   constexpr std::string_view modes[] = {"default", "prohibited"};
-  const auto items = text::parse_list(list);
+  const auto items = formats::parse_list(list);
   if (!items)
     return std::unexpected(items.error());
   std::vector<bool> prohibited;
   for (const std::string_view item : *items) {
-    const auto mode = text::parse_choice(item, modes);
+    const auto mode = formats::parse_choice(item, modes);
     if (!mode)
       return std::unexpected(mode.error());
     prohibited.push_back(*mode == 1);
@@ -55,38 +55,38 @@ text::Parsed<std::vector<bool>> parse_compute_modes(std::string_view list) {
   return prohibited;
 }
 
-text::Parsed<std::optional<std::uint64_t>> parse_schedule(std::string_view value) {
-  const std::string lowered = text::lower_case(value);
-  const auto parts = text::split(lowered, ':');
+formats::Parsed<std::optional<std::uint64_t>> parse_schedule(std::string_view value) {
+  const std::string lowered = formats::lower_case(value);
+  const auto parts = formats::split(lowered, ':');
   if (parts.size() == 1 && parts[0] == "late")
     return std::nullopt;
   if (parts.size() == 2 && parts[0] == "random")
-    if (auto seed = text::parse_number(parts[1], 0, std::numeric_limits<std::uint64_t>::max()))
+    if (auto seed = formats::parse_number(parts[1], 0, std::numeric_limits<std::uint64_t>::max()))
       return *seed;
   return std::unexpected("expected late or random:SEED");
 }
 
 } // namespace
 
-text::Parsed<Settings> Settings::from_environment() {
+formats::Parsed<Settings> Settings::from_environment() {
   Settings settings;
-  text::VariableReader read;
-  const auto verbatim = [](const char *value) { return text::Parsed<std::string>(value); };
+  formats::VariableReader read;
+  const auto verbatim = [](const char *value) { return formats::Parsed<std::string>(value); };
 
-  read("GANGWAY_SIM_DEVICES", settings.devices, text::number_between(0, 64));
+  read("GANGWAY_SIM_DEVICES", settings.devices, formats::number_between(0, 64));
   read("GANGWAY_SIM_ARCH", settings.architectures, parse_architectures);
   read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
-  read("GANGWAY_SIM_MEMORY", settings.memory, text::parse_size);
-  read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, text::parse_switch);
-  read("GANGWAY_SIM_CHECK", settings.check, text::parse_switch);
+  read("GANGWAY_SIM_MEMORY", settings.memory, formats::parse_size);
+  read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, formats::parse_switch);
+  read("GANGWAY_SIM_CHECK", settings.check, formats::parse_switch);
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
-  read("GANGWAY_SIM_THREADS", settings.threads, text::number_between(1, 256));
+  read("GANGWAY_SIM_THREADS", settings.threads, formats::number_between(1, 256));
   // A seed is for runs that can be repeated, and threads would race.
   if (settings.schedule_seed)
     settings.threads = 1;
-  read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, text::number_between(1, 1'000'000));
-  read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, text::parse_duration);
+  read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, formats::number_between(1, 1'000'000));
+  read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, formats::parse_duration);
   read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);
   if (!read.complaint.empty())
     return std::unexpected(read.complaint);

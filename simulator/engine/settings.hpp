@@ -36,7 +36,7 @@ struct Settings {
   std::string call_counts_path;
 
   /// A failure names the variable and says what it takes.
-  static text::Parsed<Settings> from_environment();
+  static formats::Parsed<Settings> from_environment();
 };
 
 } // namespace gangway::simulator

@@ -1,6 +1,6 @@
 #include "simulator/gcn/elf_contents.hpp"
 
-#include "text/allowance.hpp"
+#include "formats/read_budget.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -25,9 +25,9 @@ using Bytes = std::span<const std::byte>;
 
 struct File {
   Bytes bytes;
-  text::Allowance allowance{bytes.size()};
+  formats::ReadBudget budget{bytes.size()};
 
-  void take(std::uint64_t count) { require(allowance.take(count), text::Allowance::exceeded); }
+  void take(std::uint64_t count) { require(budget.take(count), formats::ReadBudget::exceeded); }
 };
 
 Bytes part_of(File &file, std::uint64_t offset, std::uint64_t count) {

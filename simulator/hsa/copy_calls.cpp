@@ -42,7 +42,7 @@ struct End {
 [[noreturn]] void complain(const char *role, std::uint64_t bytes, const std::string &clause,
                            int code = HSA_STATUS_ERROR_INVALID_ARGUMENT) {
   throw Complaint{code,
-                  std::string("the ") + role + " of " + text::format_size(bytes) + " is " + clause};
+                  std::string("the ") + role + " of " + formats::format_size(bytes) + " is " + clause};
 }
 
 End locate(Driver &driver, const Box &box, const Side &side, const char *role) {

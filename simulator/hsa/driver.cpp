@@ -24,12 +24,12 @@ std::vector<std::uint32_t> visible_nodes(std::uint32_t count) {
   std::vector<std::uint32_t> visible;
   for (std::uint32_t node = 1; list == nullptr && node <= count; ++node)
     visible.push_back(node);
-  const std::string lowered = text::lower_case(list != nullptr ? list : "");
-  for (const std::string_view item : text::split(lowered, ',')) {
+  const std::string lowered = formats::lower_case(list != nullptr ? list : "");
+  for (const std::string_view item : formats::split(lowered, ',')) {
     std::vector<std::uint32_t> matches;
     for (std::uint32_t node = 1; node <= count; ++node)
-      if (text::parse_number(item, 0, count).value_or(count) == node - 1 ||
-          (item.size() > 4 && text::lower_case(uuid_of_node(node)).starts_with(item)))
+      if (formats::parse_number(item, 0, count).value_or(count) == node - 1 ||
+          (item.size() > 4 && formats::lower_case(uuid_of_node(node)).starts_with(item)))
         matches.push_back(node);
     if (matches.size() != 1 || std::ranges::count(visible, matches[0]) != 0)
       break;

@@ -1,7 +1,7 @@
 #include "simulator/ptx/builtins.hpp"
 
 #include "simulator/ptx/access.hpp"
-#include "text/printf.hpp"
+#include "formats/printf.hpp"
 
 #include <fmt/format.h>
 
@@ -16,14 +16,14 @@ std::uint64_t argument(Warp &warp, const Instruction *call, unsigned lane, std::
 }
 
 /// One call of vprintf. The values lie in a buffer, each aligned to its size.
-class Printer final : public text::PrintfValues {
+class Printer final : public formats::PrintfValues {
 public:
   Printer(Warp &warp, const Instruction *call, unsigned lane)
       : warp_(warp), call_(call), lane_(lane), values_(argument(warp, call, lane, 1)) {}
 
   /// The number of values that were used.
   int print(std::uint64_t format_address) {
-    warp_.surroundings().services->print(text::format_printf(text_at(format_address), *this));
+    warp_.surroundings().services->print(formats::format_printf(text_at(format_address), *this));
     return used_;
   }
 

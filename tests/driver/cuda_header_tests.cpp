@@ -3,7 +3,7 @@
 
 #ifdef GANGWAY_HAVE_CUDA_HEADER
 
-#include "plugin/cuda/api.hpp"
+#include "plugin/hal/cuda/api.hpp"
 #include "simulator/cuda/api.hpp"
 
 // With this, cuda.h declares each function under the name that the library exports, older versions

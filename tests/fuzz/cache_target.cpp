@@ -1,4 +1,4 @@
-#include "plugin/core/image_cache.hpp"
+#include "plugin/image/image_cache.hpp"
 #include "tests/fuzz/targets.hpp"
 
 #include <fmt/core.h>

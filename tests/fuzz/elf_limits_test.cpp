@@ -31,14 +31,14 @@ std::string refusal_of_program(ElfBuilder file, std::string_view symbol = "main"
   return refusal_of(read_program(file.image(file_bytes)));
 }
 
-TEST(Allowance, IsSixteenTimesTheFileAndOneMebibyte) {
-  text::Allowance allowance(100);
-  EXPECT_TRUE(allowance.take(1600));
-  allowance.reach(200);
-  allowance.reach(50);
-  EXPECT_TRUE(allowance.take(1600 + 1048576));
-  EXPECT_FALSE(allowance.take(1));
-  EXPECT_FALSE(allowance.take(-1));
+TEST(ReadBudget, IsSixteenTimesTheFileAndOneMebibyte) {
+  formats::ReadBudget budget(100);
+  EXPECT_TRUE(budget.take(1600));
+  budget.reach(200);
+  budget.reach(50);
+  EXPECT_TRUE(budget.take(1600 + 1048576));
+  EXPECT_FALSE(budget.take(1));
+  EXPECT_FALSE(budget.take(-1));
 }
 
 TEST(ElfLimits, OnSymbolsThatShareAName) {
@@ -80,7 +80,7 @@ TEST(ElfLimits, OnHeadersThatShareTheirTables) {
     bytes.resize(file_bytes);
     image::Images images;
     images.search(bytes);
-    return images.exceeded_allowance ? exceeded : "";
+    return images.exceeded_budget ? exceeded : "";
   };
   expect_limit(search, 31, exceeded);
 }

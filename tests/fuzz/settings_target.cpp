@@ -1,4 +1,4 @@
-#include "plugin/core/settings.hpp"
+#include "plugin/runtime/settings.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -43,7 +43,7 @@ void check_policy(const Overrides &policy) {
 }
 
 /// How many of the first calls to each function fail.
-text::Parsed<int> count_faults(std::string_view list) {
+formats::Parsed<int> count_faults(std::string_view list) {
   constexpr std::string_view calls[] = {"cuInit", "cuMemAlloc_v2", "hsa_init", "hsa_queued_kernel"};
   int faults = 0;
   for (const Vendor vendor : {Vendor::cuda, Vendor::hsa}) {
@@ -77,12 +77,12 @@ Outcome read_settings(std::string_view input) {
   promise(!driver->architectures.cuda.empty() && !driver->architectures.amd.empty() &&
               !driver->prohibited.empty() && driver->threads > 0,
           "every device can be described");
-  const text::Parsed<int> faults = count_faults(driver->faults);
+  const formats::Parsed<int> faults = count_faults(driver->faults);
   if (!faults)
     return std::unexpected(faults.error());
   return fmt::format("devices {}, memory {}, pool {}, faults {}, unknown {}, local rank {}",
-                     driver->devices, text::format_size(driver->memory),
-                     text::format_size(plugin->pool_limit.value_or(0)), *faults, unknown,
+                     driver->devices, formats::format_size(driver->memory),
+                     formats::format_size(plugin->pool_limit.value_or(0)), *faults, unknown,
                      plugin->local_rank.value_or(0));
 }
 

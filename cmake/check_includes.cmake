@@ -1,0 +1,20 @@
+# Usage: cmake -DTOP=PROJECT "-DVISIBLE=FOLDER;..." -P check_includes.cmake
+# Fails if a file of the first folder includes one of the project's from a folder that is not listed.
+cmake_minimum_required(VERSION 3.25)
+
+list(GET VISIBLE 0 folder)
+file(GLOB files RELATIVE ${TOP} ${TOP}/${folder}/*.cpp ${TOP}/${folder}/*.hpp)
+foreach(file ${files})
+  file(STRINGS ${TOP}/${file} lines REGEX "^ *# *include *[\"<]")
+  foreach(line ${lines})
+    string(REGEX REPLACE "^[^\"<]*[\"<]([^\">]*).*" "\\1" included "${line}")
+    if(EXISTS ${TOP}/${folder}/${included})
+      set(included ${folder}/${included})
+    endif()
+    cmake_path(NORMAL_PATH included)
+    cmake_path(GET included PARENT_PATH home)
+    if(EXISTS ${TOP}/${included} AND NOT home IN_LIST VISIBLE)
+      message(SEND_ERROR "${file} includes ${included}, but ${folder} does not use ${home}")
+    endif()
+  endforeach()
+endforeach()

@@ -1,0 +1,81 @@
+#pragma once
+
+#include "plugin/device/device.hpp"
+
+#include <deque>
+#include <list>
+
+namespace gangway {
+
+/// The queues of one device that the program names and waits for itself: OpenACC's, and those of
+/// `interop`. Work that is added to one may be in flight when the call returns, where the back end
+/// can run ahead; elsewhere, and on the plain path, it is finished. Every failure has its verdict.
+/// Thread-safe.
+class UserQueues {
+public:
+  struct Callback {
+    void (*function)(void *);
+    void *argument;
+  };
+  struct Queue;
+
+  explicit UserQueues(Device &device);
+  UserQueues(const UserQueues &) = delete;
+  UserQueues &operator=(const UserQueues &) = delete;
+  ~UserQueues();
+
+  Result<Queue *> open();
+  /// Waits for it first, unless a reset has taken it away.
+  Result<> close(Queue &queue);
+
+  Result<> upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes);
+  Result<> download(Queue &queue, void *to, DevicePointer from, std::size_t bytes);
+  Result<> copy(Queue &queue, DevicePointer to, DevicePointer from, std::size_t bytes);
+  /// For a kernel with no scratch memory, attendant or shared state.
+  Result<> launch(Queue &queue, Kernel &kernel, const Launch &launch);
+  /// It is called by a thread that finds the queue's earlier work finished, and may use the device.
+  Result<> call_after(Queue &queue, Callback callback);
+  /// Later work of `second` follows what `first` has now.
+  Result<> order(Queue &first, Queue &second);
+
+  Result<bool> is_idle(Queue &queue);
+  Result<> wait(Queue &queue);
+  /// Waits for those that synchronous work must follow: all but a non-blocking one that the program
+  /// has put in. Not so inside a callback.
+  Result<> drain() {
+    return is_in_use_.load(std::memory_order_relaxed) ? wait_for_each(false) : Result<>{};
+  }
+  /// The same for every one, unless a reset has taken them away.
+  Result<> wait_for_all();
+
+  /// The vendor's handle, to which the program may add work at any time from then on.
+  Result<void *> expose(Queue &queue);
+  /// Puts a queue of the program's in its place.
+  Result<> adopt(Queue &queue, void *native);
+
+  /// Whether the calling thread does.
+  static bool runs_callback();
+  bool holds_callbacks();
+  /// Of the kernels that may be in flight.
+  std::vector<std::string> kernel_names();
+
+private:
+  template <class AddWork>
+  Result<> add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
+               AddWork add_work);
+  Result<QueueHandle> handle_of(Queue &queue);
+  /// The queue's count of work, if any of that may be unfinished.
+  std::optional<Ticket> pending(const Queue &queue);
+  void note_finished(Queue &queue, Ticket ticket);
+  Result<> wait_for_each(bool non_blocking_too);
+  Result<bool> may_be_temporary(const void *memory);
+
+  Device &device_;
+  std::atomic<bool> is_in_use_{false};
+  /// Guards the list and the queues. No driver is called under it, but to open a queue.
+  std::mutex mutex_;
+  /// A closed one stays, to be opened again.
+  std::list<Queue> queues_;
+};
+
+} // namespace gangway

@@ -1,0 +1,297 @@
+// GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
+#include "plugin/os/log.hpp"
+#include "plugin/gcc/kernel_abi/function_tables.hpp"
+#include "plugin/gcc/kernel_abi/heap_use.hpp"
+#include "plugin/gcc/kernel_abi/suitability.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <climits>
+#include <cstring>
+#include <utility>
+
+namespace gangway::gcc {
+namespace {
+
+constexpr std::uint32_t warp_size = 32;
+/// The device code neither knows nor checks this size; programs have come to rely on it.
+constexpr std::size_t stack_bytes = 128 << 10;
+constexpr std::uint32_t default_threads = 8;
+/// The device code keeps each warp's stack pointer in an array of this length.
+constexpr std::uint32_t most_threads = 32;
+/// The kernel's own shared variables count towards it.
+constexpr std::uint32_t block_shared_bytes = 48 << 10;
+
+/// What mkoffload writes.
+struct Descriptor {
+  struct Text {
+    const char *code;
+    std::size_t size;
+  };
+  struct Function {
+    const char *name;
+    unsigned short dimensions[3];
+  };
+  const Text *texts;
+  unsigned text_count;
+  const char *const *variable_names;
+  unsigned variable_count;
+  const Function *functions;
+  unsigned function_count;
+  unsigned indirect_function_count; ///< only from layout 3 on
+};
+
+bool defines(std::string_view text, std::string_view name) {
+  const std::string marker = fmt::format(" DEF: {}\n", name);
+  return memmem(text.data(), text.size(), marker.data(), marker.size()) != nullptr;
+}
+
+/// libgomp's wait for `ordered depend(sink)` is a loop that only loads, and counts on `.cg` to keep
+/// it. NVIDIA's compiler drops that loop, so that nothing waits. Empty if the text has no such
+/// loop.
+std::string with_doacross_mended(std::string_view text) {
+  constexpr std::string_view weak = "ld.cg.s32";
+  if (!defines(text, "GOMP_doacross_wait") && !defines(text, "GOMP_doacross_ull_wait"))
+    return {};
+  std::string mended(text);
+  for (std::size_t at = 0; (at = mended.find(weak, at)) != std::string::npos;)
+    mended.replace(at, weak.size(), "ld.volatile.s32");
+  return mended;
+}
+
+class Nvptx final : public KernelAbi {
+public:
+  Nvptx(Device &device, int number, const Process &process)
+      : device_(device), number_(number), process_(process),
+        initial_(ControlVariables::initial(number, process.libgomp.release)) {}
+
+  Result<> load(LoadedImage &image, bool host_can_take_over) override {
+    const auto step = [&](auto operation) {
+      return device_.load_step(host_can_take_over, operation);
+    };
+    const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+    GANGWAY_TRY(step([&](Backend &) {
+      return check_features(image, (image.version & 0xffff) == 1, device_.info());
+    }));
+    const NvptxTuning tuning = GANGWAY_TRY(step([](Backend &) { return NvptxTuning::read(); }));
+
+    std::vector<std::string_view> texts;
+    for (const Descriptor::Text &text : std::span(descriptor.texts, descriptor.text_count))
+      texts.emplace_back(text.code, text.size);
+    std::deque<std::string> mended_texts;
+    for (std::string_view &text : texts)
+      if (std::string mended = with_doacross_mended(text); !mended.empty())
+        text = mended_texts.emplace_back(std::move(mended));
+    image.module = GANGWAY_TRY(step([&](Backend &backend) {
+      Result<ModuleHandle> module = backend.load(texts, device_.with_cache(tuning.load));
+      if (!module && module.error().cause == Cause::wrong_image)
+        module.error().cure = rebuild_for(device_.info()) + "; or update the driver";
+      return module;
+    }));
+
+    // The heap is the context's. GCC's plugin runs one kernel at a time, so each has all of it.
+    image.uses_heap = may_use_heap(texts);
+
+    const auto find_kernel = [&](Kernel &kernel, const char *name) -> Result<> {
+      kernel.name = name;
+      kernel.info = GANGWAY_TRY(
+          step([&](Backend &backend) { return backend.find_kernel(image.module, name); }));
+      return {};
+    };
+    const auto find_variable = [&](const char *name) {
+      return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
+    };
+    // Asking the driver for a name that may be absent would show as an error in its tools.
+    const auto has = [&](std::string_view name) {
+      return std::ranges::any_of(texts, [&](std::string_view text) { return defines(text, name); });
+    };
+
+    // The driver compiles a kernel when it is looked up, and a failure is still harmless here.
+    for (const Descriptor::Function &function :
+         std::span(descriptor.functions, descriptor.function_count)) {
+      Region &region = image.regions.emplace_back();
+      region.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
+      GANGWAY_TRY(find_kernel(region.kernel, function.name));
+      if (image.layout() >= 3)
+        region.shared_bytes = std::min(tuning.low_latency_bytes,
+                                       block_shared_bytes - region.kernel.info.shared_bytes);
+    }
+    for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
+      image.variables.push_back(GANGWAY_TRY(find_variable(name)));
+
+    const char *control = image.control_variables_name();
+    if (has(control))
+      image.control_variables = GANGWAY_TRY(find_variable(control));
+    image.may_change_control_variables = std::ranges::any_of(texts, may_change_control_variables);
+    DeviceRange clock_tick;
+    if (has("__nvptx_clocktick"))
+      clock_tick = GANGWAY_TRY(find_variable("__nvptx_clocktick"));
+    std::unique_ptr<Kernel> constructors;
+    for (auto [kernel, stem] : {std::pair(&constructors, "__do_global_ctors__entry"),
+                                std::pair(&image.destructors, "__do_global_dtors__entry")})
+      for (const std::string &name : {std::string(stem), std::string(stem) + "__mgomp"})
+        if (*kernel == nullptr && has(name)) {
+          *kernel = std::make_unique<Kernel>();
+          GANGWAY_TRY(find_kernel(**kernel, name.c_str()));
+        }
+    const FindVariable find_if_there = [&](const char *name) -> Result<DevicePointer> {
+      // mkoffload's own tables have no such marker.
+      const bool exists =
+          *name == '$' ? std::ranges::any_of(
+                             texts, [&](std::string_view text) { return text.contains(name); })
+                       : has(name);
+      const auto find = [&](Backend &backend) { return backend.find_variable(image.module, name); };
+      return exists ? GANGWAY_TRY(device_.load_step(false, find)).start : DevicePointer::null;
+    };
+    GANGWAY_TRY(connect_functions(image, find_if_there));
+    if (clock_tick.size != 0) {
+      const double seconds = 1e-3 / device_.info().clock_kilohertz;
+      GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
+    }
+    GANGWAY_TRY(set_control_variables(device_, image, initial_));
+    return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
+  }
+
+  /// The variant for OpenMP takes the top of a stack.
+  Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
+    if (!kernel.name.ends_with("__mgomp"))
+      return device_.run(kernel, {.shared_state = {&image}});
+    std::uint64_t words[] = {stack_bytes};
+    return device_.run(kernel, {.arguments = words,
+                                .scratch_bytes = stack_bytes,
+                                .scratch_arguments = 1,
+                                .shared_state = {&image}});
+  }
+
+  Result<> unload(LoadedImage &image) override {
+    if (image.mailbox != nullptr)
+      GANGWAY_TRY(device_.release_pinned(image.mailbox->memory()));
+    return device_.unload(image.module, image.memory);
+  }
+
+  Result<> run(Region &region, void *variables, Request request) override {
+    request = request.with_defaults(*region.image, initial_);
+    LaunchShape shape =
+        fullest_shape(region, request.threads > 0 ? request.threads : default_threads);
+    if (request.teams > 0 && request.teams < shape.blocks)
+      shape.blocks = static_cast<std::uint32_t>(request.teams);
+    std::uint32_t &threads = shape.extent[1];
+    for (;;) {
+      if (logs(LogLevel::debug)) [[unlikely]]
+        log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
+                                         region.kernel.name, number_, shape.blocks, threads));
+      std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
+      const std::size_t warps = std::size_t{shape.blocks} * threads;
+      std::optional<StackLayout> stacks;
+      if (stack_stride_ != stack_bytes) [[unlikely]]
+        stacks = {0, warps, stack_stride_, 0, stack_stride_ - stack_bytes};
+      Result<> result = device_.run(
+          region.kernel, {.shape = shape,
+                          .can_shrink = shape.blocks > 1 || threads > 1,
+                          .arguments = words,
+                          .scratch_bytes = warps * stack_stride_,
+                          .scratch_arguments = 1 << 1,
+                          .host_rpc = region.image->mailbox.get(),
+                          .shared_state = request.stored_in(*region.image, shape.blocks, threads),
+                          .in_background = request.in_background,
+                          .needs_copies = region.image->mailbox != nullptr,
+                          .runs_alone = region.image->uses_heap,
+                          .stacks = stacks ? &*stacks : nullptr});
+      if (result || result.error().verdict != Verdict::retry) [[likely]]
+        return result;
+      // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
+      // costs stack memory, and threads are what costs a block's registers.
+      log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
+      const bool fewer_blocks =
+          threads == 1 || (shape.blocks > 1 && result.error().cause == Cause::out_of_memory);
+      (fewer_blocks ? shape.blocks : threads) /= 2;
+    }
+  }
+
+  Result<Dimensions> complete(const Region &region, Dimensions wanted) const override {
+    // A worker of several warps needs a barrier of its own.
+    constexpr unsigned most_barriers = 15;
+    const unsigned lanes = wanted.lanes != 0 ? wanted.lanes : warp_size;
+    const unsigned with_registers = region.kernel.info.max_threads / lanes;
+    const unsigned most = std::min(with_registers, lanes > warp_size ? most_barriers : UINT_MAX);
+    const unsigned workers = wanted.workers != 0 ? wanted.workers : std::max(most, 1U);
+    if (workers > most)
+      return process_.errors.refuse(
+          Failure::found(
+              Cause::launch_too_large,
+              fmt::format(
+                  "The Nvidia accelerator has insufficient {}resources for {} workers with a "
+                  "vector length of {}; it has them for {}",
+                  workers <= with_registers ? "barrier " : "", workers, lanes, most),
+              "lower num_workers or vector_length, or GOMP_OPENACC_DIM"),
+          {.step = Step::launch});
+    // Twice what the GPU holds at once.
+    const unsigned each = 2 * std::clamp(2048 / (workers * lanes), 1U, 32U);
+    return Dimensions{wanted.gangs != 0 ? wanted.gangs : each * device_.info().multiprocessors,
+                      workers, lanes};
+  }
+
+  Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
+                     const Start &start) override {
+    // Users read the dimensions from this line of GCC's plugin.
+    if (const auto debug = process_.libgomp.debug)
+      debug(0, "  nvptx_exec: kernel %s: launch gangs=%u, workers=%u, vectors=%u\n",
+            region.kernel.name.c_str(), dimensions.gangs, dimensions.workers, dimensions.lanes);
+    std::uint64_t words[] = {address_of(addresses)};
+    return start({.shape = {dimensions.gangs, {dimensions.lanes, dimensions.workers, 1}},
+                  .arguments = words,
+                  .runs_alone = region.image->uses_heap});
+  }
+
+private:
+  Result<> connect_functions(LoadedImage &image, const FindVariable &find) {
+    const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+    if (image.layout() >= 3)
+      GANGWAY_TRY(map_indirect_functions(device_, image, descriptor.indirect_function_count,
+                                         "$offload_ind_func_table", find));
+    const DevicePointer variable = image.needs.reverse_offload
+                                       ? GANGWAY_TRY(find("__gomp_rev_offload_var"))
+                                       : DevicePointer::null;
+    if (variable != DevicePointer::null)
+      GANGWAY_TRY(read_callers(device_, image, "$offload_func_table", find));
+    if (image.callers.empty())
+      return {};
+    std::byte *const memory = GANGWAY_TRY(device_.allocate_pinned(sizeof(ReverseRequest)));
+    image.mailbox = std::make_unique<Mailbox>(memory, process_.libgomp);
+    return device_.upload(variable, &memory, sizeof memory);
+  }
+
+  /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
+  /// That counts the registers, and the warps and blocks that the largest multiprocessors hold.
+  LaunchShape fullest_shape(const Region &region, std::intptr_t wanted_threads) const {
+    const KernelInfo &kernel = region.kernel.info;
+    const DeviceInfo &device = device_.info();
+    const std::intptr_t most =
+        std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
+    const std::intptr_t threads = std::min(wanted_threads, most);
+    const int block_registers =
+        static_cast<int>(threads * warp_size) * std::max(kernel.registers, 1);
+    const int each = std::min({device.registers_per_multiprocessor / block_registers,
+                               static_cast<int>(64 / threads), 32});
+    const std::intptr_t resident = std::max(each * device.multiprocessors, 1);
+    return {static_cast<std::uint32_t>(resident),
+            {warp_size, static_cast<std::uint32_t>(threads), 1},
+            region.shared_bytes};
+  }
+
+  Device &device_;
+  const int number_;
+  const Process &process_;
+  const ControlVariables initial_;
+  /// For the check, each stack has a guard of its own size below it.
+  const std::size_t stack_stride_ = device_.is_checked() ? 2 * stack_bytes : stack_bytes;
+};
+
+} // namespace
+
+std::unique_ptr<KernelAbi> make_nvptx_abi(Device &device, int number, const Process &process) {
+  return std::make_unique<Nvptx>(device, number, process);
+}
+
+} // namespace gangway::gcc

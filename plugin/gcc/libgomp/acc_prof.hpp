@@ -1,0 +1,31 @@
+#pragma once
+
+#include "plugin/gcc/kernel_abi/kernel_abi.hpp"
+
+namespace gangway::gcc {
+
+/// The events of OpenACC's profiling interface that are a plugin's to send, for the construct that
+/// the calling thread is in. It sends none unless a tool has asked for some.
+class Profiler {
+public:
+  enum class Event : int { allocation = 8, release, launch = 18, launched, upload, uploaded };
+
+  Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted = true);
+
+  void data(Event event, DevicePointer device, std::size_t bytes = 0, const void *host = nullptr);
+  void kernel(Event event, const Region &region, Dimensions dimensions);
+
+private:
+  template <class Details>
+  void send(Details details);
+
+  const Libgomp &libgomp_;
+  Vendor vendor_;
+  /// libgomp's records, each of which starts with the field that a plugin sets.
+  Event *construct_ = nullptr;
+  int *interface_ = nullptr;
+  /// What the tool has left in the last event. It gets that back at the end of a pair.
+  void *for_tool_ = nullptr;
+};
+
+} // namespace gangway::gcc

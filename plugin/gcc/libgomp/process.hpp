@@ -1,0 +1,18 @@
+#pragma once
+
+#include "plugin/policy/error_handler.hpp"
+#include "plugin/runtime/settings.hpp"
+#include "plugin/gcc/libgomp/libgomp.hpp"
+
+namespace gangway::gcc {
+
+/// What is settled when the devices are counted, and is the same for all of them. Never destroyed.
+struct Process {
+  Libgomp libgomp;
+  Settings settings;
+  ErrorHandler errors;
+  /// The program's `omp requires` clauses.
+  unsigned requirements;
+};
+
+} // namespace gangway::gcc

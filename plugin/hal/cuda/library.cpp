@@ -1,0 +1,38 @@
+#include "plugin/hal/cuda/library.hpp"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+namespace gangway::cuda {
+namespace {
+
+std::string identity_of(const std::string &path) {
+  std::error_code unreadable;
+  const std::filesystem::path real = std::filesystem::canonical(path, unreadable);
+  struct stat status{};
+  if (stat(real.c_str(), &status) != 0)
+    return {};
+  return fmt::format("{} {} {}", real.filename().string(), status.st_size, status.st_mtim.tv_sec);
+}
+
+} // namespace
+
+Result<> Library::open() {
+  VendorLibrary file = GANGWAY_TRY(VendorLibrary::open(
+      "libcuda.so.1",
+      "install NVIDIA's driver library; in a container, pass the GPU in (`--gpus all`, `--nv`)"));
+  path = file.path();
+  labeller = file.labeller();
+  file_identity = identity_of(path);
+#define GANGWAY_CUDA_BIND(name, parameters) file.bind(name);
+  GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_BIND)
+#undef GANGWAY_CUDA_BIND
+  file.bind_if_there(cuCtxGetId, cuCtxGetId.name());
+  // The first version gives every MIG instance its card's id.
+  file.bind_if_there(cuDeviceGetUuid, "cuDeviceGetUuid_v2");
+  return file.check_complete("install a driver for CUDA 11.0 or later");
+}
+
+} // namespace gangway::cuda

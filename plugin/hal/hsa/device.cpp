@@ -1,0 +1,337 @@
+#include "plugin/hal/hsa/device.hpp"
+
+#include "plugin/hal/hsa/pools.hpp"
+#include "plugin/hal/hsa/system_events.hpp"
+
+#include <fmt/core.h>
+#include <pthread.h>
+
+#include <algorithm>
+
+namespace gangway::hsa {
+namespace {
+
+/// On every GPU that ROCm supports.
+constexpr int most_work_items = 1024;
+
+constexpr std::size_t largest_piece = 4 << 20;
+
+std::atomic<bool> is_forked_child;
+
+Result<> check_process() {
+  if (is_forked_child.load(std::memory_order_relaxed)) [[unlikely]]
+    return std::unexpected(Failure::found(
+        Cause::not_initialized, "the HSA runtime was started by the parent of this process", {}));
+  return {};
+}
+
+void *on_device(DevicePointer pointer) { return reinterpret_cast<void *>(address_of(pointer)); }
+
+class HsaDevice final : public Backend {
+public:
+  HsaDevice(const Library &library, PinnedMemory &pinned, hsa_agent_t agent, GpuMemory memory,
+            HostPools host, QueueOptions options)
+      : library_(library), pinned_(pinned), agent_(agent), memory_(memory), host_(host),
+        spin_time_(options.spin_time), hardware_(library, agent, options.most_hardware_queues) {}
+  HsaDevice(const HsaDevice &) = delete;
+  HsaDevice &operator=(const HsaDevice &) = delete;
+  ~HsaDevice() override {
+    for (const Queue &queue : queues_)
+      forget(queue);
+  }
+
+  QueueHandle first_queue() override { return handle_of(queues_.front()); }
+
+  /// It comes with one hardware queue, so that a GPU that has none left is found out at once.
+  Result<> open() {
+    GANGWAY_TRY(hardware_.open());
+    GANGWAY_TRY(open_queue());
+    return {};
+  }
+
+  Result<QueueHandle> open_queue() override {
+    std::unique_lock lock(mutex_);
+    Queue &queue = queues_.emplace_back(library_, hardware_, pinned_, host_, spin_time_);
+    lock.unlock();
+    GANGWAY_TRY(queue.create());
+    GANGWAY_TRY(watch_for_system_events(library_, queue));
+    return handle_of(queue);
+  }
+
+  Result<bool> attach(Attachment) override {
+    GANGWAY_TRY(check_process());
+    return false;
+  }
+
+  Result<> detach() override { return {}; }
+
+  /// The runtime stays up, because HIP or MPI may be using it.
+  Result<> close() override {
+    for (Queue &queue : queues_)
+      GANGWAY_TRY(queue.destroy());
+    GANGWAY_TRY(hardware_.close());
+    return pinned_.release_all(this);
+  }
+
+  Result<ModuleHandle> load(std::span<const std::string_view> texts, const LoadOptions &) override {
+    Module *module = nullptr;
+    {
+      const std::scoped_lock lock(mutex_);
+      module = &modules_.emplace_back();
+    }
+    const ModuleHandle handle{reinterpret_cast<std::uintptr_t>(module)};
+    if (Result<> loaded = load_into(*module, texts); !loaded) {
+      // The first failure is the one to report.
+      [[maybe_unused]] const Result<> unloaded = unload(handle);
+      return std::unexpected(std::move(loaded.error()));
+    }
+    return handle;
+  }
+
+  Result<> unload(ModuleHandle handle) override {
+    const Module &module = native(handle);
+    if (module.executable.handle != 0)
+      GANGWAY_TRY(library_.hsa_executable_destroy(module.executable));
+    for (const hsa_code_object_reader_t reader : module.readers)
+      GANGWAY_TRY(library_.hsa_code_object_reader_destroy(reader));
+    const std::scoped_lock lock(mutex_);
+    modules_.remove_if([&](const Module &each) { return &each == &module; });
+    return {};
+  }
+
+  Result<KernelInfo> find_kernel(ModuleHandle module, const char *name) override {
+    const hsa_executable_symbol_t symbol = GANGWAY_TRY(find(module, name + std::string(".kd")));
+    const auto &get_info = library_.hsa_executable_symbol_get_info;
+    KernelCode &code = native(module).kernels.emplace_back();
+    GANGWAY_TRY(get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &code.object));
+    GANGWAY_TRY(
+        get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_GROUP_SEGMENT_SIZE, &code.group_bytes));
+    GANGWAY_TRY(get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE,
+                         &code.private_bytes));
+    return KernelInfo{.handle = KernelHandle{reinterpret_cast<std::uintptr_t>(&code)},
+                       .max_threads = most_work_items,
+                       .shared_bytes = code.group_bytes};
+  }
+
+  Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
+    const hsa_executable_symbol_t symbol = GANGWAY_TRY(find(module, name));
+    return DeviceRange{
+        GANGWAY_TRY(ask<DevicePointer>(library_.hsa_executable_symbol_get_info, symbol,
+                                       HSA_EXECUTABLE_SYMBOL_INFO_VARIABLE_ADDRESS))};
+  }
+
+  Result<DevicePointer> allocate(std::size_t bytes) override {
+    void *memory = nullptr;
+    Result<> allocated = library_.hsa_amd_memory_pool_allocate(memory_.pool, bytes, 0, &memory);
+    if (allocated)
+      return DevicePointer{reinterpret_cast<std::uint64_t>(memory)};
+    // The code's own cure must also serve for a failed start.
+    if (allocated.error().cause == Cause::out_of_memory)
+      allocated.error().cure =
+          "map less data at once, or look for other users of the GPU with `rocm-smi --showpids`";
+    return std::unexpected(std::move(allocated.error()));
+  }
+
+  Result<> release(DevicePointer pointer) override {
+    return library_.hsa_amd_memory_pool_free(on_device(pointer));
+  }
+
+  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
+    return pinned_.allocate(host_.for_data, bytes, this);
+  }
+
+  Result<> release_pinned(std::byte *memory) override { return pinned_.release(memory); }
+
+  /// With no list of agents it is for every GPU. A copy to one that was left out would fault, since
+  /// the runtime does not pin again what it knows.
+  Result<void *> pin(void *memory, std::size_t bytes) override {
+    void *for_gpu = nullptr;
+    GANGWAY_TRY(library_.hsa_amd_memory_lock(memory, bytes, nullptr, 0, &for_gpu));
+    return for_gpu;
+  }
+
+  Result<> unpin(void *memory) override { return library_.hsa_amd_memory_unlock(memory); }
+
+  /// 0 from an older runtime, which does not know the attribute.
+  Result<std::uint64_t> clock_hertz() override {
+    Result<std::uint64_t> hertz =
+        ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
+                           static_cast<hsa_agent_info_t>(agent_info_timestamp_frequency));
+    return !hertz && hertz.error().code == HSA_STATUS_ERROR_INVALID_ARGUMENT ? 0 : hertz;
+  }
+
+  Result<std::size_t> free_bytes() override {
+    return ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
+                              static_cast<hsa_agent_info_t>(agent_info_memory_available));
+  }
+
+  Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
+                        std::size_t bytes) override {
+    return can_queue_copy(from)
+               ? native(queue).upload(on_device(to), from, bytes)
+               : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
+  }
+
+  Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
+                          std::size_t bytes) override {
+    return can_queue_copy(to) ? native(queue).download(to, on_device(from), bytes)
+                              : copy_now(queue, to, on_device(from), bytes);
+  }
+
+  Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
+    return copy_now(first_queue(), to, on_device(from), bytes);
+  }
+
+  Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
+                      std::size_t bytes) override {
+    return copy_now(queue, on_device(to), on_device(from), bytes);
+  }
+
+  /// The runtime fills only whole, aligned words.
+  Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
+                      std::size_t bytes) override {
+    const std::uint32_t word = value * 0x01010101U;
+    const std::size_t head = std::min<std::size_t>(-address_of(to) % sizeof word, bytes);
+    const std::size_t words = (bytes - head) / sizeof word;
+    const std::size_t tail = (bytes - head) % sizeof word;
+    if (words != 0)
+      GANGWAY_TRY(native(queue).in_order(
+          [&] { return library_.hsa_amd_memory_fill(on_device(to + head), word, words); }));
+    GANGWAY_TRY(copy_now(queue, on_device(to), &word, head));
+    return copy_now(queue, on_device(to + (bytes - tail)), &word, tail);
+  }
+
+  Result<> queue_launch(QueueHandle queue, KernelHandle handle, const LaunchShape &shape,
+                        std::span<const std::byte> arguments, HostRpc *host_rpc) override {
+    const auto &kernel = *reinterpret_cast<const KernelCode *>(handle);
+    // A packet that breaks a limit ruins the queue, and can't be tried again.
+    const std::uint64_t items = std::uint64_t{shape.extent[0]} * shape.extent[1] * shape.extent[2];
+    const std::size_t group_bytes = std::size_t{kernel.group_bytes} + shape.shared_bytes;
+    if (items > most_work_items || group_bytes > memory_.group_bytes ||
+        std::uint64_t{shape.blocks} * shape.extent[0] > UINT32_MAX ||
+        std::uint64_t{shape.block_rows} * shape.extent[1] > UINT32_MAX ||
+        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX) [[unlikely]]
+      return std::unexpected(Failure::found(
+          Cause::launch_too_large,
+          fmt::format("{} work-groups of {} work-items, with {} bytes of LDS, are beyond the "
+                      "GPU's limits",
+                      shape.blocks, items, group_bytes),
+          "ask for fewer teams or threads, or for less low-latency memory"));
+    return native(queue).launch(kernel, shape, arguments, host_rpc);
+  }
+
+  Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
+  Result<> wait_asleep(QueueHandle queue) override { return native(queue).wait_asleep(); }
+  Result<> wait_for_anyones(QueueHandle queue) override { return native(queue).wait_for_packets(); }
+  Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
+                                       const std::function<Result<>()> &add_work) override {
+    return native(queue).timed(add_work);
+  }
+  Labeller labeller() const override { return library_.labeller; }
+  NativeHandles native() override { return {&agent_}; }
+  void *native_queue(QueueHandle queue) override { return native(queue).native(); }
+
+private:
+  struct Module {
+    hsa_executable_t executable{};
+    /// They must outlive the executable.
+    std::vector<hsa_code_object_reader_t> readers;
+    std::list<KernelCode> kernels;
+  };
+
+  static Queue &native(QueueHandle handle) { return *reinterpret_cast<Queue *>(handle); }
+  static QueueHandle handle_of(Queue &queue) {
+    return QueueHandle{reinterpret_cast<std::uintptr_t>(&queue)};
+  }
+  static Module &native(ModuleHandle handle) { return *reinterpret_cast<Module *>(handle); }
+
+  Result<> load_into(Module &module, std::span<const std::string_view> files) {
+    GANGWAY_TRY(library_.hsa_executable_create_alt(
+        HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &module.executable));
+    for (const std::string_view file : files) {
+      hsa_code_object_reader_t reader{};
+      GANGWAY_TRY(
+          library_.hsa_code_object_reader_create_from_memory(file.data(), file.size(), &reader));
+      module.readers.push_back(reader);
+      GANGWAY_TRY(library_.hsa_executable_load_agent_code_object(module.executable, agent_, reader,
+                                                                 nullptr, nullptr));
+    }
+    return library_.hsa_executable_freeze(module.executable, nullptr);
+  }
+
+  Result<hsa_executable_symbol_t> find(ModuleHandle module, const std::string &name) {
+    auto symbol = ask<hsa_executable_symbol_t>(library_.hsa_executable_get_symbol_by_name,
+                                               native(module).executable, name.c_str(), &agent_);
+    if (!symbol)
+      symbol.error().detail = "the symbol is " + name;
+    return symbol;
+  }
+
+  /// An asynchronous copy would fault on the program's own memory, which the GPU can't reach. Up to
+  /// ROCm 6.2 it also reads one of the runtime's static tables.
+  bool can_queue_copy(const void *host_side) {
+    return pinned_.holds(host_side) && !may_have_lost_statics();
+  }
+
+  Result<> copy_now(QueueHandle queue, void *to, const void *from, std::size_t bytes) {
+    if (bytes == 0)
+      return {};
+    return native(queue).in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
+  }
+
+  /// The runtime pins the source, and can't do that to read-only pages, such as those of a `const`
+  /// array. There is no cheap way to tell beforehand, and a second copy does no harm.
+  Result<> upload_now(QueueHandle queue, DevicePointer to, const std::byte *from,
+                      std::size_t bytes) {
+    return native(queue).in_order([&]() -> Result<> {
+      Result<> direct = library_.hsa_memory_copy(on_device(to), from, bytes);
+      if (direct || (direct.error().code != HSA_STATUS_ERROR &&
+                     direct.error().code != HSA_STATUS_ERROR_OUT_OF_RESOURCES))
+        return direct;
+      std::vector<std::byte> piece;
+      for (std::size_t done = 0; done < bytes; done += piece.size()) {
+        piece.assign(from + done, from + std::min(done + largest_piece, bytes));
+        GANGWAY_TRY(library_.hsa_memory_copy(on_device(to + done), piece.data(), piece.size()));
+      }
+      return {};
+    });
+  }
+
+  const Library &library_;
+  PinnedMemory &pinned_;
+  hsa_agent_t agent_;
+  const GpuMemory memory_;
+  const HostPools host_;
+  const std::chrono::microseconds spin_time_;
+  HardwareQueues hardware_;
+
+  std::mutex mutex_;
+  std::list<Module> modules_;
+  std::list<Queue> queues_;
+};
+
+} // namespace
+
+void refuse_forked_children() {
+  static std::once_flag registered;
+  std::call_once(registered,
+                 [] { pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }); });
+}
+
+Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
+                                             hsa_agent_t gpu,
+                                             const std::vector<hsa_agent_t> &processors,
+                                             QueueOptions options) {
+  GANGWAY_TRY(check_process());
+  const GpuMemory memory = GANGWAY_TRY(find_gpu_memory(library, gpu));
+  const HostPools host = GANGWAY_TRY(find_host_pools(library, gpu, processors));
+  auto device = std::make_unique<HsaDevice>(library, pinned, gpu, memory, host, options);
+  if (Result<> created = device->open(); !created) {
+    // The first failure is the one to report.
+    [[maybe_unused]] const Result<> closed = device->close();
+    return std::unexpected(std::move(created.error()));
+  }
+  return device;
+}
+
+} // namespace gangway::hsa

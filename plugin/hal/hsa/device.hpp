@@ -1,0 +1,26 @@
+#pragma once
+
+#include "plugin/hal/backend.hpp"
+#include "plugin/hal/hsa/pinned_memory.hpp"
+
+#include <chrono>
+
+namespace gangway::hsa {
+
+/// Call it when the runtime has started. In a child that is forked later, no device can be opened
+/// or used: the runtime would not notice, and would hang.
+void refuse_forked_children();
+
+struct QueueOptions {
+  unsigned most_hardware_queues = 1;
+  /// How long a wait spins before it sleeps.
+  std::chrono::microseconds spin_time{};
+};
+
+/// `processors` are the host's agents. The library and the pinned memory must outlive the device.
+Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
+                                             hsa_agent_t gpu,
+                                             const std::vector<hsa_agent_t> &processors,
+                                             QueueOptions options);
+
+} // namespace gangway::hsa

@@ -1,0 +1,414 @@
+// The device routines of omp.h. An asynchronous one waits for its dependences, and then does its
+// work before it returns.
+#include "plugin/llvm/entry/entry_point.hpp"
+#include "plugin/llvm/libomp/libomp.hpp"
+#include "plugin/device/pinned_ranges.hpp"
+#include "plugin/llvm/mapping/transfers.hpp"
+#include "plugin/profile/recorder.hpp"
+
+#include <fmt/core.h>
+
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+
+namespace gangway::llvm {
+namespace {
+
+using std::size_t;
+using DependObjects = const Dependence *const *;
+
+constexpr int failed = -1;
+constexpr int initial_device = -1;
+constexpr int invalid_device = -2;
+
+/// Null for the host, and for a device whose work the host does.
+Slot *target_of(int device, Purpose purpose = Purpose::work) {
+  return device == initial_device ? nullptr : find_target(device, purpose);
+}
+
+bool is_parents(int device) { return device != initial_device && is_inherited(device); }
+
+DevicePointer on_device(const void *pointer) { return DevicePointer{host_address(pointer)}; }
+
+int refuse(std::string_view reason) {
+  print_routine_error(reason);
+  return failed;
+}
+
+[[gnu::always_inline]] inline void *allocate(size_t bytes, int device, bool is_shared) noexcept {
+  return guarded([&]() -> void * {
+    if (bytes == 0)
+      return nullptr;
+    Slot *target = target_of(device);
+    if (target == nullptr)
+      return std::malloc(bytes);
+    if (is_shared) {
+      const Result<void *> memory = target->allocate_shared(bytes);
+      return !memory && lacks_memory(memory.error()) ? nullptr : or_abort(*target, memory);
+    }
+    const Result<DevicePointer> memory = allocate_data(*target, bytes);
+    return !memory && lacks_memory(memory.error())
+               ? nullptr
+               : bytes_at(address_of(or_abort(*target, memory)));
+  });
+}
+
+[[gnu::always_inline]] inline void release(void *memory, int device, bool is_shared) noexcept {
+  guarded([&] {
+    if (memory == nullptr || is_parents(device))
+      return;
+    Slot *target = target_of(device, Purpose::release);
+    if (target == nullptr)
+      std::free(memory);
+    else if (is_shared || target->shares({on_device(memory), 1}))
+      or_abort(*target, target->release_shared(memory));
+    else
+      release_data(*target, on_device(memory));
+  });
+}
+
+/// One end of a copy.
+struct End {
+  Slot *target;
+  HostAddress address;
+};
+
+void copy(End to, End from, size_t bytes) {
+  if (to.target == nullptr && from.target == nullptr) {
+    std::memmove(bytes_at(to.address), bytes_at(from.address), bytes);
+  } else if (from.target == nullptr) {
+    profile::note_item(to.target->number(), profile::Direction::up, bytes_at(from.address), bytes);
+    upload_data(*to.target, DevicePointer{to.address}, bytes_at(from.address), bytes);
+  } else if (to.target == nullptr) {
+    download_data(*from.target, bytes_at(to.address), DevicePointer{from.address}, bytes);
+    profile::note_item(from.target->number(), profile::Direction::down, bytes_at(to.address), bytes);
+  } else if (to.target == from.target) {
+    const int number = to.target->number();
+    const ompt::Scope<ompt::DataOperation> operation(
+        {ompt::DataKind::from_device, from.address, number, to.address, number, bytes});
+    or_abort(*to.target, to.target->device().copy(DevicePointer{to.address},
+                                                  DevicePointer{from.address}, bytes));
+  } else {
+    std::vector<std::byte> buffer(std::min<size_t>(bytes, 16 << 20));
+    const End between{nullptr, host_address(buffer.data())};
+    for (size_t done = 0; done < bytes; done += buffer.size()) {
+      const size_t part = std::min(buffer.size(), bytes - done);
+      copy(between, {from.target, from.address + done}, part);
+      copy({to.target, to.address + done}, between, part);
+    }
+  }
+}
+
+/// Where a rectangle lies in an array, from some dimension on.
+struct Window {
+  End end;
+  const size_t *offsets;
+  const size_t *extents;
+
+  /// The window on one slice of the outermost dimension.
+  Window slice(size_t index, int dimensions, size_t element) const {
+    for (int inner = 1; inner < dimensions; ++inner)
+      element *= extents[inner];
+    return {{end.target, end.address + (offsets[0] + index) * element}, offsets + 1, extents + 1};
+  }
+};
+
+void copy_rectangle(const Window &to, const Window &from, size_t element, int dimensions,
+                    const size_t *volume) {
+  // Whole rows lie side by side, and so act as elements.
+  for (int last = dimensions - 1;
+       last > 0 && volume[last] == to.extents[last] && volume[last] == from.extents[last] &&
+       to.offsets[last] == 0 && from.offsets[last] == 0;
+       --last, --dimensions)
+    element *= volume[last];
+  if (dimensions == 1) {
+    copy(to.slice(0, 1, element).end, from.slice(0, 1, element).end, volume[0] * element);
+    return;
+  }
+  for (size_t index = 0; index < volume[0]; ++index)
+    copy_rectangle(to.slice(index, dimensions, element), from.slice(index, dimensions, element),
+                   element, dimensions - 1, volume + 1);
+}
+
+void *mapped_pointer(const void *pointer, int device, bool gives_address) {
+  if (is_parents(device))
+    return nullptr;
+  Slot *target = target_of(device, Purpose::query);
+  if (target == nullptr)
+    return const_cast<void *>(pointer);
+  void *mapped = nullptr;
+  if (MappingTable::Access table(target->table());
+      const Mapping *mapping = table.find(host_address(pointer), 1))
+    mapped = bytes_at(address_of(mapping->translate(host_address(pointer))));
+  if (gives_address)
+    or_abort(*target, target->device().await_uploads({&mapped, 1}));
+  return mapped;
+}
+
+[[gnu::always_inline]] inline int copy_bytes(void *to, const void *from, size_t bytes,
+                                             size_t to_offset, size_t from_offset, int to_device,
+                                             int from_device, int dependences,
+                                             DependObjects objects) {
+  return guarded([&] {
+    if (bytes != 0 && (to == nullptr || from == nullptr))
+      return refuse("Call to omp_target_memcpy with invalid arguments");
+    wait_for_depend_objects(dependences, objects);
+    if (bytes != 0)
+      copy({target_of(to_device), host_address(to) + to_offset},
+           {target_of(from_device), host_address(from) + from_offset}, bytes);
+    return 0;
+  });
+}
+
+[[gnu::always_inline]] inline int copy_rect(void *to, const void *from, size_t element,
+                                           int dimensions, const size_t *volume,
+                                           const size_t *to_offsets, const size_t *from_offsets,
+                                           const size_t *to_extents, const size_t *from_extents,
+                                           int to_device, int from_device, int dependences,
+                                           DependObjects objects) {
+  return guarded([&] {
+    // This asks how many dimensions there may be.
+    if (to == nullptr && from == nullptr)
+      return INT_MAX;
+    if (to == nullptr || from == nullptr || element == 0 || dimensions < 1 || volume == nullptr ||
+        to_offsets == nullptr || from_offsets == nullptr || to_extents == nullptr ||
+        from_extents == nullptr)
+      return refuse("Call to omp_target_memcpy_rect with invalid arguments");
+    wait_for_depend_objects(dependences, objects);
+    copy_rectangle({{target_of(to_device), host_address(to)}, to_offsets, to_extents},
+                   {{target_of(from_device), host_address(from)}, from_offsets, from_extents},
+                   element, dimensions, volume);
+    return 0;
+  });
+}
+
+[[gnu::always_inline]] inline void *fill(void *memory, int value, size_t bytes, int device,
+                                         int dependences, DependObjects objects) {
+  guarded([&] {
+    wait_for_depend_objects(dependences, objects);
+    if (memory == nullptr || bytes == 0)
+      return;
+    if (Slot *target = target_of(device))
+      or_abort(*target,
+               target->device().fill(on_device(memory), static_cast<unsigned char>(value), bytes));
+    else
+      std::memset(memory, value, bytes);
+  });
+  return memory;
+}
+
+/// By device number, with the host's last.
+const std::vector<std::string> &device_identifiers() {
+  static const auto *const identifiers = [] {
+    auto made = std::make_unique<std::vector<std::string>>();
+    for (int device = 0; device < device_count(); ++device)
+      made->push_back(unique_id(device));
+    made->emplace_back("HOST");
+    return made.release();
+  }();
+  return *identifiers;
+}
+
+} // namespace
+
+GANGWAY_LLVM_ENTRY(int, __tgt_get_num_devices)() { return guarded(device_count); }
+GANGWAY_LLVM_ENTRY(int, omp_get_num_devices)() { return guarded(device_count); }
+GANGWAY_LLVM_ENTRY(int, omp_get_device_num)() { return guarded(device_count); }
+GANGWAY_LLVM_ENTRY(int, omp_get_initial_device)() { return guarded(device_count); }
+
+#define MEMORY_KIND(allocator, releaser, is_shared)                                                \
+  GANGWAY_LLVM_ENTRY(void *, allocator)(size_t bytes, int device) {                                \
+    return allocate(bytes, device, is_shared);                                                     \
+  }                                                                                                \
+  GANGWAY_LLVM_ENTRY(void, releaser)(void *memory, int device) {                                   \
+    release(memory, device, is_shared);                                                            \
+  }
+
+MEMORY_KIND(omp_target_alloc, omp_target_free, false)
+MEMORY_KIND(llvm_omp_target_alloc_device, llvm_omp_target_free_device, false)
+MEMORY_KIND(llvm_omp_target_alloc_host, llvm_omp_target_free_host, true)
+MEMORY_KIND(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, true)
+
+/// Only device code has any.
+GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_dynamic_shared_alloc)() { return nullptr; }
+
+GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes, int device) {
+  return guarded([&]() -> void * {
+    if (memory == nullptr || bytes == 0 || bytes > ~host_address(memory))
+      return nullptr;
+    Slot *target = target_of(device);
+    if (target == nullptr)
+      return memory;
+    void *locked = or_abort(*target, target->locked_memory().lock(target->device(), memory, bytes));
+    if (locked == nullptr)
+      print_routine_error("llvm_omp_target_lock_mem: only a part of the memory is locked already");
+    return locked;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
+  guarded([&] {
+    Slot *target =
+        memory != nullptr && !is_parents(device) ? target_of(device, Purpose::release) : nullptr;
+    if (target != nullptr &&
+        !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
+      print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_is_present)(const void *pointer, int device) {
+  return guarded(
+      [&] { return pointer != nullptr && mapped_pointer(pointer, device, false) != nullptr; });
+}
+
+GANGWAY_LLVM_ENTRY(void *, omp_get_mapped_ptr)(const void *pointer, int device) {
+  return guarded([&] {
+    const bool is_valid =
+        pointer != nullptr && device >= initial_device && device <= device_count();
+    return is_valid ? mapped_pointer(pointer, device, true) : nullptr;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t bytes, int device) {
+  return guarded([&] {
+    if (pointer == nullptr || device < initial_device || device > device_count())
+      return false;
+    Slot *target = target_of(device, Purpose::query);
+    return target == nullptr || is_accessible(*target, {on_device(pointer), bytes});
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_async)
+(void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
+ int from_device, int dependences, DependObjects objects) {
+  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, dependences,
+                    objects);
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_memcpy)
+(void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
+ int from_device) {
+  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, 0, nullptr);
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
+(void *to, const void *from, size_t element, int dimensions, const size_t *volume,
+ const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
+ const size_t *from_extents, int to_device, int from_device, int dependences,
+ DependObjects objects) {
+  return copy_rect(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
+                  from_extents, to_device, from_device, dependences, objects);
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
+(void *to, const void *from, size_t element, int dimensions, const size_t *volume,
+ const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
+ const size_t *from_extents, int to_device, int from_device) {
+  return copy_rect(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
+                  from_extents, to_device, from_device, 0, nullptr);
+}
+
+GANGWAY_LLVM_ENTRY(void *, omp_target_memset_async)
+(void *memory, int value, size_t bytes, int device, int dependences, DependObjects objects) {
+  return fill(memory, value, bytes, device, dependences, objects);
+}
+
+GANGWAY_LLVM_ENTRY(void *, omp_target_memset)(void *memory, int value, size_t bytes, int device) {
+  return fill(memory, value, bytes, device, 0, nullptr);
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
+(const void *host, const void *memory, size_t bytes, size_t offset, int device) {
+  return guarded([&] {
+    if (host == nullptr || memory == nullptr || bytes == 0)
+      return refuse("Call to omp_target_associate_ptr with invalid arguments");
+    Slot *target = target_of(device);
+    if (device != initial_device)
+      require_real_device(device, "omp_target_associate_ptr");
+    if (target == nullptr)
+      return refuse("omp_target_associate_ptr: no association possible on the host");
+    const HostAddress begin = host_address(host);
+    const DevicePointer place = on_device(memory) + offset;
+    MappingTable::Access table(target->table());
+    if (const Mapping *other = table.find(begin, bytes))
+      return other->begin == begin && other->size == bytes && other->device == place
+                 ? 0
+                 : refuse("Not allowed to re-associate a different device ptr+offset with the "
+                          "same host ptr");
+    const ompt::Scope<ompt::DataOperation> operation({ompt::DataKind::associate, begin,
+                                                      ompt::DataOperation::host, address_of(place),
+                                                      target->number(), bytes});
+    table.insert({begin, begin, bytes, place, Mapping::infinite});
+    return 0;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int device) {
+  return guarded([&] {
+    Slot *target = target_of(device);
+    if (target == nullptr)
+      return refuse("omp_target_disassociate_ptr: no association possible on the host");
+    MappingTable::Access table(target->table());
+    const Mapping *mapping = table.find(host_address(host), 0);
+    if (mapping == nullptr || mapping->begin != host_address(host))
+      return refuse("Association not found");
+    if (mapping->hold_count != 0)
+      return refuse("Trying to disassociate a pointer with a non-zero hold reference count");
+    if (mapping->block || mapping->is_global)
+      return refuse(
+          "Trying to disassociate a pointer which was not mapped via omp_target_associate_ptr");
+    const ompt::Scope<ompt::DataOperation> operation({ompt::DataKind::disassociate, mapping->begin,
+                                                      ompt::DataOperation::host, 0,
+                                                      target->number(), 0});
+    table.erase(*mapping);
+    return 0;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(const char *, omp_get_uid_from_device)(int device) {
+  return guarded([&]() -> const char * {
+    const std::vector<std::string> &identifiers = device_identifiers();
+    if (device == initial_device)
+      return identifiers.back().c_str();
+    return device >= 0 && device < std::ssize(identifiers) ? identifiers[device].c_str() : nullptr;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, omp_get_device_from_uid)(const char *identifier) {
+  return guarded([&] {
+    const std::vector<std::string> &identifiers = device_identifiers();
+    for (int device = 0; identifier != nullptr && device < std::ssize(identifiers); ++device)
+      if (identifiers[device] == identifier)
+        return device;
+    return invalid_device;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(int, __tgt_print_device_info)(std::int64_t device) {
+  return guarded([&] {
+    Slot *target = find_target(device, Purpose::query);
+    if (target == nullptr)
+      return false;
+    const DeviceInfo &info = target->device().info();
+    std::fputs(fmt::format("    Device Number      {}\n    Device Name        {}\n"
+                           "    Architecture       {}\n    Global Memory Size {} bytes\n"
+                           "    Multiprocessors    {}\n",
+                           target->number(), info.name, info.architecture, info.memory_bytes,
+                           info.multiprocessors)
+                   .c_str(),
+               stdout);
+    return true;
+  });
+}
+
+GANGWAY_LLVM_ENTRY(void, ompx_dump_mapping_tables)() {
+  guarded([] {
+    static constexpr SourceLocation here{{}, ";libomptarget;libomptarget;0;0;;"};
+    for (int device = 0; device < device_count(); ++device)
+      if (Slot *target = find_target(device, Purpose::query))
+        print_table(stdout, device, MappingTable::Access(target->table()), &here);
+  });
+}
+
+} // namespace gangway::llvm

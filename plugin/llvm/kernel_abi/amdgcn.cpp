@@ -1,0 +1,166 @@
+// What Clang's code for AMD GPUs needs beyond the common convention.
+#include "plugin/llvm/kernel_abi/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+
+namespace gangway::llvm {
+namespace {
+
+/// The hidden arguments, from version 5 of the code object format.
+struct ImplicitArguments {
+  std::uint32_t blocks[3];
+  std::uint16_t extent[3];
+  std::byte unused[46];
+  std::uint16_t dimensions;
+  std::byte also_unused[54];
+  std::uint32_t shared_bytes;
+  std::byte rest[132];
+};
+static_assert(offsetof(ImplicitArguments, dimensions) == 64 &&
+              offsetof(ImplicitArguments, shared_bytes) == 120 && sizeof(ImplicitArguments) == 256);
+
+std::uint32_t most_stack_bytes(const Region &region) {
+  return region.image->code->amd_target.value_or(image::AmdTarget{})
+      .most_private_bytes(region.warp_size);
+}
+
+class Amdgcn final : public GpuKernelAbi {
+public:
+  using GpuKernelAbi::GpuKernelAbi;
+
+  Result<> run_constructors(LoadedImage &image) override {
+    return run_if_there(image, "amdgcn.device.init");
+  }
+  Result<> run_destructors(LoadedImage &image) override {
+    return run_if_there(image, "amdgcn.device.fini");
+  }
+
+private:
+  Result<> run_if_there(LoadedImage &image, const std::string &name) {
+    return image.code->find(name + ".kd") != nullptr ? run_alone(image, name) : Result<>{};
+  }
+
+  /// A compute unit holds up to 32 waves.
+  Defaults defaults() const override {
+    const std::int64_t units = std::max(device_.info().multiprocessors, 1);
+    return {256, tuning_.teams_per_compute_unit * units, std::uint64_t(32 * units)};
+  }
+
+  void describe(Region &region) const override {
+    constexpr std::uint16_t has_32_lanes = 1 << 10;
+    constexpr std::uint16_t has_dynamic_stack = 1 << 11;
+    const image::Symbol *descriptor = region.image->code->find(region.kernel.name + ".kd");
+    const auto properties =
+        image::read<std::uint16_t>(descriptor != nullptr ? descriptor->contents : "", 56);
+    region.warp_size = (properties & has_32_lanes) != 0 ? 32 : 64;
+    const auto &kernels = region.image->amd_kernels;
+    if (const auto found = kernels.find(region.kernel.name); found != kernels.end())
+      region.metadata = &found->second;
+    // With recursion or indirect calls, the compiler can't know how much stack a kernel needs.
+    if ((properties & has_dynamic_stack) != 0)
+      region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
+    // Clang 19 can miss that nested parallel regions recurse, and then reckons with too little.
+    // LLVM's runtime ignores the variable for such a kernel, so a value that is too large must do
+    // no harm.
+    else if (region.environment.may_nest != 0)
+      region.stack_bytes = std::min<std::size_t>(tuning_.load.thread_stack_bytes.value_or(0),
+                                                 most_stack_bytes(region));
+  }
+
+  Result<> check_launch(const Region &region, std::size_t arguments) override {
+    const auto refuse = [&](Cause cause, const std::string &what, const std::string &cure) {
+      return device_.on_backend(Step::launch, [&](Backend &) -> Result<> {
+        return std::unexpected(Failure::found(cause, what, cure));
+      });
+    };
+    if (region.stack_bytes != 0 && region.stack_bytes > most_stack_bytes(region)) [[unlikely]]
+      return refuse(Cause::launch_too_large,
+                    fmt::format("LIBOMPTARGET_STACK_SIZE is {}, and a thread of this GPU can have "
+                                "at most {} bytes of stack",
+                                region.stack_bytes, most_stack_bytes(region)),
+                    fmt::format("set it to {} or less", most_stack_bytes(region)));
+    if (region.metadata == nullptr)
+      return {};
+    const std::uint64_t bytes =
+        region.metadata->hidden_offset.value_or(region.metadata->explicit_bytes);
+    if (bytes > arguments * sizeof(std::uint64_t)) [[unlikely]]
+      return refuse(Cause::wrong_image,
+                    fmt::format("the kernel takes {} bytes of arguments, and the host's code "
+                                "passes {}",
+                                bytes, arguments * sizeof(std::uint64_t)),
+                    "build the host's code and the device's with one compiler, and check that "
+                    "the region uses the same variables on both");
+    return {};
+  }
+
+  Result<> prepare(LoadedImage &image, const ErrorContext &context) override {
+    GANGWAY_TRY(prepare_heap(image, context));
+    return prepare_printf(image, context);
+  }
+
+  Result<> prepare_printf(LoadedImage &image, const ErrorContext &context) {
+    constexpr const char *name = "__gangway_output"; // from amdgpu-printf.h
+    if (image.code->find(name) == nullptr)
+      return {};
+    const DeviceRange holder = GANGWAY_TRY(find_variable(image, name, context));
+    std::byte *memory = GANGWAY_TRY(device_.load_step(context, [](Backend &backend) {
+      return backend.allocate_pinned(PrintfRing::bytes);
+    }));
+    image.printf_ring = std::make_unique<PrintfRing>(memory);
+    return device_.upload(holder.start, &memory, sizeof memory);
+  }
+
+  /// The heap for the device's `malloc`, which never frees.
+  Result<> prepare_heap(LoadedImage &image, const ErrorContext &context) {
+    constexpr const char *name = "__omp_rtl_device_memory_pool";
+    if (image.code->find(name) == nullptr)
+      return {};
+    const std::uint64_t bytes = tuning_.load.heap_bytes.value_or(
+        std::min<std::uint64_t>(512 << 20, device_.info().memory_bytes / 8));
+    const std::uint64_t holder =
+        address_of(GANGWAY_TRY(find_variable(image, name, context)).start);
+    const std::uint64_t start = address_of(GANGWAY_TRY(allocate(image, bytes, context)));
+    // The device code adds the size to this variable's own address to find the limit. Where the
+    // heap lies below the variable, the sum wraps round to the right place.
+    const std::uint64_t pool[] = {start, start + bytes - holder};
+    return device_.upload(DevicePointer{holder}, pool, sizeof pool);
+  }
+
+  std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
+                                     const LaunchShape &shape) const override {
+    ImplicitArguments implicit{.blocks = {shape.blocks, shape.block_rows, shape.block_planes},
+                               .dimensions = 1,
+                               .shared_bytes = shape.shared_bytes};
+    for (std::uint16_t dimension = 0; dimension < 3; ++dimension) {
+      implicit.extent[dimension] = static_cast<std::uint16_t>(shape.extent.at(dimension));
+      if (implicit.extent[dimension] > 1 || implicit.blocks[dimension] > 1)
+        implicit.dimensions = dimension + 1;
+    }
+    std::memcpy(room.data(), &implicit, sizeof implicit);
+    return sizeof implicit / sizeof room[0];
+  }
+
+  void trace_resources(const Region &region, const LaunchShape &shape, std::size_t arguments,
+                       std::uint64_t trip_count) const override {
+    auto noted = (region.metadata != nullptr ? *region.metadata : image::AmdKernel{}).numbers;
+    const std::string line = fmt::format(
+        "AMDGPU device {} info: #Args: {} Teams x Thrds: {:4}x{:4} (MaxFlatWorkGroupSize: {}) LDS "
+        "Usage: {}B #SGPRs/VGPRs: {}/{} #SGPR/VGPR Spills: {}/{} Tripcount: {}\n",
+        place_.number, arguments, shape.blocks, shape.extent[0], noted[".max_flat_workgroup_size"],
+        noted[".group_segment_fixed_size"], noted[".sgpr_count"], noted[".vgpr_count"],
+        noted[".sgpr_spill_count"], noted[".vgpr_spill_count"], trip_count);
+    std::fputs(line.c_str(), stderr);
+  }
+};
+
+} // namespace
+
+std::unique_ptr<KernelAbi> make_amdgcn_abi(Device &device, Place place, const Tuning &tuning) {
+  return std::make_unique<Amdgcn>(device, place, tuning);
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,72 @@
+// What Clang's code for NVIDIA GPUs needs beyond the common convention.
+#include "plugin/llvm/kernel_abi/gpu.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace gangway::llvm {
+namespace {
+
+class Nvptx final : public GpuKernelAbi {
+public:
+  using GpuKernelAbi::GpuKernelAbi;
+
+  Result<> run_constructors(LoadedImage &image) override { return run_array(image, "init"); }
+  Result<> run_destructors(LoadedImage &image) override { return run_array(image, "fini"); }
+
+private:
+  /// A multiprocessor holds up to 32 blocks and 64 warps.
+  Defaults defaults() const override {
+    const std::int64_t multiprocessors = std::max(device_.info().multiprocessors, 1);
+    return {128, std::min<std::int64_t>(32 * multiprocessors, 3200),
+            std::uint64_t(64 * multiprocessors)};
+  }
+
+  void describe(Region &) const override {}
+  Result<> prepare(LoadedImage &, const ErrorContext &) override { return {}; }
+  std::size_t add_implicit_arguments(std::span<std::uint64_t>, const LaunchShape &) const override {
+    return 0;
+  }
+
+  /// NVIDIA's linker makes no array of constructors. Each has a global whose name ends in its
+  /// priority, and a kernel calls those that lie between two pointers.
+  Result<> run_array(LoadedImage &image, std::string_view which) {
+    const std::string stem = fmt::format("__{}_array_", which);
+    std::vector<std::pair<std::uint64_t, std::uint64_t>> by_priority;
+    for (const image::Symbol &symbol : image.code->symbols) {
+      if (!symbol.name.starts_with(stem + "object_"))
+        continue;
+      const auto priority =
+          formats::parse_number(symbol.name.substr(symbol.name.rfind('_') + 1), 0, UINT32_MAX);
+      const DeviceRange holder =
+          GANGWAY_TRY(find_variable(image, std::string(symbol.name), too_late_for_host));
+      std::uint64_t &function = by_priority.emplace_back(priority.value_or(UINT32_MAX), 0).second;
+      GANGWAY_TRY(device_.download(&function, holder.start, sizeof function));
+    }
+    if (by_priority.empty())
+      return {};
+    std::ranges::stable_sort(by_priority, {}, &std::pair<std::uint64_t, std::uint64_t>::first);
+    std::vector<std::uint64_t> functions(by_priority.size());
+    std::ranges::transform(by_priority, functions.begin(),
+                           [](const auto &each) { return each.second; });
+
+    const std::size_t bytes = std::span(functions).size_bytes();
+    const DevicePointer array = GANGWAY_TRY(allocate(image, bytes, too_late_for_host));
+    GANGWAY_TRY(device_.upload(array, functions.data(), bytes));
+    for (const auto &[end, address] :
+         {std::pair("start", array), std::pair("end", array + bytes)}) {
+      const DeviceRange holder = GANGWAY_TRY(find_variable(image, stem + end, too_late_for_host));
+      GANGWAY_TRY(device_.upload(holder.start, &address, sizeof address));
+    }
+    return run_alone(image, fmt::format("nvptx$device${}", which));
+  }
+};
+
+} // namespace
+
+std::unique_ptr<KernelAbi> make_nvptx_abi(Device &device, Place place, const Tuning &tuning) {
+  return std::make_unique<Nvptx>(device, place, tuning);
+}
+
+} // namespace gangway::llvm

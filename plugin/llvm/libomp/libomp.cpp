@@ -1,0 +1,89 @@
+#include "plugin/llvm/libomp/libomp.hpp"
+
+#include "plugin/os/log.hpp"
+#include "plugin/llvm/devices.hpp"
+#include "plugin/llvm/mapping/items.hpp"
+
+#include <dlfcn.h>
+#include <sys/single_threaded.h>
+
+namespace gangway::llvm {
+namespace {
+
+constexpr SourceLocation nowhere{{}, ";unknown;unknown;0;0;;"};
+
+/// The one that the program's own calls reach, which may be another runtime's with libomp's ABI.
+void *find_task_function(const char *name) {
+  void *symbol = dlsym(RTLD_DEFAULT, name);
+  return symbol != nullptr ? symbol : find_in_libomp(name);
+}
+
+template <class Function>
+Function *from_libomp(const char *name) {
+  void *symbol = find_task_function(name);
+  if (symbol == nullptr)
+    abort_with(explain("a task can't be managed",
+                       Failure::found(Cause::defect, std::string("no library defines ") + name,
+                                      "link the program with LLVM's libomp")));
+  return reinterpret_cast<Function *>(symbol);
+}
+
+int this_thread() {
+  static auto *const number = from_libomp<int(const SourceLocation *)>("__kmpc_global_thread_num");
+  return number(&nowhere);
+}
+
+} // namespace
+
+void *find_in_libomp(const char *name) {
+  // A library that was opened with RTLD_LOCAL keeps its libomp out of the global scope, and libgomp
+  // may be in that, with the same names. The first name is Debian's; the second is LLVM's own,
+  // which ROCm and conda-forge keep.
+  void *symbol = nullptr;
+  for (const char *const file : {"libomp.so.5", "libomp.so"})
+    if (void *library = symbol == nullptr ? dlopen(file, RTLD_LAZY | RTLD_NOLOAD) : nullptr)
+      symbol = dlsym(library, name);
+  if (symbol == nullptr)
+    symbol = dlsym(RTLD_DEFAULT, name);
+  dlerror();
+  return symbol;
+}
+
+void wait_for_dependences(int count, Dependence *list) {
+  if (count <= 0 || list == nullptr)
+    return;
+  static auto *const wait =
+      from_libomp<void(const SourceLocation *, int, int, Dependence *, int, Dependence *)>(
+          "__kmpc_omp_wait_deps");
+  wait(&nowhere, this_thread(), count, list, 0, nullptr);
+}
+
+void wait_for_depend_objects(int count, const Dependence *const *objects) {
+  // A copy, because libomp edits the list. The record before an object's first holds their number.
+  std::vector<Dependence> list;
+  for (int index = 0; objects != nullptr && index < count; ++index)
+    list.insert(list.end(), objects[index], objects[index] + objects[index][-1].address);
+  wait_for_dependences(static_cast<int>(list.size()), list.data());
+}
+
+void await_initial_tasks() {
+  // Such constructs run on helper threads.
+  if (__libc_single_threaded != 0 || find_task_function("__kmpc_omp_taskwait") == nullptr)
+    return;
+  // libgomp may be in the process too, and has no such names.
+  if (from_libomp<int(const SourceLocation *)>("__kmpc_in_parallel")(&nowhere) == 0)
+    from_libomp<int(const SourceLocation *, int)>("__kmpc_omp_taskwait")(&nowhere, this_thread());
+}
+
+int threads_in_team() {
+  static auto *const count = from_libomp<int(const SourceLocation *)>("__kmpc_bound_num_threads");
+  return count(&nowhere);
+}
+
+void **handle_of_present_task() {
+  static auto *const can_poll = from_libomp<bool(int)>("__kmpc_omp_has_task_team");
+  static auto *const handle = from_libomp<void **(int)>("__kmpc_omp_get_target_async_handle_ptr");
+  return can_poll(this_thread()) ? handle(this_thread()) : nullptr;
+}
+
+} // namespace gangway::llvm

@@ -1,0 +1,70 @@
+/// The lines of LIBOMPTARGET_INFO and the mapping errors, in the form that LLVM's runtime gives
+/// them, which scripts and tests match.
+#pragma once
+
+#include "plugin/llvm/mapping/items.hpp"
+
+#include <atomic>
+#include <cstdio>
+
+namespace gangway::llvm {
+
+enum class Construct { region, begin, end, update };
+enum class Direction { to_device, from_device };
+
+/// The bits of LIBOMPTARGET_INFO, which `__tgt_set_info_flag` replaces.
+std::atomic<std::uint32_t> &info_flags();
+
+/// Speaks for one construct on one device. Each function prints only if its bit is set.
+class InfoLog {
+public:
+  InfoLog(int device, Construct construct, const SourceLocation *location);
+
+  void arguments(const Clauses &clauses) const;
+  void created(const Mapping &mapping, DevicePointer allocation) const;
+  void removed(const Mapping &mapping) const;
+  /// `action` is what happened to the item's count.
+  void found_at_begin(const Mapping &mapping, const Item &item, const char *action) const;
+  void found(const Mapping &mapping, const Item &item, const char *action) const;
+  void shared(const Item &item) const;
+  void unmatched(const Item &item) const;
+  void copied(Direction direction, HostAddress host, DevicePointer device, std::size_t size,
+              const char *name) const;
+  void table(MappingTable &table) const;
+
+  /// These abort. `other` is the mapping that the item overlaps, if any.
+  [[noreturn]] void fail_to_map(const MappingTable::Access &table, const Item &item,
+                                const Mapping *other) const;
+  [[noreturn]] void fail_to_find(const MappingTable::Access &table, const Item &item) const;
+  [[noreturn]] void fail_for_size(const MappingTable::Access &table, const Item &item) const;
+  [[noreturn]] void fail_for_device_address(const MappingTable::Access &table,
+                                            const Item &item) const;
+  /// Aborts for a region. A data construct gets a warning: its regions may use other pointers.
+  void report_split_object(const MappingTable::Access &table, const Item &item) const;
+
+private:
+  [[noreturn]] void fail(const MappingTable::Access &table, std::string lines, std::string cause,
+                         std::string cure) const;
+
+  int device_;
+  Construct construct_;
+  const SourceLocation *location_;
+  std::uint32_t flags_;
+};
+
+/// As the map clause has it; empty if the compiler has not passed it.
+std::string_view name_of_item(const char *text);
+bool traces_launches();
+void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
+                  std::string_view mode);
+/// For `ompx_dump_mapping_tables`.
+void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
+                 const SourceLocation *location);
+/// For a clause of `omp requires` that only some files have.
+void print_inconsistency(std::string_view clause);
+/// For a construct that OMP_TARGET_OFFLOAD=mandatory keeps from the host.
+void print_mandatory_failure();
+/// For a routine that goes on to return failure.
+void print_routine_error(std::string_view text);
+
+} // namespace gangway::llvm

@@ -1,0 +1,56 @@
+#pragma once
+
+#include "plugin/runtime/settings.hpp"
+#include "plugin/profile/summary.hpp"
+#include "plugin/profile/timeline.hpp"
+
+#include <atomic>
+
+namespace gangway::profile {
+
+/// What `--summary` and `--trace` have asked for. One for the process; never destroyed.
+struct Recorder {
+  /// Does nothing if neither is asked for. A failure is the report of why the trace can't be
+  /// written.
+  static formats::Parsed<void> start(const Settings &settings);
+  /// Null if nothing is recorded.
+  static Recorder *get() { return instance.load(std::memory_order_relaxed); }
+
+  /// Prints the summary, once, and brings the trace's file up to date. Work that a fault has cut
+  /// short is included.
+  void finish();
+  /// `flush` is called by `finish`, until `forget` is given the same owner.
+  void remember(const void *owner, std::function<void()> flush);
+  void forget(const void *owner);
+
+  std::optional<Summary> summary;
+  std::optional<Timeline> timeline;
+
+private:
+  static inline std::atomic<Recorder *> instance{nullptr};
+
+  const pid_t process_ = getpid();
+  std::mutex mutex_;
+  std::map<const void *, std::function<void()>> flushes_;
+  bool is_finished_ = false;
+};
+
+/// For a face: one of the program's own items has been copied. `name` may be empty.
+inline void note_item(int device, Direction direction, const void *host, std::size_t bytes,
+                      std::string_view name = {}) {
+  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary) [[unlikely]]
+    recorder->summary->waste.note(device, direction, host, bytes, name);
+}
+
+/// While one lives, the thread's downloads count for the region that it has last launched.
+class RegionsEnd {
+public:
+  RegionsEnd() { is_here = true; }
+  RegionsEnd(const RegionsEnd &) = delete;
+  RegionsEnd &operator=(const RegionsEnd &) = delete;
+  ~RegionsEnd() { is_here = false; }
+
+  static inline thread_local bool is_here = false;
+};
+
+} // namespace gangway::profile

@@ -1,0 +1,36 @@
+/// What happens to work that would pass Gangway by: it gets one warning, or is fatal if a device is
+/// required. Thread-safe.
+#pragma once
+
+#include "plugin/runtime/settings.hpp"
+
+#include <atomic>
+#include <filesystem>
+
+namespace gangway {
+
+/// Ends the process with a report, in the way of one compiler.
+using End = void (*)(std::string_view report);
+
+/// For a program that Gangway does not serve. It starts neither a summary nor a trace.
+void leave_to_own_runtime(const Failure &reason, End end);
+inline std::atomic<bool> is_left_to_own_runtime{false};
+
+/// For a construct whose device number is that of no device, while there are some. The host's own
+/// number is the program's choice, unless it comes from OMP_DEFAULT_DEVICE.
+void check_device_number(std::int64_t number, bool is_default, int devices,
+                         const Settings &settings, End end);
+/// Ends the process if a device is required and OMP_TARGET_OFFLOAD is `disabled`.
+void check_offload_is_enabled(const Settings &settings, End end);
+
+/// The file of the loaded object that holds an address.
+std::filesystem::path file_holding(const void *address);
+/// The folder of the plugins that belong to this libgangway.so.
+std::filesystem::path own_plugin_folder();
+/// Of this installation or of another, such as one that a module file has put on the path.
+bool holds_gangways_plugins(const std::filesystem::path &folder);
+/// Opens the library that the object at `client` would get without Gangway's folders, or else the
+/// one beside the object at `neighbour`. Null if there is none.
+void *open_stock_library(const std::string &name, const void *client, const void *neighbour);
+
+} // namespace gangway

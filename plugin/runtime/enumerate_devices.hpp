@@ -1,0 +1,37 @@
+/// Starts a driver and finds out which of its devices a program can use.
+#pragma once
+
+#include "plugin/hal/backend.hpp"
+#include "plugin/policy/error_handler.hpp"
+
+#include <functional>
+#include <vector>
+
+namespace gangway {
+
+struct Enumeration {
+  struct Obstacle {
+    Vendor vendor;
+    /// Empty where the driver as a whole can't be used.
+    std::optional<int> ordinal;
+    Failure failure; ///< with its verdict
+    /// Empty unless the device could be described.
+    std::string pci_address;
+  };
+  std::vector<DeviceInfo> usable;
+  std::vector<Obstacle> obstacles;
+};
+
+/// Fails for a device that does not suit the program.
+using Suitability = std::function<Result<>(const DeviceInfo &)>;
+
+/// Whether a failed start could come from a kernel module or a device node that is missing or
+/// closed.
+bool may_be_a_device_node(const Failure &failure);
+
+/// Opens no device, and prints only retries and warnings of the variables that choose GPUs. With a
+/// local rank, only the device that it chooses is listed as usable.
+Enumeration enumerate_devices(Driver &driver, const ErrorHandler &errors, const Suitability &suits,
+                   std::optional<unsigned> local_rank);
+
+} // namespace gangway

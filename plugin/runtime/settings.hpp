@@ -1,0 +1,56 @@
+#pragma once
+
+#include "plugin/policy/overrides.hpp"
+
+namespace gangway {
+
+enum class LogLevel { off, warn, info, debug };
+
+/// What the user asked for through the environment. An empty variable counts as unset.
+struct Settings {
+  /// `check` implies it.
+  bool require_device = false;
+  /// From OMP_TARGET_OFFLOAD.
+  bool offload_is_mandatory = false;
+  bool offload_is_disabled = false;
+  /// From OMP_DEFAULT_DEVICE. Empty for a value that can't be read, which libgomp ignores too.
+  std::optional<std::int64_t> default_device;
+  Overrides policy;
+  LogLevel log = LogLevel::warn;
+  bool plain = false;
+  /// The software drivers look for the program's memory errors. It implies `plain`.
+  bool check = false;
+  bool bind = false;
+  /// With `bind`: the number that chooses this process's GPU.
+  std::optional<unsigned> local_rank;
+  bool summary = false;
+  /// The pattern of the trace's file. Empty for none.
+  std::string trace;
+  /// Under GCC.
+  bool overlap_nowait = false;
+  /// Idle device memory to keep. Empty for 1/32 of the device.
+  std::optional<std::uint64_t> pool_limit;
+  /// Where linked images are kept. Empty for nowhere.
+  std::string cache_folder;
+
+  /// A failure names the variable and says what it takes.
+  static formats::Parsed<Settings> from_environment();
+
+  /// The setting that forbids running on the host; empty if none does.
+  std::string_view host_forbidden_by() const {
+    if (require_device)
+      return check ? "GANGWAY_SIM_CHECK is set" : "GANGWAY_REQUIRE_DEVICE is set";
+    return offload_is_mandatory ? "OMP_TARGET_OFFLOAD is mandatory" : "";
+  }
+};
+
+/// One sentence for each GANGWAY_* variable in the environment that means nothing to Gangway.
+std::vector<std::string> unknown_variables();
+
+/// Sets the level, and warns of what in the environment won't do as the user expects.
+void start_logging(const Settings &settings);
+
+/// Read once for the process, which starts logging. A bad variable ends it with `end`.
+const Settings &process_settings(void (*end)(std::string_view report));
+
+} // namespace gangway

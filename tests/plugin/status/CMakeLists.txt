@@ -1,0 +1,1 @@
+gangway_test(status SOURCES codes_test.cpp headers_test.cpp LIBRARIES gangway_plugin_status)

@@ -1,1 +1,0 @@
-gangway_test(status SOURCES codes_test.cpp headers_test.cpp LIBRARIES gangway_status)

@@ -1,1 +1,0 @@
-gangway_test(text SOURCES printable_test.cpp regions_test.cpp values_test.cpp LIBRARIES gangway_text)
