@@ -27,7 +27,6 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(formats)
 add_subdirectory(plugin)
-add_subdirectory(plugin/link)
 add_subdirectory(simulator)
 add_subdirectory(cli)
 add_subdirectory(packaging)

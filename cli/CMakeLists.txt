@@ -9,7 +9,7 @@ add_executable(gangway_command
   doctor.cpp environment.cpp program_info.cpp explain.cpp flags.cpp installation.cpp json.cpp
   linking.cpp listing.cpp llvm_program_info.cpp llvm_flags.cpp loader.cpp main.cpp
   offload_contents.cpp program_file.cpp reach.cpp subprocess.cpp system_info.cpp)
-target_link_libraries(gangway_command PRIVATE gangway_gcc gangway_llvm
+target_link_libraries(gangway_command PRIVATE gangway_plugin_gcc_kernel_abi gangway_plugin_llvm_kernel_abi
   gangway_simulator_engine CLI11::CLI11
   nlohmann_json::nlohmann_json ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
   $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>)

@@ -3,12 +3,13 @@
 #include <gangway/gangway.h>
 #pragma GCC visibility pop
 
-#include "plugin/runtime/drivers.hpp"
-#include "plugin/process/fatal.hpp"
-#include "plugin/runtime/open_devices.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/runtime/settings.hpp"
 #include "plugin/policy/policy.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/open_devices.hpp"
+#include "plugin/runtime/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -78,11 +79,11 @@ int check(Vendor vendor, int code, std::string_view what) {
       decide_programs_call(failure,
                            {.host_can_take_over = !has_open_device(vendor),
                             .gpu_in_machine = is_error && gpu_in_machine(vendor)},
-                           process_settings(die).policy);
+                           process_settings(ExitMode::with_handlers).policy);
   if (verdict == Verdict::proceed)
     return GANGWAY_PROCEED;
   if (verdict == Verdict::fatal)
-    die(explain("a call of the program's own failed", failure));
+    fatal_exit(ExitMode::with_handlers, explain("a call of the program's own failed", failure));
   static KeptTexts *const reported = std::make_unique<KeptTexts>().release();
   if (reported->keep(cause_of(failure)).is_new)
     log(verdict == Verdict::absent ? LogLevel::info : LogLevel::warn,
@@ -114,15 +115,16 @@ const char *gangway_code_cure(int vendor, int code) {
 
 int gangway_check(int vendor, int code, const char *what) try {
   if (!is_vendor(vendor))
-    die(explain("gangway_check was called wrongly",
-                Failure::found(Cause::defect, fmt::format("there is no vendor {}", vendor),
-                               gangway_code_cure(vendor, code))));
+    fatal_exit(ExitMode::with_handlers,
+               explain("gangway_check was called wrongly",
+                       Failure::found(Cause::defect, fmt::format("there is no vendor {}", vendor),
+                                      gangway_code_cure(vendor, code))));
   if (code == 0) [[likely]]
     return GANGWAY_PROCEED;
   const std::string_view call = formats::trim(what != nullptr ? what : "");
   return check(static_cast<Vendor>(vendor), code, call.empty() ? "the call" : call);
 } catch (const std::bad_alloc &) {
-  die(out_of_host_memory);
+  fatal_exit(ExitMode::with_handlers, out_of_host_memory);
 }
 
 const char *gangway_fallback_reason(void) {
@@ -132,7 +134,8 @@ const char *gangway_fallback_reason(void) {
 
 void gangway_trim(void) try {
   if (const Result<> trimmed = trim_open_devices(); !trimmed)
-    die(explain("gangway_trim can't give memory back", trimmed.error()));
+    fatal_exit(ExitMode::with_handlers,
+               explain("gangway_trim can't give memory back", trimmed.error()));
 } catch (const std::bad_alloc &) {
-  die(out_of_host_memory);
+  fatal_exit(ExitMode::with_handlers, out_of_host_memory);
 }

@@ -1,13 +1,11 @@
-// A Device's memory.
-#include "plugin/device/device.hpp"
+#include "plugin/device/allocator.hpp"
 
-#include "plugin/process/shutdown.hpp"
-#include "plugin/runtime/device_report.hpp"
-#include "plugin/device/user_queues.hpp"
+#include "formats/values.hpp"
+#include "plugin/os/forks.hpp"
 
 #include <fmt/format.h>
+#include <sys/sysinfo.h>
 
-#include <algorithm>
 #include <utility>
 
 namespace gangway {
@@ -16,30 +14,28 @@ namespace {
 /// GCC's plugin for NVIDIA keeps stacks of up to this size across an allocation.
 constexpr std::uint64_t scratch_always_kept = 128 << 20;
 
-/// A destructor may give memory back after the driver has shut down, and nothing is lost by that.
-ErrorContext for_release() {
-  return {.step = shutdown::has_begun() ? Step::close : Step::allocate, .retried = true};
-}
+constexpr const char *cure_for_bad_length =
+    "the host has no such memory either, so look for a bad length: check the bounds of array "
+    "sections, and nullify or associate each Fortran pointer that the construct uses";
 
-MemoryPool::RegionId new_region_id() {
-  static std::atomic<MemoryPool::RegionId> last{0};
-  return last.fetch_add(1, std::memory_order_relaxed) + 1;
+bool exceeds_all_memory(std::uint64_t bytes, std::uint64_t device_bytes) {
+  struct sysinfo host{};
+  return bytes > device_bytes && sysinfo(&host) == 0 &&
+         bytes > (host.totalram + host.totalswap) * host.mem_unit;
 }
 
 } // namespace
 
-/// The driver can't do this for the pool's blocks: it sees neither their rounding nor their
-/// release.
-Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
+Result<> Allocator::check_range(const DeviceLock &, DevicePointer address, std::size_t bytes) {
   const std::optional<DeviceRange> block = pool_.find(address);
   if (!block || block->holds(address, bytes)) [[likely]]
     return {};
   if (block->size == 0)
-    return refuse(Step::copy,
-                  fmt::format("invalid device address: {:#x} is in memory that was freed",
-                              address_of(address)),
-                  "free device memory only after its last use");
-  return refuse(
+    return device_.refuse(Step::copy,
+                          fmt::format("invalid device address: {:#x} is in memory that was freed",
+                                      address_of(address)),
+                          "free device memory only after its last use");
+  return device_.refuse(
       Step::copy,
       fmt::format(
           "invalid size: {} bytes at offset {} do not fit in a device allocation of {} bytes",
@@ -47,90 +43,126 @@ Result<> Device::check_range(DevicePointer address, std::size_t bytes) {
       "check the length and offsets of the copy against the size that was allocated");
 }
 
-Result<DeviceRange> Device::allocate_from_driver(std::size_t bytes, std::size_t capacity,
-                                                 ErrorContext context, bool is_for_launch) {
-  // It stays inside for the second try, so that no kernel takes the room for its stacks first.
-  LaunchGate::PendingLaunch alone;
-  const auto make_room = [&] {
+/// A new failure, with no verdict yet: it is an allocation's or a launch's, as the caller knows.
+Failure Allocator::describe_shortage(const Failure &refusal, std::size_t bytes) {
+  const std::uint64_t total = device_.info().memory_bytes;
+  const Result<std::size_t> available = device_.backend().free_bytes();
+  const DeviceLock lock(device_.mutex);
+  return {refusal.vendor,
+          refusal.code,
+          refusal.cause,
+          refusal.what,
+          exceeds_all_memory(bytes, total) ? cure_for_bad_length : refusal.cure,
+          fmt::format("asked for {}; this process has {} in use; {} of the device's {} is free",
+                      formats::format_size(bytes), formats::format_size(pool_.bytes_in_use()),
+                      available ? formats::format_size(*available) : "an unknown part",
+                      formats::format_size(total))};
+}
+
+Result<DeviceRange> Allocator::allocate_from_driver(std::size_t bytes, std::size_t capacity,
+                                                    bool is_for_launch) {
+  // It stays inside the gate for the second try, so that no kernel takes the room for its stacks.
+  PendingLaunch alone;
+  const auto make_room = [&](const Failure &failure) -> Result<> {
+    if (failure.cause != Cause::out_of_memory)
+      return {};
     capacity = bytes;
     Result<> freed;
-    if (!is_for_launch)
+    if (!is_for_launch) {
+      GANGWAY_TRY(reclaim_());
       freed = trim_as(alone);
-    else if (Lock lock(mutex_); pool_.idle_bytes() != 0)
+    } else if (DeviceLock lock(device_.mutex); pool_.idle_bytes() != 0) {
       freed = evict(lock, true);
-    return freed ? freed : without_retry(std::move(freed.error()), {.step = Step::allocate});
+    }
+    return freed ? freed
+                 : device_.without_retry(std::move(freed.error()), {.step = Step::allocate});
   };
-  Result<DevicePointer> start = errors_.attempt(
-      {.step = Step::allocate}, [&] { return backend_->allocate(capacity); }, make_room);
+  Result<DevicePointer> start = device_.errors().attempt(
+      {.step = Step::allocate}, [&] { return device_.backend().allocate(capacity); }, make_room);
   if (alone.is_inside) {
-    const Lock lock(mutex_);
-    gate_.leave(alone);
+    const DeviceLock lock(device_.mutex);
+    device_.gate.leave(alone);
   }
   if (start)
     return DeviceRange{*start, capacity};
-  Failure &failure = start.error();
-  if (lacks_memory(failure)) {
-    const Result<std::size_t> available = backend_->free_bytes();
-    const Lock lock(mutex_);
-    failure.detail =
-        fmt::format("asked for {}; this process has {} in use; {} of the device's {} is free",
-                    formats::format_size(bytes), formats::format_size(pool_.bytes_in_use()),
-                    available ? formats::format_size(*available) : "an unknown part",
-                    formats::format_size(info_.memory_bytes));
-    failure.cure = cure_for_bad_length(bytes, info_.memory_bytes);
-    failure.verdict.reset();
-    context.retried = true;
-    errors_.rule(failure, context);
+  return std::unexpected(start.error().lacks_memory() ? describe_shortage(start.error(), bytes)
+                                                      : start.error());
+}
+
+Result<DevicePointer> Allocator::take_scratch(DeviceLock &lock, const PendingLaunch &pending) {
+  const std::size_t bytes = pending.scratch_bytes;
+  if (!pending.borrows) [[likely]] {
+    if (bytes > scratch_.size) [[unlikely]] {
+      lock.unlock();
+      GANGWAY_TRY(release_scratch());
+      scratch_ = GANGWAY_TRY(allocate_from_driver(bytes, bytes, true));
+      lock.lock();
+    }
+    return scratch_.start;
   }
-  return std::unexpected(std::move(failure));
+  if (const std::optional<DevicePointer> idle = pool_.reuse(bytes, MemoryPool::loan))
+    return *idle;
+  const std::size_t capacity = pool_.capacity_for(bytes);
+  lock.unlock();
+  Result<DevicePointer> loan =
+      device_.errors().attempt({.step = Step::allocate, .optional = true},
+                               [&] { return device_.backend().allocate(capacity); });
+  lock.lock();
+  if (loan)
+    pool_.add(*loan, bytes, capacity, MemoryPool::loan);
+  return unless_ignored(std::move(loan));
+}
+
+Result<> Allocator::release_scratch() {
+  const DeviceRange scratch = std::exchange(scratch_, {});
+  return scratch.size != 0 ? device_.backend().release(scratch.start) : Result<>{};
 }
 
 /// Stacks that are beyond this process's share would keep other ranks and libraries from memory
 /// that they have under GCC's plugin.
-Result<> Device::release_large_scratch() {
-  Lock lock(mutex_);
-  if (!implicit_order_.uses_default_stream || !gate_.inside().empty() ||
+Result<> Allocator::release_large_scratch() {
+  DeviceLock lock(device_.mutex);
+  if (!device_.implicit_order().uses_default_stream || !device_.gate.inside().empty() ||
       scratch_.size <= std::max(pool_.idle_limit(), scratch_always_kept))
     return {};
-  LaunchGate::PendingLaunch alone;
-  gate_.enter(lock, alone);
+  PendingLaunch alone;
+  device_.gate.enter(lock, alone);
   lock.unlock();
   Result<> released = release_scratch();
   lock.lock();
-  gate_.leave(alone);
-  return released ? released : without_retry(std::move(released.error()), {.step = Step::allocate});
+  device_.gate.leave(alone);
+  return released ? released
+                  : device_.without_retry(std::move(released.error()), {.step = Step::allocate});
 }
 
-Result<DevicePointer> Device::allocate_new(std::size_t bytes, std::size_t capacity,
-                                           MemoryPool::RegionId region) {
-  const ErrorContext context{.step = Step::allocate};
+Result<DevicePointer> Allocator::allocate_new(std::size_t bytes, std::size_t capacity,
+                                              MemoryPool::RegionId region) {
+
   const auto ask_driver = [&]() -> Result<DeviceRange> {
     if (region == 0)
       GANGWAY_TRY(release_large_scratch());
-    return allocate_from_driver(bytes, capacity, context, false);
+    return allocate_from_driver(bytes, capacity, false);
   };
-  const DeviceRange block = GANGWAY_TRY(attached(context, ask_driver));
-  if (is_checked())
-    label({block.start, bytes}, 0, "");
-  const Lock lock(mutex_);
+  const DeviceRange block =
+      GANGWAY_TRY(device_.attached({.step = Step::allocate, .retried = true}, ask_driver));
+  if (device_.is_checked())
+    device_.label({block.start, bytes}, 0, "");
+  const DeviceLock lock(device_.mutex);
   pool_.add(block.start, bytes, block.size, region);
   return block.start;
 }
 
-Result<DevicePointer> Device::allocate(std::size_t bytes) {
+Result<DevicePointer> Allocator::allocate(std::size_t bytes, Region *region) {
   // Drivers refuse to allocate nothing, but a program may ask for it, and then free it.
   bytes = std::max<std::size_t>(bytes, 1);
-  Region &region = this_threads_region();
-  const bool is_for_region = is_preparing_region();
-  if (!is_for_region)
-    // Even if the pool has a block: the program's next call to the vendor is for this device.
-    GANGWAY_TRY(attached({.step = Step::allocate}, [] { return Result<>{}; }));
-  else if (region.id == 0)
-    region.id = new_region_id();
-  const MemoryPool::RegionId id = is_for_region ? region.id : 0;
-  Lock lock(mutex_);
+  const MemoryPool::RegionId id = precedes_kernel(region) ? region->id : 0;
+  // Even if the pool has a block: the program's next call to the vendor is for this device.
+  if (id == 0)
+    GANGWAY_TRY(device_.attached({.step = Step::allocate}, [] { return Result<>{}; }));
+
+  DeviceLock lock(device_.mutex);
   // Callbacks may have filled the quarantine. GCC's plugin frees their blocks at this point too.
-  if (!pool_.has_room_in_quarantine(0) && !UserQueues::runs_callback()) [[unlikely]]
+  if (!pool_.has_room_in_quarantine(0) && !device_.runs_callback(lock)) [[unlikely]]
     GANGWAY_TRY(settle_pool(lock));
   std::optional<DevicePointer> start = pool_.reuse(bytes, id);
   if (!start) [[unlikely]] {
@@ -138,98 +170,96 @@ Result<DevicePointer> Device::allocate(std::size_t bytes) {
     lock.unlock();
     start = GANGWAY_TRY(allocate_new(bytes, capacity, id));
   }
-  if (is_for_region)
-    region.block = {*start, bytes};
+  if (id != 0)
+    region->results = {*start, bytes};
   return *start;
 }
 
-Result<> Device::evict(Lock &lock, bool all) {
+Result<> Allocator::evict(DeviceLock &lock, bool all) {
   while (const std::optional<DevicePointer> block = pool_.evict(all)) {
     // Within the pool the order of work protects a block's next user, but the driver may hand it to
     // anyone while a region's upload is still on its way there.
-    GANGWAY_TRY(finish_lingering_uploads(lock));
+    GANGWAY_TRY(queues_.finish_in_flight_uploads(lock));
     // The driver may wait here for a running kernel.
     lock.unlock();
-    Result<> released = backend_->release(*block);
+    Result<> released = device_.backend().release(*block);
     lock.lock();
     GANGWAY_TRY(std::move(released));
   }
   return {};
 }
 
-Result<> Device::wait_for_device(Lock &lock) {
+Result<> Allocator::wait_for_device(DeviceLock &lock) {
   const std::uint64_t quarantined = pool_.quarantine_count();
-  const QueueHandle queue = front_->handle;
+  const QueueHandle queue = queues_.front().handle;
   lock.unlock();
-  Result<> result = wait(queue, Wait::device);
+  Result<> result = queues_.wait(queue, QueuePool::Wait::device);
   lock.lock();
   if (result)
     pool_.end_quarantine(quarantined);
   return result;
 }
 
-bool Device::has_background_kernel() const {
-  return std::ranges::any_of(gate_.inside(), &LaunchGate::PendingLaunch::in_background);
-}
-
-/// Ends the quarantine, and evicts what is beyond the limit. Both wait for running kernels, so
-/// while one of those needs the host they are left for a later release. The thread is attached
-/// even so: the program's next call to the vendor is for this device.
-Result<> Device::settle_pool(Lock &lock, bool may_wait) {
-  const bool waits = may_wait && gate_.begin_device_wait();
+/// Both steps wait for running kernels, so while one of those needs the host they are left for a
+/// later release. The thread is attached even so: the program's next call to the vendor is for this
+/// device.
+Result<> Allocator::settle_pool(DeviceLock &lock, bool may_wait) {
+  const bool waits = may_wait && device_.gate.begin_device_wait();
   lock.unlock();
   // After a reset there is nothing to wait for, and nothing to free.
   Result<> result;
-  if (!errors_.in_forked_child() && !backend_->is_reset())
-    result = attached(for_release(), [&]() -> Result<> {
+  if (!is_forked_child() && !device_.backend().is_reset())
+    result = device_.attached(context_for_release(), [&]() -> Result<> {
       if (!waits)
         return {};
-      Lock inner(mutex_);
+      DeviceLock inner(device_.mutex);
       if (pool_.has_quarantined())
         GANGWAY_TRY(wait_for_device(inner));
       return evict(inner, false);
     });
   lock.lock();
   if (waits)
-    gate_.end_device_wait();
+    device_.gate.end_device_wait();
   return unless_ignored(std::move(result));
 }
 
-Result<> Device::release(DevicePointer pointer) {
+Result<> Allocator::release(DevicePointer pointer, Region *region) {
   if (pointer == DevicePointer::null)
     return {};
-  const Region &region = this_threads_region();
-  if (is_finishing_region() && region.block.start == pointer)
-    end_region();
-  Lock lock(mutex_);
+  // The pool may hand the block out again, and its next user must not be read ahead.
+  if (region != nullptr && region->results.start == pointer)
+    region->results = {};
+
+  DeviceLock lock(device_.mutex);
   const std::optional<MemoryPool::Use> use = pool_.use_of(pointer);
   if (!use) [[unlikely]]
-    return refuse(
+    return device_.refuse(
         Step::allocate,
         fmt::format(
             "invalid device address: {:#x} is not the start of a live allocation on this device",
             address_of(pointer)),
         "free only what omp_target_alloc returned, once, and on the same device");
   // No other library has had a chance to learn of a region's own block.
-  if ((use->region != 0 && use->region == region.id) ||
-      use->bytes < implicit_order_.smallest_waiting_release) [[likely]] {
+  if ((region != nullptr && use->region == region->id) ||
+      use->bytes < device_.implicit_order().smallest_waiting_release) [[likely]] {
     pool_.retire(pointer);
     if (!pool_.is_over_limit()) [[likely]]
       return {};
     return settle_pool(lock);
   }
   // The end of one piece of asynchronous work must not wait for all the others.
-  const bool may_put_off = has_background_kernel() && pool_.has_room_in_quarantine(use->bytes);
+  const bool may_put_off =
+      device_.gate.has_background_kernel() && pool_.has_room_in_quarantine(use->bytes);
   pool_.quarantine(pointer);
-  if (UserQueues::runs_callback() && !plain_)
+  if (device_.runs_callback(lock) && !device_.is_plain())
     return {};
   return settle_pool(lock, !may_put_off);
 }
 
-Result<> Device::trim_as(LaunchGate::PendingLaunch &alone) {
-  Lock lock(mutex_);
+Result<> Allocator::trim_as(PendingLaunch &alone) {
+  DeviceLock lock(device_.mutex);
   if (!alone.is_inside)
-    gate_.enter(lock, alone);
+    device_.gate.enter(lock, alone);
   if (pool_.has_quarantined())
     GANGWAY_TRY(wait_for_device(lock));
   lock.unlock();
@@ -238,91 +268,52 @@ Result<> Device::trim_as(LaunchGate::PendingLaunch &alone) {
   return evict(lock, true);
 }
 
-Result<> Device::trim() {
-  if (backend_->is_reset())
+Result<> Allocator::trim() {
+  if (device_.backend().is_reset())
     return {};
   const auto trim_and_leave = [&] {
-    LaunchGate::PendingLaunch alone;
+    PendingLaunch alone;
     Result<> result = trim_as(alone);
-    const Lock lock(mutex_);
-    gate_.leave(alone);
+    const DeviceLock lock(device_.mutex);
+    device_.gate.leave(alone);
     return result;
   };
-  return attached({.step = Step::allocate, .retried = true}, trim_and_leave, Attachment::temporary);
+  return device_.attached({.step = Step::allocate, .retried = true}, trim_and_leave,
+                          Attachment::temporary);
 }
 
-Result<std::byte *> Device::allocate_pinned(std::size_t bytes) {
-  return attached(
-      {.step = Step::allocate, .retried = true},
-      [&] { return backend_->allocate_pinned(std::max<std::size_t>(bytes, 1)); },
-      Attachment::temporary);
-}
-
-Result<> Device::release_pinned(std::byte *memory) {
-  if (backend_->is_reset())
-    return {};
-  return unless_ignored(attached(
-      for_release(), [&] { return backend_->release_pinned(memory); }, Attachment::temporary));
-}
-
-Result<void *> Device::pin(void *memory, std::size_t bytes) {
-  Result<void *> pinned = attached({.step = Step::allocate, .optional = true},
-                                   [&] { return backend_->pin(memory, bytes); });
-  return pinned || pinned.error().verdict != Verdict::proceed ? pinned : nullptr;
-}
-
-Result<> Device::unpin(void *memory) {
-  return unless_ignored(attached(for_release(), [&] { return backend_->unpin(memory); }));
-}
-
-Result<std::byte *> Device::allocate_managed(std::size_t bytes) {
-  return on_backend(Step::allocate,
-                    [&](Backend &backend) { return backend.allocate_managed(bytes); });
-}
-
-Result<> Device::release_managed(std::byte *memory) {
-  return on_backend(Step::allocate,
-                    [&](Backend &backend) { return backend.release_managed(memory); });
-}
-
-bool Device::holds(DevicePointer address, std::size_t bytes) {
-  const Lock lock(mutex_);
+bool Allocator::holds(DevicePointer address, std::size_t bytes) {
+  const DeviceLock lock(device_.mutex);
   const std::optional<DeviceRange> block = pool_.find(address);
   return block && block->size != 0 && block->holds(address, bytes);
 }
 
-Result<bool> Device::reaches(DeviceRange range) {
+Result<bool> Allocator::reaches(DeviceRange range) {
   // The driver knows neither the pool's rounding nor its idle blocks.
-  if (const Lock lock(mutex_); const std::optional<DeviceRange> block = pool_.find(range.start))
+  if (const DeviceLock lock(device_.mutex);
+      const std::optional<DeviceRange> block = pool_.find(range.start))
     return block->size != 0 && block->holds(range.start, range.size);
-  return attached(
-      {.step = Step::allocate, .retried = true}, [&] { return backend_->reaches(range); },
+  return device_.attached(
+      {.step = Step::allocate, .retried = true}, [&] { return device_.backend().reaches(range); },
       Attachment::temporary);
 }
 
-Result<std::size_t> Device::available_bytes() {
-  const std::size_t bytes = GANGWAY_TRY(attached(
-      {.step = Step::allocate, .retried = true}, [&] { return backend_->free_bytes(); },
+Result<std::size_t> Allocator::available_bytes() {
+  const std::size_t bytes = GANGWAY_TRY(device_.attached(
+      {.step = Step::allocate, .retried = true}, [&] { return device_.backend().free_bytes(); },
       Attachment::temporary));
-  const Lock lock(mutex_);
+  const DeviceLock lock(device_.mutex);
   return bytes + pool_.idle_bytes();
 }
 
-Result<> Device::need_buffers() {
-  if (plain_ || std::exchange(pinning_was_tried_, true))
-    return {};
-  const Result<std::byte *> memory =
-      errors_.attempt({.step = Step::allocate, .optional = true}, [&] {
-        return backend_->allocate_pinned(Staging::capacity +
-                                         (1 + all_queues_.size()) * largest_read_ahead);
-      });
-  if (!memory)
-    return unless_ignored(std::unexpected(memory.error()));
-  staging_ = Staging(*memory);
-  std::byte *next = read_ahead_buffer_ = *memory + Staging::capacity;
-  for (Queue &queue : all_queues_)
-    queue.landing = next += largest_read_ahead;
-  return {};
+bool Allocator::holds_blocks() {
+  const DeviceLock lock(device_.mutex);
+  return pool_.bytes_in_use() != 0;
+}
+
+bool Allocator::holds_lasting_blocks() {
+  const DeviceLock lock(device_.mutex);
+  return pool_.has_lasting_blocks();
 }
 
 } // namespace gangway

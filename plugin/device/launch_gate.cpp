@@ -11,7 +11,7 @@ bool disturb_each_other(SharedState one, SharedState other) {
          (one.setting == 0 || one.setting != other.setting);
 }
 
-bool excludes_others(const LaunchGate::PendingLaunch &pending) {
+bool excludes_others(const PendingLaunch &pending) {
   return pending.kernel == nullptr || pending.runs_alone || pending.needs_host;
 }
 
@@ -41,7 +41,7 @@ bool LaunchGate::admits(PendingLaunch &pending) const {
 
 void LaunchGate::enter(std::unique_lock<std::mutex> &lock, PendingLaunch &pending) {
   announce();
-  pending.had_company = count_ != 0;
+  pending.was_overlapped = count_ != 0;
   // In order of arrival, or a stream of kernels that suit each other would keep another out.
   Waiter self;
   (first_waiter_ != nullptr ? last_waiter_->next : first_waiter_) = &self;
@@ -77,7 +77,7 @@ void LaunchGate::end_device_wait() {
 
 void LaunchGate::announce() {
   for (PendingLaunch *pending : inside())
-    pending->had_company = true;
+    pending->was_overlapped = true;
 }
 
 } // namespace gangway

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <cstdint>
@@ -18,32 +19,33 @@ struct SharedState {
   std::uint64_t setting = 0;
 };
 
+/// A launch that waits at the gate or is inside it. It lives on the launching thread's stack.
+struct PendingLaunch {
+  /// Null for one who needs the device to have no kernel at all.
+  Kernel *kernel = nullptr;
+  SharedState state;
+  std::size_t scratch_bytes = 0;
+  bool may_borrow = true;
+  /// It may use up what all kernels share, such as the device's heap.
+  bool runs_alone = false;
+  /// Its kernel waits for the host, which may need any lock of the program's to answer. It runs
+  /// alone.
+  bool needs_host = false;
+  bool in_background = false;
+
+  /// Another has the device's own scratch memory, so this one must take its from the pool.
+  bool borrows = false;
+  bool is_inside = false;
+  bool is_launched = false;
+  /// Other work came while it was inside.
+  bool was_overlapped = false;
+};
+
 /// Decides which kernels of one device may be in progress at once, and lets the others in as they
 /// came. Owned by one Device, whose lock every call needs.
 class LaunchGate {
 public:
   static constexpr std::size_t most_kernels = 8;
-
-  struct PendingLaunch {
-    /// Null for one who needs the device to have no kernel at all.
-    Kernel *kernel = nullptr;
-    SharedState state;
-    std::size_t scratch_bytes = 0;
-    bool may_borrow = true;
-    /// It may use up what all kernels share, such as the device's heap.
-    bool runs_alone = false;
-    /// Its kernel waits for the host, which may need any lock of the program's to answer. It runs
-    /// alone.
-    bool needs_host = false;
-    bool in_background = false;
-
-    /// Another has the device's own scratch memory, so this one must take its from the pool.
-    bool borrows = false;
-    bool is_inside = false;
-    bool is_launched = false;
-    /// Other work came while it was inside.
-    bool had_company = false;
-  };
 
   /// `loan_limit` bounds the scratch memory that is borrowed at any time.
   LaunchGate(std::size_t capacity, std::uint64_t loan_limit);
@@ -60,6 +62,10 @@ public:
   void end_device_wait();
 
   std::span<PendingLaunch *const> inside() const { return {inside_.data(), count_}; }
+
+  bool has_background_kernel() const {
+    return std::ranges::any_of(inside(), &PendingLaunch::in_background);
+  }
 
 private:
   struct Waiter {

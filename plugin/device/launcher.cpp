@@ -1,147 +1,97 @@
-// A Device's regions and launches.
-#include "plugin/device/device.hpp"
+#include "plugin/device/launcher.hpp"
 
-#include <algorithm>
+#include "plugin/os/log.hpp"
+
 #include <bit>
 #include <utility>
 
 namespace gangway {
 namespace {
 
-/// A kernel that has had company expects it for this many launches.
-constexpr int launches_in_company = 16;
+using Wait = QueuePool::Wait;
+
+/// A kernel that has run beside other work expects that for this many launches.
+constexpr int launches_with_overlap = 16;
 
 } // namespace
 
-Device::Region &Device::this_threads_region() {
-  thread_local Region region;
-  return region;
-}
-
-void Device::begin_region() { this_threads_region() = {.device = this}; }
-
-void Device::expect_download(DeviceRange range) {
-  if (is_preparing_region())
-    this_threads_region().block = range;
-}
-
-void Device::end_region() { this_threads_region().device = nullptr; }
-
-bool Device::is_preparing_region() const {
-  const Region &region = this_threads_region();
-  return region.device == this && region.kernel == nullptr;
-}
-
-bool Device::is_finishing_region() const {
-  const Region &region = this_threads_region();
-  return region.device == this && region.kernel != nullptr;
-}
-
-Result<> Device::release_scratch() {
-  const DeviceRange scratch = std::exchange(scratch_, {});
-  return scratch.size != 0 ? backend_->release(scratch.start) : Result<>{};
-}
-
-void Device::label_stacks(StackLayout stacks, DevicePointer scratch) const {
-  stacks.start += address_of(scratch);
-  labeller_.stacks(&stacks);
-}
-
-/// Gives the launch's scratch memory.
-Result<DevicePointer> Device::enter(Lock &lock, LaunchGate::PendingLaunch &pending, bool can_shrink) {
-  const std::size_t bytes = pending.scratch_bytes;
-  gate_.enter(lock, pending);
-  if (closed_) [[unlikely]]
-    return refuse(Step::launch, "the process is exiting, and the device is closed",
-                  "let all target regions finish before the program ends");
+/// Passes the gate, and gives the launch's scratch memory.
+Result<DevicePointer> Launcher::enter(DeviceLock &lock, PendingLaunch &pending) {
+  device_.gate.enter(lock, pending);
+  if (device_.is_closed()) [[unlikely]]
+    return device_.refuse(Step::launch, "the process is exiting, and the device is closed",
+                          "let all target regions finish before the program ends");
   // The device may have been lost during the wait.
-  if (is_lost_) [[unlikely]]
-    return std::unexpected(loss_);
-  if (bytes == 0)
+  GANGWAY_TRY(device_.check_not_lost());
+  if (pending.scratch_bytes == 0)
     return DevicePointer::null;
-  if (pending.borrows) [[unlikely]]
-    return borrow_scratch(lock, pending, can_shrink);
-  if (bytes > scratch_.size) [[unlikely]] {
-    lock.unlock();
-    GANGWAY_TRY(release_scratch());
-    scratch_ = GANGWAY_TRY(
-        allocate_from_driver(bytes, bytes, {.step = Step::launch, .can_shrink = can_shrink}, true));
-    lock.lock();
-  }
-  return scratch_.start;
-}
-
-Result<DevicePointer> Device::borrow_scratch(Lock &lock, LaunchGate::PendingLaunch &pending,
-                                             bool can_shrink) {
-  const std::size_t bytes = pending.scratch_bytes;
-  if (const std::optional<DevicePointer> idle = pool_.reuse(bytes, MemoryPool::loan))
-    return *idle;
-  const std::size_t capacity = pool_.capacity_for(bytes);
-  lock.unlock();
-  Result<DevicePointer> loan = errors_.attempt({.step = Step::allocate, .optional = true},
-                                              [&] { return backend_->allocate(capacity); });
-  lock.lock();
-  if (loan) {
-    pool_.add(*loan, bytes, capacity, MemoryPool::loan);
-    return loan;
-  }
-  GANGWAY_TRY(unless_ignored(std::unexpected(std::move(loan.error()))));
-  gate_.leave(pending);
+  Result<DevicePointer> scratch = allocator_.take_scratch(lock, pending);
+  if (scratch != DevicePointer::null) [[likely]]
+    return scratch;
+  // With no loan to be had, it waits for the block that is kept.
+  device_.gate.leave(pending);
   pending.may_borrow = false;
-  return enter(lock, pending, can_shrink);
+  return enter(lock, pending);
 }
 
-Result<> Device::launch_and_wait(Lock &lock, LaunchGate::PendingLaunch &pending, const Launch &launch) {
+Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, const Launch &launch,
+                                   Region *region) {
   Kernel &kernel = *pending.kernel;
-  Region &region = this_threads_region();
-  const DeviceRange block = is_preparing_region() ? region.block : DeviceRange{};
+  if (!precedes_kernel(region))
+    region = nullptr;
+  const DeviceRange block = region != nullptr ? region->results : DeviceRange{};
   if (launch.needs_copies) [[unlikely]]
-    GANGWAY_TRY(make_way_for_copies(pending));
-  Queue &queue = *GANGWAY_TRY(queue_for_kernel(lock, pending));
+    GANGWAY_TRY(queues_.make_way_for_copies(pending));
+  QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_kernel(lock, pending));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
   // Work that is in progress beside the kernel might change the block behind the copy. And while
   // the copy waits for its kernel, it holds up every stream that shares its hardware queue.
-  const bool wants_copy = block.size != 0 && block.size <= largest_read_ahead && credit > 0 &&
-                          !pending.had_company && kernel.company_credit == 0 && &queue == front_ &&
-                          std::ranges::all_of(queues_, &Queue::is_idle);
-  if (wants_copy)
-    GANGWAY_TRY(need_buffers());
-  std::byte *const buffer = wants_copy ? read_ahead_buffer_ : nullptr;
-  const Ticket ticket = ++last_write_;
-  const bool follows_front = implicit_order_.uses_default_stream && &queue != front_;
-  const Ticket uploads = (follows_front ? *front_ : queue).last_lingering_upload;
-  const QueueHandle front = front_->handle;
-  Wait ending = Wait::queue;
+  const bool wants_copy = block.size != 0 && block.size <= TransferEngine::largest_read_ahead &&
+                          credit > 0 && !pending.was_overlapped && kernel.overlap_credit == 0 &&
+                          &queue == &queues_.front() && queues_.are_idle();
+  std::byte *const buffer = wants_copy ? GANGWAY_TRY(transfers_.read_ahead_buffer(lock)) : nullptr;
+  const Ticket ticket = transfers_.note_write(lock);
+  const bool follows_front =
+      device_.implicit_order().uses_default_stream && &queue != &queues_.front();
+  const Ticket uploads = (follows_front ? queues_.front() : queue).last_in_flight_upload;
+  const QueueHandle front = queues_.front().handle;
+  Wait wait = Wait::queue;
   if (launch.in_background)
-    ending = Wait::asleep;
-  else if (implicit_order_.uses_default_stream && !has_background_kernel())
-    ending = Wait::device;
-  const std::uint64_t quarantined = ending == Wait::device ? pool_.quarantine_count() : 0;
+    wait = Wait::asleep;
+  else if (device_.implicit_order().uses_default_stream && !device_.gate.has_background_kernel())
+    wait = Wait::device;
+  const std::uint64_t quarantined =
+      wait == Wait::device ? allocator_.pool(lock).quarantine_count() : 0;
   ++queue.kernels;
   // On record before it can fail, since any thread's call may be the one that learns of that.
   pending.is_launched = true;
   lock.unlock();
 
   bool is_queued = false;
-  Ticket copy_follows = 0;
+  Ticket read_ahead = 0;
   Result<> result = [&]() -> Result<> {
     if (launch.host_rpc != nullptr)
       launch.host_rpc->before_launch();
     if (follows_front) [[unlikely]]
-      GANGWAY_TRY(backend_->order(front, queue.handle));
-    GANGWAY_TRY(backend_->queue_launch(queue.handle, kernel.info.handle, launch.shape,
-                                       std::as_bytes(launch.arguments), launch.host_rpc));
+      GANGWAY_TRY(device_.backend().order(front, queue.handle));
+    GANGWAY_TRY(device_.backend().queue_launch(queue.handle, kernel.info.handle, launch.shape,
+                                               std::as_bytes(launch.arguments), launch.host_rpc));
     is_queued = true;
+    if (region != nullptr)
+      device_.count_region_bytes(kernel, profile::Direction::up,
+                                 std::exchange(region->bytes_uploaded, 0));
     if (buffer != nullptr) {
       kernel.read_ahead_credit.store(credit - 1, std::memory_order_relaxed);
-      const Result<> queued = errors_.attempt({.step = Step::copy, .optional = true}, [&] {
-        return backend_->queue_download(queue.handle, buffer, block.start, block.size);
+      const Result<> queued = device_.errors().attempt({.step = Step::copy, .optional = true}, [&] {
+        return device_.backend().queue_download(queue.handle, buffer, block.start, block.size);
       });
       GANGWAY_TRY(unless_ignored(queued));
-      if (queued)
-        copy_follows = ticket;
+      if (queued) {
+        read_ahead = ticket;
+        device_.count_region_bytes(kernel, profile::Direction::down, block.size);
+      }
     }
-    Result<> ended = wait(queue.handle, ending);
+    Result<> ended = queues_.wait(queue.handle, wait);
     // Even after a fault, since what the kernel said last may explain it.
     if (launch.host_rpc != nullptr)
       if (Result<bool> polled = launch.host_rpc->poll(); !polled) {
@@ -150,87 +100,117 @@ Result<> Device::launch_and_wait(Lock &lock, LaunchGate::PendingLaunch &pending,
       }
     return ended;
   }();
-  if (result && plain_)
-    if (Result<> released = release_scratch(); !released)
-      result = without_retry(std::move(released.error()), {.step = Step::launch});
+  if (result && device_.is_plain())
+    if (Result<> released = allocator_.release_scratch(); !released)
+      result = device_.without_retry(std::move(released.error()), {.step = Step::launch});
 
   lock.lock();
   --queue.kernels;
   pending.is_launched = is_queued;
   if (!result) [[unlikely]]
     return result;
-  finished_ = std::max(finished_, uploads);
-  pool_.end_quarantine(quarantined);
-  kernel.company_credit =
-      pending.had_company ? launches_in_company : std::max(kernel.company_credit - 1, 0);
-  if (block.size != 0)
-    region = {this, block, &kernel, copy_follows, region.id};
-  else
-    region.device = nullptr;
+  queues_.note_finished(uploads);
+  allocator_.pool(lock).end_quarantine(quarantined);
+  kernel.overlap_credit =
+      pending.was_overlapped ? launches_with_overlap : std::max(kernel.overlap_credit - 1, 0);
+  if (region != nullptr) {
+    region->kernel = &kernel;
+    region->results = block;
+    region->read_ahead = read_ahead;
+  }
   return result;
 }
 
-Result<> Device::run_once(Kernel &kernel, const Launch &launch, bool may_retry) {
-  LaunchGate::PendingLaunch pending{.kernel = &kernel,
-                             .state = launch.shared_state,
-                             .scratch_bytes = launch.scratch_bytes,
-                             .runs_alone = launch.runs_alone,
-                             .needs_host = launch.needs_copies,
-                             .in_background = launch.in_background};
+/// The driver takes memory for a kernel's local variables at its launch, and as much for a small
+/// grid as for a large one. So idle memory and other kernels give way before the shape does.
+bool Launcher::trim_may_help(const Failure &failure, const PendingLaunch &pending) {
+  const DeviceLock lock(device_.mutex);
+  return failure.cause == Cause::out_of_memory &&
+         (allocator_.pool(lock).idle_bytes() != 0 ||
+          device_.gate.inside().size() > (pending.is_inside ? 1 : 0) ||
+          allocator_.scratch_bytes(lock) > pending.scratch_bytes);
+}
+
+Result<> Launcher::run_once(Kernel &kernel, const Launch &launch, Region *region,
+                            bool &should_trim) {
+  PendingLaunch pending{.kernel = &kernel,
+                        .state = launch.shared_state,
+                        .scratch_bytes = launch.scratch_bytes,
+                        .runs_alone = launch.runs_alone,
+                        .needs_host = launch.needs_copies,
+                        .in_background = launch.in_background};
   DevicePointer scratch = DevicePointer::null;
   const auto add_to_arguments = [&](std::uint64_t offset) {
     for (unsigned bits = launch.scratch_arguments; bits != 0; bits &= bits - 1)
       launch.arguments[std::countr_zero(bits)] += offset;
   };
-  Result<> result = attached({.step = Step::launch, .can_shrink = may_retry}, [&]() -> Result<> {
-    Lock lock(mutex_);
-    scratch = GANGWAY_TRY(enter(lock, pending, may_retry));
+  const auto enter_and_launch = [&]() -> Result<> {
+    DeviceLock lock(device_.mutex);
+    scratch = GANGWAY_TRY(enter(lock, pending));
     add_to_arguments(address_of(scratch));
-    if (launch.stacks != nullptr) [[unlikely]]
-      label_stacks(*launch.stacks, scratch);
-    Result<> ran = launch_and_wait(lock, pending, launch);
+    if (std::optional<StackLayout> stacks = launch.stacks) [[unlikely]] {
+      stacks->start += address_of(scratch);
+      device_.label(*stacks);
+    }
+    Result<> ran = launch_and_wait(lock, pending, launch, region);
     if (ran && !pending.borrows) [[likely]]
-      gate_.leave(pending);
+      device_.gate.leave(pending);
+    return ran;
+  };
+  ErrorContext context{.step = Step::launch};
+  Result<> result = device_.attached(context, [&] {
+    Result<> ran = enter_and_launch();
+    should_trim = should_trim && !ran && trim_may_help(ran.error(), pending);
+    context.can_shrink = should_trim || launch.can_shrink;
     return ran;
   });
   if (!pending.is_inside) [[likely]]
     return result;
+
   // A kernel that failed has stayed until now, to be named. A loan goes back to the pool before
   // the next kernel looks for it there.
   add_to_arguments(-address_of(scratch));
-  Lock lock(mutex_);
+  DeviceLock lock(device_.mutex);
+  MemoryPool &pool = allocator_.pool(lock);
   if (pending.borrows)
-    pool_.retire(scratch);
-  gate_.leave(pending);
-  const Result<> settled = pool_.is_over_limit() ? settle_pool(lock) : Result<>{};
+    pool.retire(scratch);
+  device_.gate.leave(pending);
+  const Result<> settled = pool.is_over_limit() ? allocator_.settle_pool(lock) : Result<>{};
   return result ? settled : result;
 }
 
-/// The driver takes memory for a kernel's local variables at its launch, and as much for a small
-/// grid as for a large one. So idle memory gives way before the shape does.
-Result<> Device::run_again(Kernel &kernel, const Launch &launch, Failure failure) {
-  if (failure.cause == Cause::out_of_memory) {
-    Lock lock(mutex_);
-    const bool may_find_room = pool_.idle_bytes() != 0 || !gate_.inside().empty() ||
-                               scratch_.size > launch.scratch_bytes;
-    lock.unlock();
-    if (may_find_room) {
-      GANGWAY_TRY(trim());
-      Launch alone = launch;
-      alone.runs_alone = true;
-      return run_once(kernel, alone, launch.can_shrink);
+Result<> Launcher::run(Kernel &kernel, const Plan &plan, Region *region) {
+  Launch launch = plan(nullptr);
+  bool should_trim = true;
+  const auto recover = [&](const Failure &failure) -> Result<> {
+    // Each shape gets one trim.
+    should_trim = !should_trim;
+    if (!should_trim) {
+      launch.runs_alone = true;
+      return allocator_.trim();
     }
-  }
-  failure.verdict.reset();
-  take_note(failure, {.step = Step::launch, .can_shrink = launch.can_shrink});
-  return std::unexpected(std::move(failure));
+    log(LogLevel::info, "trying a smaller launch: " + cause_of(failure));
+    launch = plan(&failure);
+    return {};
+  };
+  return device_.errors().attempt(
+      {.step = Step::launch}, [&] { return run_once(kernel, launch, region, should_trim); },
+      recover);
 }
 
-Result<> Device::run(Kernel &kernel, const Launch &launch) {
-  Result<> result = run_once(kernel, launch, true);
-  if (result || result.error().verdict != Verdict::retry) [[likely]]
-    return result;
-  return run_again(kernel, launch, std::move(result.error()));
+Result<> Launcher::enqueue(QueueHandle queue, const Kernel &kernel, const Launch &launch) {
+  bool has_trimmed = false;
+  const auto start = [&] {
+    Result<> started = device_.backend().queue_launch(queue, kernel.info.handle, launch.shape,
+                                                      std::as_bytes(launch.arguments), nullptr);
+    if (!started && started.error().cause == Cause::out_of_memory)
+      device_.errors().rule(started.error(), {.step = Step::launch, .can_shrink = !has_trimmed});
+    return started;
+  };
+  return device_.errors().attempt({.step = Step::launch}, start, [&](const Failure &) {
+    has_trimmed = true;
+    return allocator_.trim();
+  });
 }
 
 } // namespace gangway

@@ -57,7 +57,8 @@ std::optional<DevicePointer> MemoryPool::reuse(std::size_t bytes, RegionId regio
   return block.start;
 }
 
-void MemoryPool::add(DevicePointer start, std::size_t bytes, std::size_t capacity, RegionId region) {
+void MemoryPool::add(DevicePointer start, std::size_t bytes, std::size_t capacity,
+                     RegionId region) {
   Block &block = in_use_.emplace_back(start, bytes, capacity);
   block.place = std::prev(in_use_.end());
   block.spare_entry = idle_by_size_.extract(idle_by_size_.emplace(capacity, &block));

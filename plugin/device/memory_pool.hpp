@@ -1,10 +1,11 @@
 #pragma once
 
-#include "plugin/hal/backend.hpp"
-
+#include "plugin/hal/device_pointer.hpp"
+#include <atomic>
 #include <deque>
 #include <list>
 #include <map>
+#include <optional>
 
 namespace gangway {
 
@@ -20,6 +21,11 @@ public:
   /// The most that rounding adds to the blocks in use, beyond the drivers' own alignment.
   static constexpr std::size_t most_rounding = 256 << 10;
   static constexpr std::size_t most_in_quarantine = 32;
+
+  static RegionId new_region_id() {
+    static std::atomic<RegionId> last{0};
+    return last.fetch_add(1, std::memory_order_relaxed) + 1;
+  }
 
   explicit MemoryPool(std::uint64_t idle_limit) : idle_limit_(idle_limit) {}
 

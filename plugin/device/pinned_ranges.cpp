@@ -3,9 +3,30 @@
 #include <algorithm>
 #include <ranges>
 
-namespace gangway::llvm {
+namespace gangway {
 
-LockedMemory::Ranges::iterator LockedMemory::find(std::uintptr_t address, std::uintptr_t beyond) {
+Result<std::byte *> PinnedRanges::allocate(std::size_t bytes, HostMemory kind) {
+  if (kind == HostMemory::managed)
+    return device_.on_backend(Step::allocate,
+                              [&](Backend &backend) { return backend.allocate_managed(bytes); });
+  return device_.on_backend(
+      Step::allocate,
+      [&](Backend &backend) { return backend.allocate_pinned(std::max<std::size_t>(bytes, 1)); },
+      Attachment::temporary);
+}
+
+Result<> PinnedRanges::release(std::byte *memory, HostMemory kind) {
+  if (kind == HostMemory::managed)
+    return device_.on_backend(Step::allocate,
+                              [&](Backend &backend) { return backend.release_managed(memory); });
+  if (device_.backend().is_reset())
+    return {};
+  return unless_ignored(device_.attached(
+      context_for_release(), [&] { return device_.backend().release_pinned(memory); },
+      Attachment::temporary));
+}
+
+PinnedRanges::Ranges::iterator PinnedRanges::find(std::uintptr_t address, std::uintptr_t beyond) {
   auto range = ranges_.upper_bound(address);
   if (range == ranges_.begin())
     return ranges_.end();
@@ -13,12 +34,15 @@ LockedMemory::Ranges::iterator LockedMemory::find(std::uintptr_t address, std::u
   return range->first + range->second.bytes > beyond ? range : ranges_.end();
 }
 
-Result<void *> LockedMemory::lock(Device &device, void *memory, std::size_t bytes) {
+Result<void *> PinnedRanges::lock(void *memory, std::size_t bytes) {
   const auto begin = reinterpret_cast<std::uintptr_t>(memory);
   const std::scoped_lock lock(mutex_);
   auto found = find(begin + bytes - 1, begin);
   if (found == ranges_.end()) {
-    void *pinned = GANGWAY_TRY(device.pin(memory, bytes));
+    // Pinning only makes copies faster, so it may fail.
+    void *pinned = GANGWAY_TRY(
+        unless_ignored(device_.attached({.step = Step::allocate, .optional = true},
+                                        [&] { return device_.backend().pin(memory, bytes); })));
     found = ranges_.emplace(begin, Range{bytes, static_cast<std::byte *>(pinned)}).first;
   }
   auto &[start, range] = *found;
@@ -28,21 +52,23 @@ Result<void *> LockedMemory::lock(Device &device, void *memory, std::size_t byte
   return range.for_device != nullptr ? range.for_device + (begin - start) : memory;
 }
 
-Result<bool> LockedMemory::unlock(Device &device, void *memory) {
+Result<bool> PinnedRanges::unlock(void *memory) {
   const auto address = reinterpret_cast<std::uintptr_t>(memory);
   const std::scoped_lock lock(mutex_);
   const auto found = find(address, address);
   if (found == ranges_.end())
     return false;
-  if (auto &[start, range] = *found; --range.locks == 0) {
+  if (Range &range = found->second; --range.locks == 0) {
     if (range.for_device != nullptr)
-      GANGWAY_TRY(device.unpin(reinterpret_cast<void *>(start)));
+      GANGWAY_TRY(unless_ignored(device_.attached(context_for_release(), [&] {
+        return device_.backend().unpin(reinterpret_cast<void *>(found->first));
+      })));
     ranges_.erase(found);
   }
   return true;
 }
 
-bool LockedMemory::holds(DeviceRange wanted) {
+bool PinnedRanges::holds(DeviceRange wanted) {
   const std::scoped_lock lock(mutex_);
   return std::ranges::any_of(ranges_ | std::views::values, [&](const Range &range) {
     const DevicePointer start{reinterpret_cast<std::uintptr_t>(range.for_device)};
@@ -51,4 +77,4 @@ bool LockedMemory::holds(DeviceRange wanted) {
   });
 }
 
-} // namespace gangway::llvm
+} // namespace gangway

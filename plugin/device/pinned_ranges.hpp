@@ -1,20 +1,28 @@
 #pragma once
 
-#include "plugin/device/device.hpp"
-
+#include "plugin/device/device_context.hpp"
 #include <map>
 
-namespace gangway::llvm {
+namespace gangway {
 
-/// The ranges of its own memory that the program has locked for one device. A range stays pinned
-/// until each lock of it, or of a part of it, has been undone. Thread-safe.
-class LockedMemory {
+/// How the driver keeps host memory that the device can reach.
+enum class HostMemory { pinned, managed };
+
+/// Host memory that one device can reach: blocks from the driver, and ranges of its own memory that
+/// the program has locked. Owned by the Device. Thread-safe.
+class PinnedRanges {
 public:
-  /// The device's address for the memory, or the host's if the driver would not pin it. Null if it
+  explicit PinnedRanges(DeviceContext &device) : device_(device) {}
+
+  Result<std::byte *> allocate(std::size_t bytes, HostMemory kind = HostMemory::pinned);
+  Result<> release(std::byte *memory, HostMemory kind = HostMemory::pinned);
+
+  /// A range stays pinned until each lock of it, or of a part of it, has been undone. Gives
+  /// the device's address for the memory, or the host's if the driver would not pin it. Null if it
   /// lies partly in a locked range.
-  Result<void *> lock(Device &device, void *memory, std::size_t bytes);
+  Result<void *> lock(void *memory, std::size_t bytes);
   /// False if the address lies in no locked range.
-  Result<bool> unlock(Device &device, void *memory);
+  Result<bool> unlock(void *memory);
   /// Whether the range lies in pinned memory, by the device's addresses for that.
   bool holds(DeviceRange wanted);
 
@@ -30,8 +38,9 @@ private:
   /// The last range that starts at or before the address, if it reaches past `beyond`.
   Ranges::iterator find(std::uintptr_t address, std::uintptr_t beyond);
 
+  DeviceContext &device_;
   std::mutex mutex_;
   Ranges ranges_;
 };
 
-} // namespace gangway::llvm
+} // namespace gangway

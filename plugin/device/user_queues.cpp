@@ -13,8 +13,6 @@ constexpr std::size_t most_callbacks = 1024;
 
 constexpr std::size_t largest_temporary = 64 << 10;
 
-thread_local bool is_in_callback = false;
-
 } // namespace
 
 struct UserQueues::Queue {
@@ -31,7 +29,8 @@ struct UserQueues::Queue {
   std::vector<const Kernel *> kernels;
 };
 
-UserQueues::UserQueues(Device &device) : device_(device) {}
+UserQueues::UserQueues(DeviceContext &device, TransferEngine &transfers, Launcher &launcher)
+    : device_(device), transfers_(transfers), launcher_(launcher) {}
 UserQueues::~UserQueues() = default;
 
 Result<UserQueues::Queue *> UserQueues::open() {
@@ -64,10 +63,10 @@ Result<QueueHandle> UserQueues::handle_of(Queue &queue) {
 
 template <class AddWork>
 Result<> UserQueues::add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
-                            AddWork add_work) {
+                         AddWork add_work) {
   const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
   const auto admit_and_add = [&](Backend &backend) -> Result<> {
-    GANGWAY_TRY(device_.admit_outside_work({touched.begin(), touched.size()}));
+    GANGWAY_TRY(transfers_.admit_outside_work({touched.begin(), touched.size()}));
     return add_work(backend, handle);
   };
   GANGWAY_TRY(device_.on_backend(step, admit_and_add));
@@ -87,10 +86,9 @@ Result<bool> UserQueues::may_be_temporary(const void *memory) {
                             [&](Backend &backend) { return backend.is_pageable(memory); });
 }
 
-Result<> UserQueues::upload(Queue &queue, DevicePointer to, const void *from,
-                               std::size_t bytes) {
+Result<> UserQueues::upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes) {
   if (bytes == 0 || !device_.backend().can_run_ahead())
-    return device_.upload(to, from, bytes);
+    return transfers_.upload(to, from, bytes);
   using Bytes = std::vector<std::byte>;
   std::unique_ptr<Bytes> copy;
   if (bytes <= largest_temporary && GANGWAY_TRY(may_be_temporary(from))) {
@@ -107,17 +105,16 @@ Result<> UserQueues::upload(Queue &queue, DevicePointer to, const void *from,
 
 Result<> UserQueues::download(Queue &queue, void *to, DevicePointer from, std::size_t bytes) {
   if (bytes == 0 || !device_.backend().can_run_ahead())
-    return device_.download(to, from, bytes);
+    return transfers_.download(to, from, bytes);
   GANGWAY_TRY(add(queue, Step::copy, {{from, bytes}}, [&](Backend &backend, QueueHandle handle) {
     return backend.queue_download(handle, to, from, bytes);
   }));
   return GANGWAY_TRY(may_be_temporary(to)) ? wait(queue) : Result<>{};
 }
 
-Result<> UserQueues::copy(Queue &queue, DevicePointer to, DevicePointer from,
-                             std::size_t bytes) {
+Result<> UserQueues::copy(Queue &queue, DevicePointer to, DevicePointer from, std::size_t bytes) {
   if (bytes == 0 || !device_.backend().can_run_ahead())
-    return device_.copy(to, from, bytes);
+    return transfers_.copy(to, from, bytes);
   return add(queue, Step::copy, {{to, bytes}, {from, bytes}},
              [&](Backend &backend, QueueHandle handle) {
                return backend.queue_copy(handle, to, from, bytes);
@@ -126,20 +123,11 @@ Result<> UserQueues::copy(Queue &queue, DevicePointer to, DevicePointer from,
 
 Result<> UserQueues::launch(Queue &queue, Kernel &kernel, const Launch &launch) {
   if (!device_.backend().can_run_ahead())
-    return device_.run(kernel, launch);
+    return launcher_.run(kernel, launch);
   if (const std::scoped_lock lock(mutex_); std::ranges::count(queue.kernels, &kernel) == 0)
     queue.kernels.push_back(&kernel);
-  return add(queue, Step::launch, {}, [&](Backend &backend, QueueHandle handle) {
-    const auto start = [&] {
-      return backend.queue_launch(handle, kernel.info.handle, launch.shape,
-                                  std::as_bytes(launch.arguments), nullptr);
-    };
-    // The driver takes memory for a kernel's local variables at its launch.
-    Result<> started = start();
-    if (started || started.error().cause != Cause::out_of_memory)
-      return started;
-    Result<> trimmed = device_.trim();
-    return trimmed ? start() : trimmed;
+  return add(queue, Step::launch, {}, [&](Backend &, QueueHandle handle) {
+    return launcher_.enqueue(handle, kernel, launch);
   });
 }
 
@@ -169,6 +157,16 @@ Result<> UserQueues::order(Queue &first, Queue &second) {
              [&](Backend &backend, QueueHandle later) { return backend.order(earlier, later); });
 }
 
+void UserQueues::run_callback(Callback callback) {
+  std::vector<std::thread::id> &threads = device_.callback_threads;
+  DeviceLock lock(device_.mutex);
+  threads.push_back(std::this_thread::get_id());
+  lock.unlock();
+  callback.function(callback.argument);
+  lock.lock();
+  threads.erase(std::ranges::find(threads, std::this_thread::get_id()));
+}
+
 void UserQueues::note_finished(Queue &queue, Ticket ticket) {
   std::unique_lock lock(mutex_);
   queue.finished = std::max(queue.finished, ticket);
@@ -178,9 +176,7 @@ void UserQueues::note_finished(Queue &queue, Ticket ticket) {
     const Callback callback = queue.callbacks.front().second;
     queue.callbacks.pop_front();
     lock.unlock();
-    const bool was_in_callback = std::exchange(is_in_callback, true);
-    callback.function(callback.argument);
-    is_in_callback = was_in_callback;
+    run_callback(callback);
     lock.lock();
   }
 }
@@ -213,7 +209,7 @@ Result<> UserQueues::wait_for_all() {
 }
 
 Result<> UserQueues::wait_for_each(bool non_blocking_too) {
-  if (is_in_callback)
+  if (runs_callback())
     return {};
   std::unique_lock lock(mutex_);
   for (Queue &queue : queues_) {
@@ -245,7 +241,7 @@ Result<> UserQueues::adopt(Queue &queue, void *native) {
   return {};
 }
 
-bool UserQueues::runs_callback() { return is_in_callback; }
+bool UserQueues::runs_callback() { return device_.runs_callback(DeviceLock(device_.mutex)); }
 
 bool UserQueues::holds_callbacks() {
   const std::scoped_lock lock(mutex_);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "plugin/device/device.hpp"
-
+#include "plugin/device/launcher.hpp"
 #include <deque>
 #include <list>
 
@@ -19,7 +18,7 @@ public:
   };
   struct Queue;
 
-  explicit UserQueues(Device &device);
+  UserQueues(DeviceContext &device, TransferEngine &transfers, Launcher &launcher);
   UserQueues(const UserQueues &) = delete;
   UserQueues &operator=(const UserQueues &) = delete;
   ~UserQueues();
@@ -53,8 +52,8 @@ public:
   /// Puts a queue of the program's in its place.
   Result<> adopt(Queue &queue, void *native);
 
-  /// Whether the calling thread does.
-  static bool runs_callback();
+  /// Whether the calling thread is inside a callback of one of these queues.
+  bool runs_callback();
   bool holds_callbacks();
   /// Of the kernels that may be in flight.
   std::vector<std::string> kernel_names();
@@ -66,11 +65,14 @@ private:
   Result<QueueHandle> handle_of(Queue &queue);
   /// The queue's count of work, if any of that may be unfinished.
   std::optional<Ticket> pending(const Queue &queue);
+  void run_callback(Callback callback);
   void note_finished(Queue &queue, Ticket ticket);
   Result<> wait_for_each(bool non_blocking_too);
   Result<bool> may_be_temporary(const void *memory);
 
-  Device &device_;
+  DeviceContext &device_;
+  TransferEngine &transfers_;
+  Launcher &launcher_;
   std::atomic<bool> is_in_use_{false};
   /// Guards the list and the queues. No driver is called under it, but to open a queue.
   std::mutex mutex_;

@@ -1,11 +1,11 @@
 #include "plugin/gcc/counting.hpp"
 
-#include "plugin/runtime/bypass.hpp"
-#include "plugin/process/fatal.hpp"
-#include "plugin/os/log.hpp"
-#include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/image/loaded_objects.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -41,18 +41,17 @@ std::array<Count, 2> count_devices(const Process &process) {
   };
   std::array<Count, 2> counts =
       select_devices({.settings = process.settings,
-                 .errors = process.errors,
-                 .may_use = [&](Vendor vendor) { return may_use(objects, vendor); },
-                 .suits = suits,
-                 .runtime_enforces_mandatory = process.libgomp.release >= 14,
-                 .die = die});
+                      .errors = process.errors,
+                      .may_use = [&](Vendor vendor) { return may_use(objects, vendor); },
+                      .suits = suits,
+                      .runtime_enforces_mandatory = process.libgomp.release >= 14});
   const int devices = static_cast<int>(counts[0].devices.size() + counts[1].devices.size());
   const Settings &settings = process.settings;
   if (devices == 0 || Construct::current() != nullptr)
     return counts;
   // No region will be seen, so the default device is taken to be used.
   if (settings.default_device && *settings.default_device >= devices)
-    check_device_number(*settings.default_device, true, devices, settings, die);
+    check_device_number(*settings.default_device, true, devices, settings, ExitMode::with_handlers);
   log(settings.require_device ? LogLevel::warn : LogLevel::info,
       explain("regions that libgomp runs on the host go unseen",
               Failure::found(Cause::other, "the program's calls don't pass Gangway's interposer",
@@ -77,10 +76,7 @@ void turn_away_static_program() {
                              "a static program can't share its C library with a plugin",
                              "link it without -static")) +
       '\n';
-  std::ignore = write(STDERR_FILENO, report.data(), report.size());
-  // This C library's `exit` knows neither the program's files nor its handlers.
-  if (!forbidden.empty())
-    _exit(1);
+  report_in_static_program(report, !forbidden.empty());
 }
 
 } // namespace gangway::gcc

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/runtime/select_devices.hpp"
 #include "plugin/gcc/libgomp/process.hpp"
+#include "plugin/runtime/select_devices.hpp"
 
 namespace gangway::gcc {
 
@@ -10,8 +10,7 @@ namespace gangway::gcc {
 std::array<Count, 2> count_devices(const Process &process);
 
 /// Says once why a program that is linked with `-static` gets no device, and ends it if the host is
-/// forbidden. Such a program opens a plugin with a second C library, under which thread-local
-/// variables crash. So this uses none, and no driver can be started.
+/// forbidden. No driver can be started there, and no thread-local variable be used.
 void turn_away_static_program();
 
 } // namespace gangway::gcc

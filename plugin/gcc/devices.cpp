@@ -1,16 +1,20 @@
 #include "plugin/gcc/devices.hpp"
 
-#include "plugin/runtime/bypass.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/gcc/counting.hpp"
-#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/gcc/libgomp/presence.hpp"
+#include "plugin/os/forks.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
 
 namespace gangway::gcc {
 namespace {
+
+std::atomic<std::thread::id> first_thread;
+std::atomic<bool> has_other_threads;
 
 /// What GCC's plugin for NVIDIA prints, where scripts and GCC's tests of OpenACC look for that.
 std::string stock_line(const Failure &failure) {
@@ -43,10 +47,10 @@ void warn_of_makeshift_team() {
 
 } // namespace
 
-int count_slots() {
+int count_all_devices() {
   std::size_t count = 0;
   for (const Devices *devices : counted_plugins)
-    count += devices != nullptr ? devices->slots.size() : 0;
+    count += devices != nullptr ? devices->targets.size() : 0;
   return static_cast<int>(count);
 }
 
@@ -78,14 +82,13 @@ int Devices::count(unsigned requirements) noexcept {
 int Devices::count_once(unsigned requirements) noexcept try {
   // Both vendors are counted at the first call.
   static const auto &counted = *[&] {
-    const Settings &settings = process_settings(die);
+    const Settings &settings = process_settings(ExitMode::with_handlers);
     // libgomp 12 passes no argument.
     auto made = std::make_unique<std::pair<Process, std::array<Count, 2>>>(
         Process{libgomp, settings, ErrorHandler(settings.policy),
                 libgomp.release >= 13 ? requirements : 0},
         std::array<Count, 2>{});
-    watch_for_forks();
-    shutdown::prepare();
+
     made->second = count_devices(made->first);
     return made.release();
   }();
@@ -93,32 +96,33 @@ int Devices::count_once(unsigned requirements) noexcept try {
   // libgomp asks first while it starts, on one thread, and indexes its devices by that answer.
   if (process == nullptr) {
     process = &counted.first;
-    for (int number = count_slots(); const DeviceInfo &device : own.devices) {
-      slots.push_back(std::make_unique<Slot>(number, device, *own.driver, *process));
+    for (int number = count_all_devices(); const DeviceInfo &device : own.devices) {
+      targets.push_back(std::make_unique<GccDevice>(number, device, *own.driver, *process));
       nowait_pools.emplace_back([this](const Job &job) { run(job); });
       log_device(number++, device);
     }
     counted_plugins[counted_plugins[0] == nullptr ? 0 : 1] = this;
   }
-  return own.unmet ? -1 : static_cast<int>(slots.size());
+  return own.unmet ? -1 : static_cast<int>(targets.size());
 } catch (const std::bad_alloc &) {
-  die(out_of_host_memory);
+  fatal_exit(ExitMode::with_handlers, out_of_host_memory);
 }
 
 void Devices::run(const Job &job) const noexcept {
-  Region &region = *static_cast<Region *>(job.region);
+  GccDevice &target = GccDevice::of(*job.outlined);
   // The exit waits for the regions of our own threads.
   const bool is_programs_thread = !job.request.in_background;
   if (is_programs_thread)
-    yield_to_exit(*region.slot);
-  perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
-    const Stay stay = Stay::for_kernel();
-    slot.device().count_region();
-    GANGWAY_TRY(slot.queues().drain());
-    return blame(slot, region, slot.abi().run(region, job.variables, job.request));
+    yield_to_exit(target);
+  perform_or_end(target, [&](GccDevice &) -> Result<> {
+    const PresenceScope stay = PresenceScope::for_kernel();
+    GANGWAY_TRY(target.device().user_queues.drain());
+    return run_region(*job.outlined, [&] {
+      return target.abi().run(*job.outlined, job.variables, job.request, job.region);
+    });
   });
   if (is_programs_thread)
-    yield_to_exit(*region.slot);
+    yield_to_exit(target);
   if (job.task != nullptr)
     libgomp.complete_task(job.task);
 }
@@ -130,47 +134,50 @@ void Devices::defer(int device, const Job &job) noexcept try {
   deferred.request.words = nullptr;
   deferred.request.in_background = true;
   // A host version needs the stack of one of the program's threads, and a child has none of ours.
-  if (has_fatal_error() || static_cast<Region *>(job.region)->host_version != nullptr ||
-      process->errors.in_forked_child() || !nowait_pools[device].submit(deferred))
+  if (has_fatal_error() || job.outlined->host_version != nullptr || is_forked_child() ||
+      !nowait_pools[device].submit(deferred))
     run(job);
 } catch (const std::bad_alloc &) {
-  die(out_of_host_memory);
+  fatal_exit(ExitMode::with_handlers, out_of_host_memory);
 }
 
 void Devices::drain(int device) {
-  if (!process->errors.in_forked_child())
-    nowait_pools[device].drain();
+  // A region that fails never ends.
+  if (!is_forked_child())
+    nowait_pools[device].drain(has_fatal_error);
 }
 
-Result<> Devices::blame(Slot &slot, const Region &region, Result<> result) {
-  if (result)
-    return result;
-  yield_to_exit(slot);
-  // Another thread is ending a doomed process, and this one must not go on without its results.
-  while (slot.device().is_closed() && has_fatal_error())
-    pause();
-  if (result.error().cause != Cause::kernel_fault)
-    result.error().kernel = region.kernel.name;
-  return result;
+void Devices::note_thread() {
+  std::thread::id seen = first_thread.load(std::memory_order_relaxed);
+  if (seen == std::this_thread::get_id() || has_other_threads.load(std::memory_order_relaxed))
+    return;
+  if (seen != std::thread::id() ||
+      !first_thread.compare_exchange_strong(seen, std::this_thread::get_id()))
+    has_other_threads = true;
 }
 
-void Devices::give_up(Slot &slot, const Failure &failure) const {
+void Devices::exit_if_others_run() {
+  if (has_other_threads)
+    fatal_exit(ExitMode::without_handlers);
+}
+
+void Devices::give_up(GccDevice &target, const Failure &failure) const {
   if (libgomp.in_parallel != nullptr && libgomp.in_parallel() != 0)
-    note_other_threads();
+    has_other_threads = true;
   if (failure.exit_status)
     report_device_exit(*failure.exit_status);
   else
-    report_fatal(slot.explain_fatal(failure),
-         uses_openacc && slot.info().vendor == Vendor::cuda ? stock_line(failure) : "");
+    report_fatal(target.explain_fatal(failure),
+                 uses_openacc && target.info().vendor == Vendor::cuda ? stock_line(failure) : "");
 }
 
-void Devices::end(Slot &slot) {
+void Devices::end(GccDevice &target) {
   // AMD's runtime may never end a copy that a fault has overtaken, and that thread holds the lock
   // that libgomp's exit handler needs.
-  if (slot.info().vendor == Vendor::hsa && !slot.is_inherited() && slot.is_open() &&
-      slot.device().is_copying())
-    end_now_if_others_run();
-  end_process();
+  if (target.info().vendor == Vendor::hsa && !target.is_inherited() && target.is_open() &&
+      target.device().is_copying())
+    exit_if_others_run();
+  fatal_exit(ExitMode::with_handlers);
 }
 
 } // namespace gangway::gcc

@@ -1,24 +1,21 @@
 #pragma once
 
+#include "plugin/gcc/gcc_device.hpp"
 #include "plugin/os/thread_pool.hpp"
-#include "plugin/process/shutdown.hpp"
 #include "plugin/process/fatal.hpp"
-#include "plugin/gcc/bystanders.hpp"
-#include "plugin/gcc/offload_device.hpp"
+#include "plugin/process/shutdown.hpp"
 
 namespace gangway::gcc {
 
-inline DevicePointer on_device(const void *pointer) {
-  return DevicePointer{reinterpret_cast<std::uint64_t>(pointer)};
-}
-
 /// A region that is to be run.
 struct Job {
-  void *region = nullptr;
+  OutlinedRegion *outlined = nullptr;
   void *variables = nullptr;
   Request request;
   /// For a `nowait` region: libgomp's, to be reported complete.
   void *task = nullptr;
+  /// Null without the interposer, and for a region that libgomp has deferred.
+  Region *region = nullptr;
 };
 
 /// One plugin's devices, and how a failure on them ends the process. Never destroyed. Thread-safe
@@ -29,7 +26,7 @@ struct Devices {
   const Vendor vendor;
   Libgomp libgomp;
   const Process *process = nullptr;
-  std::vector<std::unique_ptr<Slot>> slots;
+  std::vector<std::unique_ptr<GccDevice>> targets;
   /// libgomp defers `nowait` regions.
   bool runs_in_background = false;
   std::atomic<bool> uses_openacc{false};
@@ -45,24 +42,24 @@ struct Devices {
   /// Lets the `nowait` regions end that the program has not waited for.
   void drain(int device);
 
-  Slot &operator[](int device) const { return *slots[device]; }
+  GccDevice &operator[](int device) const { return *targets[device]; }
 
   /// False, with the process doomed, if the operation fails or an earlier one has.
   template <class Operation>
-  bool perform(Slot &slot, Operation operation) const noexcept try {
+  bool perform(GccDevice &target, Operation operation) const noexcept try {
     note_thread();
     if (has_fatal_error()) [[unlikely]] {
       report_fatal({});
       return false;
     }
-    if (slot.is_inherited()) [[unlikely]] {
-      give_up(slot, refusal_for_child(process->errors));
+    if (target.is_inherited()) [[unlikely]] {
+      give_up(target, refusal_for_child(process->errors));
       return false;
     }
-    const Result<> result = operation(slot);
+    const Result<> result = operation(target);
     if (result) [[likely]]
       return true;
-    give_up(slot, result.error());
+    give_up(target, result.error());
     return false;
   } catch (const std::bad_alloc &) {
     report_fatal(out_of_host_memory);
@@ -71,41 +68,60 @@ struct Devices {
 
   /// For a call that can't report failure, and comes with no lock of libgomp's held.
   template <class Operation>
-  void perform_or_end(Slot &slot, Operation operation) const noexcept {
-    if (!perform(slot, operation)) [[unlikely]]
-      end(slot);
+  void perform_or_end(GccDevice &target, Operation operation) const noexcept {
+    if (!perform(target, operation)) [[unlikely]]
+      end(target);
   }
 
   /// Call before and after a region's kernel. Once libgomp has closed the device it copies nothing
   /// back, and the thread must not go on without its results.
-  static void yield_to_exit(const Slot &slot) {
-    if (slot.is_closed_for_exit() && shutdown::is_bystander()) [[unlikely]]
-      shutdown::hold(die_now);
+  static void yield_to_exit(const GccDevice &target) {
+    if (target.is_closed_for_exit() && shutdown::is_other_thread()) [[unlikely]]
+      shutdown::hold(ExitMode::without_handlers);
   }
 
-  /// Completes the outcome of a region's launch.
-  static Result<> blame(Slot &slot, const Region &region, Result<> result);
+  /// Runs `launch` for a region, unless the process's end has overtaken it.
+  template <class Launch>
+  static Result<> run_region(const OutlinedRegion &outlined, Launch launch) {
+    GccDevice &target = GccDevice::of(outlined);
+    Result<> result = target.run_region(outlined.kernel, launch);
+    if (!result) [[unlikely]] {
+      yield_to_exit(target);
+      // Another thread is ending the process, and this one must not go on without its results.
+      while (target.device().is_closed() && has_fatal_error())
+        pause();
+    }
+    return result;
+  }
+
+  /// For a process that has had a fatal error. Once libgomp's exit handler has closed a device,
+  /// libgomp runs that device's regions on the host, which lacks the device's data, and another
+  /// thread could print such a result. So where there are other threads, this ends the process at
+  /// once, and exit handlers from before the first device construct don't run.
+  static void exit_if_others_run();
 
 private:
   /// It is not inlined, since a static program must not get to its thread-local variables.
   [[gnu::noinline]] int count_once(unsigned requirements) noexcept;
-  void give_up(Slot &slot, const Failure &failure) const;
-  [[noreturn]] static void end(Slot &slot);
+  /// Learns whether more than one thread uses the plugins.
+  static void note_thread();
+  void give_up(GccDevice &target, const Failure &failure) const;
+  [[noreturn]] static void end(GccDevice &target);
 };
 
 /// In the order in which libgomp has had them count, which is that of its device numbers.
 inline std::array<std::atomic<Devices *>, 2> counted_plugins;
 
 template <class Predicate>
-Slot *find_slot(Predicate predicate) {
+GccDevice *find_device(Predicate predicate) {
   for (const Devices *devices : counted_plugins)
     if (devices != nullptr)
-      for (const std::unique_ptr<Slot> &slot : devices->slots)
-        if (predicate(*slot))
-          return slot.get();
+      for (const std::unique_ptr<GccDevice> &target : devices->targets)
+        if (predicate(*target))
+          return target.get();
   return nullptr;
 }
 
-int count_slots();
+int count_all_devices();
 
 } // namespace gangway::gcc

@@ -2,43 +2,17 @@
 /// knows no compiler.
 #pragma once
 
-#include "plugin/os/system_probe.hpp"
+#include "plugin/hal/device_pointer.hpp"
 #include "plugin/hal/timing.hpp"
+#include "plugin/os/system_probe.hpp"
 #include "plugin/os/vendor_library.hpp"
+#include "plugin/status/explain.hpp"
 
 #include <functional>
 #include <memory>
 #include <span>
 
 namespace gangway {
-
-/// An address on the device, which the host may not be able to follow.
-enum class DevicePointer : std::uint64_t { null };
-
-constexpr std::uint64_t address_of(DevicePointer pointer) {
-  return static_cast<std::uint64_t>(pointer);
-}
-constexpr DevicePointer operator+(DevicePointer pointer, std::uint64_t offset) {
-  return DevicePointer{address_of(pointer) + offset};
-}
-
-struct DeviceRange {
-  DevicePointer start = DevicePointer::null;
-  std::size_t size = 0;
-
-  bool holds(DevicePointer address, std::size_t bytes) const {
-    const std::uint64_t offset = address_of(address) - address_of(start);
-    return offset <= size && bytes <= size - offset;
-  }
-};
-
-/// Whether the range lies in one of some disjoint blocks, whose sizes are listed by their starts.
-template <class Sizes>
-bool lies_in_one(const Sizes &blocks, DevicePointer address, std::size_t bytes) {
-  const auto above = blocks.upper_bound(address);
-  return above != blocks.begin() &&
-         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
-}
 
 /// The back end's own handles.
 enum class ModuleHandle : std::uintptr_t {};
@@ -67,6 +41,12 @@ struct DeviceInfo {
   /// The ranks of this job that may use it, and so share its limit of idle memory.
   unsigned ranks = 1;
 };
+
+/// A report of a failure on that device, with a line that says where in the machine it is.
+inline std::string explain(std::string_view headline, const Failure &failure,
+                           const DeviceInfo &device) {
+  return explain(headline, failure) + gpu_line(device.vendor, device.ordinal, device.pci_address);
+}
 
 /// The runtime whose place Gangway takes. A program may rely on how that one uses the driver.
 enum class StockRuntime { libgomp, libomptarget };

@@ -24,7 +24,7 @@ public:
 };
 
 /// One whose span is filled in by whoever learns it.
-struct KnownTime final : Timer, std::enable_shared_from_this<KnownTime> {
+struct KnownTime final : Timer {
   Result<TimeSpan> read() override { return span; }
 
   TimeSpan span{TimeSpan::Clock::now(), TimeSpan::Clock::now()};

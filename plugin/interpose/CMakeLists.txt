@@ -1,3 +1,6 @@
+# The front ends take only call.hpp from here.
+gangway_folder()
+
 include(functions.cmake)
 list(TRANSFORM libomptarget_functions REPLACE ":.*" "")
 set(libomptarget_functions ${libomptarget_functions} PARENT_SCOPE)

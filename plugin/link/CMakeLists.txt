@@ -1,3 +1,5 @@
+include(drop_in.cmake)
+
 # The two libraries with which a program is linked to load Gangway by itself. They have names of
 # their own, so no compiler's folder on LD_LIBRARY_PATH can stand in for them, and a program that
 # has lost its Gangway does not start.
@@ -23,10 +25,10 @@ gangway_place(gangway_offload_stub lib/gangway/link)
 # Clang links with -lomptarget, and finds this library if link/ is searched first. That folder is
 # on no run path, since some other runtimes are called libomptarget.so at run time too.
 add_library(gangway_linked_omptarget SHARED $<TARGET_OBJECTS:gangway_omptarget>)
-target_link_libraries(gangway_linked_omptarget PRIVATE gangway)
+target_link_libraries(gangway_linked_omptarget PRIVATE gangway_plugin)
 set_target_properties(gangway_linked_omptarget PROPERTIES
   OUTPUT_NAME gangway-omptarget INSTALL_RPATH "$ORIGIN/..")
-gangway_loadable(gangway_linked_omptarget lib/gangway ../llvm/entry/libomptarget.map)
+gangway_loadable(gangway_linked_omptarget lib/gangway libomptarget.map)
 
 # A linker script, since through a symbolic link the linker would mistake the library's $ORIGIN.
 set(script ${PROJECT_BINARY_DIR}/lib/gangway/link/libomptarget.so)

@@ -1,7 +1,6 @@
 #include "plugin/llvm/constructs.hpp"
 
 #include "plugin/llvm/mapping/mapping.hpp"
-#include "plugin/profile/recorder.hpp"
 
 namespace gangway::llvm {
 namespace {
@@ -57,8 +56,7 @@ private:
       item.begin = item.base;
       item.size = descriptor.size();
     }
-    const DevicePointer copy =
-        copies_.emplace(index, transfers.place(item, true)).first->second.begin;
+    const DevicePointer copy = copies_[index] = transfers.place_private(item);
     if (!descriptor.empty())
       transfers.write(copy, descriptor.data(), item.size);
     else if (item.type.has(MapType::to))
@@ -74,29 +72,29 @@ private:
       return;
     recycling::String value = pointer_bytes(address_of(captured->translate(capture.begin)));
     if (const auto copy = copies_.find(capture.type.parent()); copy != copies_.end())
-      transfers.write(copy->second.begin + (capture.base - closure.begin), value.data(),
-                      value.size());
+      transfers.write(copy->second + (capture.base - closure.begin), value.data(), value.size());
     else if (Mapping *holder = step.table().find_holder(capture.base, value.size()))
       transfers.attach(*holder, capture.base, {std::move(value), captured->id()});
   }
 
   recycling::Vector<std::uint64_t> values_;
   /// By the index of the item.
-  recycling::Map<std::int64_t, Transfers::Place> copies_;
+  recycling::Map<std::int64_t, DevicePointer> copies_;
 };
 
 } // namespace
 
-void run_data_construct(Slot &target, Construct construct, const Clauses &clauses) {
+void run_data_construct(LlvmDevice &target, Construct construct, const Clauses &clauses) {
   constexpr std::array kinds{ompt::ConstructKind::region, ompt::ConstructKind::enter_data,
                              ompt::ConstructKind::exit_data, ompt::ConstructKind::update};
+  DataOperations operations{target, {clauses.call_site}};
   const ompt::Scope<ompt::Construct> scope(
-      {kinds.at(static_cast<std::size_t>(construct)), target.number()});
+      operations.tool, {kinds.at(static_cast<std::size_t>(construct)), target.number()});
   const InfoLog info_log(target.number(), construct, clauses.location);
   info_log.arguments(clauses);
   const Items items = expand(clauses);
-  Transfers transfers(target, info_log);
-  if (MappingStep step(target, info_log, transfers); construct == Construct::begin) {
+  Transfers transfers(operations, info_log);
+  if (MappingStep step(target.table(), info_log, transfers); construct == Construct::begin) {
     step.begin(items);
     step.note_shared(items);
   } else if (construct == Construct::end) {
@@ -106,22 +104,24 @@ void run_data_construct(Slot &target, Construct construct, const Clauses &clause
   }
   // It has put the device addresses that the program asks for among the bases.
   if (construct == Construct::begin)
-    or_abort(target, target.device().await_uploads(std::span(clauses.bases, clauses.count)));
+    or_abort(target,
+             target.device().transfers.await_uploads(std::span(clauses.bases, clauses.count)));
   info_log.table(target.table());
 }
 
-void run_region(Slot &target, const Clauses &clauses, LaunchRequest request) {
-  const ompt::Scope<ompt::Construct> scope({ompt::ConstructKind::region, target.number()});
+void run_region(LlvmDevice &target, const Clauses &clauses, LaunchRequest request) {
+  Region region;
+  DataOperations operations{target, {clauses.call_site}, &region};
+  const ompt::Scope<ompt::Construct> scope(operations.tool,
+                                           {ompt::ConstructKind::region, target.number()});
   const InfoLog info_log(target.number(), Construct::region, clauses.location);
   info_log.arguments(clauses);
   Items items = expand(clauses);
-  Transfers transfers(target, info_log);
+  Transfers transfers(operations, info_log);
   Parameters parameters;
-  target.device().count_region();
-  target.device().begin_region();
   // A region without data does not wait for another thread's copies.
   if (clauses.count > 0) {
-    MappingStep step(target, info_log, transfers);
+    MappingStep step(target.table(), info_log, transfers);
     transfers.open_shared_block(step.room_for_new(items) + room_for_private_copies(clauses));
     items = step.begin(items);
     parameters.gather(clauses, step, transfers);
@@ -129,13 +129,13 @@ void run_region(Slot &target, const Clauses &clauses, LaunchRequest request) {
   }
   request.parameters = parameters.values();
   {
-    const ompt::Scope<ompt::Launch> launch({request.teams < 0 ? 1U : request.teams});
-    or_abort(target, target.launch(request));
+    const ompt::Scope<ompt::Launch> launch(operations.tool,
+                                           {request.teams < 0 ? 1U : request.teams});
+    or_abort(target, target.launch(request, region));
   }
-  const profile::RegionsEnd ending;
+
   if (!items.empty())
-    MappingStep(target, info_log, transfers).end(items);
-  Device::end_region();
+    MappingStep(target.table(), info_log, transfers).end(items);
   info_log.table(target.table());
 }
 

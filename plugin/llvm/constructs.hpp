@@ -2,13 +2,13 @@
 /// and a failure aborts. Thread-safe.
 #pragma once
 
-#include "plugin/llvm/offload_device.hpp"
+#include "plugin/llvm/llvm_device.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
 
 namespace gangway::llvm {
 
-void run_data_construct(Slot &target, Construct construct, const Clauses &clauses);
+void run_data_construct(LlvmDevice &target, Construct construct, const Clauses &clauses);
 /// It fills in the request's parameters.
-void run_region(Slot &target, const Clauses &clauses, LaunchRequest request);
+void run_region(LlvmDevice &target, const Clauses &clauses, LaunchRequest request);
 
 } // namespace gangway::llvm

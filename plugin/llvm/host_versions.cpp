@@ -1,11 +1,11 @@
 #include "plugin/llvm/host_versions.hpp"
 
-#include "plugin/process/shutdown.hpp"
-#include "plugin/process/fatal.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/result_use.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/runtime/fallback.hpp"
 
 #include <algorithm>
 
@@ -58,11 +58,11 @@ bool ignores_all_results(Code code, std::size_t return_offset) {
 
 } // namespace
 
-void require_host_version(const void *return_address, const void *region_id,
-                          const Clauses &clauses) {
-  // The calls that this thread has found in order, so that a region in a loop is looked at once.
-  thread_local constinit std::array<const void *, 61> passed{};
-  const void *&place = passed.at(host_address(return_address) % passed.size());
+void require_host_version(const void *region_id, const Clauses &clauses) {
+  // The calls that were found in order, so that a region in a loop is looked at once.
+  static constinit std::array<std::atomic<const void *>, 251> passed{};
+  const void *const return_address = clauses.call_site;
+  std::atomic<const void *> &place = passed.at(host_address(return_address) % passed.size());
   if (place == return_address ||
       std::ranges::none_of(std::span(clauses.types, clauses.count), [](std::int64_t bits) {
         return may_be_written({static_cast<std::uint64_t>(bits)});
@@ -74,8 +74,8 @@ void require_host_version(const void *return_address, const void *region_id,
     place = return_address;
     return;
   }
-  if (shutdown::has_begun() && shutdown::is_bystander())
-    shutdown::hold(abort_with);
+  if (shutdown::has_begun() && shutdown::is_other_thread())
+    shutdown::hold(ExitMode::abort);
   Failure failure = Failure::found(
       Cause::defect,
       "the program has no host versions of its regions, as with -fopenmp-offload-mandatory",
@@ -83,7 +83,7 @@ void require_host_version(const void *return_address, const void *region_id,
       "nothing on the host, set OMP_TARGET_OFFLOAD=disabled");
   if (const char *const reason = fallback_reason())
     failure.detail = std::string("\n") + reason;
-  abort_with(explain("a target region can't run on the host", failure));
+  fatal_exit(ExitMode::abort, explain("a target region can't run on the host", failure));
 }
 
 } // namespace gangway::llvm

@@ -11,7 +11,6 @@ namespace gangway::llvm {
 ///
 /// The optimiser drops the result too where a host version does nothing. So it aborts only for a
 /// region that has data to write to, in a program or library of which no region uses the result.
-void require_host_version(const void *return_address, const void *region_id,
-                          const Clauses &clauses);
+void require_host_version(const void *region_id, const Clauses &clauses);
 
 } // namespace gangway::llvm

@@ -1,10 +1,10 @@
 #include "plugin/llvm/nowait.hpp"
 
-#include "plugin/os/thread_pool.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/llvm/entry/entry_point.hpp"
+#include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/libomp/ompt.hpp"
+#include "plugin/os/thread_pool.hpp"
 
 #include <algorithm>
 #include <memory>
@@ -21,7 +21,7 @@ std::atomic<int> threads_held{0};
 /// A region with its own copy of the compiler's arrays.
 class PassedRegion {
 public:
-  PassedRegion(Slot &target, const Clauses &clauses, const LaunchRequest &request)
+  PassedRegion(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request)
       : target_(target), request_(request), location_(clauses.location),
         bases_(copy(clauses.bases, clauses)), begins_(copy(clauses.begins, clauses)),
         names_(copy(clauses.names, clauses)), mappers_(copy(clauses.mappers, clauses)),
@@ -46,7 +46,7 @@ private:
     return {array, array != nullptr ? array + clauses.count : array};
   }
 
-  Slot &target_;
+  LlvmDevice &target_;
   const LaunchRequest request_;
   const SourceLocation *const location_;
   recycling::Vector<void *> bases_;
@@ -58,7 +58,7 @@ private:
   std::atomic<bool> has_ended_{false};
 };
 
-bool can_leave_thread(Slot &target, const Clauses &clauses, const LaunchRequest &request) {
+bool can_leave_thread(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request) {
   const auto count = static_cast<std::size_t>(clauses.count);
   // libomp looks for the polling function once, and may have started before a library brought it.
   // A tool expects a region's callbacks in its task.
@@ -72,7 +72,7 @@ void run_passed(PassedRegion *region) {
   guarded([&] { region->run(); });
 }
 
-bool pass_on(Slot &target, const Clauses &clauses, const LaunchRequest &request) {
+bool pass_on(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request) {
   auto *const threads = process_thread_pool<PassedRegion *, run_passed>();
   void **const handle = handle_of_present_task();
   if (handle == nullptr || *handle != nullptr || threads == nullptr ||
@@ -87,7 +87,7 @@ bool pass_on(Slot &target, const Clauses &clauses, const LaunchRequest &request)
 
 } // namespace
 
-void run_nowait_region(Slot &target, const Clauses &clauses, const LaunchRequest &request) {
+void run_nowait_region(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request) {
   const int held = ++threads_held;
   if (held == 1 || held <= threads_in_team() - spared_threads || !pass_on(target, clauses, request))
     run_region(target, clauses, request);

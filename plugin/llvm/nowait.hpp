@@ -6,7 +6,7 @@
 
 namespace gangway::llvm {
 
-void run_nowait_region(Slot &target, const Clauses &clauses, const LaunchRequest &request);
+void run_nowait_region(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request);
 /// libomp calls this in place of a task that has passed its region on, until the handle is null.
 void poll_nowait_region(void *&handle);
 

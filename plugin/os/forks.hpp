@@ -1,33 +1,37 @@
-/// Tells a child that was forked after the drivers had begun to start. It must not touch its
-/// parent's devices, nor wait for a lock of theirs: the thread that held it was not forked along.
+/// The one fork detector. A child that was forked after the drivers had begun to start must not
+/// touch its parent's devices, nor wait for a lock of theirs: the thread that held it was not
+/// forked along. Thread-safe; no function makes a system call after the first.
 #pragma once
 
-#include "plugin/policy/error_handler.hpp"
-
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
-#include <mutex>
 
 namespace gangway {
 
-inline std::atomic<bool> has_forked{false};
-
-/// Call it before starting a driver.
-inline void watch_for_forks() {
-  static std::once_flag registered;
-  std::call_once(registered, [] { pthread_atfork(nullptr, nullptr, [] { has_forked = true; }); });
+/// An object that keeps this value can tell later whether it is in a forked child.
+inline pid_t process_id() {
+  static constinit std::atomic<pid_t> id{0};
+  if (id.load(std::memory_order_relaxed) == 0) [[unlikely]] {
+    pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
+    id = getpid();
+  }
+  return id.load(std::memory_order_relaxed);
 }
 
-/// It makes no system call.
-inline bool is_forked_child() { return has_forked.load(std::memory_order_relaxed); }
+/// The process that first started a driver; 0 until one has.
+inline std::atomic<pid_t> driver_process{0};
 
-/// With its verdict, for a child that turns to a device which its parent had opened.
-inline Failure refusal_for_child(const ErrorHandler &errors) {
-  Failure failure = Failure::found(Cause::not_initialized,
-                                   "the parent of this process had opened the device", {});
-  errors.rule(failure, {.step = Step::open, .host_can_take_over = false, .retried = true});
-  return failure;
+/// Call before starting a driver.
+inline void watch_for_forks() {
+  pid_t none = 0;
+  driver_process.compare_exchange_strong(none, process_id());
+}
+
+inline bool is_forked_child() {
+  const pid_t starter = driver_process.load(std::memory_order_relaxed);
+  return starter != 0 && starter != process_id();
 }
 
 } // namespace gangway

@@ -1,7 +1,7 @@
 #include "plugin/os/mpi_job.hpp"
 
-#include "plugin/os/file_lock.hpp"
 #include "formats/environment.hpp"
+#include "plugin/os/file_lock.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -41,7 +41,8 @@ unsigned count_in(std::string_view text) {
 /// Slurm gives the counts for all of a step's hosts: `4(x2),3` stands for 4, 4 and 3.
 unsigned slurm_local_size() {
   unsigned host = count_in(formats::variable("SLURM_NODEID"));
-  for (const std::string_view run : formats::split(formats::variable("SLURM_STEP_TASKS_PER_NODE"), ',')) {
+  for (const std::string_view run :
+       formats::split(formats::variable("SLURM_STEP_TASKS_PER_NODE"), ',')) {
     const std::size_t mark = run.ends_with(')') ? run.find("(x") : run.npos;
     const unsigned hosts =
         mark == run.npos ? 1 : count_in(run.substr(mark + 2, run.size() - mark - 3));

@@ -46,6 +46,8 @@ struct Store {
   std::array<Shelf, sizes + 1> shelves;
   bool was_opened;
 };
+/// One for each thread, so that constructs on different threads share no lock, and a `malloc` that
+/// the program has replaced or instrumented sees no call from a warm one.
 thread_local constinit Store store{};
 
 void close_store(void *) {

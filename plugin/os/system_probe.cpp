@@ -55,7 +55,8 @@ std::string contents(const std::string &path) {
   return std::string(formats::trim(all));
 }
 
-std::optional<SystemProbe::Finding> check_node(const std::string &node, std::string cure_if_missing) {
+std::optional<SystemProbe::Finding> check_node(const std::string &node,
+                                               std::string cure_if_missing) {
   const std::string path = root() + node;
   struct stat status{};
   if (stat(path.c_str(), &status) != 0)

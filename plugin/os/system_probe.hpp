@@ -37,7 +37,8 @@ std::vector<std::string> matching(const std::string &pattern);
 /// Without blanks at either end; empty if the file can't be read.
 std::string contents(const std::string &path);
 /// Empty if this user can open it.
-std::optional<SystemProbe::Finding> check_node(const std::string &node, std::string cure_if_missing);
+std::optional<SystemProbe::Finding> check_node(const std::string &node,
+                                               std::string cure_if_missing);
 
 } // namespace system_files
 } // namespace gangway

@@ -54,6 +54,8 @@ bool start_twin_thread(const char *name, void *(*function)(void *), void *argume
 }
 
 bool is_on_own_stack(const void *address) {
+  // Kept for each thread: for the main one, glibc reads /proc/self/maps, which takes as long as
+  // dozens of launches.
   thread_local const std::span<const std::byte> stack = find_own_stack();
   const std::uintptr_t offset =
       reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(stack.data());

@@ -2,29 +2,26 @@
 
 #include "plugin/policy/policy.hpp"
 
-#include <sys/types.h>
-
 namespace gangway {
 
-/// Puts failures before the policy, and carries out the verdicts that need no face: `retry` and
-/// `proceed`. Immutable, and made by the process that starts the driver.
+/// Gives each failure its context and the policy's verdict, once, and carries out the verdicts that
+/// need no front end: `retry` and `proceed`. Each front end owns one. Immutable.
 class ErrorHandler {
 public:
-  explicit ErrorHandler(Overrides overrides);
+  explicit ErrorHandler(Overrides overrides) : overrides_(std::move(overrides)) {}
 
   /// Sets the failure's step and verdict, unless it has them already.
   Verdict rule(Failure &failure, ErrorContext context) const;
   /// The failure with its verdict, to be returned.
-  std::unexpected<Failure> refuse(Failure failure, ErrorContext context) const {
+  std::unexpected<Failure> refuse(Failure failure, const ErrorContext &context) const {
     rule(failure, context);
     return std::unexpected(std::move(failure));
   }
-  bool in_forked_child() const;
 
-  /// Runs the operation until it succeeds or has a verdict other than `retry`. `make_room` runs
-  /// before the retry of a failure for lack of memory.
-  template <class Operation, class MakeRoom>
-  auto attempt(ErrorContext context, Operation operation, MakeRoom make_room) const
+  /// The plugin's one retry loop: runs the operation until it succeeds or has a verdict other than
+  /// `retry`. Before each retry `recover` gets the failure, and may free memory or shrink a launch.
+  template <class Operation, class Recover>
+  auto attempt(ErrorContext context, Operation operation, Recover recover) const
       -> decltype(operation()) {
     for (int retries = 0;; ++retries) {
       auto result = operation();
@@ -32,36 +29,29 @@ public:
         return result;
       Failure &failure = result.error();
       context.retried = retries >= retries_for(failure);
-      if (failure.verdict || rule(failure, context) != Verdict::retry ||
-          context.step == Step::launch)
+      if (rule(failure, context) != Verdict::retry)
         return result;
-      prepare_retry(failure, retries);
-      if (failure.cause == Cause::out_of_memory)
-        GANGWAY_TRY(make_room());
+      if (failure.step != Step::launch)
+        back_off(failure, retries);
+      GANGWAY_TRY(recover(failure));
     }
   }
-
   template <class Operation>
-  auto attempt(ErrorContext context, Operation operation) const {
-    return attempt(context, operation, [] { return Result<>{}; });
+  auto attempt(const ErrorContext &context, Operation operation) const {
+    return attempt(context, operation, [](const Failure &) { return Result<>{}; });
   }
 
 private:
   static int retries_for(const Failure &failure);
-  static void prepare_retry(const Failure &failure, int retries);
+  static void back_off(const Failure &failure, int retries);
 
   Overrides overrides_;
-  pid_t process_;
 };
 
-/// The program may have a use for such a refusal, and the device is sound.
-inline bool lacks_memory(const Failure &failure) {
-  return failure.cause == Cause::out_of_memory || failure.cause == Cause::too_large;
-}
-
-/// Success, if the verdict was `proceed`.
-inline Result<> unless_ignored(Result<> result) {
-  return !result && result.error().verdict == Verdict::proceed ? Result<>{} : std::move(result);
+/// Turns a failure whose verdict is `proceed` into success, with a null value if there is one.
+template <class T>
+Result<T> unless_ignored(Result<T> result) {
+  return !result && result.error().verdict == Verdict::proceed ? Result<T>{} : std::move(result);
 }
 
 } // namespace gangway

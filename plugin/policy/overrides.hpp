@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/status/failure.hpp"
 #include "formats/values.hpp"
+#include "plugin/status/failure.hpp"
 
 #include <vector>
 

@@ -70,8 +70,7 @@ Verdict from_table(const Failure &failure, const ErrorContext &at) {
 
 } // namespace
 
-Verdict decide(const Failure &failure, const ErrorContext &context,
-               const Overrides &overrides) {
+Verdict decide(const Failure &failure, const ErrorContext &context, const Overrides &overrides) {
   if (const std::optional<Verdict> verdict = settled(failure, context))
     return *verdict;
   std::optional<Verdict> verdict = overrides.find(failure, context.step);
@@ -86,6 +85,17 @@ Verdict decide(const Failure &failure, const ErrorContext &context,
   if (moves_to_host && (!context.host_can_take_over || context.step > Step::load))
     return Verdict::fatal;
   return *verdict;
+}
+
+bool returns_null(const Failure &failure) { return failure.lacks_memory(); }
+
+bool loses_device(const Failure &failure, bool is_shutting_down) {
+  const bool never_reached_driver =
+      !failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event;
+  // A driver that has shut down says so to each call, and some work can go on without it.
+  const bool driver_is_gone = failure.cause == Cause::exiting && is_shutting_down;
+  return !(failure.step == Step::allocate && returns_null(failure)) && !never_reached_driver &&
+         !driver_is_gone;
 }
 
 bool is_failure_to_start(const Failure &failure) {

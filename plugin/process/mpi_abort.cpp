@@ -15,6 +15,7 @@
 #include <cstring>
 #include <thread>
 #include <utility>
+#include <mutex>
 
 namespace gangway::mpi {
 namespace {
@@ -99,10 +100,13 @@ void try_to_abort(int status) {
 
 void abort_if_shared(int status) {
   // MPICH's abort calls `exit`, whose handlers come back here.
-  thread_local bool has_tried = false;
+  static std::atomic<pid_t> aborting_thread{0};
   static std::once_flag tried;
-  if (status != 0 && !is_forked_child() && !std::exchange(has_tried, true) && rank())
-    std::call_once(tried, try_to_abort, status);
+  if (status != 0 && !is_forked_child() && aborting_thread != gettid() && rank())
+    std::call_once(tried, [&] {
+      aborting_thread = gettid();
+      try_to_abort(status);
+    });
 }
 
 } // namespace gangway::mpi

@@ -52,7 +52,7 @@ std::string explain_hold(std::string_view headline) {
 
 } // namespace
 
-bool is_bystander() { return has_begun() && !is_forked_child() && gettid() != exiting_thread; }
+bool is_other_thread() { return has_begun() && !is_forked_child() && gettid() != exiting_thread; }
 
 void prepare() {
   std::atexit([] {
@@ -73,11 +73,11 @@ void begin(const std::function<bool()> &is_busy) {
 }
 
 void await_outcome() {
-  while (phase != Phase::over && is_bystander())
+  while (phase != Phase::over && is_other_thread())
     std::this_thread::sleep_for(1ms);
 }
 
-void hold(void (*end)(std::string_view report)) {
+void hold(ExitMode mode) {
   static std::atomic<bool> has_warned{false};
   const auto start = Clock::now();
   auto last_progress = start;
@@ -86,7 +86,8 @@ void hold(void (*end)(std::string_view report)) {
         used != before || !exit_waits_for_a_thread())
       last_progress = Clock::now();
     if (Clock::now() - last_progress > longest_stall)
-      end(explain_hold("the exit can't finish: it waits for a thread whose device is closed"));
+      fatal_exit(mode, explain_hold(
+                           "the exit can't finish: it waits for a thread whose device is closed"));
     // The exit may be slow, or may be polling for this thread.
     if (Clock::now() - start > longest_silence && !has_warned.exchange(true))
       log(LogLevel::warn, explain_hold("a thread is stopped until the process has ended"));

@@ -3,6 +3,7 @@
 /// closed, and one that can then have no right result never returns. Thread-safe.
 #pragma once
 
+#include "plugin/process/fatal.hpp"
 #include <atomic>
 #include <functional>
 #include <string_view>
@@ -22,7 +23,7 @@ inline std::atomic<Phase> phase{Phase::not_begun};
 
 inline bool has_begun() { return phase.load(std::memory_order_relaxed) != Phase::not_begun; }
 /// It has begun, and on another thread.
-bool is_bystander();
+bool is_other_thread();
 
 /// Call it before starting the drivers. Its exit handler then runs after theirs and libgomp's.
 void prepare();
@@ -33,7 +34,7 @@ void begin(const std::function<bool()> &is_busy);
 /// Keeps a bystander from beginning a construct until the devices' fate is known.
 void await_outcome();
 /// Stops a bystander for good. If the exit then waits for something, which may be this thread, it
-/// is ended with `end`.
-[[noreturn]] void hold(void (*end)(std::string_view report));
+/// is ended in that mode.
+[[noreturn]] void hold(ExitMode mode);
 
 } // namespace gangway::shutdown

@@ -1,8 +1,7 @@
 #include "plugin/profile/recorded_backend.hpp"
 
-#include "plugin/device/device.hpp"
-#include "plugin/profile/recorder.hpp"
 #include "formats/regions.hpp"
+#include "plugin/profile/recorder.hpp"
 
 #include <fmt/format.h>
 
@@ -17,21 +16,15 @@ using Clock = TimeSpan::Clock;
 /// Each holds events of the driver's, so a queue that has this many is waited for.
 constexpr std::size_t most_pending = 1024;
 
-/// The uploads for the region that the thread is preparing, and the last one that it has launched.
-thread_local std::uint64_t bytes_for_next_region = 0;
-thread_local Summary::Row *last_region = nullptr;
-
 class RecordedBackend final : public Backend {
 public:
-  RecordedBackend(std::unique_ptr<Backend> inner, const Device &device, const DeviceInfo &info,
-                  Recorder &recorder)
-      : inner_(std::move(inner)), device_(device), recorder_(recorder),
+  RecordedBackend(std::unique_ptr<Backend> inner, const DeviceInfo &info, Recorder &recorder)
+      : inner_(std::move(inner)), recorder_(recorder),
         number_(2 * info.ordinal + (info.vendor == Vendor::hsa ? 1 : 0)) {
     if (recorder_.timeline)
       recorder_.timeline->name_device(
-          number_,
-          fmt::format("{} {}: {}{}{}", vendor_name(info.vendor), info.ordinal, info.name,
-                      info.pci_address.empty() ? "" : " at ", info.pci_address));
+          number_, fmt::format("{} {}: {}{}{}", vendor_name(info.vendor), info.ordinal, info.name,
+                               info.pci_address.empty() ? "" : " at ", info.pci_address));
     recorder_.remember(this, [this] { give_up_pending(); });
   }
   RecordedBackend(const RecordedBackend &) = delete;
@@ -90,7 +83,7 @@ public:
     const std::optional<formats::RegionName> region = formats::RegionName::of(name);
     const std::scoped_lock lock(mutex_);
     kernels_[info.handle] = {formats::readable_name(name), region && region->is_from_gcc,
-                              recorder_.summary ? &recorder_.summary->row_for(name) : nullptr};
+                             recorder_.summary ? &recorder_.summary->row_for(name) : nullptr};
     return info;
   }
 
@@ -106,21 +99,14 @@ public:
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
                         std::size_t bytes) override {
-    GANGWAY_TRY(add(queue, copy_of(Direction::up, bytes),
-                    [&] { return inner_->queue_upload(queue, to, from, bytes); }));
-    bytes_for_next_region += device_.is_preparing_region() ? bytes : 0;
-    return {};
+    return add(queue, copy_of(Direction::up, bytes),
+               [&] { return inner_->queue_upload(queue, to, from, bytes); });
   }
 
   Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
                           std::size_t bytes) override {
-    GANGWAY_TRY(add(queue, copy_of(Direction::down, bytes),
-                    [&] { return inner_->queue_download(queue, to, from, bytes); }));
-    // The copy behind a kernel is queued before the region counts as launched.
-    if (recorder_.summary && last_region != nullptr &&
-        (RegionsEnd::is_here || device_.is_preparing_region() || device_.is_finishing_region()))
-      recorder_.summary->assign(*last_region, Direction::down, bytes);
-    return {};
+    return add(queue, copy_of(Direction::down, bytes),
+               [&] { return inner_->queue_download(queue, to, from, bytes); });
   }
 
   Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
@@ -148,12 +134,8 @@ public:
              .row = kernel.row,
              .shape = fmt::format(R"("teams":{},"threads":{})", teams, threads)},
             [&] { return inner_->queue_launch(queue, handle, shape, arguments, host_rpc); }));
-    if (recorder_.summary && kernel.row != nullptr) {
+    if (recorder_.summary && kernel.row != nullptr)
       recorder_.summary->add_launch(*kernel.row, shape);
-      recorder_.summary->assign(*kernel.row, Direction::up,
-                                std::exchange(bytes_for_next_region, 0));
-      last_region = kernel.row;
-    }
     return {};
   }
 
@@ -323,7 +305,7 @@ private:
   }
 
   const std::unique_ptr<Backend> inner_;
-  const Device &device_;
+
   Recorder &recorder_;
   const int number_;
   /// Guards what follows. No driver is called under it.
@@ -334,12 +316,11 @@ private:
 
 } // namespace
 
-std::unique_ptr<Backend> with_recording(std::unique_ptr<Backend> backend, const Device &device,
-                                        const DeviceInfo &info) {
+std::unique_ptr<Backend> with_recording(std::unique_ptr<Backend> backend, const DeviceInfo &info) {
   Recorder *const recorder = Recorder::get();
   if (recorder == nullptr || !backend->is_gpu())
     return backend;
-  return std::make_unique<RecordedBackend>(std::move(backend), device, info, *recorder);
+  return std::make_unique<RecordedBackend>(std::move(backend), info, *recorder);
 }
 
 } // namespace gangway::profile

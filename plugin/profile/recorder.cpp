@@ -1,5 +1,6 @@
 #include "plugin/profile/recorder.hpp"
 
+#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 
 #include <cstdlib>
@@ -8,14 +9,14 @@
 
 namespace gangway::profile {
 
-formats::Parsed<void> Recorder::start(const Settings &settings) {
-  if (!settings.summary && settings.trace.empty())
+formats::Parsed<void> Recorder::start(bool wants_summary, const std::string &trace_pattern) {
+  if (!wants_summary && trace_pattern.empty())
     return {};
   auto recorder = std::make_unique<Recorder>();
-  if (settings.summary)
+  if (wants_summary)
     recorder->summary.emplace();
-  if (!settings.trace.empty())
-    if (formats::Parsed<void> opened = recorder->timeline.emplace().open(settings.trace); !opened)
+  if (!trace_pattern.empty())
+    if (formats::Parsed<void> opened = recorder->timeline.emplace().open(trace_pattern); !opened)
       return opened;
   instance = recorder.release();
   // It is older than the runtimes' handlers, and so runs after them.
@@ -34,7 +35,7 @@ void Recorder::forget(const void *owner) {
 }
 
 void Recorder::finish() {
-  if (getpid() != process_)
+  if (process_id() != process_)
     return;
   const std::scoped_lock lock(mutex_);
   for (const auto &[owner, flush] : flushes_)

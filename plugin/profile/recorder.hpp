@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plugin/runtime/settings.hpp"
+#include "plugin/os/forks.hpp"
 #include "plugin/profile/summary.hpp"
 #include "plugin/profile/timeline.hpp"
 
@@ -12,7 +12,7 @@ namespace gangway::profile {
 struct Recorder {
   /// Does nothing if neither is asked for. A failure is the report of why the trace can't be
   /// written.
-  static formats::Parsed<void> start(const Settings &settings);
+  static formats::Parsed<void> start(bool wants_summary, const std::string &trace_pattern);
   /// Null if nothing is recorded.
   static Recorder *get() { return instance.load(std::memory_order_relaxed); }
 
@@ -29,7 +29,7 @@ struct Recorder {
 private:
   static inline std::atomic<Recorder *> instance{nullptr};
 
-  const pid_t process_ = getpid();
+  const pid_t process_ = process_id();
   std::mutex mutex_;
   std::map<const void *, std::function<void()>> flushes_;
   bool is_finished_ = false;
@@ -42,15 +42,10 @@ inline void note_item(int device, Direction direction, const void *host, std::si
     recorder->summary->waste.note(device, direction, host, bytes, name);
 }
 
-/// While one lives, the thread's downloads count for the region that it has last launched.
-class RegionsEnd {
-public:
-  RegionsEnd() { is_here = true; }
-  RegionsEnd(const RegionsEnd &) = delete;
-  RegionsEnd &operator=(const RegionsEnd &) = delete;
-  ~RegionsEnd() { is_here = false; }
-
-  static inline thread_local bool is_here = false;
-};
+/// For a device: bytes that it has copied belong to a run of this kernel's region.
+inline void note_region_bytes(const std::string &kernel, Direction direction, std::uint64_t bytes) {
+  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary) [[unlikely]]
+    recorder->summary->assign(recorder->summary->row_for(kernel), direction, bytes);
+}
 
 } // namespace gangway::profile

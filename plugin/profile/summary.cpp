@@ -41,8 +41,8 @@ Summary::Row &Summary::row_for(const std::string &kernel) {
   const std::optional<formats::RegionName> region = formats::RegionName::of(kernel);
   const std::scoped_lock lock(mutex_);
   return rows_
-      .try_emplace(kernel, Row{formats::printable(formats::readable_name(kernel)), region.has_value(),
-                               region && region->is_from_gcc})
+      .try_emplace(kernel, Row{formats::printable(formats::readable_name(kernel)),
+                               region.has_value(), region && region->is_from_gcc})
       .first->second;
 }
 
@@ -130,12 +130,12 @@ std::string Summary::describe_waste() {
       lines += " went up again with the same bytes " + counted(finding.repeated, "time", "times");
     const std::uint64_t up = finding.wasted(Direction::up);
     const std::uint64_t down = finding.wasted(Direction::down);
-    lines +=
-        fmt::format("\n    cost: {}, about {}\n    cure: `target data map({}: {})` around the "
-                    "regions, and `target update` only where the host {} it",
-                    formats::format_size(up + down), format_time(time_for(0, up) + time_for(1, down)),
-                    finding.has_come_back ? "tofrom" : "to", is_named ? name : "...",
-                    finding.has_come_back ? "reads or changes" : "changes");
+    lines += fmt::format("\n    cost: {}, about {}\n    cure: `target data map({}: {})` around the "
+                         "regions, and `target update` only where the host {} it",
+                         formats::format_size(up + down),
+                         format_time(time_for(0, up) + time_for(1, down)),
+                         finding.has_come_back ? "tofrom" : "to", is_named ? name : "...",
+                         finding.has_come_back ? "reads or changes" : "changes");
   }
   if (findings.size() > most_findings)
     lines += fmt::format("\n  and {} that cost less", findings.size() - most_findings);

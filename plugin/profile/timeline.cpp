@@ -1,8 +1,9 @@
 #include "plugin/profile/timeline.hpp"
 
 #include "plugin/os/file_lock.hpp"
-#include "plugin/os/mpi_job.hpp"
+#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
+#include "plugin/os/mpi_job.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -16,7 +17,7 @@
 namespace gangway::profile {
 namespace {
 
-constexpr std::string_view closing = "\n]}\n";
+constexpr std::string_view json_end = "\n]}\n";
 
 /// The format has only processes and threads, so a device is a process that can't exist.
 int group_of(int device, pid_t process) {
@@ -35,7 +36,7 @@ formats::Parsed<std::string> expand_path(std::string_view pattern) {
     }
     const std::string_view letter = pattern.substr(++at, 1);
     if (letter == "p")
-      path += std::to_string(getpid());
+      path += std::to_string(process_id());
     else if (letter == "r")
       path += mpi::rank().value_or("0");
     else if (letter == "%")
@@ -133,8 +134,8 @@ void Timeline::stop_buffering() {
 }
 
 void Timeline::write() {
-  const std::string text = std::exchange(buffer_, {}).append(closing);
-  if (!identity_ || getpid() != process_)
+  const std::string text = std::exchange(buffer_, {}).append(json_end);
+  if (!identity_ || process_id() != process_)
     return;
   const int file = ::open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
   const char *trouble = file < 0 ? std::strerror(errno) : append(file, text);
@@ -152,13 +153,13 @@ const char *Timeline::append(int file, std::string_view text) {
     return "another file has taken its name";
   errno = ENOSPC;
   if (pwrite(file, text.data(), text.size(), end_) == std::ssize(text)) {
-    end_ += std::ssize(text) - std::ssize(closing);
+    end_ += std::ssize(text) - std::ssize(json_end);
     return nullptr;
   }
   const int reason = errno;
   // The brackets had that room before.
-  if (end_ != 0 && pwrite(file, closing.data(), closing.size(), end_) > 0)
-    std::ignore = ftruncate(file, end_ + std::ssize(closing));
+  if (end_ != 0 && pwrite(file, json_end.data(), json_end.size(), end_) > 0)
+    std::ignore = ftruncate(file, end_ + std::ssize(json_end));
   return std::strerror(reason);
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "plugin/hal/timing.hpp"
 #include "formats/values.hpp"
+#include "plugin/hal/timing.hpp"
+#include "plugin/os/forks.hpp"
 
 #include <unistd.h>
 
@@ -42,7 +43,7 @@ private:
   /// Null, or the reason for a failure.
   const char *append(int file, std::string_view text);
 
-  const pid_t process_ = getpid();
+  const pid_t process_ = process_id();
   const TimeSpan::Clock::time_point start_ = TimeSpan::Clock::now();
   std::mutex mutex_;
   /// Absolute, once the file is claimed.

@@ -1,7 +1,8 @@
 #include "plugin/runtime/bypass.hpp"
 
-#include "plugin/process/fatal.hpp"
 #include "plugin/os/log.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/runtime/fallback.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -35,14 +36,14 @@ std::vector<std::filesystem::path> search_path_of(link_map *object) {
 
 } // namespace
 
-void leave_to_own_runtime(const Failure &reason, End end) {
+void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode) {
   const formats::Parsed<Settings> settings = Settings::from_environment();
   if (!settings)
-    return end(settings.error());
+    fatal_exit(exit_mode, settings.error());
   if (settings->require_device)
-    end(explain(
-        fmt::format("{}, and Gangway does not serve this program", settings->host_forbidden_by()),
-        reason));
+    fatal_exit(exit_mode, explain(fmt::format("{}, and Gangway does not serve this program",
+                                              settings->host_forbidden_by()),
+                                  reason));
   set_log_level(settings->log);
   if (!is_left_to_own_runtime.exchange(true) && !settings->offload_is_disabled)
     log(LogLevel::warn,
@@ -51,7 +52,7 @@ void leave_to_own_runtime(const Failure &reason, End end) {
 }
 
 void check_device_number(std::int64_t number, bool is_default, int devices,
-                         const Settings &settings, End end) {
+                         const Settings &settings, ExitMode exit_mode) {
   static std::atomic<bool> has_warned;
   const bool is_from_variable = is_default && settings.default_device == number;
   if (number == devices && !is_from_variable)
@@ -65,17 +66,20 @@ void check_device_number(std::int64_t number, bool is_default, int devices,
                   number, devices - 1),
       "devices are numbered from 0; for one GPU for each MPI rank, use `gangway run --bind`");
   if (settings.require_device)
-    end(explain(fmt::format("{}, and there is no device {}", settings.host_forbidden_by(), number),
-                failure));
+    fatal_exit(exit_mode, explain(fmt::format("{}, and there is no device {}",
+                                              settings.host_forbidden_by(), number),
+                                  failure));
   const std::string report =
       explain(fmt::format("running on the host: there is no device {}", number), failure);
   remember_fallback(report);
   log(LogLevel::warn, report);
 }
 
-void check_offload_is_enabled(const Settings &settings, End end) {
+void check_offload_is_enabled(const Settings &settings, ExitMode exit_mode) {
   if (settings.require_device && settings.offload_is_disabled)
-    end(explain(fmt::format("{}, and there is no device", settings.host_forbidden_by()),
+    fatal_exit(
+        exit_mode,
+        explain(fmt::format("{}, and there is no device", settings.host_forbidden_by()),
                 Failure::found(Cause::other, "OMP_TARGET_OFFLOAD is 'disabled'", "unset it")));
 }
 

@@ -9,19 +9,16 @@
 
 namespace gangway {
 
-/// Ends the process with a report, in the way of one compiler.
-using End = void (*)(std::string_view report);
-
 /// For a program that Gangway does not serve. It starts neither a summary nor a trace.
-void leave_to_own_runtime(const Failure &reason, End end);
+void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode);
 inline std::atomic<bool> is_left_to_own_runtime{false};
 
 /// For a construct whose device number is that of no device, while there are some. The host's own
 /// number is the program's choice, unless it comes from OMP_DEFAULT_DEVICE.
 void check_device_number(std::int64_t number, bool is_default, int devices,
-                         const Settings &settings, End end);
+                         const Settings &settings, ExitMode exit_mode);
 /// Ends the process if a device is required and OMP_TARGET_OFFLOAD is `disabled`.
-void check_offload_is_enabled(const Settings &settings, End end);
+void check_offload_is_enabled(const Settings &settings, ExitMode exit_mode);
 
 /// The file of the loaded object that holds an address.
 std::filesystem::path file_holding(const void *address);

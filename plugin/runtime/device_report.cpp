@@ -1,10 +1,10 @@
 #include "plugin/runtime/device_report.hpp"
 
+#include "formats/regions.hpp"
 #include "plugin/device/device.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/runtime/select_devices.hpp"
-#include "formats/regions.hpp"
 
 #include <fmt/format.h>
 #include <sys/sysinfo.h>
@@ -73,10 +73,18 @@ std::string simulating_command(const DeviceInfo &failed) {
       failed.reaches_host_memory ? " --shared-memory" : "");
 }
 
+std::string describe_kernel(const std::string &name) {
+  const std::optional<formats::RegionName> region = formats::RegionName::of(name);
+  if (!region)
+    return "the kernel " + name;
+  if (!region->is_from_gcc)
+    return fmt::format("the target region in {} at line {}", region->function, region->number);
+  return "the target region " + name + (name.starts_with("_Z") ? " in " + region->function : "");
+}
+
 } // namespace
 
-std::string summary_of(const Failure &failure,
-                       std::string (*describe_kernel)(const std::string &)) {
+std::string summary_of(const Failure &failure) {
   if (!failure.suspects.empty()) {
     std::string summary = "one of these failed while they overlapped (`gangway run --plain` runs "
                           "them one at a time):";
@@ -106,9 +114,18 @@ std::string summary_of(const Failure &failure,
   }
 }
 
-Failure with_way_to_check(Failure failure, const Device &device) {
-  if (failure.cause != Cause::kernel_fault || (failure.kernel.empty() && failure.suspects.empty()))
-    return failure;
+void describe_kernel_fault(Failure &failure, Device &device) {
+  std::vector<std::string> names = device.user_queues.kernel_names();
+  if (!failure.kernel.empty() && std::ranges::count(names, failure.kernel) == 0)
+    names.push_back(failure.kernel);
+  names.insert(names.end(), failure.suspects.begin(), failure.suspects.end());
+  if (names.empty())
+    return;
+  if (names.size() == 1)
+    failure.kernel = names.front();
+  else
+    failure.suspects = std::move(names);
+
   const bool is_checked = device.is_checked();
   failure.cure = is_checked ? "see what the software device has printed above" : cure_for(failure);
   // A check explains a bad access itself.
@@ -117,18 +134,8 @@ Failure with_way_to_check(Failure failure, const Device &device) {
        (failure.is(Vendor::cuda, "ILLEGAL_ADDRESS") || failure.is(Vendor::hsa, "MEMORY_FAULT"))))
     failure.cure += advice_on_heap(failure, device.info().vendor);
   if (!is_checked)
-    failure.cure += fmt::format("\n  try:   {} --check --{}", simulating_command(device.info()),
-                                own_command());
-  return failure;
-}
-
-std::string cure_for_bad_length(std::uint64_t bytes, std::uint64_t device_bytes) {
-  struct sysinfo host{};
-  if (bytes <= device_bytes || sysinfo(&host) != 0 ||
-      bytes <= (host.totalram + host.totalswap) * host.mem_unit)
-    return {};
-  return "the host has no such memory either, so look for a bad length: check the bounds of array "
-         "sections, and nullify or associate each Fortran pointer that the construct uses";
+    failure.cure +=
+        fmt::format("\n  try:   {} --check --{}", simulating_command(device.info()), own_command());
 }
 
 } // namespace gangway

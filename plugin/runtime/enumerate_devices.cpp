@@ -1,10 +1,10 @@
 #include "plugin/runtime/enumerate_devices.hpp"
 
+#include "plugin/hal/cuda/system_probe.hpp"
+#include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/mpi_job.hpp"
 #include "plugin/runtime/visibility.hpp"
-#include "plugin/hal/cuda/system_probe.hpp"
-#include "plugin/hal/hsa/system_probe.hpp"
 
 #include <fmt/format.h>
 
@@ -71,7 +71,7 @@ bool may_be_a_device_node(const Failure &failure) {
 }
 
 Enumeration enumerate_devices(Driver &driver, const ErrorHandler &errors, const Suitability &suits,
-                   std::optional<unsigned> local_rank) {
+                              std::optional<unsigned> local_rank) {
   // Looking for a GPU reads many files, so it waits until something has failed.
   const auto attempt = [&]<class Operation>(Step step, Operation operation) {
     ErrorContext context{.step = step};
@@ -79,8 +79,8 @@ Enumeration enumerate_devices(Driver &driver, const ErrorHandler &errors, const 
     if (*first)
       return std::move(*first);
     context.gpu_in_machine = driver.probe().has_visible_gpu();
-    return errors.attempt(context,
-                         [&] { return first ? *std::exchange(first, std::nullopt) : operation(); });
+    return errors.attempt(
+        context, [&] { return first ? *std::exchange(first, std::nullopt) : operation(); });
   };
   const auto count_devices = [&]() -> Result<int> {
     GANGWAY_TRY(attempt(Step::start, [&] {

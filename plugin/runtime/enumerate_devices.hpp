@@ -32,6 +32,6 @@ bool may_be_a_device_node(const Failure &failure);
 /// Opens no device, and prints only retries and warnings of the variables that choose GPUs. With a
 /// local rank, only the device that it chooses is listed as usable.
 Enumeration enumerate_devices(Driver &driver, const ErrorHandler &errors, const Suitability &suits,
-                   std::optional<unsigned> local_rank);
+                              std::optional<unsigned> local_rank);
 
 } // namespace gangway

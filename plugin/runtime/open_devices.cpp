@@ -1,6 +1,7 @@
 #include "plugin/runtime/open_devices.hpp"
 
 #include "plugin/device/device.hpp"
+#include "plugin/os/forks.hpp"
 
 #include <unistd.h>
 
@@ -27,10 +28,11 @@ Registry &registry() {
 
 } // namespace
 
-void list_open_device(Device &device, Vendor vendor) {
+void list_open_device(Device &device) {
   const std::scoped_lock lock(registry().mutex);
+  const Vendor vendor = device.info().vendor;
   registry().devices.emplace(&device, vendor);
-  registry().owner = getpid();
+  registry().owner = process_id();
   ++registry().count_of(vendor);
 }
 
@@ -45,11 +47,11 @@ void delist_open_device(const Device &device) {
 bool has_open_device(Vendor vendor) { return registry().count_of(vendor) != 0; }
 
 Result<> trim_open_devices() {
-  if (registry().owner != getpid())
+  if (registry().owner != process_id())
     return {};
   const std::scoped_lock lock(registry().mutex);
   for (const auto &[device, vendor] : registry().devices)
-    GANGWAY_TRY(device->trim());
+    GANGWAY_TRY(device->allocator.trim());
   return {};
 }
 

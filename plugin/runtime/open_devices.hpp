@@ -8,7 +8,7 @@ namespace gangway {
 class Device;
 
 /// A device must be delisted before it is closed or destroyed. Both wait for a trim in progress.
-void list_open_device(Device &device, Vendor vendor);
+void list_open_device(Device &device);
 void delist_open_device(const Device &device);
 
 /// Whether a GPU of this vendor has been opened and not given up, so that it may hold data. A

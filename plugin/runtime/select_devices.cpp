@@ -1,8 +1,11 @@
 #include "plugin/runtime/select_devices.hpp"
 
-#include "plugin/runtime/drivers.hpp"
-#include "plugin/process/fatal.hpp"
+#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
+#include "plugin/process/fatal.hpp"
+#include "plugin/process/shutdown.hpp"
+#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/fallback.hpp"
 
 #include <fmt/format.h>
 
@@ -62,8 +65,8 @@ LogLevel level_for(const Obstacles &obstacles) {
   return std::ranges::all_of(obstacles, is_absence) ? LogLevel::info : LogLevel::warn;
 }
 
-void report_no_device(const Obstacles &obstacles, const DeviceRequest &call) {
-  const std::string_view forbidden = call.settings.host_forbidden_by();
+void report_no_device(const Obstacles &obstacles, const DeviceRequest &request) {
+  const std::string_view forbidden = request.settings.host_forbidden_by();
   if (forbidden.empty()) {
     const std::string report = explain_all("running on the host", obstacles);
     remember_fallback(report);
@@ -72,8 +75,8 @@ void report_no_device(const Obstacles &obstacles, const DeviceRequest &call) {
   }
   const std::string report =
       explain_all(fmt::format("{}, and there is no device", forbidden), obstacles);
-  if (call.settings.require_device || !call.runtime_enforces_mandatory)
-    call.die(report);
+  if (request.settings.require_device || !request.runtime_enforces_mandatory)
+    fatal_exit(request.exit_mode, report);
   remember_fallback(report);
   log(LogLevel::off, report);
 }
@@ -88,8 +91,9 @@ void report_left_out(const Obstacles &obstacles) {
 }
 
 /// Returns what it left out.
-Obstacles fill(Count &count, const ErrorHandler &errors, const DeviceRequest &call) {
-  Enumeration enumeration = enumerate_devices(*count.driver, errors, call.suits, call.settings.local_rank);
+Obstacles fill(Count &count, const ErrorHandler &errors, const DeviceRequest &request) {
+  Enumeration enumeration =
+      enumerate_devices(*count.driver, errors, request.suits, request.settings.local_rank);
   count.devices = std::move(enumeration.usable);
   count.unmet =
       count.devices.empty() && std::ranges::any_of(enumeration.obstacles, [](const auto &obstacle) {
@@ -100,38 +104,41 @@ Obstacles fill(Count &count, const ErrorHandler &errors, const DeviceRequest &ca
 
 } // namespace
 
-std::array<Count, 2> select_devices(const DeviceRequest &call) {
+std::array<Count, 2> select_devices(const DeviceRequest &request) {
+  watch_for_forks();
+  shutdown::prepare();
   std::array<Count, 2> counts{{{make_driver(gpu_vendors[0])}, {make_driver(gpu_vendors[1])}}};
   Obstacles obstacles;
   for (Count &count : counts) {
-    if (call.may_use(count.driver->vendor()))
-      std::ranges::move(fill(count, call.errors, call), std::back_inserter(obstacles));
-    if (call.settings.local_rank && !count.devices.empty())
+    if (request.may_use(count.driver->vendor()))
+      std::ranges::move(fill(count, request.errors, request), std::back_inserter(obstacles));
+    if (request.settings.local_rank && !count.devices.empty())
       break;
   }
   const bool has_device =
-      call.has_other_device || !counts[0].devices.empty() || !counts[1].devices.empty();
+      request.has_other_device || !counts[0].devices.empty() || !counts[1].devices.empty();
 
   // Another vendor is started only to explain why its GPU is idle. If the program has code for
   // some GPU, what goes wrong there is no reason to end it.
-  const bool is_bystander = !obstacles.empty();
+  const bool only_explains = !obstacles.empty();
   for (Count &count : counts)
-    if (!has_device && !call.may_use(count.driver->vendor()) &&
+    if (!has_device && !request.may_use(count.driver->vendor()) &&
         std::ranges::all_of(obstacles, is_absence))
-      for (Enumeration::Obstacle &obstacle : fill(count, is_bystander ? ErrorHandler({}) : call.errors, call)) {
-        if (is_bystander && obstacle.failure.verdict == Verdict::fatal)
+      for (Enumeration::Obstacle &obstacle :
+           fill(count, only_explains ? ErrorHandler({}) : request.errors, request)) {
+        if (only_explains && obstacle.failure.verdict == Verdict::fatal)
           obstacle.failure.verdict = Verdict::fallback;
-        if (!is_bystander || !is_absence(obstacle))
+        if (!only_explains || !is_absence(obstacle))
           obstacles.push_back(std::move(obstacle));
       }
 
   for (const Enumeration::Obstacle &obstacle : obstacles)
     if (obstacle.failure.verdict == Verdict::fatal)
-      call.die(explain(summary_of(obstacle), obstacle.failure));
+      fatal_exit(request.exit_mode, explain(summary_of(obstacle), obstacle.failure));
   if (!std::ranges::all_of(obstacles, is_absence))
     std::erase_if(obstacles, is_absence);
   if (!has_device)
-    report_no_device(obstacles, call);
+    report_no_device(obstacles, request);
   else if (!obstacles.empty())
     report_left_out(obstacles);
   if (has_device) {

@@ -17,8 +17,8 @@ struct DeviceRequest {
   bool has_other_device = false;
   /// With OMP_TARGET_OFFLOAD=mandatory and no device, the first device construct will be fatal.
   bool runtime_enforces_mandatory = true;
-  /// Ends the process with a report, so no lock of the runtime's may be held.
-  void (*die)(std::string_view report);
+  /// For a fatal verdict.
+  ExitMode exit_mode = ExitMode::with_handlers;
 };
 
 /// One vendor's part.
@@ -31,7 +31,7 @@ struct Count {
 
 /// In the order of `gpu_vendors`. Both are counted at once, because what the user is told of one
 /// depends on the other.
-std::array<Count, 2> select_devices(const DeviceRequest &call);
+std::array<Count, 2> select_devices(const DeviceRequest &request);
 
 /// What the first roll call to find GPUs found, in the order of the devices' numbers. Thread-safe.
 std::vector<DeviceInfo> counted_gpus();

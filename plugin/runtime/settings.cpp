@@ -1,9 +1,9 @@
 #include "plugin/runtime/settings.hpp"
 
-#include "plugin/os/mpi_job.hpp"
-#include "plugin/os/log.hpp"
-#include "plugin/profile/recorder.hpp"
 #include "formats/environment.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/os/mpi_job.hpp"
+#include "plugin/profile/recorder.hpp"
 
 #include <fmt/format.h>
 #include <unistd.h>
@@ -79,10 +79,11 @@ formats::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SUMMARY", settings.summary, formats::parse_switch);
   // A program with raised rights writes to no file that its caller names.
   if (secure_getenv("GANGWAY_TRACE") != nullptr)
-    read("GANGWAY_TRACE", settings.trace, [](std::string_view value) -> formats::Parsed<std::string> {
-      const formats::Parsed<std::string> path = profile::expand_path(value);
-      return path ? std::string(formats::trim(value)) : path;
-    });
+    read("GANGWAY_TRACE", settings.trace,
+         [](std::string_view value) -> formats::Parsed<std::string> {
+           const formats::Parsed<std::string> path = profile::expand_path(value);
+           return path ? std::string(formats::trim(value)) : path;
+         });
   read("GANGWAY_OVERLAP_NOWAIT", settings.overlap_nowait, formats::parse_switch);
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, formats::parse_size);
   settings.cache_folder = cache_folder_from_environment();
@@ -90,7 +91,8 @@ formats::Parsed<Settings> Settings::from_environment() {
   const std::string offload = formats::lower_case(formats::variable("OMP_TARGET_OFFLOAD"));
   settings.offload_is_mandatory = offload == "mandatory";
   settings.offload_is_disabled = offload == "disabled";
-  if (const auto number = formats::parse_number(formats::variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX))
+  if (const auto number =
+          formats::parse_number(formats::variable("OMP_DEFAULT_DEVICE"), 0, INT32_MAX))
     settings.default_device = *number;
   if (!read.complaint.empty())
     return std::unexpected(read.complaint);
@@ -125,18 +127,20 @@ void start_logging(const Settings &settings) {
                         "job; ranks share a GPU unless those on a host are consecutive");
 }
 
-const Settings &process_settings(void (*end)(std::string_view report)) {
+const Settings &process_settings(ExitMode exit_mode) {
   static const auto *const settings = [] {
     auto parsed = std::make_unique<formats::Parsed<Settings>>(Settings::from_environment());
     if (*parsed) {
       start_logging(**parsed);
-      if (formats::Parsed<void> started = profile::Recorder::start(**parsed); !started)
+      if (formats::Parsed<void> started =
+              profile::Recorder::start((*parsed)->summary, (*parsed)->trace);
+          !started)
         *parsed = std::unexpected(std::move(started.error()));
     }
     return parsed.release();
   }();
   if (!*settings)
-    end(settings->error());
+    fatal_exit(exit_mode, settings->error());
   return **settings;
 }
 

@@ -1,10 +1,11 @@
 #pragma once
 
+#include "plugin/device/device_context.hpp"
+#include "plugin/os/log.hpp"
 #include "plugin/policy/overrides.hpp"
+#include "plugin/process/fatal.hpp"
 
 namespace gangway {
-
-enum class LogLevel { off, warn, info, debug };
 
 /// What the user asked for through the environment. An empty variable counts as unset.
 struct Settings {
@@ -36,6 +37,8 @@ struct Settings {
   /// A failure names the variable and says what it takes.
   static formats::Parsed<Settings> from_environment();
 
+  DeviceOptions device_options() const { return {plain, check, pool_limit, cache_folder}; }
+
   /// The setting that forbids running on the host; empty if none does.
   std::string_view host_forbidden_by() const {
     if (require_device)
@@ -50,7 +53,7 @@ std::vector<std::string> unknown_variables();
 /// Sets the level, and warns of what in the environment won't do as the user expects.
 void start_logging(const Settings &settings);
 
-/// Read once for the process, which starts logging. A bad variable ends it with `end`.
-const Settings &process_settings(void (*end)(std::string_view report));
+/// Read once for the process, which starts logging. A bad variable ends it in that mode.
+const Settings &process_settings(ExitMode exit_mode);
 
 } // namespace gangway

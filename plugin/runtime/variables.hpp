@@ -1,8 +1,8 @@
 /// Reads the variables that the compilers' own runtimes document.
 #pragma once
 
-#include "plugin/status/failure.hpp"
 #include "formats/environment.hpp"
+#include "plugin/status/failure.hpp"
 
 namespace gangway {
 

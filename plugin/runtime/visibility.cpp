@@ -1,7 +1,7 @@
 #include "plugin/runtime/visibility.hpp"
 
-#include "plugin/os/log.hpp"
 #include "formats/environment.hpp"
+#include "plugin/os/log.hpp"
 
 #include <fmt/core.h>
 

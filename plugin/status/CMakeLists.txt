@@ -1,1 +1,3 @@
-gangway_folder(SOURCES codes.cpp cuda_codes.cpp hsa_codes.cpp nccl_codes.cpp nvrtc_codes.cpp)
+gangway_folder(
+  USES formats
+  SOURCES codes.cpp cuda_codes.cpp explain.cpp hsa_codes.cpp nccl_codes.cpp nvrtc_codes.cpp)

@@ -49,6 +49,7 @@ struct Failure {
     return {.cause = cause, .what = std::move(what), .cure = std::move(cure)};
   }
 
+  bool lacks_memory() const { return cause == Cause::out_of_memory || cause == Cause::too_large; }
   bool is(Vendor from, std::string_view code_name) const {
     return vendor == from && code == find_code(from, code_name)->number;
   }

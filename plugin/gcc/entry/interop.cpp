@@ -12,7 +12,7 @@ namespace gangway::gcc {
 struct InteropObject {
   void *stream;
   struct Own {
-    Slot &slot;
+    GccDevice &target;
     UserQueues::Queue *queue;
   } *own;
   int runtime;
@@ -41,22 +41,22 @@ int choose_runtime(Vendor vendor, const char *preferred) {
 
 Value value_of(const InteropObject *object, int property) {
   return interop::value_of(property, object->runtime, object->device_number,
-                           object->own->slot.device().backend().native(), object->stream);
+                           object->own->target.device().backend().native(), object->stream);
 }
 
 void create(InteropObject &object, int device, bool with_queue, const char *preferred) noexcept {
-  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
-    if (slot.device_for_data().backend().native().device == nullptr)
-      return slot.refuse(Step::open,
-                         "an interop object needs the GPU, and the host has taken its place",
-                         "mend the device, or hide it");
-    object.own = std::make_unique<InteropObject::Own>(slot, nullptr).release();
-    object.runtime = choose_runtime(slot.info().vendor, preferred);
+  devices().perform_or_end(devices()[device], [&](GccDevice &target) -> Result<> {
+    if (target.device_for_data().backend().native().device == nullptr)
+      return target.refuse(Step::open,
+                           "an interop object needs the GPU, and the host has taken its place",
+                           "mend the device, or hide it");
+    object.own = std::make_unique<InteropObject::Own>(target, nullptr).release();
+    object.runtime = choose_runtime(target.info().vendor, preferred);
     // libgomp has put the plugin's own number here, and reads it back as OpenMP's.
-    object.device_number = slot.number();
+    object.device_number = target.number();
     if (with_queue) {
-      object.own->queue = GANGWAY_TRY(slot.queues().open());
-      object.stream = GANGWAY_TRY(slot.queues().expose(*object.own->queue));
+      object.own->queue = GANGWAY_TRY(target.device().user_queues.open());
+      object.stream = GANGWAY_TRY(target.device().user_queues.expose(*object.own->queue));
     }
     return {};
   });
@@ -66,8 +66,8 @@ void create(InteropObject &object, int device, bool with_queue, const char *pref
 
 GANGWAY_GCC_ENTRY(const char *, get_uid)(int device) noexcept {
   const char *text = nullptr;
-  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
-    const std::string &id = GANGWAY_TRY(slot.identity())->unique_id;
+  devices().perform_or_end(devices()[device], [&](GccDevice &target) -> Result<> {
+    const std::string &id = GANGWAY_TRY(target.identity())->unique_id;
     text = id.empty() ? nullptr : id.c_str();
     return {};
   });
@@ -81,8 +81,9 @@ GANGWAY_GCC_ENTRY(void, interop)(InteropObject *object, int device, int action, 
     return create(*object, device, with_queue, preferred);
   const std::unique_ptr<InteropObject::Own> destroyed(action == use ? nullptr : object->own);
   if (UserQueues::Queue *const queue = object->own->queue)
-    devices().perform_or_end(object->own->slot, [&](Slot &slot) {
-      return action == use ? slot.queues().wait(*queue) : slot.queues().close(*queue);
+    devices().perform_or_end(object->own->target, [&](GccDevice &target) {
+      return action == use ? target.device().user_queues.wait(*queue)
+                           : target.device().user_queues.close(*queue);
     });
 }
 

@@ -1,12 +1,13 @@
 // Takes each call that the interposer has caught: starts the devices, makes sure that libgomp can
 // do right by the call, and passes it on.
-#include "plugin/runtime/bypass.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/gcc/devices.hpp"
+#include "plugin/gcc/exit_handler.hpp"
 #include "plugin/gcc/host_fallback.hpp"
-#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/image/loaded_objects.hpp"
+#include "plugin/os/log.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <dlfcn.h>
 
@@ -34,7 +35,7 @@ Runtime &load_plugins(const Call &call) {
                                            image::segment_holding(call.libgomp));
   const Result<> served = check_release(runtime->libgomp.release);
   if (!served)
-    leave_to_own_runtime(served.error(), die);
+    leave_to_own_runtime(served.error(), ExitMode::with_handlers);
   for (const char *name : {"libgomp-plugin-nvptx.so.1", "libgomp-plugin-gcn.so.1"})
     if (served)
       dlopen((own_plugin_folder() / name).c_str(), RTLD_LAZY);
@@ -69,67 +70,71 @@ void start(Runtime &runtime) {
   const int devices = libgomp.count_devices();
   const Devices *const first = counted_plugins[0];
   const bool is_ours = first != nullptr && first->libgomp.target_ext == libgomp.target_ext;
-  if (is_ours && devices == count_slots()) {
+  if (is_ours && devices == count_all_devices()) {
     if (devices == 0)
       return;
     runtime.process = first->process;
     watch_exit(!was_counted);
   } else if (const auto settings = Settings::from_environment().value_or(Settings{});
              settings.offload_is_disabled) {
-    check_offload_is_enabled(settings, die);
+    check_offload_is_enabled(settings, ExitMode::with_handlers);
   } else {
-    leave_to_own_runtime(why_not_served(libgomp, first != nullptr && !is_ours), die);
+    leave_to_own_runtime(why_not_served(libgomp, first != nullptr && !is_ours),
+                         ExitMode::with_handlers);
   }
 }
 
 /// The device that the construct is for. Null for the host, and if it can't be told.
-Slot *slot_of(const Construct &construct, const Runtime &runtime) {
+GccDevice *device_of(const Construct &construct, const Runtime &runtime) {
   const Libgomp &libgomp = runtime.libgomp;
   if (construct.device == Construct::host)
     return nullptr;
   if (construct.is_openacc && libgomp.openacc_thread() != nullptr)
-    return static_cast<Slot *>(libgomp.attached_device());
+    return static_cast<GccDevice *>(libgomp.attached_device());
   // These don't say which device they use, which matters only once one is closed. The exiting
   // thread can only end a `target data` that it has begun since.
-  if (construct.is_openacc || (construct.kind == Kind::end_data && shutdown::is_bystander()))
-    return find_slot([&](const Slot &slot) {
-      return construct.is_openacc ? slot.is_closed_for_exit() : slot.has_lost_data();
+  if (construct.is_openacc || (construct.kind == Kind::end_data && shutdown::is_other_thread()))
+    return find_device([&](const GccDevice &target) {
+      return construct.is_openacc ? target.is_closed_for_exit() : target.has_lost_data();
     });
   if (!construct.has_device)
     return nullptr;
 
   const bool is_default = construct.device == Construct::default_device;
   const int number = is_default ? libgomp.default_device() : construct.device;
-  Slot *const slot = find_slot([&](const Slot &each) { return each.number() == number; });
+  GccDevice *const target =
+      find_device([&](const GccDevice &each) { return each.number() == number; });
   // From 13, libgomp itself ends a program that asks for `omp_invalid_device`.
   const bool is_refused = number == -4 && libgomp.release >= 13;
-  if (slot == nullptr && construct.kind == Kind::region && number != Construct::host && !is_refused)
-    check_device_number(number, is_default, count_slots(), runtime.process->settings, die);
-  return slot;
+  if (target == nullptr && construct.kind == Kind::region && number != Construct::host &&
+      !is_refused)
+    check_device_number(number, is_default, count_all_devices(), runtime.process->settings,
+                        ExitMode::with_handlers);
+  return target;
 }
 
 Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   const Kind kind = construct.kind;
-  const Stay stay(Presence::inside);
-  Slot *const slot = slot_of(construct, runtime);
-  const bool was_closed = slot != nullptr && slot->is_closed_for_exit();
+  const PresenceScope stay(Presence::inside);
+  GccDevice *const target = device_of(construct, runtime);
+  const bool was_closed = target != nullptr && target->is_closed_for_exit();
   const bool is_openmp_region = kind == Kind::region && !construct.is_openacc;
   // A thread gets its device for OpenACC during its first call, and that may be the host.
   const bool is_undecided = construct.is_openacc && runtime.libgomp.openacc_thread() == nullptr;
-  bool is_for_device = slot != nullptr && !was_closed;
+  bool is_for_device = target != nullptr && !was_closed;
 
   if (was_closed) {
     // To a test of OpenACC's queues, 1 says that they are idle.
-    if (!rule_on_closed_device(construct, *slot))
+    if (!rule_on_closed_device(construct, *target))
       return kind == Kind::wait ? 1 : 0;
-  } else if (slot != nullptr && is_openmp_region) {
+  } else if (target != nullptr && is_openmp_region) {
     // libgomp lists the regions that it has code for among what is mapped.
-    is_for_device = runtime.libgomp.is_present(construct.function, slot->number()) != 0;
-    if (!is_for_device && !slot->is_closed_for_exit())
-      rule_on_missing_code(construct.function, *slot);
-  } else if (slot != nullptr && kind != Kind::region && kind != Kind::release &&
+    is_for_device = runtime.libgomp.is_present(construct.function, target->number()) != 0;
+    if (!is_for_device && !target->is_closed_for_exit())
+      rule_on_missing_code(construct.function, *target);
+  } else if (target != nullptr && kind != Kind::region && kind != Kind::release &&
              !construct.addresses.empty()) {
-    check_variables(construct, *slot);
+    check_variables(construct, *target);
   }
 
   if (kind == Kind::region && !is_for_device)
@@ -137,23 +142,23 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   else if (construct.has_dependences)
     set_presence(Presence::waiting);
   const Word result = call.forward(call);
-  if (slot == nullptr || was_closed)
+  if (target == nullptr || was_closed)
     return result;
 
-  Devices &devices = Devices::of(slot->info().vendor);
-  if (slot->is_closed_for_exit()) [[unlikely]]
-    rule_on_closed_device(construct, *slot);
+  Devices &devices = Devices::of(target->info().vendor);
+  if (target->is_closed_for_exit()) [[unlikely]]
+    rule_on_closed_device(construct, *target);
   // With shared memory, libgomp 15 says that everything is present.
   else if (is_openmp_region && is_for_device && !construct.has_run &&
            !(construct.is_nowait && devices.runs_in_background)) [[unlikely]]
-    rule_on_missing_code(construct.function, *slot);
+    rule_on_missing_code(construct.function, *target);
   // libgomp has put the device addresses that the program asks for among the items, or returns one.
-  else if ((kind == Kind::begin_data || kind == Kind::lookup) && slot->is_in_use() &&
-           !slot->is_inherited() && slot->is_open())
-    devices.perform(*slot, [&](Slot &own) {
+  else if ((kind == Kind::begin_data || kind == Kind::lookup) && target->is_in_use() &&
+           !target->is_inherited() && target->is_open())
+    devices.perform(*target, [&](GccDevice &own) {
       const auto *const address = reinterpret_cast<const void *>(result);
-      return own.device().await_uploads(kind == Kind::lookup ? std::span(&address, 1)
-                                                             : construct.addresses);
+      return own.device().transfers.await_uploads(kind == Kind::lookup ? std::span(&address, 1)
+                                                                       : construct.addresses);
     });
   return result;
 }
@@ -177,9 +182,9 @@ Word observe(const Call &call) {
   if (has_fatal_error()) [[unlikely]] {
     if (runtime.has_started && (only_asks || kind == Kind::lookup))
       return call.forward(call);
-    // `die` first lets the thread that has failed finish its report.
+    // This first lets the thread that has failed finish its report.
     if (kind != Kind::release)
-      die({});
+      fatal_exit(ExitMode::with_handlers);
     return 0;
   }
   if (!runtime.has_started.load(std::memory_order_acquire)) [[unlikely]] {
@@ -198,12 +203,13 @@ Word observe(const Call &call) {
   if (may_have_stuck_lock() && construct.device != Construct::host) [[unlikely]] {
     if (kind == Kind::release || kind == Kind::lookup)
       return 0;
-    die(explain("a forked child can't use a device", refusal_for_child(runtime.process->errors)));
+    fatal_exit(ExitMode::with_handlers, explain("a forked child can't use a device",
+                                                refusal_for_child(runtime.process->errors)));
   }
   const Word result = run(call, construct, runtime);
   // A routine would give an error code, which most programs ignore.
   if (has_fatal_error()) [[unlikely]]
-    die({});
+    fatal_exit(ExitMode::with_handlers);
   return result;
 }
 
@@ -213,5 +219,5 @@ Word observe(const Call &call) {
 gangway::interpose::Word gangway::interpose::gangway_private_observe_1(const Call &call) try {
   return gcc::observe(call);
 } catch (const std::bad_alloc &) {
-  die(out_of_host_memory);
+  fatal_exit(ExitMode::with_handlers, out_of_host_memory);
 }

@@ -1,89 +1,93 @@
 // OpenACC's launches, queues and properties. A null queue stands for synchronous work.
-#include "plugin/os/recycling.hpp"
-#include "plugin/gcc/libgomp/construct.hpp"
+#include "plugin/gcc/acc_prof.hpp"
 #include "plugin/gcc/entry/entry_point.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
-#include "plugin/gcc/libgomp/acc_prof.hpp"
+#include "plugin/os/forks.hpp"
+#include "plugin/os/recycling.hpp"
 
 namespace gangway::gcc {
 
 struct AsyncQueue {
-  Slot &slot;
+  GccDevice &target;
   UserQueues::Queue &queue;
 };
 
 namespace {
 
-using Event = Profiler::Event;
+using Event = AccProfiler::Event;
 
 /// The device's copy of a kernel's addresses. libgomp 12 leaves it to the plugin.
 struct Addresses {
-  Slot &slot;
+  GccDevice &target;
   recycling::Vector<const void *> words;
   DevicePointer copy = DevicePointer::null;
 
   std::size_t bytes() const { return std::span(words).size_bytes(); }
   static void discard(void *self) {
     const std::unique_ptr<Addresses> addresses(static_cast<Addresses *>(self));
-    devices().perform(addresses->slot,
-                      [&](Slot &slot) { return slot.device().release(addresses->copy); });
+    devices().perform(addresses->target, [&](GccDevice &target) {
+      return target.device().allocator.release(addresses->copy);
+    });
   }
 };
 
 NativeHandles handles() {
-  auto *slot = static_cast<Slot *>(
+  auto *target = static_cast<GccDevice *>(
       devices().libgomp.attached_device != nullptr ? devices().libgomp.attached_device() : nullptr);
-  return slot != nullptr && slot->is_open() ? slot->device().backend().native() : NativeHandles{};
+  return target != nullptr && target->is_open() ? target->device().backend().native()
+                                                : NativeHandles{};
 }
 
-Result<> launch(Region &region, DevicePointer addresses, const unsigned *asked, AsyncQueue *queue) {
-  Slot &slot = *region.slot;
+Result<> launch(OutlinedRegion &outlined, DevicePointer addresses, const unsigned *asked,
+                AsyncQueue *queue, Region *region = nullptr) {
+  GccDevice &target = GccDevice::of(outlined);
   const auto chosen = [&](int index, unsigned fixed) {
     if (const unsigned given = fixed != 0 ? fixed : asked[index]; given != 0 || index == 2)
       return given;
     const auto user = devices().libgomp.default_dimension;
     return user != nullptr ? static_cast<unsigned>(std::max(user(index), 0)) : 0;
   };
-  const Dimensions wanted{chosen(0, region.fixed.gangs), chosen(1, region.fixed.workers),
-                          chosen(2, region.fixed.lanes)};
+  const Dimensions wanted{chosen(0, outlined.fixed.gangs), chosen(1, outlined.fixed.workers),
+                          chosen(2, outlined.fixed.lanes)};
   const auto run = [&]() -> Result<> {
-    const Dimensions dimensions = GANGWAY_TRY(slot.abi().complete(region, wanted));
-    Profiler profiler(devices().libgomp, slot.info().vendor);
-    profiler.kernel(Event::launch, region, dimensions);
-    GANGWAY_TRY(
-        slot.abi().run_gangs(region, addresses, dimensions, [&](const Launch &launch) {
-          return queue != nullptr ? slot.queues().launch(queue->queue, region.kernel, launch)
-                                  : slot.device().run(region.kernel, launch);
-        }));
-    profiler.kernel(Event::launched, region, dimensions);
+    const Dimensions dimensions = GANGWAY_TRY(target.abi().complete(outlined, wanted));
+    AccProfiler profiler(target);
+    profiler.kernel(Event::launch, outlined, dimensions);
+    GANGWAY_TRY(target.abi().run_gangs(outlined, addresses, dimensions, [&](const Launch &launch) {
+      return queue != nullptr
+                 ? target.device().user_queues.launch(queue->queue, outlined.kernel, launch)
+                 : target.device().launcher.run(outlined.kernel, launch, region);
+    }));
+    profiler.kernel(Event::launched, outlined, dimensions);
     return {};
   };
-  return Devices::blame(slot, region, run());
+  return Devices::run_region(outlined, run);
 }
 
-Result<> launch_with(Addresses addresses, Region &region, const unsigned *asked,
+Result<> launch_with(Addresses addresses, OutlinedRegion &outlined, const unsigned *asked,
                      AsyncQueue *queue) {
-  Slot &slot = addresses.slot;
-  Device &device = slot.device_for_data();
+  GccDevice &target = addresses.target;
+  Device &device = target.device_for_data();
   // Tools expect no events for these from an AMD GPU, where they could be kernel arguments.
-  Profiler profiler(devices().libgomp, slot.info().vendor, slot.info().vendor == Vendor::cuda);
+  AccProfiler profiler(target, target.info().vendor == Vendor::cuda);
   const void *words = addresses.words.data();
   const std::size_t bytes = addresses.bytes();
-  const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocate(bytes));
+  const DevicePointer copy = addresses.copy = GANGWAY_TRY(device.allocator.allocate(bytes));
   profiler.data(Event::allocation, copy, bytes);
   profiler.data(Event::upload, copy, bytes, words);
-  if (queue == nullptr)
-    device.begin_region();
-  GANGWAY_TRY(queue != nullptr ? slot.queues().upload(queue->queue, copy, words, bytes)
-                               : device.upload(copy, words, bytes));
+  Region region;
+  GANGWAY_TRY(queue != nullptr
+                  ? target.device().user_queues.upload(queue->queue, copy, words, bytes)
+                  : device.transfers.upload(copy, words, bytes, &region));
   profiler.data(Event::uploaded, copy, bytes, words);
-  GANGWAY_TRY(launch(region, copy, asked, queue));
+  GANGWAY_TRY(launch(outlined, copy, asked, queue, &region));
   if (queue != nullptr)
-    return slot.queues().call_after(
+    return target.device().user_queues.call_after(
         queue->queue,
         {Addresses::discard, std::make_unique<Addresses>(std::move(addresses)).release()});
   profiler.data(Event::release, copy);
-  return device.release(copy);
+  return device.allocator.release(copy);
 }
 
 } // namespace
@@ -92,32 +96,32 @@ GANGWAY_GCC_ENTRY(void *, openacc_create_thread_data)(int device) noexcept {
   devices().uses_openacc = true;
   if (Construct::current() != nullptr && Construct::current()->device != Construct::host)
     set_presence(Presence::inside);
-  Slot &slot = devices()[device];
+  GccDevice &target = devices()[device];
   // The program's own calls to the vendor's libraries are meant for this device from now on.
-  if (slot.is_open())
-    devices().perform(slot, [](Slot &own) { return own.device().make_current(); });
-  return &slot;
+  if (target.is_open())
+    devices().perform(target, [](GccDevice &own) { return own.device().make_current(); });
+  return &target;
 }
 
 GANGWAY_GCC_ENTRY(void, openacc_async_exec)(void *handle, std::size_t count, void **host_addresses,
                                             void **device_addresses, const unsigned *asked, void *,
                                             AsyncQueue *queue) noexcept {
-  Region &region = *static_cast<Region *>(handle);
-  devices().perform_or_end(*region.slot, [&](Slot &slot) -> Result<> {
-    const Stay stay = queue == nullptr ? Stay::for_kernel() : Stay(presence());
-    slot.device().count_region();
+  OutlinedRegion &outlined = *static_cast<OutlinedRegion *>(handle);
+  devices().perform_or_end(GccDevice::of(outlined), [&](GccDevice &target) -> Result<> {
+    const PresenceScope stay =
+        queue == nullptr ? PresenceScope::for_kernel() : PresenceScope(presence());
     if (queue == nullptr)
-      GANGWAY_TRY(slot.queues().drain());
+      GANGWAY_TRY(target.device().user_queues.drain());
     if (devices().libgomp.release >= 13 || count == 0)
-      return launch(region, count != 0 ? on_device(device_addresses) : DevicePointer::null, asked,
+      return launch(outlined, count != 0 ? on_device(device_addresses) : DevicePointer::null, asked,
                     queue);
-    Addresses addresses{slot};
+    Addresses addresses{target};
     for (std::size_t index = 0; index < count; ++index)
       addresses.words.push_back(device_addresses[index] != nullptr ? device_addresses[index]
                                                                    : host_addresses[index]);
-    return launch_with(std::move(addresses), region, asked, queue);
+    return launch_with(std::move(addresses), outlined, asked, queue);
   });
-  Devices::yield_to_exit(*region.slot);
+  Devices::yield_to_exit(GccDevice::of(outlined));
 }
 
 GANGWAY_GCC_ENTRY(void, openacc_exec)(void *handle, std::size_t count, void **host_addresses,
@@ -132,8 +136,9 @@ GANGWAY_GCC_ENTRY(void, openacc_destroy_thread_data)(void *) noexcept {}
 
 GANGWAY_GCC_ENTRY(AsyncQueue *, openacc_async_construct)(int device) noexcept {
   AsyncQueue *opened = nullptr;
-  devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    opened = std::make_unique<AsyncQueue>(slot, *GANGWAY_TRY(slot.queues().open())).release();
+  devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    opened = std::make_unique<AsyncQueue>(target, *GANGWAY_TRY(target.device().user_queues.open()))
+                 .release();
     return {};
   });
   return opened;
@@ -141,9 +146,10 @@ GANGWAY_GCC_ENTRY(AsyncQueue *, openacc_async_construct)(int device) noexcept {
 
 /// False would add a second exit to a process that is already ending.
 GANGWAY_GCC_ENTRY(bool, openacc_async_destruct)(AsyncQueue *queue) noexcept {
-  if (!has_fatal_error() && !devices().process->errors.in_forked_child() &&
-      !devices().perform(queue->slot,
-                         [&](Slot &slot) { return slot.queues().close(queue->queue); }))
+  if (!has_fatal_error() && !is_forked_child() &&
+      !devices().perform(queue->target, [&](GccDevice &target) {
+        return target.device().user_queues.close(queue->queue);
+      }))
     return false;
   delete queue;
   return true;
@@ -152,56 +158,59 @@ GANGWAY_GCC_ENTRY(bool, openacc_async_destruct)(AsyncQueue *queue) noexcept {
 /// libgomp takes the answer for a failure to mean that the work is done.
 GANGWAY_GCC_ENTRY(int, openacc_async_test)(AsyncQueue *queue) noexcept {
   bool idle = false;
-  const bool is_known = devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
-    idle = GANGWAY_TRY(slot.queues().is_idle(queue->queue));
+  const bool is_known = devices().perform(queue->target, [&](GccDevice &target) -> Result<> {
+    idle = GANGWAY_TRY(target.device().user_queues.is_idle(queue->queue));
     return {};
   });
   // `acc_async_test_all` holds a lock that libgomp's exit handler takes.
   if (!is_known)
-    end_now();
+    fatal_exit(ExitMode::without_handlers);
   return idle ? 1 : 0;
 }
 
 /// After a failure some callers would exit, and hang, with that same lock held.
 GANGWAY_GCC_ENTRY(bool, openacc_async_synchronize)(AsyncQueue *queue) noexcept {
-  if (!devices().perform(queue->slot, [&](Slot &slot) { return slot.queues().wait(queue->queue); }))
-    end_now();
+  if (!devices().perform(queue->target, [&](GccDevice &target) {
+        return target.device().user_queues.wait(queue->queue);
+      }))
+    fatal_exit(ExitMode::without_handlers);
   return true;
 }
 
 GANGWAY_GCC_ENTRY(bool, openacc_async_serialize)(AsyncQueue *first, AsyncQueue *second) noexcept {
-  return devices().perform(
-      first->slot, [&](Slot &slot) { return slot.queues().order(first->queue, second->queue); });
+  return devices().perform(first->target, [&](GccDevice &target) {
+    return target.device().user_queues.order(first->queue, second->queue);
+  });
 }
 
 /// It may come under libgomp's lock. After a failure the process ends at its next wait.
 GANGWAY_GCC_ENTRY(void, openacc_async_queue_callback)(AsyncQueue *queue, void (*function)(void *),
                                                       void *argument) noexcept {
-  devices().perform(queue->slot, [&](Slot &slot) {
-    return slot.queues().call_after(queue->queue, {function, argument});
+  devices().perform(queue->target, [&](GccDevice &target) {
+    return target.device().user_queues.call_after(queue->queue, {function, argument});
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, openacc_async_host2dev)(int, void *to, const void *from, std::size_t bytes,
                                                 AsyncQueue *queue) noexcept {
-  return devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_addresses(to, from, bytes));
-    return slot.queues().upload(queue->queue, on_device(to), from, bytes);
+  return devices().perform(queue->target, [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.check_addresses(to, from, bytes));
+    return target.device().user_queues.upload(queue->queue, on_device(to), from, bytes);
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, openacc_async_dev2host)(int, void *to, const void *from, std::size_t bytes,
                                                 AsyncQueue *queue) noexcept {
-  return devices().perform(queue->slot, [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_addresses(from, to, bytes));
-    return slot.queues().download(queue->queue, to, on_device(from), bytes);
+  return devices().perform(queue->target, [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.check_addresses(from, to, bytes));
+    return target.device().user_queues.download(queue->queue, to, on_device(from), bytes);
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, openacc_async_dev2dev)(int, void *to, const void *from, std::size_t bytes,
                                                AsyncQueue *queue) noexcept {
-  return devices().perform(queue->slot, [&](Slot &slot) {
-    return slot.queues().copy(queue->queue, on_device(to), on_device(from), bytes);
+  return devices().perform(queue->target, [&](GccDevice &target) {
+    return target.device().user_queues.copy(queue->queue, on_device(to), on_device(from), bytes);
   });
 }
 
@@ -210,18 +219,18 @@ GANGWAY_GCC_ENTRY(std::uintptr_t, openacc_get_property)(int device, int which) n
   enum { memory = 1, free_memory, name = 0x10001, vendor, driver };
   const auto text = [](const char *words) { return reinterpret_cast<std::uintptr_t>(words); };
   std::uintptr_t value = 0;
-  devices().perform_or_end(devices()[device], [&](Slot &slot) -> Result<> {
+  devices().perform_or_end(devices()[device], [&](GccDevice &target) -> Result<> {
     if (which == memory)
-      value = slot.info().memory_bytes;
+      value = target.info().memory_bytes;
     else if (which == free_memory)
-      value = GANGWAY_TRY(slot.device().available_bytes());
+      value = GANGWAY_TRY(target.device().allocator.available_bytes());
     else if (which == name) {
-      const std::string &own = GANGWAY_TRY(slot.identity())->name;
-      value = text((own.empty() ? slot.info().name : own).c_str());
+      const std::string &own = GANGWAY_TRY(target.identity())->name;
+      value = text((own.empty() ? target.info().name : own).c_str());
     } else if (which == vendor)
-      value = text(slot.info().vendor == Vendor::cuda ? "Nvidia" : "AMD");
+      value = text(target.info().vendor == Vendor::cuda ? "Nvidia" : "AMD");
     else if (which == driver)
-      value = text(GANGWAY_TRY(slot.identity())->driver.c_str());
+      value = text(GANGWAY_TRY(target.identity())->driver.c_str());
     return {};
   });
   return value;
@@ -232,16 +241,18 @@ GANGWAY_GCC_ENTRY(void *, openacc_cuda_get_current_context)() noexcept { return 
 
 GANGWAY_GCC_ENTRY(void *, openacc_cuda_get_stream)(AsyncQueue *queue) noexcept {
   void *native = nullptr;
-  devices().perform_or_end(queue->slot, [&](Slot &slot) -> Result<> {
-    native = GANGWAY_TRY(slot.queues().expose(queue->queue));
+  devices().perform_or_end(queue->target, [&](GccDevice &target) -> Result<> {
+    native = GANGWAY_TRY(target.device().user_queues.expose(queue->queue));
     return {};
   });
   return native;
 }
 
 GANGWAY_GCC_ENTRY(int, openacc_cuda_set_stream)(AsyncQueue *queue, void *native) noexcept {
-  return devices().perform(queue->slot,
-                           [&](Slot &slot) { return slot.queues().adopt(queue->queue, native); })
+  return devices().perform(queue->target,
+                           [&](GccDevice &target) {
+                             return target.device().user_queues.adopt(queue->queue, native);
+                           })
              ? 1
              : 0;
 }

@@ -1,9 +1,10 @@
 // The functions that libgomp 11 to 16 look up in a plugin for OpenMP.
-#include "plugin/os/log.hpp"
-#include "plugin/gcc/libgomp/construct.hpp"
+#include "plugin/gcc/acc_prof.hpp"
 #include "plugin/gcc/entry/entry_point.hpp"
+#include "plugin/gcc/exit_handler.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
-#include "plugin/gcc/libgomp/acc_prof.hpp"
+#include "plugin/os/log.hpp"
 #include "plugin/profile/recorder.hpp"
 
 #include <cstdlib>
@@ -24,14 +25,20 @@ T *for_libgomp(const std::vector<T> &items) {
   return copy;
 }
 
-void profile(const Slot &slot, Profiler::Event event, DevicePointer start, std::size_t bytes) {
+void send_event(const GccDevice &target, AccProfiler::Event event, DevicePointer start,
+                std::size_t bytes) {
   if (devices().uses_openacc.load(std::memory_order_relaxed)) [[unlikely]]
-    Profiler(devices().libgomp, slot.info().vendor).data(event, start, bytes);
+    AccProfiler(target).data(event, start, bytes);
 }
 
-void run_in_background(int device, void *region, void *variables, void **arguments,
+Region *region_on(const OffloadDevice &target) {
+  return Construct::current_region(target.device());
+}
+
+void run_in_background(int device, void *outlined, void *variables, void **arguments,
                        void *task) noexcept {
-  devices().defer(device, {region, variables, Request::read(arguments), task});
+  devices().defer(
+      device, {static_cast<OutlinedRegion *>(outlined), variables, Request::read(arguments), task});
 }
 
 } // namespace
@@ -51,7 +58,7 @@ GANGWAY_GCC_ENTRY(int, get_num_devices)(unsigned requirements) noexcept {
 
 GANGWAY_GCC_ENTRY(bool, init_device)(int device) noexcept {
   watch_exit(false);
-  return devices().perform(devices()[device], [](Slot &slot) { return slot.open(); });
+  return devices().perform(devices()[device], [](GccDevice &target) { return target.open(); });
 }
 
 GANGWAY_GCC_ENTRY(bool, fini_device)(int device) noexcept {
@@ -59,10 +66,10 @@ GANGWAY_GCC_ENTRY(bool, fini_device)(int device) noexcept {
     return true;
   devices().drain(device);
   if (has_fatal_error())
-    end_now_if_others_run();
+    Devices::exit_if_others_run();
   // False would add libgomp's complaint, and a second exit, to a process that is already ending.
-  return has_fatal_error() || devices().perform(devices()[device], [&](Slot &slot) {
-    return slot.close(devices().uses_openacc);
+  return has_fatal_error() || devices().perform(devices()[device], [&](GccDevice &target) {
+    return target.close(devices().uses_openacc);
   });
 }
 
@@ -73,14 +80,14 @@ GANGWAY_GCC_ENTRY(int, load_image)(int device, unsigned version, const void *ima
   const LoadedImage::Needs needs{devices().libgomp.release >= 13 && callers != nullptr,
                                  devices().libgomp.release >= 14 ? indirect_functions : nullptr};
   int entries = -1;
-  devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    const LoadedImage &loaded = *GANGWAY_TRY(slot.load(version, image, needs));
+  devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    const LoadedImage &loaded = *GANGWAY_TRY(target.load(version, image, needs));
     std::vector<AddressPair> pairs;
     const auto add = [&](std::uintptr_t start, std::size_t size) {
       pairs.push_back({start, start + size});
     };
-    for (const Region &region : loaded.regions)
-      add(reinterpret_cast<std::uintptr_t>(&region), 1);
+    for (const OutlinedRegion &outlined : loaded.regions)
+      add(reinterpret_cast<std::uintptr_t>(&outlined), 1);
     for (const DeviceRange &variable : loaded.variables)
       add(address_of(variable.start), variable.size);
     // libgomp 11 refuses a table with this entry, and 12 is never given those variables.
@@ -100,28 +107,29 @@ GANGWAY_GCC_ENTRY(bool, unload_image)(int device, unsigned, const void *image) n
   // failure the process is doomed, and ends at its next use of a device or at exit.
   devices().drain(device);
   if (!has_fatal_error() && !devices()[device].is_inherited())
-    devices().perform(devices()[device], [&](Slot &slot) { return slot.unload(image); });
+    devices().perform(devices()[device], [&](GccDevice &target) { return target.unload(image); });
   return true;
 }
 
 GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
   void *pointer = nullptr;
-  devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
+  devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
     const Construct *const construct = Construct::current();
     const bool is_for_program = construct != nullptr && construct->kind == Kind::allocate;
     const bool is_for_mapping = construct != nullptr && !is_for_program;
     // libgomp adds at least this much to align the block, which is aligned already.
     constexpr std::size_t slack = alignof(void *) - 1;
-    const bool is_trimmed = slot.device().is_checked() && bytes > slack && is_for_mapping;
-    const Result<DevicePointer> start = slot.allocate(is_trimmed ? bytes - slack : bytes);
+    const bool is_trimmed = target.device().is_checked() && bytes > slack && is_for_mapping;
+    const Result<DevicePointer> start = target.device_for_data().allocator.allocate(
+        is_trimmed ? bytes - slack : bytes, region_on(target));
     if (start) [[likely]] {
-      profile(slot, Profiler::Event::allocation, *start, bytes);
+      send_event(target, AccProfiler::Event::allocation, *start, bytes);
       pointer = reinterpret_cast<void *>(address_of(*start));
       return {};
     }
     // The program may find out for itself that this much is not to be had. Where the purpose is
     // not known, libgomp ends the process if it is a mapping.
-    if (!lacks_memory(start.error()) || is_for_mapping)
+    if (!returns_null(start.error()) || is_for_mapping)
       return std::unexpected(start.error());
     log(is_for_program ? LogLevel::info : LogLevel::warn,
         explain("the allocation returns NULL", start.error()));
@@ -133,71 +141,76 @@ GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
 GANGWAY_GCC_ENTRY(bool, free)(int device, void *pointer) noexcept {
   if (devices()[device].is_inherited()) [[unlikely]]
     return true;
-  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.queues().drain());
-    profile(slot, Profiler::Event::release, on_device(pointer), 0);
-    return slot.device().release(on_device(pointer));
+  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.device().user_queues.drain());
+    send_event(target, AccProfiler::Event::release, on_device(pointer), 0);
+    return target.device().allocator.release(on_device(pointer), region_on(target));
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, host2dev)(int device, void *to, const void *from,
                                   std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.abi().check_write(on_device(to), from));
-    GANGWAY_TRY(slot.check_addresses(to, from, bytes));
-    GANGWAY_TRY(slot.queues().drain());
-    profile::note_item(slot.number(), profile::Direction::up, from, bytes);
-    return slot.device_for_data().upload(on_device(to), from, bytes);
+  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.abi().check_write(on_device(to), from));
+    GANGWAY_TRY(target.check_addresses(to, from, bytes));
+    GANGWAY_TRY(target.device().user_queues.drain());
+    profile::note_item(target.number(), profile::Direction::up, from, bytes);
+    return target.device_for_data().transfers.upload(on_device(to), from, bytes, region_on(target));
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, dev2host)(int device, void *to, const void *from,
                                   std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.check_addresses(from, to, bytes));
-    GANGWAY_TRY(slot.queues().drain());
-    Result<> copied = slot.device_for_data().download(to, on_device(from), bytes);
+  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.check_addresses(from, to, bytes));
+    GANGWAY_TRY(target.device().user_queues.drain());
+    Result<> copied =
+        target.device_for_data().transfers.download(to, on_device(from), bytes, region_on(target));
     if (copied)
-      profile::note_item(slot.number(), profile::Direction::down, to, bytes);
+      profile::note_item(target.number(), profile::Direction::down, to, bytes);
     return copied;
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, dev2dev)(int device, void *to, const void *from,
                                  std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.abi().check_write(on_device(to), nullptr));
-    GANGWAY_TRY(slot.queues().drain());
+  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.abi().check_write(on_device(to), nullptr));
+    GANGWAY_TRY(target.device().user_queues.drain());
     const Attachment attachment =
         devices().libgomp.device_copy_selects_gpu ? Attachment::lasting : Attachment::temporary;
-    return slot.device_for_data().copy(on_device(to), on_device(from), bytes, attachment);
+    return target.device_for_data().transfers.copy(on_device(to), on_device(from), bytes,
+                                                   attachment);
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, memset)(int device, void *to, int value, std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](Slot &slot) -> Result<> {
-    GANGWAY_TRY(slot.abi().check_write(on_device(to), nullptr));
-    GANGWAY_TRY(slot.queues().drain());
-    return slot.device_for_data().fill(on_device(to), static_cast<unsigned char>(value), bytes);
+  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.abi().check_write(on_device(to), nullptr));
+    GANGWAY_TRY(target.device().user_queues.drain());
+    return target.device_for_data().transfers.fill(on_device(to), static_cast<unsigned char>(value),
+                                                   bytes);
   });
 }
 
 /// Never false: libgomp would run the host version on stale data, and then copy over its results.
-GANGWAY_GCC_ENTRY(bool, can_run)(void *region) noexcept {
+GANGWAY_GCC_ENTRY(bool, can_run)(void *outlined) noexcept {
   // A deferred region's task asks before its kernel and again after it, and so has no bounds.
-  if (const Construct *const construct = Construct::current();
+  if (Construct *const construct = Construct::current();
       construct != nullptr && construct->kind == Kind::region && presence() != Presence::absent &&
       !(devices().runs_in_background && (construct->is_nowait || construct->has_dependences))) {
     set_presence(Presence::inside);
-    static_cast<Region *>(region)->slot->device().begin_region();
+    construct->region.emplace();
+    construct->region_device = &static_cast<OutlinedRegion *>(outlined)->target->device();
   }
   return true;
 }
 
-GANGWAY_GCC_ENTRY(void, run)(int, void *region, void *variables, void **arguments) noexcept {
+GANGWAY_GCC_ENTRY(void, run)(int, void *outlined, void *variables, void **arguments) noexcept {
   if (Construct *const construct = Construct::current())
     construct->has_run = true;
-  devices().run({region, variables, Request::read(arguments)});
+  auto *const own = static_cast<OutlinedRegion *>(outlined);
+  devices().run({own, variables, Request::read(arguments), nullptr, region_on(*own->target)});
 }
 
 /// It gives `dlsym` the function. With none, libgomp runs `nowait` regions as ordinary ones.

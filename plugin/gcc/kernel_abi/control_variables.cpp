@@ -1,7 +1,7 @@
 #include "plugin/gcc/kernel_abi/control_variables.hpp"
 
-#include "plugin/image/byte_search.hpp"
 #include "formats/values.hpp"
+#include "plugin/image/byte_search.hpp"
 
 #include <array>
 #include <cstdlib>

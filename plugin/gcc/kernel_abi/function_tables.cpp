@@ -11,7 +11,7 @@ Result<Words> read_table(Device &device, const char *name, std::size_t count,
                          const FindVariable &find) {
   const DevicePointer table = GANGWAY_TRY(find(name));
   Words words(table != DevicePointer::null ? count : 0);
-  GANGWAY_TRY(device.download(words.data(), table, std::span(words).size_bytes()));
+  GANGWAY_TRY(device.transfers.download(words.data(), table, std::span(words).size_bytes()));
   return words;
 }
 
@@ -66,10 +66,9 @@ Result<> map_indirect_functions(Device &device, LoadedImage &image, unsigned cou
   else
     words.push_back(0);
   const std::size_t bytes = std::span(words).size_bytes();
-  const DevicePointer copy = image.memory.emplace_back(GANGWAY_TRY(
-      device.load_step(false, [&](Backend &backend) { return backend.allocate(bytes); })));
-  GANGWAY_TRY(device.upload(copy, words.data(), bytes));
-  return device.upload(variable, &copy, sizeof copy);
+  const DevicePointer copy = GANGWAY_TRY(ImageLoader(device, image).allocate(bytes));
+  GANGWAY_TRY(device.transfers.upload(copy, words.data(), bytes));
+  return device.transfers.upload(variable, &copy, sizeof copy);
 }
 
 Result<> read_callers(Device &device, LoadedImage &image, const char *table,

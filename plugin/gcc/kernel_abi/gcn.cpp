@@ -1,10 +1,10 @@
 // GCC's images and launches for AMD GPUs. An OpenMP thread is a wave, and a team is a work-group.
-#include "plugin/os/log.hpp"
 #include "plugin/device/resource_pool.hpp"
 #include "plugin/gcc/kernel_abi/console.hpp"
 #include "plugin/gcc/kernel_abi/function_tables.hpp"
 #include "plugin/gcc/kernel_abi/newlib.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/os/log.hpp"
 
 #include <fmt/core.h>
 
@@ -49,25 +49,19 @@ public:
       : device_(device), number_(number), errors_(process.errors), libgomp_(process.libgomp),
         initial_(ControlVariables::initial(number, process.libgomp.release)) {}
 
-  Result<> load(LoadedImage &image, bool host_can_take_over) override {
-    const auto step = [&](auto operation) {
-      return device_.load_step(host_can_take_over, operation);
-    };
+  Result<> load(LoadedImage &image, const ErrorContext &context) override {
+    const ImageLoader loader(device_, image, context);
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
-    const image::AmdCodeObject code = GANGWAY_TRY(step([&](Backend &) { return check(image); }));
+    const image::AmdCodeObject code = GANGWAY_TRY(loader.check(check(image)));
     // Not before now: with -mstack-size, a constructor of the program's sets a variable.
-    image.amd.sizes = GANGWAY_TRY(step([](Backend &) { return GcnTuning::read(); }));
+    image.amd.sizes = GANGWAY_TRY(loader.check(GcnTuning::read()));
     image.amd.loops_over_teams = code.gcc_release() >= 15;
     if (launch_version(image) == 2)
       image.amd.sizes = {.heap_bytes = image.amd.sizes.heap_bytes, .stack_bytes = 0};
 
-    image.module = GANGWAY_TRY(step([&](Backend &backend) {
-      const std::string_view file(descriptor.file->bytes, descriptor.file->size);
-      Result<ModuleHandle> module = backend.load({&file, 1}, {});
-      if (!module && module.error().cause == Cause::wrong_image)
-        module.error().cure = rebuild_for(device_.info()) + "; or update ROCm";
-      return module;
-    }));
+    const std::string_view file(descriptor.file->bytes, descriptor.file->size);
+    GANGWAY_TRY(
+        loader.load_module({&file, 1}, {}, rebuild_for(device_.info()) + "; or update ROCm"));
 
     // Code for a family gets the registers of the card that runs it.
     const auto gpu = image::AmdTarget::parse(device_.info().architecture);
@@ -88,42 +82,33 @@ public:
       // A region that only the host runs has an entry, but no kernel.
       if (name.contains(".nohost") && !code.size_of(kernel.name + ".kd"))
         continue;
-      kernel.info = GANGWAY_TRY(
-          step([&](Backend &backend) { return backend.find_kernel(image.module, function.name); }));
+      GANGWAY_TRY(loader.find_kernel(kernel, function.name));
       kernel.info.max_threads = static_cast<int>(
           wave_size * std::clamp<std::intptr_t>(gpu.waves_in_work_group(function.vector_registers),
                                                 1, most_threads));
     }
-    const std::set<std::string_view> others =
-        functions_without_libc_state({descriptor.file->bytes, descriptor.file->size});
-    for (Region &region : image.regions)
-      region.uses_libc = !others.contains(region.kernel.name);
+    const std::set<std::string_view> others = functions_without_libc_state(file);
+    for (OutlinedRegion &outlined : image.regions)
+      outlined.uses_libc = !others.contains(outlined.kernel.name);
 
-    const auto find_variable = [&](const char *name) {
-      return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
-    };
     image.variables.resize(descriptor.counts[image.layout() >= 3 ? 1 : 0]);
     if (!image.variables.empty()) {
-      const DevicePointer table = GANGWAY_TRY(find_variable(".offload_var_table")).start;
-      GANGWAY_TRY(step([&](Backend &backend) {
-        static_assert(sizeof(DeviceRange) == 16, "the table holds addresses and sizes");
-        return backend.download(image.variables.data(), table,
-                                std::span(image.variables).size_bytes());
-      }));
+      const DevicePointer table = GANGWAY_TRY(loader.find_variable(".offload_var_table")).start;
+      static_assert(sizeof(DeviceRange) == 16, "the table holds addresses and sizes");
+      GANGWAY_TRY(
+          loader.download(image.variables.data(), table, std::span(image.variables).size_bytes()));
     }
     if (const auto size = code.size_of(image.control_variables_name()))
-      image.control_variables = {GANGWAY_TRY(find_variable(image.control_variables_name())).start,
-                                 *size};
+      image.control_variables = {
+          GANGWAY_TRY(loader.find_variable(image.control_variables_name())).start, *size};
 
     if (idle_consoles_.all().empty())
-      idle_consoles_.add(&consoles_.emplace_back(GANGWAY_TRY(step([](Backend &backend) {
-                                                   return backend.allocate_pinned(Console::bytes);
-                                                 })),
-                                                 libgomp_));
+      idle_consoles_.add(
+          &consoles_.emplace_back(GANGWAY_TRY(loader.allocate_pinned(Console::bytes)), libgomp_));
     // Each image has its own C library, and so its own heap, which starts with its size.
     const std::uint64_t heap_bytes = image.amd.sizes.heap_bytes.value_or(
         std::min<std::uint64_t>(100 << 20, device_.info().memory_bytes / 8));
-    image.amd.heap = GANGWAY_TRY(step([&](Backend &backend) {
+    image.amd.heap = GANGWAY_TRY(loader.step([&](Backend &backend) {
       Result<DevicePointer> heap = backend.allocate(heap_bytes);
       if (!heap)
         heap.error().detail =
@@ -133,23 +118,26 @@ public:
     }));
     image.memory.push_back(image.amd.heap);
     GANGWAY_TRY(connect_functions(image, code));
-    GANGWAY_TRY(device_.upload(image.amd.heap, &heap_bytes, sizeof heap_bytes));
+    GANGWAY_TRY(device_.transfers.upload(image.amd.heap, &heap_bytes, sizeof heap_bytes));
     GANGWAY_TRY(set_control_variables(device_, image, initial_));
     return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
   }
 
   Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
-    return launch(image, kernel, nullptr, 1, 1, {.shared_state = {&image}});
+    return with_console([&](Console &console) {
+      Arguments words;
+      return device_.launcher.run(kernel, for_teams(image, kernel, nullptr, 1, 1, console, words,
+                                                    {.shared_state = {&image}}));
+    });
   }
 
-  Result<> unload(LoadedImage &image) override {
-    return device_.unload(image.module, image.memory);
-  }
+  Result<> unload(LoadedImage &image) override { return image.unload(device_); }
 
-  Result<> run(Region &region, void *variables, Request request) override {
-    const LoadedImage &image = *region.image;
+  Result<> run(OutlinedRegion &outlined, void *variables, Request request,
+               Region *region) override {
+    const LoadedImage &image = *outlined.image;
     request = request.with_defaults(image, initial_);
-    const std::intptr_t most = region.kernel.info.max_threads / wave_size;
+    const std::intptr_t most = outlined.kernel.info.max_threads / wave_size;
     auto threads =
         static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);
     if (request.threads > most && most < most_threads) [[unlikely]]
@@ -159,44 +147,46 @@ public:
     // have waves. And a number of teams may be relied on.
     const bool keeps_threads = request.threads != 0;
     const bool keeps_teams = request.teams > 0 && !image.amd.loops_over_teams;
-    for (;;) {
-      const bool fewer_teams = teams > 1 && !keeps_teams;
-      const bool can_shrink = fewer_teams || (threads > 1 && !keeps_threads);
-      // The runtime's answer to a block larger than the device allows no second try.
-      if (can_shrink && teams * team_bytes(image, threads) > device_.info().memory_bytes)
-          [[unlikely]] {
-        (fewer_teams ? teams : threads) /= 2;
-        continue;
-      }
-      if (logs(LogLevel::debug)) [[unlikely]]
-        log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
-                                         region.kernel.name, number_, teams, threads));
-      Result<> result =
-          launch(image, region.kernel, variables, teams, threads,
-                 {.can_shrink = can_shrink,
-                  .shared_state = region.uses_libc ? SharedState{&image}
-                                                   : request.stored_in(image, teams, threads),
-                  .in_background = request.in_background,
-                  .needs_copies = !image.callers.empty()});
-      if (result || result.error().verdict != Verdict::retry) [[likely]] {
-        if (result && teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
-          warn_of_fewer_teams(region, request.teams, teams);
-        return result;
-      }
-      log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
-      (fewer_teams ? teams : threads) /= 2;
-    }
+    const auto can_shrink = [&] {
+      return (teams > 1 && !keeps_teams) || (threads > 1 && !keeps_threads);
+    };
+    const auto shrink = [&] { (teams > 1 && !keeps_teams ? teams : threads) /= 2; };
+    // The runtime's answer to a block larger than the device allows no second try.
+    while (can_shrink() && teams * team_bytes(image, threads) > device_.info().memory_bytes)
+      shrink();
+
+    GANGWAY_TRY(with_console([&](Console &console) {
+      Arguments words;
+      const auto plan = [&](const Failure *last) {
+        if (last != nullptr)
+          shrink();
+        if (logs(LogLevel::debug)) [[unlikely]]
+          log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
+                                           outlined.kernel.name, number_, teams, threads));
+        return for_teams(image, outlined.kernel, variables, teams, threads, console, words,
+                         {.can_shrink = can_shrink(),
+                          .shared_state = outlined.uses_libc
+                                              ? SharedState{&image}
+                                              : request.stored_in(image, teams, threads),
+                          .in_background = request.in_background,
+                          .needs_copies = !image.callers.empty()});
+      };
+      return device_.launcher.run(outlined.kernel, std::cref(plan), region);
+    }));
+    if (teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
+      warn_of_fewer_teams(outlined, request.teams, teams);
+    return {};
   }
 
-  Result<Dimensions> complete(const Region &region, Dimensions wanted) const override {
+  Result<Dimensions> complete(const OutlinedRegion &outlined, Dimensions wanted) const override {
     constexpr unsigned waves_per_unit = 32;
     const unsigned waves = waves_per_unit * std::max(device_.info().multiprocessors, 1);
-    const unsigned most = region.kernel.info.max_threads / wave_size;
-    if (region.fixed.workers > most)
+    const unsigned most = outlined.kernel.info.max_threads / wave_size;
+    if (outlined.fixed.workers > most)
       return errors_.refuse(
           Failure::found(Cause::launch_too_large,
                          fmt::format("it has {} workers, and the GPU has registers for {}",
-                                     region.fixed.workers, most),
+                                     outlined.fixed.workers, most),
                          "lower num_workers"),
           {.step = Step::launch});
     const unsigned usual = wanted.gangs != 0 ? waves / wanted.gangs : 8;
@@ -205,15 +195,19 @@ public:
   }
 
   /// Gangs have no arenas, and no low-latency memory.
-  Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
+  Result<> run_gangs(OutlinedRegion &outlined, DevicePointer addresses, Dimensions dimensions,
                      const Start &start) override {
-    return with_memory(*region.image, address_of(addresses), 0,
-                       {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}},
-                        .shared_state = {region.uses_libc ? region.image : nullptr}},
-                       start);
+    return with_console([&](Console &console) {
+      Arguments words;
+      return start(with_memory(*outlined.image, address_of(addresses), 0, console, words,
+                               {.shape = {dimensions.gangs, {1, wave_size, dimensions.workers}},
+                                .shared_state = {outlined.uses_libc ? outlined.image : nullptr}}));
+    });
   }
 
 private:
+  using Arguments = std::array<std::uint64_t, 7>;
+
   /// A library that is opened after the count has not been matched with the device yet.
   Result<image::AmdCodeObject> check(const LoadedImage &image) const {
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
@@ -229,10 +223,7 @@ private:
 
   Result<> connect_functions(LoadedImage &image, const image::AmdCodeObject &code) {
     const FindVariable find = [&](const char *name) -> Result<DevicePointer> {
-      const auto look_up = [&](Backend &backend) {
-        return backend.find_variable(image.module, name);
-      };
-      return code.size_of(name) ? GANGWAY_TRY(device_.load_step(false, look_up)).start
+      return code.size_of(name) ? GANGWAY_TRY(ImageLoader(device_, image).find_variable(name)).start
                                 : DevicePointer::null;
     };
     if (image.layout() >= 3)
@@ -265,11 +256,12 @@ private:
         {.step = Step::launch});
   }
 
-  void warn_of_fewer_teams(const Region &region, std::intptr_t asked, std::uint32_t teams) {
+  void warn_of_fewer_teams(const OutlinedRegion &outlined, std::intptr_t asked,
+                           std::uint32_t teams) {
     if (!has_warned_.exchange(true))
       log(LogLevel::warn,
           explain(
-              fmt::format("{} asks for {} teams, and gets {}", region.kernel.name, asked, teams),
+              fmt::format("{} asks for {} teams, and gets {}", outlined.kernel.name, asked, teams),
               Failure::found(Cause::too_large,
                              "code from before GCC 15 needs memory for all its teams at once",
                              "if the program relies on that number, lower thread_limit or "
@@ -281,32 +273,39 @@ private:
                                   std::uint32_t teams) const {
     if (image.layout() < 3)
       return 0;
-    const std::uint32_t sharing =
-        std::max(teams / std::max(device_.info().multiprocessors, 1), 1U);
+    const std::uint32_t sharing = std::max(teams / std::max(device_.info().multiprocessors, 1), 1U);
     const std::uint32_t wanted =
         image.amd.sizes.low_latency_bytes.value_or(most_group_bytes / std::min(sharing, 2U));
     return wanted - std::min(wanted, kernel.info.shared_bytes);
   }
 
   Result<Console *> make_console() {
-    std::byte *const memory = GANGWAY_TRY(
-        device_.spare([](Backend &backend) { return backend.allocate_pinned(Console::bytes); }));
+    std::byte *const memory = GANGWAY_TRY(device_.allocate_for_overlap(
+        [](Backend &backend) { return backend.allocate_pinned(Console::bytes); }));
     return memory != nullptr ? &consoles_.emplace_back(memory, libgomp_) : nullptr;
   }
 
-  /// Completes the launch, and runs it.
-  Result<> launch(const LoadedImage &image, Kernel &kernel, void *variables, std::uint32_t teams,
-                  std::uint32_t threads, Launch launch) {
-    launch.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)};
-    return with_memory(image, reinterpret_cast<std::uint64_t>(variables),
-                       image.amd.sizes.arena_bytes, launch,
-                       [&](const Launch &whole) { return device_.run(kernel, whole); });
+  /// Lends `run` a console, of which each running kernel needs its own.
+  template <class Run>
+  Result<> with_console(const Run &run) {
+    Console *const console = GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));
+    Result<> result = run(*console);
+    idle_consoles_.give_back(console);
+    return result;
   }
 
-  /// Adds the arguments, with a console, arenas and stacks.
-  template <class Run>
-  Result<> with_memory(const LoadedImage &image, std::uint64_t variables, std::uint32_t arena_bytes,
-                       Launch launch, const Run &start) {
+  /// Completes an OpenMP kernel's launch with its shape and its memory.
+  Launch for_teams(const LoadedImage &image, const Kernel &kernel, void *variables,
+                   std::uint32_t teams, std::uint32_t threads, Console &console, Arguments &words,
+                   Launch launch) const {
+    launch.shape = {teams, {1, wave_size, threads}, extra_group_bytes(image, kernel, teams)};
+    return with_memory(image, reinterpret_cast<std::uint64_t>(variables),
+                       image.amd.sizes.arena_bytes, console, words, launch);
+  }
+
+  /// Adds the console, arenas and stacks to a launch, and writes its arguments to `words`.
+  Launch with_memory(const LoadedImage &image, std::uint64_t variables, std::uint32_t arena_bytes,
+                     Console &console, Arguments &words, Launch launch) const {
     // For the check, each stack has a guard of its own size above it. Above that is the end of the
     // stack as newlib sees it, where it keeps the thread's state.
     constexpr std::uint64_t library_bytes = 1024;
@@ -314,23 +313,20 @@ private:
     const std::uint64_t stack_bytes = device_.is_checked() ? 2 * usable + library_bytes : usable;
     const std::uint64_t teams = launch.shape.blocks;
     const std::uint64_t arenas = teams * arena_bytes;
-    Console &console = *GANGWAY_TRY(idle_consoles_.take([&] { return make_console(); }));
-    std::uint64_t words[] = {variables,
-                             0,
-                             console.address(),
-                             address_of(image.amd.heap),
-                             0,
-                             arenas,
-                             arena_bytes | stack_bytes << 32};
+    words = {variables,
+             0,
+             console.address(),
+             address_of(image.amd.heap),
+             0,
+             arenas,
+             arena_bytes | stack_bytes << 32};
     launch.arguments = words;
     launch.scratch_bytes = arenas + teams * launch.shape.extent[2] * stack_bytes;
     launch.scratch_arguments = (arenas != 0 ? 1 << 4 : 0) | 1 << 5;
     launch.host_rpc = &console;
-    const StackLayout stacks{arenas, teams * launch.shape.extent[2], stack_bytes, usable, usable};
-    launch.stacks = stack_bytes != usable ? &stacks : nullptr;
-    Result<> result = start(launch);
-    idle_consoles_.give_back(&console);
-    return result;
+    if (device_.is_checked())
+      launch.stacks = {arenas, teams * launch.shape.extent[2], stack_bytes, usable, usable};
+    return launch;
   }
 
   Device &device_;

@@ -1,9 +1,9 @@
 // The host as a stand-in for a device that has already been counted. Mapped data gets a real copy,
 // on which the host version of a region runs. A `declare target` variable can't get one, because
 // the host's code names it directly, so only a program in which they are all constant is served.
-#include "plugin/runtime/requirements.hpp"
 #include "plugin/gcc/kernel_abi/kernel_abi.hpp"
 #include "plugin/image/loaded_objects.hpp"
+#include "plugin/runtime/requirements.hpp"
 
 #include <fmt/format.h>
 
@@ -43,7 +43,7 @@ class Host final : public KernelAbi {
 public:
   explicit Host(const Process &process) : process_(process) {}
 
-  Result<> load(LoadedImage &image, bool) override {
+  Result<> load(LoadedImage &image, const ErrorContext &) override {
     const auto objects = image::find_offloading_objects();
     const auto object = std::ranges::find_if(objects, [&](const auto &candidate) {
       return candidate.holds(reinterpret_cast<std::uintptr_t>(image.descriptor));
@@ -74,19 +74,18 @@ public:
     return {};
   }
 
-  Result<> run(Region &region, void *variables, Request request) override {
+  Result<> run(OutlinedRegion &outlined, void *variables, Request request, Region *) override {
     // For this device number libgomp maps nothing, and gives the function a fresh thread state.
     constexpr int host_fallback = -2;
-    Device::end_region();
-    process_.libgomp.target_ext(host_fallback, region.host_version, 0, variables, nullptr, nullptr,
-                                0, nullptr, request.words);
+    process_.libgomp.target_ext(host_fallback, outlined.host_version, 0, variables, nullptr,
+                                nullptr, 0, nullptr, request.words);
     return {};
   }
 
-  Result<Dimensions> complete(const Region &, Dimensions) const override {
+  Result<Dimensions> complete(const OutlinedRegion &, Dimensions) const override {
     return refuse(Step::launch, "the region is OpenACC's");
   }
-  Result<> run_gangs(Region &, DevicePointer, Dimensions, const Start &) override {
+  Result<> run_gangs(OutlinedRegion &, DevicePointer, Dimensions, const Start &) override {
     return refuse(Step::launch, "the region is OpenACC's");
   }
 

@@ -72,7 +72,8 @@ Result<> set_control_variables(Device &device, LoadedImage &image,
   if (image.layout() >= 2 && may_matter && image::is_in_executable(image.descriptor))
     return {};
   const DeviceRange variables = std::exchange(image.control_variables, {});
-  return device.upload(variables.start, &initial, std::min(variables.size, sizeof initial));
+  return device.transfers.upload(variables.start, &initial,
+                                 std::min(variables.size, sizeof initial));
 }
 
 } // namespace gangway::gcc

@@ -2,18 +2,18 @@
 /// starts.
 #pragma once
 
-#include "plugin/device/device.hpp"
 #include "plugin/gcc/kernel_abi/control_variables.hpp"
 #include "plugin/gcc/kernel_abi/mailbox.hpp"
-#include "plugin/gcc/libgomp/process.hpp"
 #include "plugin/gcc/kernel_abi/tuning.hpp"
+#include "plugin/gcc/libgomp/process.hpp"
+#include "plugin/runtime/device_image.hpp"
+#include "plugin/runtime/offload_device.hpp"
 
 #include <deque>
 #include <functional>
 
 namespace gangway::gcc {
 
-class Slot;
 struct LoadedImage;
 
 /// Of an OpenACC kernel. 0 leaves one open.
@@ -24,8 +24,8 @@ struct Dimensions {
 };
 
 /// libgomp's handle for a region is the address of one of these.
-struct Region {
-  Slot *slot = nullptr;
+struct OutlinedRegion {
+  OffloadDevice *target = nullptr;
   const LoadedImage *image = nullptr;
   Kernel kernel;
   std::uint32_t shared_bytes = 0;
@@ -37,7 +37,8 @@ struct Region {
   bool uses_libc = false;
 };
 
-struct LoadedImage {
+/// One of a program's images on one device, which owns it. Immutable once it is loaded.
+struct LoadedImage : DeviceImage {
   struct Needs {
     bool reverse_offload = false;
     /// Their host addresses, or null.
@@ -48,16 +49,13 @@ struct LoadedImage {
   /// As libgomp passed it.
   const void *descriptor = nullptr;
   Needs needs;
-  ModuleHandle module{};
-  /// What it needs besides its module, and gives back with it.
-  std::vector<DevicePointer> memory;
   /// For each region, the device address by which a kernel asks the host for it. Empty if none
   /// does.
   std::vector<std::uint64_t> callers;
   std::unique_ptr<Mailbox> mailbox;
   /// For NVIDIA: its regions may call `malloc`.
   bool uses_heap = false;
-  std::deque<Region> regions;
+  std::deque<OutlinedRegion> regions;
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.
   DeviceRange control_variables;
@@ -100,17 +98,18 @@ class KernelAbi {
 public:
   virtual ~KernelAbi() = default;
 
-  /// Fills in all but the image's version, descriptor and needs, and its regions' slot and image.
-  virtual Result<> load(LoadedImage &image, bool host_can_take_over) = 0;
+  /// Fills in all but the image's version, descriptor and needs, and its regions' device and image.
+  virtual Result<> load(LoadedImage &image, const ErrorContext &context) = 0;
   /// Runs constructors or destructors, on one thread.
   virtual Result<> run_alone(const LoadedImage &image, Kernel &kernel) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
-  virtual Result<> run(Region &region, void *variables, Request request) = 0;
+  virtual Result<> run(OutlinedRegion &outlined, void *variables, Request request,
+                       Region *region) = 0;
   /// For OpenACC: chooses the dimensions that are open, and then makes the launch for `start`.
-  virtual Result<Dimensions> complete(const Region &region, Dimensions wanted) const = 0;
+  virtual Result<Dimensions> complete(const OutlinedRegion &outlined, Dimensions wanted) const = 0;
   using Start = std::function<Result<>(const Launch &)>;
-  virtual Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
-                             const Start &start) = 0;
+  virtual Result<> run_gangs(OutlinedRegion &outlined, DevicePointer addresses,
+                             Dimensions dimensions, const Start &start) = 0;
   /// Whether the device's memory can be written so. `from` is null unless the bytes are the host's.
   virtual Result<> check_write(DevicePointer /*to*/, const void * /*from*/) { return {}; }
 };

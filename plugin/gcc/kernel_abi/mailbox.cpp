@@ -1,14 +1,18 @@
 #include "plugin/gcc/kernel_abi/mailbox.hpp"
-
-#include "plugin/device/device.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
+#include <utility>
 
 namespace gangway::gcc {
 
 void ReverseRequest::serve(const Libgomp &libgomp) const {
-  // The kernel goes on once this returns, so no upload may linger.
-  Device::end_region();
+  // The kernel goes on once this returns, so no upload may stay in flight as part of a region.
+  Construct *const construct = Construct::current();
+  const Device *const device =
+      construct != nullptr ? std::exchange(construct->region_device, nullptr) : nullptr;
   libgomp.run_on_host(function, count, addresses, sizes, kinds, device_number, nullptr, nullptr,
                       nullptr);
+  if (construct != nullptr)
+    construct->region_device = device;
 }
 
 Result<bool> Mailbox::poll() {

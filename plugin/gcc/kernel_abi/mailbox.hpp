@@ -1,8 +1,8 @@
 /// Reverse offload: a kernel asks the host to run a region, and waits.
 #pragma once
 
-#include "plugin/hal/backend.hpp"
 #include "plugin/gcc/libgomp/libgomp.hpp"
+#include "plugin/hal/backend.hpp"
 
 #include <atomic>
 

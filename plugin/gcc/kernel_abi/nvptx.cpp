@@ -1,8 +1,8 @@
 // GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
-#include "plugin/os/log.hpp"
 #include "plugin/gcc/kernel_abi/function_tables.hpp"
 #include "plugin/gcc/kernel_abi/heap_use.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
+#include "plugin/os/log.hpp"
 
 #include <fmt/format.h>
 
@@ -66,15 +66,11 @@ public:
       : device_(device), number_(number), process_(process),
         initial_(ControlVariables::initial(number, process.libgomp.release)) {}
 
-  Result<> load(LoadedImage &image, bool host_can_take_over) override {
-    const auto step = [&](auto operation) {
-      return device_.load_step(host_can_take_over, operation);
-    };
+  Result<> load(LoadedImage &image, const ErrorContext &context) override {
+    const ImageLoader loader(device_, image, context);
     const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
-    GANGWAY_TRY(step([&](Backend &) {
-      return check_features(image, (image.version & 0xffff) == 1, device_.info());
-    }));
-    const NvptxTuning tuning = GANGWAY_TRY(step([](Backend &) { return NvptxTuning::read(); }));
+    GANGWAY_TRY(loader.check(check_features(image, (image.version & 0xffff) == 1, device_.info())));
+    const NvptxTuning tuning = GANGWAY_TRY(loader.check(NvptxTuning::read()));
 
     std::vector<std::string_view> texts;
     for (const Descriptor::Text &text : std::span(descriptor.texts, descriptor.text_count))
@@ -83,25 +79,11 @@ public:
     for (std::string_view &text : texts)
       if (std::string mended = with_doacross_mended(text); !mended.empty())
         text = mended_texts.emplace_back(std::move(mended));
-    image.module = GANGWAY_TRY(step([&](Backend &backend) {
-      Result<ModuleHandle> module = backend.load(texts, device_.with_cache(tuning.load));
-      if (!module && module.error().cause == Cause::wrong_image)
-        module.error().cure = rebuild_for(device_.info()) + "; or update the driver";
-      return module;
-    }));
-
+    GANGWAY_TRY(loader.load_module(texts, tuning.load,
+                                   rebuild_for(device_.info()) + "; or update the driver"));
     // The heap is the context's. GCC's plugin runs one kernel at a time, so each has all of it.
     image.uses_heap = may_use_heap(texts);
 
-    const auto find_kernel = [&](Kernel &kernel, const char *name) -> Result<> {
-      kernel.name = name;
-      kernel.info = GANGWAY_TRY(
-          step([&](Backend &backend) { return backend.find_kernel(image.module, name); }));
-      return {};
-    };
-    const auto find_variable = [&](const char *name) {
-      return step([&](Backend &backend) { return backend.find_variable(image.module, name); });
-    };
     // Asking the driver for a name that may be absent would show as an error in its tools.
     const auto has = [&](std::string_view name) {
       return std::ranges::any_of(texts, [&](std::string_view text) { return defines(text, name); });
@@ -110,30 +92,30 @@ public:
     // The driver compiles a kernel when it is looked up, and a failure is still harmless here.
     for (const Descriptor::Function &function :
          std::span(descriptor.functions, descriptor.function_count)) {
-      Region &region = image.regions.emplace_back();
-      region.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
-      GANGWAY_TRY(find_kernel(region.kernel, function.name));
+      OutlinedRegion &outlined = image.regions.emplace_back();
+      outlined.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
+      GANGWAY_TRY(loader.find_kernel(outlined.kernel, function.name));
       if (image.layout() >= 3)
-        region.shared_bytes = std::min(tuning.low_latency_bytes,
-                                       block_shared_bytes - region.kernel.info.shared_bytes);
+        outlined.shared_bytes = std::min(tuning.low_latency_bytes,
+                                         block_shared_bytes - outlined.kernel.info.shared_bytes);
     }
     for (const char *name : std::span(descriptor.variable_names, descriptor.variable_count))
-      image.variables.push_back(GANGWAY_TRY(find_variable(name)));
+      image.variables.push_back(GANGWAY_TRY(loader.find_variable(name)));
 
     const char *control = image.control_variables_name();
     if (has(control))
-      image.control_variables = GANGWAY_TRY(find_variable(control));
+      image.control_variables = GANGWAY_TRY(loader.find_variable(control));
     image.may_change_control_variables = std::ranges::any_of(texts, may_change_control_variables);
     DeviceRange clock_tick;
     if (has("__nvptx_clocktick"))
-      clock_tick = GANGWAY_TRY(find_variable("__nvptx_clocktick"));
+      clock_tick = GANGWAY_TRY(loader.find_variable("__nvptx_clocktick"));
     std::unique_ptr<Kernel> constructors;
     for (auto [kernel, stem] : {std::pair(&constructors, "__do_global_ctors__entry"),
                                 std::pair(&image.destructors, "__do_global_dtors__entry")})
       for (const std::string &name : {std::string(stem), std::string(stem) + "__mgomp"})
         if (*kernel == nullptr && has(name)) {
           *kernel = std::make_unique<Kernel>();
-          GANGWAY_TRY(find_kernel(**kernel, name.c_str()));
+          GANGWAY_TRY(loader.find_kernel(**kernel, name));
         }
     const FindVariable find_if_there = [&](const char *name) -> Result<DevicePointer> {
       // mkoffload's own tables have no such marker.
@@ -141,13 +123,13 @@ public:
           *name == '$' ? std::ranges::any_of(
                              texts, [&](std::string_view text) { return text.contains(name); })
                        : has(name);
-      const auto find = [&](Backend &backend) { return backend.find_variable(image.module, name); };
-      return exists ? GANGWAY_TRY(device_.load_step(false, find)).start : DevicePointer::null;
+      return exists ? GANGWAY_TRY(ImageLoader(device_, image).find_variable(name)).start
+                    : DevicePointer::null;
     };
     GANGWAY_TRY(connect_functions(image, find_if_there));
     if (clock_tick.size != 0) {
       const double seconds = 1e-3 / device_.info().clock_kilohertz;
-      GANGWAY_TRY(device_.upload(clock_tick.start, &seconds, sizeof seconds));
+      GANGWAY_TRY(device_.transfers.upload(clock_tick.start, &seconds, sizeof seconds));
     }
     GANGWAY_TRY(set_control_variables(device_, image, initial_));
     return constructors != nullptr ? run_alone(image, *constructors) : Result<>{};
@@ -156,64 +138,62 @@ public:
   /// The variant for OpenMP takes the top of a stack.
   Result<> run_alone(const LoadedImage &image, Kernel &kernel) override {
     if (!kernel.name.ends_with("__mgomp"))
-      return device_.run(kernel, {.shared_state = {&image}});
+      return device_.launcher.run(kernel, {.shared_state = {&image}});
     std::uint64_t words[] = {stack_bytes};
-    return device_.run(kernel, {.arguments = words,
-                                .scratch_bytes = stack_bytes,
-                                .scratch_arguments = 1,
-                                .shared_state = {&image}});
+    return device_.launcher.run(kernel, {.arguments = words,
+                                         .scratch_bytes = stack_bytes,
+                                         .scratch_arguments = 1,
+                                         .shared_state = {&image}});
   }
 
   Result<> unload(LoadedImage &image) override {
     if (image.mailbox != nullptr)
-      GANGWAY_TRY(device_.release_pinned(image.mailbox->memory()));
-    return device_.unload(image.module, image.memory);
+      GANGWAY_TRY(device_.pinned.release(image.mailbox->memory()));
+    return image.unload(device_);
   }
 
-  Result<> run(Region &region, void *variables, Request request) override {
-    request = request.with_defaults(*region.image, initial_);
+  Result<> run(OutlinedRegion &outlined, void *variables, Request request,
+               Region *region) override {
+    const LoadedImage &image = *outlined.image;
+    request = request.with_defaults(image, initial_);
     LaunchShape shape =
-        fullest_shape(region, request.threads > 0 ? request.threads : default_threads);
+        fullest_shape(outlined, request.threads > 0 ? request.threads : default_threads);
     if (request.teams > 0 && request.teams < shape.blocks)
       shape.blocks = static_cast<std::uint32_t>(request.teams);
     std::uint32_t &threads = shape.extent[1];
-    for (;;) {
-      if (logs(LogLevel::debug)) [[unlikely]]
-        log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
-                                         region.kernel.name, number_, shape.blocks, threads));
-      std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
-      const std::size_t warps = std::size_t{shape.blocks} * threads;
-      std::optional<StackLayout> stacks;
-      if (stack_stride_ != stack_bytes) [[unlikely]]
-        stacks = {0, warps, stack_stride_, 0, stack_stride_ - stack_bytes};
-      Result<> result = device_.run(
-          region.kernel, {.shape = shape,
-                          .can_shrink = shape.blocks > 1 || threads > 1,
-                          .arguments = words,
-                          .scratch_bytes = warps * stack_stride_,
-                          .scratch_arguments = 1 << 1,
-                          .host_rpc = region.image->mailbox.get(),
-                          .shared_state = request.stored_in(*region.image, shape.blocks, threads),
-                          .in_background = request.in_background,
-                          .needs_copies = region.image->mailbox != nullptr,
-                          .runs_alone = region.image->uses_heap,
-                          .stacks = stacks ? &*stacks : nullptr});
-      if (result || result.error().verdict != Verdict::retry) [[likely]]
-        return result;
+    std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
+
+    const auto plan = [&](const Failure *last) -> Launch {
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
       // costs stack memory, and threads are what costs a block's registers.
-      log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
-      const bool fewer_blocks =
-          threads == 1 || (shape.blocks > 1 && result.error().cause == Cause::out_of_memory);
-      (fewer_blocks ? shape.blocks : threads) /= 2;
-    }
+      if (last != nullptr)
+        (threads == 1 || (shape.blocks > 1 && last->cause == Cause::out_of_memory) ? shape.blocks
+                                                                                   : threads) /= 2;
+      if (logs(LogLevel::debug)) [[unlikely]]
+        log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
+                                         outlined.kernel.name, number_, shape.blocks, threads));
+      const std::size_t warps = std::size_t{shape.blocks} * threads;
+      const StackLayout stacks{0, warps, stack_stride_, 0, stack_stride_ - stack_bytes};
+      return {.shape = shape,
+              .can_shrink = shape.blocks > 1 || threads > 1,
+              .arguments = words,
+              .scratch_bytes = warps * stack_stride_,
+              .scratch_arguments = 1 << 1,
+              .host_rpc = image.mailbox.get(),
+              .shared_state = request.stored_in(image, shape.blocks, threads),
+              .in_background = request.in_background,
+              .needs_copies = image.mailbox != nullptr,
+              .runs_alone = image.uses_heap,
+              .stacks = device_.is_checked() ? std::optional(stacks) : std::nullopt};
+    };
+    return device_.launcher.run(outlined.kernel, std::cref(plan), region);
   }
 
-  Result<Dimensions> complete(const Region &region, Dimensions wanted) const override {
+  Result<Dimensions> complete(const OutlinedRegion &outlined, Dimensions wanted) const override {
     // A worker of several warps needs a barrier of its own.
     constexpr unsigned most_barriers = 15;
     const unsigned lanes = wanted.lanes != 0 ? wanted.lanes : warp_size;
-    const unsigned with_registers = region.kernel.info.max_threads / lanes;
+    const unsigned with_registers = outlined.kernel.info.max_threads / lanes;
     const unsigned most = std::min(with_registers, lanes > warp_size ? most_barriers : UINT_MAX);
     const unsigned workers = wanted.workers != 0 ? wanted.workers : std::max(most, 1U);
     if (workers > most)
@@ -232,16 +212,16 @@ public:
                       workers, lanes};
   }
 
-  Result<> run_gangs(Region &region, DevicePointer addresses, Dimensions dimensions,
+  Result<> run_gangs(OutlinedRegion &outlined, DevicePointer addresses, Dimensions dimensions,
                      const Start &start) override {
     // Users read the dimensions from this line of GCC's plugin.
     if (const auto debug = process_.libgomp.debug)
       debug(0, "  nvptx_exec: kernel %s: launch gangs=%u, workers=%u, vectors=%u\n",
-            region.kernel.name.c_str(), dimensions.gangs, dimensions.workers, dimensions.lanes);
+            outlined.kernel.name.c_str(), dimensions.gangs, dimensions.workers, dimensions.lanes);
     std::uint64_t words[] = {address_of(addresses)};
     return start({.shape = {dimensions.gangs, {dimensions.lanes, dimensions.workers, 1}},
                   .arguments = words,
-                  .runs_alone = region.image->uses_heap});
+                  .runs_alone = outlined.image->uses_heap});
   }
 
 private:
@@ -257,15 +237,15 @@ private:
       GANGWAY_TRY(read_callers(device_, image, "$offload_func_table", find));
     if (image.callers.empty())
       return {};
-    std::byte *const memory = GANGWAY_TRY(device_.allocate_pinned(sizeof(ReverseRequest)));
+    std::byte *const memory = GANGWAY_TRY(device_.pinned.allocate(sizeof(ReverseRequest)));
     image.mailbox = std::make_unique<Mailbox>(memory, process_.libgomp);
-    return device_.upload(variable, &memory, sizeof memory);
+    return device_.transfers.upload(variable, &memory, sizeof memory);
   }
 
   /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
   /// That counts the registers, and the warps and blocks that the largest multiprocessors hold.
-  LaunchShape fullest_shape(const Region &region, std::intptr_t wanted_threads) const {
-    const KernelInfo &kernel = region.kernel.info;
+  LaunchShape fullest_shape(const OutlinedRegion &outlined, std::intptr_t wanted_threads) const {
+    const KernelInfo &kernel = outlined.kernel.info;
     const DeviceInfo &device = device_.info();
     const std::intptr_t most =
         std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
@@ -277,7 +257,7 @@ private:
     const std::intptr_t resident = std::max(each * device.multiprocessors, 1);
     return {static_cast<std::uint32_t>(resident),
             {warp_size, static_cast<std::uint32_t>(threads), 1},
-            region.shared_bytes};
+            outlined.shared_bytes};
   }
 
   Device &device_;

@@ -1,8 +1,8 @@
 /// Whether a device suits a GCC program, as far as can be told without opening it.
 #pragma once
 
-#include "plugin/runtime/requirements.hpp"
 #include "plugin/image/images.hpp"
+#include "plugin/runtime/requirements.hpp"
 
 namespace gangway::gcc {
 
@@ -19,8 +19,7 @@ Result<> check_clauses(const DeviceInfo &device, unsigned requirements, int libg
 
 /// For an executable or library that has target regions. Without an image that fits, its regions
 /// would run on the host while its data constructs used the device, and the results would be wrong.
-Result<> check_images(const DeviceInfo &device, std::string_view path,
-                      const image::Images &images);
+Result<> check_images(const DeviceInfo &device, std::string_view path, const image::Images &images);
 
 /// The `-march` for an NVIDIA GPU, as 80 for sm_80: the newest that the GPU runs and that every
 /// release of GCC knows. The driver compiles that PTX for any later GPU.

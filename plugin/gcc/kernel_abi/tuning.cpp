@@ -20,7 +20,8 @@ Result<NvptxTuning> NvptxTuning::read() {
     }
     return level ? level : std::unexpected("expected -O0 to -O4");
   });
-  read("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE", tuning.load.thread_stack_bytes, formats::parse_size);
+  read("GOMP_NVPTX_NATIVE_GPU_THREAD_STACK_SIZE", tuning.load.thread_stack_bytes,
+       formats::parse_size);
   if (tuning.load.thread_stack_bytes == 0)
     tuning.load.thread_stack_bytes.reset();
   read("GOMP_NVPTX_LOWLAT_POOL", tuning.low_latency_bytes, formats::size_between(0, 48 << 10));

@@ -1,13 +1,12 @@
 #include "plugin/gcc/libgomp/construct.hpp"
 
-#include "plugin/device/device.hpp"
-
 #include <algorithm>
 #include <utility>
 
 namespace gangway::gcc {
 namespace {
 
+/// libgomp passes a plugin nothing that says which construct a call is for.
 thread_local constinit Construct *current_construct = nullptr;
 
 template <class T>
@@ -53,12 +52,18 @@ Construct::Construct(const interpose::Call &call)
 }
 
 Construct::~Construct() {
-  if (kind == Kind::region)
-    Device::end_region();
+  set_presence(outer_ != nullptr ? outer_->presence : Presence::absent);
   current_construct = outer_;
 }
 
 Construct *Construct::current() { return current_construct; }
+
+Region *Construct::current_region(const Device &device) {
+  Construct *const construct = current_construct;
+  return construct != nullptr && construct->region_device == &device && construct->region
+             ? &*construct->region
+             : nullptr;
+}
 
 bool Construct::copies_back() const {
   // The kinds `from`, `always, from` and `present, from` end in these bits.

@@ -1,8 +1,14 @@
 #pragma once
 
+#include "plugin/device/region.hpp"
+#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/interpose/call.hpp"
 
 #include <span>
+
+namespace gangway {
+class Device;
+}
 
 namespace gangway::gcc {
 
@@ -26,6 +32,9 @@ public:
   /// construct waits for its dependences.
   static Construct *current();
 
+  /// The region that the current construct is running on this device. Null if there is none.
+  static Region *current_region(const Device &device);
+
   /// Whether it may copy anything from the device.
   bool copies_back() const;
 
@@ -47,6 +56,11 @@ public:
   std::span<const unsigned short> map_kinds;
   /// libgomp has asked the plugin to run the region.
   bool has_run = false;
+  /// From when libgomp asks whether the plugin can run a region. The device is null until then.
+  std::optional<Region> region;
+  const Device *region_device = nullptr;
+  /// Changed only by `set_presence`.
+  Presence presence = gcc::presence();
 
 private:
   Construct *const outer_;

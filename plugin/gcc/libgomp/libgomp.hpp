@@ -11,9 +11,9 @@ namespace gangway::gcc {
 /// once, at start: later calls come under libgomp's lock, where `dlsym` could deadlock with a
 /// `dlopen` on another thread.
 struct Libgomp {
-  using TargetFunction = void (*)(int device, void *function, std::size_t count, void *addresses,
-                                  std::size_t *sizes, unsigned short *kinds, unsigned flags,
-                                  void **depend, void **arguments);
+  using TargetExt = void (*)(int device, void *function, std::size_t count, void *addresses,
+                             std::size_t *sizes, unsigned short *kinds, unsigned flags,
+                             void **depend, void **arguments);
 
   /// The releases that Gangway serves.
   static constexpr int oldest_release = 11;
@@ -32,7 +32,7 @@ struct Libgomp {
   bool device_copy_selects_gpu = false;
   /// Some address in it.
   const void *own_code = nullptr;
-  TargetFunction target_ext = nullptr;
+  TargetExt target_ext = nullptr;
   int (*count_devices)() = nullptr;
   int (*is_present)(const void *address, int device) = nullptr;
   /// Prints if GOMP_DEBUG is 1.

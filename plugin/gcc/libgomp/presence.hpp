@@ -13,33 +13,29 @@ enum class Presence {
   inside,
 };
 
+/// The calling thread's, which its current construct holds.
 Presence presence();
-/// It waits if the exit has shut this thread out.
+/// Waits if the exit has shut this thread out. Does nothing outside a construct.
 void set_presence(Presence next);
 
 /// Sets the thread's presence for as long as it lives.
-class Stay {
+class PresenceScope {
 public:
-  explicit Stay(Presence next) { set_presence(next); }
-  Stay(const Stay &) = delete;
-  Stay &operator=(const Stay &) = delete;
-  ~Stay() { set_presence(before_); }
+  explicit PresenceScope(Presence next) { set_presence(next); }
+  PresenceScope(const PresenceScope &) = delete;
+  PresenceScope &operator=(const PresenceScope &) = delete;
+  ~PresenceScope() { set_presence(before_); }
 
-  static Stay for_kernel() {
-    return Stay(presence() == Presence::absent ? Presence::absent : Presence::waiting);
+  static PresenceScope for_kernel() {
+    return PresenceScope(presence() == Presence::absent ? Presence::absent : Presence::waiting);
   }
 
 private:
   const Presence before_ = presence();
 };
 
-/// Registers the exit handler, unless that has been done. `follows_libgomps` says that libgomp has
-/// only just registered its own. Otherwise a handler of the program's may run between the two and
-/// wait for other threads, so none is shut out.
-void watch_exit(bool follows_libgomps);
-
-/// In a forked child: another thread was inside libgomp at the fork, so a lock may be held for
-/// ever.
-bool may_have_stuck_lock();
+/// Whether any thread is waiting or inside.
+bool has_thread_in_construct();
+bool has_other_thread_inside();
 
 } // namespace gangway::gcc

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "plugin/gcc/libgomp/libgomp.hpp"
 #include "plugin/policy/error_handler.hpp"
 #include "plugin/runtime/settings.hpp"
-#include "plugin/gcc/libgomp/libgomp.hpp"
 
 namespace gangway::gcc {
 

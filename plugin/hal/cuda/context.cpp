@@ -3,7 +3,8 @@
 namespace gangway::cuda {
 namespace {
 
-/// What this thread had current when we last left it. Asking for the current context's id is an
+/// What this thread had current when we last left it, which saves two driver calls for each copy
+/// and launch. Asking for the current context's id is an
 /// error on a thread that has none, and errors show in the vendor's tools.
 thread_local CUcontext left_current = nullptr;
 

@@ -1,10 +1,10 @@
 #include "plugin/hal/cuda/device.hpp"
 
-#include "plugin/os/recycling.hpp"
+#include "formats/environment.hpp"
 #include "plugin/hal/cuda/context.hpp"
 #include "plugin/hal/cuda/linker.hpp"
 #include "plugin/hal/cuda/stopwatch.hpp"
-#include "formats/environment.hpp"
+#include "plugin/os/recycling.hpp"
 
 #include <atomic>
 #include <list>
@@ -26,7 +26,8 @@ ImplicitOrder order_under(StockRuntime stock) {
     return {.uses_default_stream = true, .smallest_waiting_release = 0};
   std::size_t largest_kept = 8 << 10;
   // LLVM's runtime also ignores a value that it can't read.
-  formats::VariableReader()("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", largest_kept, formats::parse_size);
+  formats::VariableReader()("LIBOMPTARGET_MEMORY_MANAGER_THRESHOLD", largest_kept,
+                            formats::parse_size);
   // Its padding for alignment counts too.
   constexpr std::size_t padding = 16;
   return {.smallest_waiting_release = largest_kept - std::min(largest_kept, padding)};
@@ -81,8 +82,7 @@ public:
     CUfunction function = nullptr;
     GANGWAY_TRY(about(name, library_.cuModuleGetFunction(&function, native(module), name)));
     KernelInfo info{KernelHandle{reinterpret_cast<std::uintptr_t>(function)}};
-    GANGWAY_TRY(
-        library_.cuFuncGetAttribute(&info.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+    GANGWAY_TRY(library_.cuFuncGetAttribute(&info.registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
     GANGWAY_TRY(library_.cuFuncGetAttribute(&info.max_threads,
                                             CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, function));
     int shared_bytes = 0;
@@ -90,8 +90,7 @@ public:
         library_.cuFuncGetAttribute(&shared_bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function));
     info.shared_bytes = static_cast<std::uint32_t>(shared_bytes);
     const std::scoped_lock lock(mutex_);
-    const std::uint32_t room =
-        usual_shared_bytes - std::min(usual_shared_bytes, info.shared_bytes);
+    const std::uint32_t room = usual_shared_bytes - std::min(usual_shared_bytes, info.shared_bytes);
     shared_limits_[info.handle] = {module, room};
     least_allowed_shared_bytes_ = std::min(least_allowed_shared_bytes_.load(), room);
     return info;
@@ -302,7 +301,8 @@ public:
                                 .pitch = end.pitch,
                                 .height = end.rows_per_plane};
     };
-    const CUDA_MEMCPY3D copy{end_of(rect.from), end_of(rect.to), rect.row_bytes, rect.rows, rect.planes};
+    const CUDA_MEMCPY3D copy{end_of(rect.from), end_of(rect.to), rect.row_bytes, rect.rows,
+                             rect.planes};
     Result<> copied = library_.cuMemcpy3D_v2(&copy);
     // The driver may refuse a pitch that it did not choose itself. If it is the memory that is
     // wrong, a row will say so.

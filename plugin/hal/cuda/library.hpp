@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/os/vendor_library.hpp"
 #include "plugin/hal/cuda/api.hpp"
+#include "plugin/os/vendor_library.hpp"
 
 namespace gangway::cuda {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/hal/timing.hpp"
 #include "plugin/hal/cuda/library.hpp"
+#include "plugin/hal/timing.hpp"
 
 #include <memory>
 #include <mutex>

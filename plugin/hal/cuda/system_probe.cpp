@@ -35,7 +35,7 @@ std::string hiding_variable() {
 }
 
 std::optional<SystemProbe::Finding> find_obstacle(const SystemProbe &probe,
-                                              const std::vector<std::string> &gpu_nodes) {
+                                                  const std::vector<std::string> &gpu_nodes) {
   if (probe.module_version.empty() && gpu_nodes.empty())
     return SystemProbe::Finding{
         "the machine has an NVIDIA GPU, but the kernel module `nvidia` is not loaded",
@@ -58,8 +58,8 @@ std::optional<SystemProbe::Finding> find_obstacle(const SystemProbe &probe,
 SystemProbe probe_system() {
   const std::vector<std::string> gpu_nodes = matching("/dev/nvidia[0-9]*");
   SystemProbe probe{.has_gpu = !gpu_nodes.empty() || has_gpu_on_bus(),
-                  .hidden_by = hiding_variable(),
-                  .module_version = contents("/sys/module/nvidia/version")};
+                    .hidden_by = hiding_variable(),
+                    .module_version = contents("/sys/module/nvidia/version")};
   if (probe.has_gpu)
     probe.obstacle = find_obstacle(probe, gpu_nodes);
   return probe;

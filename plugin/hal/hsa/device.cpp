@@ -2,6 +2,7 @@
 
 #include "plugin/hal/hsa/pools.hpp"
 #include "plugin/hal/hsa/system_events.hpp"
+#include "plugin/os/forks.hpp"
 
 #include <fmt/core.h>
 #include <pthread.h>
@@ -16,16 +17,17 @@ constexpr int most_work_items = 1024;
 
 constexpr std::size_t largest_piece = 4 << 20;
 
-std::atomic<bool> is_forked_child;
-
+/// The runtime would not notice that it is in a forked child, and would hang.
 Result<> check_process() {
-  if (is_forked_child.load(std::memory_order_relaxed)) [[unlikely]]
+  if (is_forked_child()) [[unlikely]]
     return std::unexpected(Failure::found(
         Cause::not_initialized, "the HSA runtime was started by the parent of this process", {}));
   return {};
 }
 
-void *on_device(DevicePointer pointer) { return reinterpret_cast<void *>(address_of(pointer)); }
+void *native_pointer(DevicePointer pointer) {
+  return reinterpret_cast<void *>(address_of(pointer));
+}
 
 class HsaDevice final : public Backend {
 public:
@@ -109,8 +111,8 @@ public:
     GANGWAY_TRY(get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_PRIVATE_SEGMENT_SIZE,
                          &code.private_bytes));
     return KernelInfo{.handle = KernelHandle{reinterpret_cast<std::uintptr_t>(&code)},
-                       .max_threads = most_work_items,
-                       .shared_bytes = code.group_bytes};
+                      .max_threads = most_work_items,
+                      .shared_bytes = code.group_bytes};
   }
 
   Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
@@ -133,7 +135,7 @@ public:
   }
 
   Result<> release(DevicePointer pointer) override {
-    return library_.hsa_amd_memory_pool_free(on_device(pointer));
+    return library_.hsa_amd_memory_pool_free(native_pointer(pointer));
   }
 
   Result<std::byte *> allocate_pinned(std::size_t bytes) override {
@@ -168,23 +170,23 @@ public:
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
                         std::size_t bytes) override {
     return can_queue_copy(from)
-               ? native(queue).upload(on_device(to), from, bytes)
+               ? native(queue).upload(native_pointer(to), from, bytes)
                : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
   }
 
   Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
                           std::size_t bytes) override {
-    return can_queue_copy(to) ? native(queue).download(to, on_device(from), bytes)
-                              : copy_now(queue, to, on_device(from), bytes);
+    return can_queue_copy(to) ? native(queue).download(to, native_pointer(from), bytes)
+                              : copy_now(queue, to, native_pointer(from), bytes);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
-    return copy_now(first_queue(), to, on_device(from), bytes);
+    return copy_now(first_queue(), to, native_pointer(from), bytes);
   }
 
   Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
                       std::size_t bytes) override {
-    return copy_now(queue, on_device(to), on_device(from), bytes);
+    return copy_now(queue, native_pointer(to), native_pointer(from), bytes);
   }
 
   /// The runtime fills only whole, aligned words.
@@ -196,9 +198,9 @@ public:
     const std::size_t tail = (bytes - head) % sizeof word;
     if (words != 0)
       GANGWAY_TRY(native(queue).in_order(
-          [&] { return library_.hsa_amd_memory_fill(on_device(to + head), word, words); }));
-    GANGWAY_TRY(copy_now(queue, on_device(to), &word, head));
-    return copy_now(queue, on_device(to + (bytes - tail)), &word, tail);
+          [&] { return library_.hsa_amd_memory_fill(native_pointer(to + head), word, words); }));
+    GANGWAY_TRY(copy_now(queue, native_pointer(to), &word, head));
+    return copy_now(queue, native_pointer(to + (bytes - tail)), &word, tail);
   }
 
   Result<> queue_launch(QueueHandle queue, KernelHandle handle, const LaunchShape &shape,
@@ -284,14 +286,15 @@ private:
   Result<> upload_now(QueueHandle queue, DevicePointer to, const std::byte *from,
                       std::size_t bytes) {
     return native(queue).in_order([&]() -> Result<> {
-      Result<> direct = library_.hsa_memory_copy(on_device(to), from, bytes);
+      Result<> direct = library_.hsa_memory_copy(native_pointer(to), from, bytes);
       if (direct || (direct.error().code != HSA_STATUS_ERROR &&
                      direct.error().code != HSA_STATUS_ERROR_OUT_OF_RESOURCES))
         return direct;
       std::vector<std::byte> piece;
       for (std::size_t done = 0; done < bytes; done += piece.size()) {
         piece.assign(from + done, from + std::min(done + largest_piece, bytes));
-        GANGWAY_TRY(library_.hsa_memory_copy(on_device(to + done), piece.data(), piece.size()));
+        GANGWAY_TRY(
+            library_.hsa_memory_copy(native_pointer(to + done), piece.data(), piece.size()));
       }
       return {};
     });
@@ -311,12 +314,6 @@ private:
 };
 
 } // namespace
-
-void refuse_forked_children() {
-  static std::once_flag registered;
-  std::call_once(registered,
-                 [] { pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; }); });
-}
 
 Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
                                              hsa_agent_t gpu,

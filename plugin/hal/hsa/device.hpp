@@ -7,10 +7,6 @@
 
 namespace gangway::hsa {
 
-/// Call it when the runtime has started. In a child that is forked later, no device can be opened
-/// or used: the runtime would not notice, and would hang.
-void refuse_forked_children();
-
 struct QueueOptions {
   unsigned most_hardware_queues = 1;
   /// How long a wait spins before it sleeps.

@@ -1,9 +1,9 @@
 #include "plugin/hal/hsa/driver.hpp"
 
-#include "plugin/hal/hsa/device.hpp"
-#include "plugin/hal/hsa/system_probe.hpp"
-#include "plugin/hal/hsa/pools.hpp"
 #include "formats/environment.hpp"
+#include "plugin/hal/hsa/device.hpp"
+#include "plugin/hal/hsa/pools.hpp"
+#include "plugin/hal/hsa/system_probe.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -40,10 +40,9 @@ public:
   Result<> start() override {
     GANGWAY_TRY(library_.open());
     Result<> started = library_.hsa_init();
-    if (started)
-      refuse_forked_children();
+
     // That is the runtime's word for every failure to reach the kernel driver.
-    else if (started.error().cause == Cause::out_of_memory)
+    if (!started && started.error().cause == Cause::out_of_memory)
       started.error().cause = Cause::no_device;
     return started;
   }

@@ -91,8 +91,8 @@ bool Queue::is_busy() {
   return !in_flight_.empty();
 }
 
-std::shared_ptr<KnownTime> Queue::timer_for_new_work() {
-  return present_timer_ != nullptr ? present_timer_->shared_from_this() : nullptr;
+std::shared_ptr<KnownTime> Queue::timer_for_new_work() const {
+  return timing_thread_ == std::this_thread::get_id() ? timer_ : nullptr;
 }
 
 Result<Queue::Work> Queue::prepare(std::shared_ptr<KnownTime> timer) {
@@ -266,11 +266,10 @@ Result<> Queue::wait_for_packets() {
 Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add_work) {
   if (!times_copies_.exchange(true))
     GANGWAY_TRY(library_.hsa_amd_profiling_async_copy_enable(true));
-  auto timer = std::make_shared<KnownTime>();
-  // An attendant may add work to another queue meanwhile.
-  KnownTime *const outer = std::exchange(present_timer_, timer.get());
+  const std::shared_ptr<KnownTime> timer = timer_ = std::make_shared<KnownTime>();
+  timing_thread_ = std::this_thread::get_id();
   Result<> added = add_work();
-  present_timer_ = outer;
+  timing_thread_ = std::thread::id();
   GANGWAY_TRY(std::move(added));
   // The host has timed a blocking call. Queued work is timed by the device, once it is waited for.
   const std::scoped_lock lock(mutex_);

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <list>
 #include <mutex>
+#include <thread>
 
 namespace gangway::hsa {
 
@@ -63,8 +64,8 @@ public:
   Result<> in_order(Call call) {
     const Lock order = GANGWAY_TRY(lock_after_kernel(spin_time_));
     GANGWAY_TRY(wait_for_submitted(spin_time_));
-    if (present_timer_ != nullptr) [[unlikely]]
-      present_timer_->span.start = TimeSpan::Clock::now();
+    if (const std::shared_ptr<KnownTime> timer = timer_for_new_work()) [[unlikely]]
+      timer->span.start = TimeSpan::Clock::now();
     return call();
   }
 
@@ -101,7 +102,7 @@ private:
     std::shared_ptr<KnownTime> timer;
   };
 
-  static std::shared_ptr<KnownTime> timer_for_new_work();
+  std::shared_ptr<KnownTime> timer_for_new_work() const;
   Result<Work> prepare(std::shared_ptr<KnownTime> timer);
   void record(const Work &work);
   void release(const Work &work);
@@ -128,8 +129,9 @@ private:
   const Duration spin_time_;
   std::uint64_t ticks_per_second_ = 0;
   std::atomic<bool> times_copies_{false};
-  /// For the work that the calling thread is adding.
-  static inline thread_local KnownTime *present_timer_ = nullptr;
+  /// The thread that is inside `timed`, and the timer for the work that it adds.
+  std::atomic<std::thread::id> timing_thread_;
+  std::shared_ptr<KnownTime> timer_;
 
   /// Held while work is submitted, and never during a wait for a kernel. Taken before `mutex_`.
   std::mutex order_mutex_;

@@ -68,7 +68,8 @@ std::string hiding_variable() {
     return {};
   const std::string lowered = formats::lower_case(list);
   const auto items = formats::split(lowered, ',');
-  if (!items.empty() && (formats::parse_number(items[0], 0, 1 << 20) || items[0].starts_with("gpu-")))
+  if (!items.empty() &&
+      (formats::parse_number(items[0], 0, 1 << 20) || items[0].starts_with("gpu-")))
     return {};
   return fmt::format("ROCR_VISIBLE_DEVICES='{}'", list);
 }
@@ -129,7 +130,7 @@ std::string processor_of(const Node &gpu) {
 }
 
 std::optional<SystemProbe::Finding> find_obstacle(const SystemProbe &probe,
-                                              const std::vector<Node> &gpus) {
+                                                  const std::vector<Node> &gpus) {
   if (probe.module_version.empty() && gpus.empty())
     return SystemProbe::Finding{
         "the machine has an AMD GPU, but the kernel module `amdgpu` is not loaded",
@@ -154,8 +155,8 @@ std::optional<SystemProbe::Finding> find_obstacle(const SystemProbe &probe,
 SystemProbe probe_system() {
   const std::vector<Node> gpus = listed_gpus();
   SystemProbe probe{.has_gpu = !gpus.empty() || has_accelerator_on_bus(),
-                  .hidden_by = hiding_variable(),
-                  .module_version = contents("/sys/module/amdgpu/version")};
+                    .hidden_by = hiding_variable(),
+                    .module_version = contents("/sys/module/amdgpu/version")};
   // Only AMD's own build of the module has a version.
   if (probe.module_version.empty() && !matching("/sys/module/amdgpu").empty())
     probe.module_version = "the kernel's own";

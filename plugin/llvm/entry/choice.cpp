@@ -1,10 +1,10 @@
 // Chooses, for the interposer, between Gangway's libomptarget and the compiler's own.
-#include "plugin/runtime/bypass.hpp"
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/interpose/call.hpp"
 #include "plugin/llvm/entry/entry_point.hpp"
-#include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/kernel_abi/library.hpp"
+#include "plugin/llvm/libomp/libomp.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -54,7 +54,7 @@ void *choose(const void *omptarget) {
           : nullptr;
   // Without that library, Gangway says what it can't load when it counts the devices.
   if (!is_ours || stock != nullptr)
-    leave_to_own_runtime(served.error(), abort_with);
+    leave_to_own_runtime(served.error(), ExitMode::abort);
   return stock;
 }
 

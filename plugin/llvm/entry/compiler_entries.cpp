@@ -1,14 +1,14 @@
 // The entry points that compiled code and libomp call. The compiler has put a `nowait` form in a
 // task; the dependences that follow its arguments are never read, since not every version passes
 // them.
-#include "plugin/os/log.hpp"
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/constructs.hpp"
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/host_versions.hpp"
-#include "plugin/llvm/nowait.hpp"
 #include "plugin/llvm/libomp/ompt.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
+#include "plugin/llvm/nowait.hpp"
+#include "plugin/os/log.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -42,7 +42,7 @@ constexpr std::uint64_t has_nowait = 0x1;
 constexpr std::uint64_t cuda_style_launch = 0x2;
 constexpr int32_t no_teams = -1;
 
-/// The old forms announce it in a call of its own.
+/// Up to Clang 14's entry points, a thread announces a region's trip count in a call of its own.
 thread_local std::uint64_t next_trip_count = 0;
 
 bool copies_back(const Clauses &clauses) {
@@ -50,23 +50,22 @@ bool copies_back(const Clauses &clauses) {
                              [](int64_t type) { return (type & MapType::from) != 0; });
 }
 
-[[gnu::always_inline]] inline void data_construct(Construct construct, int64_t device,
-                                                  const Clauses &clauses) noexcept {
+void data_construct(Construct construct, int64_t device, const Clauses &clauses) noexcept {
   guarded([&] {
     const bool only_unmaps = construct == Construct::end && !copies_back(clauses);
     if (only_unmaps && is_inherited(device)) [[unlikely]]
       return;
-    if (Slot *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
+    if (LlvmDevice *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
       run_data_construct(*target, construct, clauses);
   });
 }
 
 /// Not zero if the caller must run the region's host version.
-[[gnu::always_inline]] inline int old_region(int64_t device, const void *id, const Clauses &clauses,
-                                             int32_t teams, int32_t threads) noexcept {
+int old_region(int64_t device, const void *id, const Clauses &clauses, int32_t teams,
+               int32_t threads) noexcept {
   return guarded([&] {
     const std::uint64_t trip_count = std::exchange(next_trip_count, 0);
-    Slot *target = find_target(device, Purpose::region);
+    LlvmDevice *target = find_target(device, Purpose::region);
     if (target == nullptr)
       return 1;
     run_region(*target, clauses, {id, 1, teams, std::max(threads, 0), trip_count});
@@ -75,7 +74,8 @@ bool copies_back(const Clauses &clauses) {
 }
 
 [[noreturn]] void refuse_region(std::string cause, std::string cure) {
-  abort_with(explain("a target region can't be launched",
+  fatal_exit(ExitMode::abort,
+             explain("a target region can't be launched",
                      Failure::found(Cause::defect, std::move(cause), std::move(cure))));
 }
 
@@ -102,16 +102,15 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
   return request;
 }
 
-[[gnu::always_inline]] inline int region(const SourceLocation *location, int64_t device,
-                                         int32_t teams, int32_t threads, const void *id,
-                                         const KernelArguments &block) noexcept {
+int region(const void *site, const SourceLocation *location, int64_t device, int32_t teams,
+           int32_t threads, const void *id, const KernelArguments &block) noexcept {
   return guarded([&] {
-    const Clauses clauses{block.count, block.bases, block.begins,  block.sizes,
-                          block.types, block.names, block.mappers, location};
-    Slot *target = find_target(device, Purpose::region);
+    const Clauses clauses{block.count, block.bases,   block.begins, block.sizes, block.types,
+                          block.names, block.mappers, location,     site};
+    LlvmDevice *target = find_target(device, Purpose::region);
     if (target == nullptr) {
       if (!offload_is_disabled() && block.version <= newest_version)
-        require_host_version(ompt::call_site, id, clauses);
+        require_host_version(id, clauses);
       return 1;
     }
     const LaunchRequest request = read_request(id, teams, threads, block);
@@ -127,8 +126,11 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
 
 #define MAPS int32_t count, void **bases, void **begins, const int64_t *sizes, const int64_t *types
 #define EXTRAS void **names, void **mappers
-#define PLAIN_CLAUSES {count, bases, begins, sizes, types}
-#define FULL_CLAUSES {count, bases, begins, sizes, types, names, mappers, location}
+#define PLAIN_CLAUSES                                                                              \
+  {count, bases, begins, sizes, types, nullptr, nullptr, nullptr, GANGWAY_CALL_SITE}
+
+#define FULL_CLAUSES                                                                               \
+  {count, bases, begins, sizes, types, names, mappers, location, GANGWAY_CALL_SITE}
 
 #define DATA_CONSTRUCT(kind, form)                                                                 \
   GANGWAY_LLVM_ENTRY(void, __tgt_target_data_##kind##form)(int64_t device, MAPS) {                 \
@@ -146,7 +148,7 @@ LaunchRequest read_request(const void *id, int32_t teams, int32_t threads,
   GANGWAY_LLVM_ENTRY(int, __tgt_target_kernel##form)                                               \
   (const SourceLocation *location, int64_t device, int32_t teams, int32_t threads, const void *id, \
    const KernelArguments *block) {                                                                 \
-    return region(location, device, teams, threads, id, *block);                                   \
+    return region(GANGWAY_CALL_SITE, location, device, teams, threads, id, *block);                \
   }                                                                                                \
   GANGWAY_LLVM_ENTRY(int, __tgt_target##form)(int64_t device, const void *id, MAPS) {              \
     return old_region(device, id, PLAIN_CLAUSES, no_teams, 0);                                     \

@@ -3,7 +3,7 @@
 
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
-#include "plugin/llvm/mapping/transfers.hpp"
+#include "plugin/llvm/mapping/items.hpp"
 
 #include <utility>
 
@@ -18,7 +18,7 @@ constexpr std::array property_names{"fr_id",       "fr_name",        "vendor",
 constexpr int wants_target_sync = 2;
 
 struct Interop {
-  Slot &target;
+  LlvmDevice &target;
   bool is_cuda;
   /// Both are null without `targetsync`, and on HSA.
   UserQueues::Queue *queue = nullptr;
@@ -55,7 +55,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
   guarded([&] {
     wait_for_dependences(count, dependences);
     *object = nullptr;
-    Slot *target = find_target(device);
+    LlvmDevice *target = find_target(device);
     require_real_device(device, "`interop`");
     // The x86-64 device has no foreign runtime.
     if (target == nullptr || target->device().info().architecture.empty())
@@ -63,8 +63,8 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
     const bool is_cuda = target->device().info().vendor == Vendor::cuda;
     auto made = std::make_unique<Interop>(*target, is_cuda);
     if (is_cuda && type == wants_target_sync) {
-      made->queue = or_abort(*target, target->queues().open());
-      made->stream = or_abort(*target, target->queues().expose(*made->queue));
+      made->queue = or_abort(*target, target->device().user_queues.open());
+      made->stream = or_abort(*target, target->device().user_queues.expose(*made->queue));
     }
     *object = made.release();
   });
@@ -75,7 +75,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_use)
   guarded([&] {
     wait_for_dependences(count, dependences);
     if (const Interop *interop = *object; interop != nullptr && interop->queue != nullptr)
-      or_abort(interop->target, interop->target.queues().wait(*interop->queue));
+      or_abort(interop->target, interop->target.device().user_queues.wait(*interop->queue));
   });
 }
 
@@ -85,7 +85,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_destroy)
     wait_for_dependences(count, dependences);
     const std::unique_ptr<Interop> interop(std::exchange(*object, nullptr));
     if (interop != nullptr && interop->queue != nullptr)
-      or_abort(interop->target, interop->target.queues().close(*interop->queue));
+      or_abort(interop->target, interop->target.device().user_queues.close(*interop->queue));
   });
 }
 

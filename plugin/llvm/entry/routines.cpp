@@ -2,7 +2,6 @@
 // work before it returns.
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
-#include "plugin/device/pinned_ranges.hpp"
 #include "plugin/llvm/mapping/transfers.hpp"
 #include "plugin/profile/recorder.hpp"
 
@@ -23,79 +22,81 @@ constexpr int initial_device = -1;
 constexpr int invalid_device = -2;
 
 /// Null for the host, and for a device whose work the host does.
-Slot *target_of(int device, Purpose purpose = Purpose::work) {
+LlvmDevice *target_of(int device, Purpose purpose = Purpose::work) {
   return device == initial_device ? nullptr : find_target(device, purpose);
 }
 
 bool is_parents(int device) { return device != initial_device && is_inherited(device); }
-
-DevicePointer on_device(const void *pointer) { return DevicePointer{host_address(pointer)}; }
 
 int refuse(std::string_view reason) {
   print_routine_error(reason);
   return failed;
 }
 
-[[gnu::always_inline]] inline void *allocate(size_t bytes, int device, bool is_shared) noexcept {
+void *allocate(const void *site, size_t bytes, int device, bool is_shared) noexcept {
   return guarded([&]() -> void * {
     if (bytes == 0)
       return nullptr;
-    Slot *target = target_of(device);
+    LlvmDevice *target = target_of(device);
     if (target == nullptr)
       return std::malloc(bytes);
     if (is_shared) {
       const Result<void *> memory = target->allocate_shared(bytes);
-      return !memory && lacks_memory(memory.error()) ? nullptr : or_abort(*target, memory);
+      return !memory && returns_null(memory.error()) ? nullptr : or_abort(*target, memory);
     }
-    const Result<DevicePointer> memory = allocate_data(*target, bytes);
-    return !memory && lacks_memory(memory.error())
+    const Result<DevicePointer> memory = DataOperations{*target, {site}}.allocate(bytes);
+    return !memory && returns_null(memory.error())
                ? nullptr
                : bytes_at(address_of(or_abort(*target, memory)));
   });
 }
 
-[[gnu::always_inline]] inline void release(void *memory, int device, bool is_shared) noexcept {
+void release(const void *site, void *memory, int device, bool is_shared) noexcept {
   guarded([&] {
     if (memory == nullptr || is_parents(device))
       return;
-    Slot *target = target_of(device, Purpose::release);
+    LlvmDevice *target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
     else if (is_shared || target->shares({on_device(memory), 1}))
       or_abort(*target, target->release_shared(memory));
     else
-      release_data(*target, on_device(memory));
+      DataOperations{*target, {site}}.release(on_device(memory));
   });
 }
 
 /// One end of a copy.
 struct End {
-  Slot *target;
+  LlvmDevice *target;
   HostAddress address;
 };
 
-void copy(End to, End from, size_t bytes) {
+void copy(const void *site, End to, End from, size_t bytes) {
   if (to.target == nullptr && from.target == nullptr) {
     std::memmove(bytes_at(to.address), bytes_at(from.address), bytes);
   } else if (from.target == nullptr) {
     profile::note_item(to.target->number(), profile::Direction::up, bytes_at(from.address), bytes);
-    upload_data(*to.target, DevicePointer{to.address}, bytes_at(from.address), bytes);
+    DataOperations{*to.target, {site}}.upload(DevicePointer{to.address}, bytes_at(from.address),
+                                              bytes);
   } else if (to.target == nullptr) {
-    download_data(*from.target, bytes_at(to.address), DevicePointer{from.address}, bytes);
-    profile::note_item(from.target->number(), profile::Direction::down, bytes_at(to.address), bytes);
+    DataOperations{*from.target, {site}}.download(bytes_at(to.address), DevicePointer{from.address},
+                                                  bytes);
+    profile::note_item(from.target->number(), profile::Direction::down, bytes_at(to.address),
+                       bytes);
   } else if (to.target == from.target) {
     const int number = to.target->number();
+    ompt::Context tool{site};
     const ompt::Scope<ompt::DataOperation> operation(
-        {ompt::DataKind::from_device, from.address, number, to.address, number, bytes});
-    or_abort(*to.target, to.target->device().copy(DevicePointer{to.address},
-                                                  DevicePointer{from.address}, bytes));
+        tool, {ompt::DataKind::from_device, from.address, number, to.address, number, bytes});
+    or_abort(*to.target, to.target->device().transfers.copy(DevicePointer{to.address},
+                                                            DevicePointer{from.address}, bytes));
   } else {
     std::vector<std::byte> buffer(std::min<size_t>(bytes, 16 << 20));
     const End between{nullptr, host_address(buffer.data())};
     for (size_t done = 0; done < bytes; done += buffer.size()) {
       const size_t part = std::min(buffer.size(), bytes - done);
-      copy(between, {from.target, from.address + done}, part);
-      copy({to.target, to.address + done}, between, part);
+      copy(site, between, {from.target, from.address + done}, part);
+      copy(site, {to.target, to.address + done}, between, part);
     }
   }
 }
@@ -114,8 +115,8 @@ struct Window {
   }
 };
 
-void copy_rectangle(const Window &to, const Window &from, size_t element, int dimensions,
-                    const size_t *volume) {
+void copy_rectangle(const void *site, const Window &to, const Window &from, size_t element,
+                    int dimensions, const size_t *volume) {
   // Whole rows lie side by side, and so act as elements.
   for (int last = dimensions - 1;
        last > 0 && volume[last] == to.extents[last] && volume[last] == from.extents[last] &&
@@ -123,18 +124,18 @@ void copy_rectangle(const Window &to, const Window &from, size_t element, int di
        --last, --dimensions)
     element *= volume[last];
   if (dimensions == 1) {
-    copy(to.slice(0, 1, element).end, from.slice(0, 1, element).end, volume[0] * element);
+    copy(site, to.slice(0, 1, element).end, from.slice(0, 1, element).end, volume[0] * element);
     return;
   }
   for (size_t index = 0; index < volume[0]; ++index)
-    copy_rectangle(to.slice(index, dimensions, element), from.slice(index, dimensions, element),
-                   element, dimensions - 1, volume + 1);
+    copy_rectangle(site, to.slice(index, dimensions, element),
+                   from.slice(index, dimensions, element), element, dimensions - 1, volume + 1);
 }
 
 void *mapped_pointer(const void *pointer, int device, bool gives_address) {
   if (is_parents(device))
     return nullptr;
-  Slot *target = target_of(device, Purpose::query);
+  LlvmDevice *target = target_of(device, Purpose::query);
   if (target == nullptr)
     return const_cast<void *>(pointer);
   void *mapped = nullptr;
@@ -142,31 +143,28 @@ void *mapped_pointer(const void *pointer, int device, bool gives_address) {
       const Mapping *mapping = table.find(host_address(pointer), 1))
     mapped = bytes_at(address_of(mapping->translate(host_address(pointer))));
   if (gives_address)
-    or_abort(*target, target->device().await_uploads({&mapped, 1}));
+    or_abort(*target, target->device().transfers.await_uploads({&mapped, 1}));
   return mapped;
 }
 
-[[gnu::always_inline]] inline int copy_bytes(void *to, const void *from, size_t bytes,
-                                             size_t to_offset, size_t from_offset, int to_device,
-                                             int from_device, int dependences,
-                                             DependObjects objects) {
+int copy_bytes(const void *site, void *to, const void *from, size_t bytes, size_t to_offset,
+               size_t from_offset, int to_device, int from_device, int dependences,
+               DependObjects objects) {
   return guarded([&] {
     if (bytes != 0 && (to == nullptr || from == nullptr))
       return refuse("Call to omp_target_memcpy with invalid arguments");
     wait_for_depend_objects(dependences, objects);
     if (bytes != 0)
-      copy({target_of(to_device), host_address(to) + to_offset},
+      copy(site, {target_of(to_device), host_address(to) + to_offset},
            {target_of(from_device), host_address(from) + from_offset}, bytes);
     return 0;
   });
 }
 
-[[gnu::always_inline]] inline int copy_rect(void *to, const void *from, size_t element,
-                                           int dimensions, const size_t *volume,
-                                           const size_t *to_offsets, const size_t *from_offsets,
-                                           const size_t *to_extents, const size_t *from_extents,
-                                           int to_device, int from_device, int dependences,
-                                           DependObjects objects) {
+int copy_rect(const void *site, void *to, const void *from, size_t element, int dimensions,
+              const size_t *volume, const size_t *to_offsets, const size_t *from_offsets,
+              const size_t *to_extents, const size_t *from_extents, int to_device, int from_device,
+              int dependences, DependObjects objects) {
   return guarded([&] {
     // This asks how many dimensions there may be.
     if (to == nullptr && from == nullptr)
@@ -176,22 +174,22 @@ void *mapped_pointer(const void *pointer, int device, bool gives_address) {
         from_extents == nullptr)
       return refuse("Call to omp_target_memcpy_rect with invalid arguments");
     wait_for_depend_objects(dependences, objects);
-    copy_rectangle({{target_of(to_device), host_address(to)}, to_offsets, to_extents},
+    copy_rectangle(site, {{target_of(to_device), host_address(to)}, to_offsets, to_extents},
                    {{target_of(from_device), host_address(from)}, from_offsets, from_extents},
                    element, dimensions, volume);
     return 0;
   });
 }
 
-[[gnu::always_inline]] inline void *fill(void *memory, int value, size_t bytes, int device,
-                                         int dependences, DependObjects objects) {
+void *fill(void *memory, int value, size_t bytes, int device, int dependences,
+           DependObjects objects) {
   guarded([&] {
     wait_for_depend_objects(dependences, objects);
     if (memory == nullptr || bytes == 0)
       return;
-    if (Slot *target = target_of(device))
-      or_abort(*target,
-               target->device().fill(on_device(memory), static_cast<unsigned char>(value), bytes));
+    if (LlvmDevice *target = target_of(device))
+      or_abort(*target, target->device().transfers.fill(on_device(memory),
+                                                        static_cast<unsigned char>(value), bytes));
     else
       std::memset(memory, value, bytes);
   });
@@ -219,10 +217,10 @@ GANGWAY_LLVM_ENTRY(int, omp_get_initial_device)() { return guarded(device_count)
 
 #define MEMORY_KIND(allocator, releaser, is_shared)                                                \
   GANGWAY_LLVM_ENTRY(void *, allocator)(size_t bytes, int device) {                                \
-    return allocate(bytes, device, is_shared);                                                     \
+    return allocate(GANGWAY_CALL_SITE, bytes, device, is_shared);                                  \
   }                                                                                                \
   GANGWAY_LLVM_ENTRY(void, releaser)(void *memory, int device) {                                   \
-    release(memory, device, is_shared);                                                            \
+    release(GANGWAY_CALL_SITE, memory, device, is_shared);                                         \
   }
 
 MEMORY_KIND(omp_target_alloc, omp_target_free, false)
@@ -237,10 +235,10 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
   return guarded([&]() -> void * {
     if (memory == nullptr || bytes == 0 || bytes > ~host_address(memory))
       return nullptr;
-    Slot *target = target_of(device);
+    LlvmDevice *target = target_of(device);
     if (target == nullptr)
       return memory;
-    void *locked = or_abort(*target, target->locked_memory().lock(target->device(), memory, bytes));
+    void *locked = or_abort(*target, target->device().pinned.lock(memory, bytes));
     if (locked == nullptr)
       print_routine_error("llvm_omp_target_lock_mem: only a part of the memory is locked already");
     return locked;
@@ -249,10 +247,9 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
 
 GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
   guarded([&] {
-    Slot *target =
+    LlvmDevice *target =
         memory != nullptr && !is_parents(device) ? target_of(device, Purpose::release) : nullptr;
-    if (target != nullptr &&
-        !or_abort(*target, target->locked_memory().unlock(target->device(), memory)))
+    if (target != nullptr && !or_abort(*target, target->device().pinned.unlock(memory)))
       print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");
   });
 }
@@ -274,22 +271,23 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t by
   return guarded([&] {
     if (pointer == nullptr || device < initial_device || device > device_count())
       return false;
-    Slot *target = target_of(device, Purpose::query);
-    return target == nullptr || is_accessible(*target, {on_device(pointer), bytes});
+    LlvmDevice *target = target_of(device, Purpose::query);
+    return target == nullptr || target->is_accessible({on_device(pointer), bytes});
   });
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_async)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device, int dependences, DependObjects objects) {
-  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, dependences,
-                    objects);
+  return copy_bytes(GANGWAY_CALL_SITE, to, from, bytes, to_offset, from_offset, to_device,
+                    from_device, dependences, objects);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device) {
-  return copy_bytes(to, from, bytes, to_offset, from_offset, to_device, from_device, 0, nullptr);
+  return copy_bytes(GANGWAY_CALL_SITE, to, from, bytes, to_offset, from_offset, to_device,
+                    from_device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
@@ -297,16 +295,17 @@ GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device, int dependences,
  DependObjects objects) {
-  return copy_rect(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
-                  from_extents, to_device, from_device, dependences, objects);
+  return copy_rect(GANGWAY_CALL_SITE, to, from, element, dimensions, volume, to_offsets,
+                   from_offsets, to_extents, from_extents, to_device, from_device, dependences,
+                   objects);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
 (void *to, const void *from, size_t element, int dimensions, const size_t *volume,
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device) {
-  return copy_rect(to, from, element, dimensions, volume, to_offsets, from_offsets, to_extents,
-                  from_extents, to_device, from_device, 0, nullptr);
+  return copy_rect(GANGWAY_CALL_SITE, to, from, element, dimensions, volume, to_offsets,
+                   from_offsets, to_extents, from_extents, to_device, from_device, 0, nullptr);
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset_async)
@@ -320,10 +319,11 @@ GANGWAY_LLVM_ENTRY(void *, omp_target_memset)(void *memory, int value, size_t by
 
 GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
 (const void *host, const void *memory, size_t bytes, size_t offset, int device) {
+  ompt::Context tool{GANGWAY_CALL_SITE};
   return guarded([&] {
     if (host == nullptr || memory == nullptr || bytes == 0)
       return refuse("Call to omp_target_associate_ptr with invalid arguments");
-    Slot *target = target_of(device);
+    LlvmDevice *target = target_of(device);
     if (device != initial_device)
       require_real_device(device, "omp_target_associate_ptr");
     if (target == nullptr)
@@ -336,17 +336,18 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
                  ? 0
                  : refuse("Not allowed to re-associate a different device ptr+offset with the "
                           "same host ptr");
-    const ompt::Scope<ompt::DataOperation> operation({ompt::DataKind::associate, begin,
-                                                      ompt::DataOperation::host, address_of(place),
-                                                      target->number(), bytes});
+    const ompt::Scope<ompt::DataOperation> operation(
+        tool, {ompt::DataKind::associate, begin, ompt::DataOperation::host, address_of(place),
+               target->number(), bytes});
     table.insert({begin, begin, bytes, place, Mapping::infinite});
     return 0;
   });
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int device) {
+  ompt::Context tool{GANGWAY_CALL_SITE};
   return guarded([&] {
-    Slot *target = target_of(device);
+    LlvmDevice *target = target_of(device);
     if (target == nullptr)
       return refuse("omp_target_disassociate_ptr: no association possible on the host");
     MappingTable::Access table(target->table());
@@ -358,9 +359,9 @@ GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int devic
     if (mapping->block || mapping->is_global)
       return refuse(
           "Trying to disassociate a pointer which was not mapped via omp_target_associate_ptr");
-    const ompt::Scope<ompt::DataOperation> operation({ompt::DataKind::disassociate, mapping->begin,
-                                                      ompt::DataOperation::host, 0,
-                                                      target->number(), 0});
+    const ompt::Scope<ompt::DataOperation> operation(
+        tool, {ompt::DataKind::disassociate, mapping->begin, ompt::DataOperation::host, 0,
+               target->number(), 0});
     table.erase(*mapping);
     return 0;
   });
@@ -387,7 +388,7 @@ GANGWAY_LLVM_ENTRY(int, omp_get_device_from_uid)(const char *identifier) {
 
 GANGWAY_LLVM_ENTRY(int, __tgt_print_device_info)(std::int64_t device) {
   return guarded([&] {
-    Slot *target = find_target(device, Purpose::query);
+    LlvmDevice *target = find_target(device, Purpose::query);
     if (target == nullptr)
       return false;
     const DeviceInfo &info = target->device().info();
@@ -406,7 +407,7 @@ GANGWAY_LLVM_ENTRY(void, ompx_dump_mapping_tables)() {
   guarded([] {
     static constexpr SourceLocation here{{}, ";libomptarget;libomptarget;0;0;;"};
     for (int device = 0; device < device_count(); ++device)
-      if (Slot *target = find_target(device, Purpose::query))
+      if (LlvmDevice *target = find_target(device, Purpose::query))
         print_table(stdout, device, MappingTable::Access(target->table()), &here);
   });
 }

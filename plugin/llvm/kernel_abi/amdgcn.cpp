@@ -23,9 +23,9 @@ struct ImplicitArguments {
 static_assert(offsetof(ImplicitArguments, dimensions) == 64 &&
               offsetof(ImplicitArguments, shared_bytes) == 120 && sizeof(ImplicitArguments) == 256);
 
-std::uint32_t most_stack_bytes(const Region &region) {
-  return region.image->code->amd_target.value_or(image::AmdTarget{})
-      .most_private_bytes(region.warp_size);
+std::uint32_t most_stack_bytes(const OutlinedRegion &outlined) {
+  return outlined.image->code->amd_target.value_or(image::AmdTarget{})
+      .most_private_bytes(outlined.warp_size);
 }
 
 class Amdgcn final : public GpuKernelAbi {
@@ -50,43 +50,43 @@ private:
     return {256, tuning_.teams_per_compute_unit * units, std::uint64_t(32 * units)};
   }
 
-  void describe(Region &region) const override {
+  void describe(OutlinedRegion &outlined) const override {
     constexpr std::uint16_t has_32_lanes = 1 << 10;
     constexpr std::uint16_t has_dynamic_stack = 1 << 11;
-    const image::Symbol *descriptor = region.image->code->find(region.kernel.name + ".kd");
+    const image::Symbol *descriptor = outlined.image->code->find(outlined.kernel.name + ".kd");
     const auto properties =
         image::read<std::uint16_t>(descriptor != nullptr ? descriptor->contents : "", 56);
-    region.warp_size = (properties & has_32_lanes) != 0 ? 32 : 64;
-    const auto &kernels = region.image->amd_kernels;
-    if (const auto found = kernels.find(region.kernel.name); found != kernels.end())
-      region.metadata = &found->second;
+    outlined.warp_size = (properties & has_32_lanes) != 0 ? 32 : 64;
+    const auto &kernels = outlined.image->amd_kernels;
+    if (const auto found = kernels.find(outlined.kernel.name); found != kernels.end())
+      outlined.metadata = &found->second;
     // With recursion or indirect calls, the compiler can't know how much stack a kernel needs.
     if ((properties & has_dynamic_stack) != 0)
-      region.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
+      outlined.stack_bytes = tuning_.load.thread_stack_bytes.value_or(16 << 10);
     // Clang 19 can miss that nested parallel regions recurse, and then reckons with too little.
     // LLVM's runtime ignores the variable for such a kernel, so a value that is too large must do
     // no harm.
-    else if (region.environment.may_nest != 0)
-      region.stack_bytes = std::min<std::size_t>(tuning_.load.thread_stack_bytes.value_or(0),
-                                                 most_stack_bytes(region));
+    else if (outlined.environment.may_nest != 0)
+      outlined.stack_bytes = std::min<std::size_t>(tuning_.load.thread_stack_bytes.value_or(0),
+                                                   most_stack_bytes(outlined));
   }
 
-  Result<> check_launch(const Region &region, std::size_t arguments) override {
+  Result<> check_launch(const OutlinedRegion &outlined, std::size_t arguments) override {
     const auto refuse = [&](Cause cause, const std::string &what, const std::string &cure) {
       return device_.on_backend(Step::launch, [&](Backend &) -> Result<> {
         return std::unexpected(Failure::found(cause, what, cure));
       });
     };
-    if (region.stack_bytes != 0 && region.stack_bytes > most_stack_bytes(region)) [[unlikely]]
+    if (outlined.stack_bytes != 0 && outlined.stack_bytes > most_stack_bytes(outlined)) [[unlikely]]
       return refuse(Cause::launch_too_large,
                     fmt::format("LIBOMPTARGET_STACK_SIZE is {}, and a thread of this GPU can have "
                                 "at most {} bytes of stack",
-                                region.stack_bytes, most_stack_bytes(region)),
-                    fmt::format("set it to {} or less", most_stack_bytes(region)));
-    if (region.metadata == nullptr)
+                                outlined.stack_bytes, most_stack_bytes(outlined)),
+                    fmt::format("set it to {} or less", most_stack_bytes(outlined)));
+    if (outlined.metadata == nullptr)
       return {};
     const std::uint64_t bytes =
-        region.metadata->hidden_offset.value_or(region.metadata->explicit_bytes);
+        outlined.metadata->hidden_offset.value_or(outlined.metadata->explicit_bytes);
     if (bytes > arguments * sizeof(std::uint64_t)) [[unlikely]]
       return refuse(Cause::wrong_image,
                     fmt::format("the kernel takes {} bytes of arguments, and the host's code "
@@ -97,37 +97,34 @@ private:
     return {};
   }
 
-  Result<> prepare(LoadedImage &image, const ErrorContext &context) override {
-    GANGWAY_TRY(prepare_heap(image, context));
-    return prepare_printf(image, context);
+  Result<> prepare(LoadedImage &image, const ImageLoader &loader) override {
+    GANGWAY_TRY(prepare_heap(image, loader));
+    return prepare_printf(image, loader);
   }
 
-  Result<> prepare_printf(LoadedImage &image, const ErrorContext &context) {
+  Result<> prepare_printf(LoadedImage &image, const ImageLoader &loader) {
     constexpr const char *name = "__gangway_output"; // from amdgpu-printf.h
     if (image.code->find(name) == nullptr)
       return {};
-    const DeviceRange holder = GANGWAY_TRY(find_variable(image, name, context));
-    std::byte *memory = GANGWAY_TRY(device_.load_step(context, [](Backend &backend) {
-      return backend.allocate_pinned(PrintfRing::bytes);
-    }));
+    const DeviceRange holder = GANGWAY_TRY(find_variable(image, name, loader));
+    std::byte *memory = GANGWAY_TRY(loader.allocate_pinned(PrintfRing::bytes));
     image.printf_ring = std::make_unique<PrintfRing>(memory);
-    return device_.upload(holder.start, &memory, sizeof memory);
+    return device_.transfers.upload(holder.start, &memory, sizeof memory);
   }
 
   /// The heap for the device's `malloc`, which never frees.
-  Result<> prepare_heap(LoadedImage &image, const ErrorContext &context) {
+  Result<> prepare_heap(LoadedImage &image, const ImageLoader &loader) {
     constexpr const char *name = "__omp_rtl_device_memory_pool";
     if (image.code->find(name) == nullptr)
       return {};
     const std::uint64_t bytes = tuning_.load.heap_bytes.value_or(
         std::min<std::uint64_t>(512 << 20, device_.info().memory_bytes / 8));
-    const std::uint64_t holder =
-        address_of(GANGWAY_TRY(find_variable(image, name, context)).start);
-    const std::uint64_t start = address_of(GANGWAY_TRY(allocate(image, bytes, context)));
+    const std::uint64_t holder = address_of(GANGWAY_TRY(find_variable(image, name, loader)).start);
+    const std::uint64_t start = address_of(GANGWAY_TRY(loader.allocate(bytes)));
     // The device code adds the size to this variable's own address to find the limit. Where the
     // heap lies below the variable, the sum wraps round to the right place.
     const std::uint64_t pool[] = {start, start + bytes - holder};
-    return device_.upload(DevicePointer{holder}, pool, sizeof pool);
+    return device_.transfers.upload(DevicePointer{holder}, pool, sizeof pool);
   }
 
   std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
@@ -144,9 +141,9 @@ private:
     return sizeof implicit / sizeof room[0];
   }
 
-  void trace_resources(const Region &region, const LaunchShape &shape, std::size_t arguments,
-                       std::uint64_t trip_count) const override {
-    auto noted = (region.metadata != nullptr ? *region.metadata : image::AmdKernel{}).numbers;
+  void trace_resources(const OutlinedRegion &outlined, const LaunchShape &shape,
+                       std::size_t arguments, std::uint64_t trip_count) const override {
+    auto noted = (outlined.metadata != nullptr ? *outlined.metadata : image::AmdKernel{}).numbers;
     const std::string line = fmt::format(
         "AMDGPU device {} info: #Args: {} Teams x Thrds: {:4}x{:4} (MaxFlatWorkGroupSize: {}) LDS "
         "Usage: {}B #SGPRs/VGPRs: {}/{} #SGPR/VGPR Spills: {}/{} Tripcount: {}\n",

@@ -1,9 +1,8 @@
 #include "plugin/llvm/kernel_abi/gpu.hpp"
 
-#include "plugin/os/recycling.hpp"
+#include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/llvm/devices.hpp"
-#include "plugin/llvm/mapping/info_log.hpp"
+#include "plugin/os/recycling.hpp"
 
 #include <fmt/core.h>
 
@@ -36,12 +35,12 @@ constexpr std::size_t buffer_offset = 256;
 
 Result<> clear_launch_environment(Device &device, DevicePointer memory) {
   const LaunchEnvironment environment{.buffer = memory + buffer_offset};
-  return device.upload(memory, &environment, sizeof environment);
+  return device.transfers.upload(memory, &environment, sizeof environment);
 }
 
 Result<DevicePointer> take_launch_environment(Device &device, const LoadedImage &image) {
   return image.launch_environments.take([&]() -> Result<DevicePointer> {
-    const DevicePointer memory = GANGWAY_TRY(device.spare(
+    const DevicePointer memory = GANGWAY_TRY(device.allocate_for_overlap(
         [&](Backend &backend) { return backend.allocate(image.launch_environment_bytes); }));
     if (memory != DevicePointer::null)
       GANGWAY_TRY(clear_launch_environment(device, memory));
@@ -51,15 +50,15 @@ Result<DevicePointer> take_launch_environment(Device &device, const LoadedImage 
 
 /// AMD's fork of LLVM has further modes, each with its own rules for teams and threads. It puts
 /// them in a variable of their own, which overrides the kernel's environment.
-Result<> check_mode(const Region &region) {
-  const image::Symbol *variable = region.image->code->find(region.kernel.name + "_exec_mode");
-  for (const Mode mode : {region.environment.mode,
+Result<> check_mode(const OutlinedRegion &outlined) {
+  const image::Symbol *variable = outlined.image->code->find(outlined.kernel.name + "_exec_mode");
+  for (const Mode mode : {outlined.environment.mode,
                           image::read<Mode>(variable != nullptr ? variable->contents : "", 0)})
     if (mode > Mode::generic_as_spmd && mode != Mode::spmd_without_loop)
       return std::unexpected(Failure::found(
           Cause::wrong_image,
           fmt::format("{} has the execution mode {}, which this Gangway does not know",
-                      region.kernel.name, static_cast<int>(mode)),
+                      outlined.kernel.name, static_cast<int>(mode)),
           "rebuild it with upstream Clang, or use its compiler's own runtime"));
   return {};
 }
@@ -72,12 +71,12 @@ std::int64_t divided_up(std::uint64_t count, std::int64_t each) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>((count - 1) / each + 1, INT64_MAX / 2));
 }
 
-void announce(const Region &region, const LaunchShape &shape, int number) {
+void announce(const OutlinedRegion &outlined, const LaunchShape &shape, int number) {
   if (logs(LogLevel::debug))
     log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} threads",
-                                     region.kernel.name, number, shape.blocks, shape.extent[0]));
-  const Mode mode = region.environment.mode;
-  trace_launch(number, region.kernel.name, shape,
+                                     outlined.kernel.name, number, shape.blocks, shape.extent[0]));
+  const Mode mode = outlined.environment.mode;
+  trace_launch(number, outlined.kernel.name, shape,
                mode == Mode::generic           ? "Generic"
                : mode == Mode::generic_as_spmd ? "Generic-SPMD"
                                                : "SPMD");
@@ -86,41 +85,30 @@ void announce(const Region &region, const LaunchShape &shape, int number) {
 } // namespace
 
 Result<DeviceRange> GpuKernelAbi::find_variable(const LoadedImage &image, const std::string &name,
-                                                 const ErrorContext &context) {
-  DeviceRange range = GANGWAY_TRY(device_.load_step(context, [&](Backend &backend) {
-    return backend.find_variable(image.module, name.c_str());
-  }));
+                                                const ImageLoader &loader) {
+  DeviceRange range = GANGWAY_TRY(loader.find_variable(name));
   if (const image::Symbol *symbol = image.code->find(name); range.size == 0 && symbol != nullptr)
     range.size = symbol->size;
   return range;
 }
 
-Result<DevicePointer> GpuKernelAbi::allocate(LoadedImage &image, std::size_t bytes,
-                                              const ErrorContext &context) {
-  return image.memory.emplace_back(GANGWAY_TRY(
-      device_.load_step(context, [&](Backend &backend) { return backend.allocate(bytes); })));
-}
-
-Result<> GpuKernelAbi::load_region(Region &region, const ErrorContext &context) {
-  const LoadedImage &image = *region.image;
-  const std::string &name = region.kernel.name;
-  region.kernel.info = GANGWAY_TRY(device_.load_step(context, [&](Backend &backend) {
-    return backend.find_kernel(image.module, name.c_str());
-  }));
+Result<> GpuKernelAbi::load_region(OutlinedRegion &outlined, const ImageLoader &loader) {
+  const LoadedImage &image = *outlined.image;
+  const std::string &name = outlined.kernel.name;
+  GANGWAY_TRY(loader.find_kernel(outlined.kernel, name));
   const auto read = [&](const std::string &variable, auto &value) -> Result<bool> {
     if (image.code->find(variable) == nullptr)
       return false;
-    const DeviceRange range = GANGWAY_TRY(find_variable(image, variable, context));
-    GANGWAY_TRY(device_.load_step(context, [&](Backend &backend) {
-      return backend.download(&value, range.start, std::min(range.size, sizeof value));
-    }));
+    const DeviceRange range = GANGWAY_TRY(find_variable(image, variable, loader));
+    GANGWAY_TRY(loader.download(&value, range.start, std::min(range.size, sizeof value)));
     return true;
   };
-  region.is_from_18_or_later = GANGWAY_TRY(read(name + "_kernel_environment", region.environment));
-  if (!region.is_from_18_or_later)
-    GANGWAY_TRY(read(name + "_exec_mode", region.environment.mode));
-  describe(region);
-  return device_.load_step(context, [&](Backend &) { return check_mode(region); });
+  outlined.is_from_18_or_later =
+      GANGWAY_TRY(read(name + "_kernel_environment", outlined.environment));
+  if (!outlined.is_from_18_or_later)
+    GANGWAY_TRY(read(name + "_exec_mode", outlined.environment.mode));
+  describe(outlined);
+  return loader.check(check_mode(outlined));
 }
 
 Result<> GpuKernelAbi::load(LoadedImage &image, const ErrorContext &context) {
@@ -129,23 +117,19 @@ Result<> GpuKernelAbi::load(LoadedImage &image, const ErrorContext &context) {
   const std::string text(is_ptx ? image.code->bytes : "");
   const std::string_view code =
       is_ptx ? std::string_view(text.c_str(), text.size() + 1) : image.code->bytes;
-  image.module = GANGWAY_TRY(device_.load_step(context, [&](Backend &backend) {
-    Result<ModuleHandle> module = backend.load({&code, 1}, device_.with_cache(tuning_.load));
-    if (!module && module.error().cause == Cause::wrong_image)
-      module.error().cure = rebuild_for(device_.info()) + "; or update the driver";
-    return module;
-  }));
-
+  const ImageLoader loader(device_, image, context);
+  GANGWAY_TRY(loader.load_module({&code, 1}, tuning_.load,
+                                 rebuild_for(device_.info()) + "; or update the driver"));
   if (image.code->amd_target)
     image.amd_kernels = image::amd_kernels(image.code->bytes);
   for (const Entry &entry : image.library->entries) {
     if (entry.size == 0) {
-      Region &region = image.regions.emplace_back(&image, &entry);
-      region.kernel.name = entry.name;
-      GANGWAY_TRY(load_region(region, context));
+      OutlinedRegion &outlined = image.regions.emplace_back(&image, &entry);
+      outlined.kernel.name = entry.name;
+      GANGWAY_TRY(load_region(outlined, loader));
     } else if ((entry.flags & Entry::indirect_table) == 0) {
-      const DeviceRange range = GANGWAY_TRY(find_variable(image, entry.name, context));
-      GANGWAY_TRY(device_.load_step(context, [&](Backend &) -> Result<> {
+      const DeviceRange range = GANGWAY_TRY(find_variable(image, entry.name, loader));
+      GANGWAY_TRY(loader.step([&](Backend &) -> Result<> {
         if (range.size == entry.size)
           return {};
         return std::unexpected(
@@ -157,29 +141,27 @@ Result<> GpuKernelAbi::load(LoadedImage &image, const ErrorContext &context) {
       image.globals.push_back({&entry, range.start});
     }
   }
-  GANGWAY_TRY(prepare(image, context));
-  GANGWAY_TRY(prepare_reductions(image, context));
-  return set_device_environment(image, context);
+  GANGWAY_TRY(prepare(image, loader));
+  GANGWAY_TRY(prepare_reductions(image, loader));
+  return set_device_environment(image, loader);
 }
 
-Result<> GpuKernelAbi::prepare_reductions(LoadedImage &image, const ErrorContext &context) {
+Result<> GpuKernelAbi::prepare_reductions(LoadedImage &image, const ImageLoader &loader) {
   std::size_t bytes = 0;
-  for (const Region &region : image.regions)
-    if (has_reduction(region.environment))
-      bytes = std::max(bytes, std::size_t(region.environment.reduction_bytes) *
-                                  region.environment.reduction_length);
+  for (const OutlinedRegion &outlined : image.regions)
+    if (has_reduction(outlined.environment))
+      bytes = std::max(bytes, std::size_t(outlined.environment.reduction_bytes) *
+                                  outlined.environment.reduction_length);
   if (bytes == 0)
     return {};
   image.launch_environment_bytes = buffer_offset + bytes;
-  const DevicePointer memory = GANGWAY_TRY(device_.load_step(context, [&](Backend &backend) {
-    return backend.allocate(image.launch_environment_bytes);
-  }));
+  const DevicePointer memory = GANGWAY_TRY(loader.step(
+      [&](Backend &backend) { return backend.allocate(image.launch_environment_bytes); }));
   image.launch_environments.add(memory);
   return clear_launch_environment(device_, memory);
 }
 
-Result<> GpuKernelAbi::set_device_environment(LoadedImage &image,
-                                               const ErrorContext &context) {
+Result<> GpuKernelAbi::set_device_environment(LoadedImage &image, const ImageLoader &loader) {
   constexpr const char *name = "__omp_rtl_device_environment";
   if (image.code->find(name) == nullptr)
     return {};
@@ -189,8 +171,8 @@ Result<> GpuKernelAbi::set_device_environment(LoadedImage &image,
     if ((entry.flags & (Entry::indirect_function | Entry::indirect_table)) == 0)
       continue;
     std::uint64_t address = 0;
-    const DeviceRange holder = GANGWAY_TRY(find_variable(image, entry.name, context));
-    GANGWAY_TRY(device_.download(&address, holder.start, sizeof address));
+    const DeviceRange holder = GANGWAY_TRY(find_variable(image, entry.name, loader));
+    GANGWAY_TRY(device_.transfers.download(&address, holder.start, sizeof address));
     const std::uint64_t extent = (entry.flags & Entry::indirect_table) != 0 ? entry.size : 8;
     for (std::uint64_t offset = 0; offset < extent; offset += 8)
       functions.push_back(
@@ -203,35 +185,36 @@ Result<> GpuKernelAbi::set_device_environment(LoadedImage &image,
                                 .shared_bytes = tuning_.shared_bytes,
                                 .indirect_count = functions.size(),
                                 .resident_warps = defaults().resident_warps};
-  environment.clock_hertz = GANGWAY_TRY(
-      device_.load_step(context, [](Backend &backend) { return backend.clock_hertz(); }));
+  environment.clock_hertz =
+      GANGWAY_TRY(loader.step([](Backend &backend) { return backend.clock_hertz(); }));
   if (const std::size_t bytes = std::span(functions).size_bytes(); bytes != 0) {
-    environment.indirect_table = GANGWAY_TRY(allocate(image, bytes, context));
-    GANGWAY_TRY(device_.upload(environment.indirect_table, functions.data(), bytes));
+    environment.indirect_table = GANGWAY_TRY(loader.allocate(bytes));
+    GANGWAY_TRY(device_.transfers.upload(environment.indirect_table, functions.data(), bytes));
   }
-  const DeviceRange range = GANGWAY_TRY(find_variable(image, name, context));
-  return device_.upload(range.start, &environment, std::min(range.size, sizeof environment));
+  const DeviceRange range = GANGWAY_TRY(find_variable(image, name, loader));
+  return device_.transfers.upload(range.start, &environment,
+                                  std::min(range.size, sizeof environment));
 }
 
 Result<> GpuKernelAbi::unload(LoadedImage &image) {
-  std::vector<DevicePointer> memory = image.launch_environments.all();
-  memory.insert(memory.end(), image.memory.begin(), image.memory.end());
+  std::ranges::copy(image.launch_environments.all(), std::back_inserter(image.memory));
   if (image.printf_ring)
-    GANGWAY_TRY(device_.release_pinned(image.printf_ring->memory()));
-  return device_.unload(image.module, memory);
+    GANGWAY_TRY(device_.pinned.release(image.printf_ring->memory()));
+  return image.unload(device_);
 }
 
-LaunchShape GpuKernelAbi::choose_shape(const Region &region, const LaunchRequest &request) const {
-  const KernelEnvironment &kernel = region.environment;
+LaunchShape GpuKernelAbi::choose_shape(const OutlinedRegion &outlined,
+                                       const LaunchRequest &request) const {
+  const KernelEnvironment &kernel = outlined.environment;
   const Defaults usual = defaults();
   std::int64_t threads = std::max(request.threads, 1);
   std::int64_t teams = std::max(request.teams, 1);
   if (kernel.mode != Mode::bare) {
     // In generic mode the team's main thread has the last warp to itself.
-    const std::int64_t extra = kernel.mode == Mode::generic ? region.warp_size : 0;
+    const std::int64_t extra = kernel.mode == Mode::generic ? outlined.warp_size : 0;
     threads = request.threads > 0 ? threads + extra
                                   : std::max<std::int64_t>(usual.threads, kernel.min_threads);
-    const std::int64_t most_for_gpu = region.kernel.info.max_threads;
+    const std::int64_t most_for_gpu = outlined.kernel.info.max_threads;
     const std::int64_t most_for_code = kernel.max_threads > 0 ? kernel.max_threads : most_for_gpu;
     threads = std::min({threads, tuning_.most_threads + extra, most_for_gpu, most_for_code});
   }
@@ -243,7 +226,7 @@ LaunchShape GpuKernelAbi::choose_shape(const Region &region, const LaunchRequest
       const auto enough =
           static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(divided_up(trips, teams)));
       // LLVM 16's device runtime would use only one thread of a team that is smaller than a warp.
-      const std::int64_t usable = region.is_from_18_or_later ? 1 : region.warp_size;
+      const std::int64_t usable = outlined.is_from_18_or_later ? 1 : outlined.warp_size;
       if (request.threads <= 0)
         threads = std::min(threads, std::max({enough, usable, tuning_.short_loop_threads}));
       teams = divided_up(trips, threads);
@@ -262,76 +245,75 @@ LaunchShape GpuKernelAbi::choose_shape(const Region &region, const LaunchRequest
           {static_cast<std::uint32_t>(threads), request.more_threads[0], request.more_threads[1]},
           std::max(request.shared_bytes, tuning_.shared_bytes),
           /*may_ignore_arguments=*/true,
-          region.stack_bytes,
+          outlined.stack_bytes,
           request.more_teams[0],
           request.more_teams[1]};
 }
 
-Result<> GpuKernelAbi::run(Region &region, LaunchShape shape, const LaunchRequest &request,
-                            bool takes_environment) {
+Result<> GpuKernelAbi::run(OutlinedRegion &outlined, LaunchShape shape,
+                           const LaunchRequest &request, bool takes_environment, Region *region) {
   constexpr std::size_t most_implicit = 32;
   recycling::Vector<std::uint64_t> words;
   words.reserve(1 + request.parameters.size() + most_implicit);
-  const LoadedImage &image = *region.image;
-  GANGWAY_TRY(check_launch(region, (takes_environment ? 1 : 0) + request.parameters.size()));
-  const bool reduces = takes_environment && has_reduction(region.environment);
+  const LoadedImage &image = *outlined.image;
+  GANGWAY_TRY(check_launch(outlined, (takes_environment ? 1 : 0) + request.parameters.size()));
+  const bool reduces = takes_environment && has_reduction(outlined.environment);
   const DevicePointer environment =
       reduces ? GANGWAY_TRY(take_launch_environment(device_, image)) : DevicePointer{UINT64_MAX};
   if (takes_environment)
     words.push_back(address_of(environment));
   // Before Clang 18, reductions across teams work in the image's variables, and nothing says which
   // kernels have one.
-  const SharedState state{region.is_from_18_or_later ? nullptr : &image};
+  const SharedState state{outlined.is_from_18_or_later ? nullptr : &image};
   words.insert(words.end(), request.parameters.begin(), request.parameters.end());
   // The hidden arguments go where the kernel reads them, which drops any surplus parameter. Those
   // of code before version 5 are all zero.
-  const image::AmdKernel *const metadata = region.metadata;
+  const image::AmdKernel *const metadata = outlined.metadata;
   const bool has_implicit = metadata == nullptr || metadata->hidden_offset;
   if (metadata != nullptr)
     words.resize((metadata->hidden_offset.value_or(metadata->explicit_bytes) + 7) / 8);
   const std::size_t explicit_count = words.size();
   words.resize(explicit_count + most_implicit);
 
-  const Mode mode = region.environment.mode;
-  for (std::uint32_t &threads = shape.extent[0];;) {
-    announce(region, shape, place_.number);
+  const Mode mode = outlined.environment.mode;
+  std::uint32_t &threads = shape.extent[0];
+  const auto plan = [&](const Failure *last) -> Launch {
+    if (last != nullptr)
+      threads = threads / 2 / outlined.warp_size * outlined.warp_size;
+    announce(outlined, shape, place_.number);
     if (traces_launches()) [[unlikely]]
-      trace_resources(region, shape, explicit_count, request.trip_count);
+      trace_resources(outlined, shape, explicit_count, request.trip_count);
     const std::size_t count =
         explicit_count +
         (has_implicit ? add_implicit_arguments(std::span(words).subspan(explicit_count), shape)
                       : most_implicit);
-    Result<> result = device_.run(region.kernel, {.shape = shape,
-                                                  .can_shrink = mode != Mode::bare &&
-                                                                mode != Mode::spmd_without_loop &&
-                                                                threads >= 4 * region.warp_size,
-                                                  .arguments = std::span(words).first(count),
-                                                  .shared_state = state});
-    // What a failed assertion has printed comes before the report.
-    if (image.printf_ring)
-      image.printf_ring->drain();
-    if (result || result.error().verdict != Verdict::retry) [[likely]] {
-      if (reduces)
-        image.launch_environments.give_back(environment);
-      return result;
-    }
-    log(LogLevel::info, "trying a smaller launch: " + cause_of(result.error()));
-    threads = threads / 2 / region.warp_size * region.warp_size;
-  }
+    return {.shape = shape,
+            .can_shrink = mode != Mode::bare && mode != Mode::spmd_without_loop &&
+                          threads >= 4 * outlined.warp_size,
+            .arguments = std::span(words).first(count),
+            .shared_state = state};
+  };
+  Result<> result = device_.launcher.run(outlined.kernel, std::cref(plan), region);
+  // What a failed assertion has printed comes before the report.
+  if (image.printf_ring)
+    image.printf_ring->drain();
+  if (reduces)
+    image.launch_environments.give_back(environment);
+  return result;
 }
 
-Result<> GpuKernelAbi::launch(Region &region, const LaunchRequest &request) {
-  return run(region, choose_shape(region, request), request,
-             request.version >= 3 || region.is_from_18_or_later);
+Result<> GpuKernelAbi::launch(OutlinedRegion &outlined, const LaunchRequest &request,
+                              Region *region) {
+  return run(outlined, choose_shape(outlined, request), request,
+             request.version >= 3 || outlined.is_from_18_or_later, region);
 }
 
 Result<> GpuKernelAbi::run_alone(LoadedImage &image, const std::string &name) {
-  Device::end_region();
   // It stays, since the device keeps a pointer to the kernel that it runs.
-  Region &region = image.regions.emplace_back(&image);
-  region.kernel.name = name;
-  GANGWAY_TRY(load_region(region, too_late_for_host));
-  return run(region, {.private_bytes = region.stack_bytes}, {}, false);
+  OutlinedRegion &outlined = image.regions.emplace_back(&image);
+  outlined.kernel.name = name;
+  GANGWAY_TRY(load_region(outlined, ImageLoader(device_, image)));
+  return run(outlined, {.private_bytes = outlined.stack_bytes}, {}, false, nullptr);
 }
 
 } // namespace gangway::llvm

@@ -12,7 +12,7 @@ public:
 
   Result<> load(LoadedImage &image, const ErrorContext &context) final;
   Result<> unload(LoadedImage &image) final;
-  Result<> launch(Region &region, const LaunchRequest &request) final;
+  Result<> launch(OutlinedRegion &outlined, const LaunchRequest &request, Region *region) final;
 
 protected:
   struct Defaults {
@@ -22,23 +22,20 @@ protected:
   };
   virtual Defaults defaults() const = 0;
   /// What else the vendor's kernels and images need, at the step `load`.
-  virtual void describe(Region &region) const = 0;
-  virtual Result<> prepare(LoadedImage &image, const ErrorContext &context) = 0;
+  virtual void describe(OutlinedRegion &outlined) const = 0;
+  virtual Result<> prepare(LoadedImage &image, const ImageLoader &loader) = 0;
   /// Refuses a launch that would ruin the queue, or in which the kernel would read a missing word.
-  virtual Result<> check_launch(const Region &, std::size_t /*arguments*/) { return {}; }
+  virtual Result<> check_launch(const OutlinedRegion &, std::size_t /*arguments*/) { return {}; }
   /// What goes after a kernel's parameters. Returns the number of words.
   virtual std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
                                              const LaunchShape &shape) const = 0;
   /// The vendor's own line for a launch, under LIBOMPTARGET_INFO.
-  virtual void trace_resources(const Region &, const LaunchShape &, std::size_t /*arguments*/,
-                               std::uint64_t /*trip_count*/) const {}
+  virtual void trace_resources(const OutlinedRegion &, const LaunchShape &,
+                               std::size_t /*arguments*/, std::uint64_t /*trip_count*/) const {}
 
   /// The size is known on any vendor.
-  Result<DeviceRange> find_variable(const LoadedImage &image, const std::string &name,
-                                    const ErrorContext &context);
-  /// It is released with the image.
-  Result<DevicePointer> allocate(LoadedImage &image, std::size_t bytes,
-                                 const ErrorContext &context);
+  static Result<DeviceRange> find_variable(const LoadedImage &image, const std::string &name,
+                                           const ImageLoader &loader);
   /// Runs a kernel that has no entry, as one thread.
   Result<> run_alone(LoadedImage &image, const std::string &name);
 
@@ -47,15 +44,12 @@ protected:
   const Tuning tuning_;
 
 private:
-  Result<> load_region(Region &region, const ErrorContext &context);
-  Result<> set_device_environment(LoadedImage &image, const ErrorContext &context);
-  Result<> prepare_reductions(LoadedImage &image, const ErrorContext &context);
-  LaunchShape choose_shape(const Region &region, const LaunchRequest &request) const;
-  Result<> run(Region &region, LaunchShape shape, const LaunchRequest &request,
-               bool takes_environment);
+  Result<> load_region(OutlinedRegion &outlined, const ImageLoader &loader);
+  Result<> set_device_environment(LoadedImage &image, const ImageLoader &loader);
+  Result<> prepare_reductions(LoadedImage &image, const ImageLoader &loader);
+  LaunchShape choose_shape(const OutlinedRegion &outlined, const LaunchRequest &request) const;
+  Result<> run(OutlinedRegion &outlined, LaunchShape shape, const LaunchRequest &request,
+               bool takes_environment, Region *region);
 };
-
-/// For what is loaded or looked up once kernels have run.
-inline constexpr ErrorContext too_late_for_host{.step = Step::load, .host_can_take_over = false};
 
 } // namespace gangway::llvm

@@ -1,8 +1,8 @@
 // Clang's x86-64 device. Its image is a shared library, of which each device gets its own copy, and
 // a kernel is a function.
-#include "plugin/os/thread_pool.hpp"
 #include "plugin/llvm/kernel_abi/kernel_abi.hpp"
-#include "plugin/llvm/mapping/info_log.hpp"
+#include "plugin/llvm/kernel_abi/messages.hpp"
+#include "plugin/os/thread_pool.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -107,10 +107,10 @@ public:
         image.globals.push_back({&entry, DevicePointer{reinterpret_cast<std::uint64_t>(address)}});
         continue;
       }
-      Region &region = image.regions.emplace_back(&image, &entry);
-      region.kernel.name = entry.name;
-      region.function = address;
-      region.is_from_18_or_later = !image.code->was_in_container;
+      OutlinedRegion &outlined = image.regions.emplace_back(&image, &entry);
+      outlined.kernel.name = entry.name;
+      outlined.function = address;
+      outlined.is_from_18_or_later = !image.code->was_in_container;
     }
     return {};
   }
@@ -124,12 +124,12 @@ public:
     return {};
   }
 
-  Result<> launch(Region &region, const LaunchRequest &request) override {
+  Result<> launch(OutlinedRegion &outlined, const LaunchRequest &request, Region *) override {
     constexpr std::size_t few = 16;
     constexpr std::size_t many = 512;
     const auto refuse = [&](std::string what, std::string cure) {
       return errors_.refuse(Failure::found(Cause::too_large, std::move(what), std::move(cure)),
-                           {.step = Step::launch});
+                            {.step = Step::launch});
     };
     if (!request.is_flat())
       return refuse("its teams or threads have more than one dimension",
@@ -138,15 +138,15 @@ public:
       return refuse(fmt::format("it has {} parameters, and the most is {}",
                                 request.parameters.size(), many - 1),
                     "gather its variables in a structure");
-    const bool takes_environment = request.version >= 3 || region.is_from_18_or_later;
+    const bool takes_environment = request.version >= 3 || outlined.is_from_18_or_later;
     // It starts as one thread, and asks libomp for its teams.
-    trace_launch(place_.number, region.kernel.name, {}, "Generic");
+    trace_launch(place_.number, outlined.kernel.name, {}, "Generic");
     const auto kernel = [&] {
       if (request.parameters.size() < few)
-        call(region.function, takes_environment, request.parameters,
+        call(outlined.function, takes_environment, request.parameters,
              std::make_index_sequence<few>());
       else
-        call(region.function, takes_environment, request.parameters,
+        call(outlined.function, takes_environment, request.parameters,
              std::make_index_sequence<many>());
     };
     if (request.is_nowait)

@@ -2,11 +2,11 @@
 /// starts.
 #pragma once
 
-#include "plugin/device/device.hpp"
 #include "plugin/device/resource_pool.hpp"
 #include "plugin/image/amd_metadata.hpp"
 #include "plugin/llvm/kernel_abi/library.hpp"
 #include "plugin/llvm/kernel_abi/printf_ring.hpp"
+#include "plugin/runtime/device_image.hpp"
 
 #include <deque>
 
@@ -49,7 +49,7 @@ struct KernelEnvironment {
   std::int32_t reduction_length = 0;
 };
 
-struct Region {
+struct OutlinedRegion {
   const LoadedImage *image = nullptr;
   const Entry *entry = nullptr;
   Kernel kernel;
@@ -70,14 +70,14 @@ struct Global {
   DevicePointer address;
 };
 
-struct LoadedImage {
+/// One library's image on one device, which owns it.
+struct LoadedImage : DeviceImage {
   std::shared_ptr<const Library> library;
   const image::LlvmImage *code = nullptr;
-  ModuleHandle module{};
-  std::deque<Region> regions;
+
+  std::deque<OutlinedRegion> regions;
   std::vector<Global> globals;
-  /// What the image needs besides its module, and gives back with it.
-  std::vector<DevicePointer> memory;
+
   /// For reductions across teams. A kernel leaves one as it found it.
   mutable ResourcePool<DevicePointer> launch_environments;
   std::size_t launch_environment_bytes = 0;
@@ -117,11 +117,13 @@ public:
 
   /// Fills in all but the image's library and code. No kernel runs.
   virtual Result<> load(LoadedImage &image, const ErrorContext &context) = 0;
-  /// Those that have no entry.
+  /// Run the static constructors and destructors that the image has, but its offload table does not
+  /// list.
   virtual Result<> run_constructors(LoadedImage &image) = 0;
   virtual Result<> run_destructors(LoadedImage &image) = 0;
   virtual Result<> unload(LoadedImage &image) = 0;
-  virtual Result<> launch(Region &region, const LaunchRequest &request) = 0;
+  virtual Result<> launch(OutlinedRegion &outlined, const LaunchRequest &request,
+                          Region *region) = 0;
 };
 
 std::unique_ptr<KernelAbi> make_nvptx_abi(Device &device, Place place, const Tuning &tuning);

@@ -1,8 +1,8 @@
 #include "plugin/llvm/kernel_abi/library.hpp"
 
+#include "plugin/hal/hsa/driver.hpp"
 #include "plugin/runtime/bypass.hpp"
 #include "plugin/runtime/requirements.hpp"
-#include "plugin/hal/hsa/driver.hpp"
 
 #include <fmt/format.h>
 

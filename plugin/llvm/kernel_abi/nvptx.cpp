@@ -23,8 +23,8 @@ private:
             std::uint64_t(64 * multiprocessors)};
   }
 
-  void describe(Region &) const override {}
-  Result<> prepare(LoadedImage &, const ErrorContext &) override { return {}; }
+  void describe(OutlinedRegion &) const override {}
+  Result<> prepare(LoadedImage &, const ImageLoader &) override { return {}; }
   std::size_t add_implicit_arguments(std::span<std::uint64_t>, const LaunchShape &) const override {
     return 0;
   }
@@ -32,6 +32,7 @@ private:
   /// NVIDIA's linker makes no array of constructors. Each has a global whose name ends in its
   /// priority, and a kernel calls those that lie between two pointers.
   Result<> run_array(LoadedImage &image, std::string_view which) {
+    const ImageLoader loader(device_, image);
     const std::string stem = fmt::format("__{}_array_", which);
     std::vector<std::pair<std::uint64_t, std::uint64_t>> by_priority;
     for (const image::Symbol &symbol : image.code->symbols) {
@@ -40,9 +41,9 @@ private:
       const auto priority =
           formats::parse_number(symbol.name.substr(symbol.name.rfind('_') + 1), 0, UINT32_MAX);
       const DeviceRange holder =
-          GANGWAY_TRY(find_variable(image, std::string(symbol.name), too_late_for_host));
+          GANGWAY_TRY(find_variable(image, std::string(symbol.name), loader));
       std::uint64_t &function = by_priority.emplace_back(priority.value_or(UINT32_MAX), 0).second;
-      GANGWAY_TRY(device_.download(&function, holder.start, sizeof function));
+      GANGWAY_TRY(device_.transfers.download(&function, holder.start, sizeof function));
     }
     if (by_priority.empty())
       return {};
@@ -52,12 +53,12 @@ private:
                            [](const auto &each) { return each.second; });
 
     const std::size_t bytes = std::span(functions).size_bytes();
-    const DevicePointer array = GANGWAY_TRY(allocate(image, bytes, too_late_for_host));
-    GANGWAY_TRY(device_.upload(array, functions.data(), bytes));
+    const DevicePointer array = GANGWAY_TRY(loader.allocate(bytes));
+    GANGWAY_TRY(device_.transfers.upload(array, functions.data(), bytes));
     for (const auto &[end, address] :
          {std::pair("start", array), std::pair("end", array + bytes)}) {
-      const DeviceRange holder = GANGWAY_TRY(find_variable(image, stem + end, too_late_for_host));
-      GANGWAY_TRY(device_.upload(holder.start, &address, sizeof address));
+      const DeviceRange holder = GANGWAY_TRY(find_variable(image, stem + end, loader));
+      GANGWAY_TRY(device_.transfers.upload(holder.start, &address, sizeof address));
     }
     return run_alone(image, fmt::format("nvptx$device${}", which));
   }

@@ -1,7 +1,7 @@
 #include "plugin/llvm/kernel_abi/printf_ring.hpp"
 
-#include "plugin/os/log.hpp"
 #include "formats/printf.hpp"
+#include "plugin/os/log.hpp"
 
 #include <fmt/core.h>
 

@@ -1,12 +1,13 @@
-#include "plugin/runtime/variables.hpp"
 #include "plugin/llvm/kernel_abi/kernel_abi.hpp"
+#include "plugin/runtime/variables.hpp"
 
 namespace gangway::llvm {
 
 Result<Tuning> Tuning::read() {
   Tuning tuning;
   formats::VariableReader read;
-  read("LIBOMPTARGET_STACK_SIZE", tuning.load.thread_stack_bytes, formats::size_between(0, 1 << 30));
+  read("LIBOMPTARGET_STACK_SIZE", tuning.load.thread_stack_bytes,
+       formats::size_between(0, 1 << 30));
   read("LIBOMPTARGET_HEAP_SIZE", tuning.load.heap_bytes, formats::size_between(1, INT64_MAX));
   read("LIBOMPTARGET_SHARED_MEMORY_SIZE", tuning.shared_bytes, formats::size_between(0, 1 << 20));
   read("LIBOMPTARGET_DEVICE_RTL_DEBUG", tuning.debug_kind, formats::number_between(0, UINT32_MAX));

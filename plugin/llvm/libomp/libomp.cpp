@@ -1,11 +1,11 @@
 #include "plugin/llvm/libomp/libomp.hpp"
 
 #include "plugin/os/log.hpp"
-#include "plugin/llvm/devices.hpp"
-#include "plugin/llvm/mapping/items.hpp"
+#include "plugin/process/fatal.hpp"
 
 #include <dlfcn.h>
 #include <sys/single_threaded.h>
+#include <vector>
 
 namespace gangway::llvm {
 namespace {
@@ -22,7 +22,8 @@ template <class Function>
 Function *from_libomp(const char *name) {
   void *symbol = find_task_function(name);
   if (symbol == nullptr)
-    abort_with(explain("a task can't be managed",
+    fatal_exit(ExitMode::abort,
+               explain("a task can't be managed",
                        Failure::found(Cause::defect, std::string("no library defines ") + name,
                                       "link the program with LLVM's libomp")));
   return reinterpret_cast<Function *>(symbol);

@@ -6,6 +6,12 @@
 
 namespace gangway::llvm {
 
+/// The compiler's record of a construct's place in the source.
+struct SourceLocation {
+  std::int32_t reserved[4];
+  const char *text;
+};
+
 /// Null if no library has it. It takes the loader's lock, and leaves no error for `dlerror`.
 void *find_in_libomp(const char *name);
 

@@ -1,7 +1,6 @@
 #include "plugin/llvm/libomp/ompt.hpp"
 
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
 
 #include <dlfcn.h>
@@ -36,15 +35,7 @@ namespace {
 
 enum Endpoint { scope_begin = 1, scope_end };
 
-/// What the thread is in the middle of. The tool may write to the words.
-thread_local struct {
-  Word *task = nullptr;
-  Word *target_task = nullptr;
-  Word target = 0;
-  Word operation = 0;
-  const void *caller = nullptr;
-  bool is_in_construct = false;
-} present;
+std::atomic<int> host_device{0};
 
 Word new_number() {
   static std::atomic<Word> last{0};
@@ -84,29 +75,29 @@ const Callbacks &wanted() {
   return found != nullptr ? *found : none;
 }
 
-void report(const Construct &construct, Endpoint endpoint) {
+void report(const Construct &construct, Context &context, Endpoint endpoint) {
   const Callbacks &tool = wanted();
   if (tool.target_emi != nullptr)
-    tool.target_emi(construct.kind, endpoint, construct.device, present.task, present.target_task,
-                    &present.target, present.caller);
+    tool.target_emi(construct.kind, endpoint, construct.device, context.task, context.target_task,
+                    &context.target, context.call_site);
   else if (tool.target != nullptr)
-    tool.target(construct.kind, endpoint, construct.device, present.task, present.target,
-                present.caller);
+    tool.target(construct.kind, endpoint, construct.device, context.task, context.target,
+                context.call_site);
 }
 
-void report(const DataOperation &operation, Endpoint endpoint) {
+void report(const DataOperation &operation, Context &context, Endpoint endpoint) {
   const auto number = [](int device) {
-    return device == DataOperation::host ? device_count() : device;
+    return device == DataOperation::host ? host_device.load() : device;
   };
   const auto &[kind, from, from_device, to, to_device, bytes] = operation;
   const Callbacks &tool = wanted();
   if (tool.data_emi != nullptr)
-    tool.data_emi(endpoint, present.target_task, &present.target, &present.operation, kind, from,
-                  number(from_device), to, number(to_device), bytes, present.caller);
+    tool.data_emi(endpoint, context.target_task, &context.target, &context.operation, kind, from,
+                  number(from_device), to, number(to_device), bytes, context.call_site);
   // With one call for both ends, only the later can tell an allocation's address.
   else if (tool.data != nullptr && (endpoint == scope_end) == (kind == DataKind::allocate))
-    tool.data(present.target, new_number(), kind, from, number(from_device), to, number(to_device),
-              bytes, present.caller);
+    tool.data(context.target, new_number(), kind, from, number(from_device), to, number(to_device),
+              bytes, context.call_site);
 }
 
 } // namespace
@@ -121,7 +112,8 @@ bool is_installed() {
   return start != nullptr && libomp != nullptr && !image::are_in_one_object(start, libomp);
 }
 
-void connect() {
+void connect(int host_number) {
+  host_device = host_number;
   struct Connection {
     int (*initialize)(Lookup, int, Word *) = take_callbacks;
     void (*finalize)(Word *) = [](Word *) { callbacks = nullptr; };
@@ -161,40 +153,29 @@ void note_unloaded(int device, std::string_view image) {
     tool.unload(device, reinterpret_cast<Word>(image.data()));
 }
 
-void Construct::begin() const {
+void Construct::begin(Context &context) const {
   if (const Callbacks &tool = wanted(); tool.task_data != nullptr)
-    present = {tool.task_data(),
-               tool.target_task_data(),
-               tool.target_emi != nullptr ? 0 : new_number(),
-               0,
-               call_site,
-               true};
-  report(*this, scope_begin);
+    context = {context.call_site, tool.task_data(), tool.target_task_data(),
+               tool.target_emi != nullptr ? 0 : new_number()};
+  report(*this, context, scope_begin);
 }
 
-void Construct::end() const {
-  report(*this, scope_end);
-  present = {};
-}
+void Construct::end(Context &context) const { report(*this, context, scope_end); }
 
-void Launch::begin() const {
+void Launch::begin(Context &context) const {
   if (const Callbacks &tool = wanted(); tool.submit_emi != nullptr)
-    tool.submit_emi(scope_begin, &present.target, &present.operation, teams);
+    tool.submit_emi(scope_begin, &context.target, &context.operation, teams);
   else if (tool.submit != nullptr)
-    tool.submit(present.target, new_number(), teams);
+    tool.submit(context.target, new_number(), teams);
 }
 
-void Launch::end() const {
+void Launch::end(Context &context) const {
   if (const Callbacks &tool = wanted(); tool.submit_emi != nullptr)
-    tool.submit_emi(scope_end, &present.target, &present.operation, teams);
+    tool.submit_emi(scope_end, &context.target, &context.operation, teams);
 }
 
-void DataOperation::begin() const {
-  if (!present.is_in_construct)
-    present.caller = call_site;
-  report(*this, scope_begin);
-}
+void DataOperation::begin(Context &context) const { report(*this, context, scope_begin); }
 
-void DataOperation::end() const { report(*this, scope_end); }
+void DataOperation::end(Context &context) const { report(*this, context, scope_end); }
 
 } // namespace gangway::llvm::ompt

@@ -13,13 +13,22 @@ struct Callbacks;
 inline std::atomic<const Callbacks *> callbacks{nullptr};
 inline bool is_watching() { return callbacks.load(std::memory_order_acquire) != nullptr; }
 
-/// Where the program has called the entry point that this thread is in.
-inline thread_local constinit const void *call_site = nullptr;
+/// What a tool is told of the construct or routine that an event belongs to. It lives on the stack
+/// of that call, and the tool may write to its words.
+struct Context {
+  /// The return address in the program.
+  const void *call_site = nullptr;
+  std::uint64_t *task = nullptr;
+  std::uint64_t *target_task = nullptr;
+  std::uint64_t target = 0;
+  std::uint64_t operation = 0;
+};
 
 /// Whether libomp would find a tool. It starts nothing.
 bool is_installed();
-/// Call before a device is opened, and never from inside libomp's own start.
-void connect();
+/// Call before a device is opened, and never from inside libomp's own start. The host's number
+/// is the count of devices.
+void connect(int host_number);
 
 /// `identity` tells the device from others, and `type` must last.
 void note_opened(int device, const char *type, void *identity);
@@ -32,37 +41,40 @@ void note_unloaded(int device, std::string_view image);
 enum class ConstructKind { region = 1, enter_data, exit_data, update };
 enum class DataKind { allocate = 1, to_device, from_device, release, associate, disassociate };
 
-/// Each of the three below lives for as long as what it reports.
+/// Reports the beginning of a Construct, a Launch or a DataOperation, and its end when destroyed.
 template <class Event>
 class Scope {
 public:
-  explicit Scope(const Event &details) : event(details) {
+  Scope(Context &context, const Event &details) : event(details), context_(context) {
     if (is_watching()) [[unlikely]]
-      event.begin();
+      event.begin(context_);
   }
   Scope(const Scope &) = delete;
   Scope &operator=(const Scope &) = delete;
   ~Scope() {
     if (is_watching()) [[unlikely]]
-      event.end();
+      event.end(context_);
   }
 
   Event event;
+
+private:
+  Context &context_;
 };
 
 struct Construct {
   ConstructKind kind;
   int device;
 
-  void begin() const;
-  void end() const;
+  void begin(Context &context) const;
+  void end(Context &context) const;
 };
 
 struct Launch {
   unsigned teams;
 
-  void begin() const;
-  void end() const;
+  void begin(Context &context) const;
+  void end(Context &context) const;
 };
 
 struct DataOperation {
@@ -76,8 +88,8 @@ struct DataOperation {
   int to_device;
   std::size_t bytes;
 
-  void begin() const;
-  void end() const;
+  void begin(Context &context) const;
+  void end(Context &context) const;
 };
 
 } // namespace gangway::llvm::ompt

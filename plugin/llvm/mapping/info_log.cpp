@@ -1,8 +1,8 @@
 #include "plugin/llvm/mapping/info_log.hpp"
 
+#include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/llvm/devices.hpp"
-#include "formats/printable.hpp"
+#include "plugin/process/fatal.hpp"
 
 #include <fmt/format.h>
 
@@ -10,19 +10,6 @@
 
 namespace gangway::llvm {
 namespace {
-
-enum InfoBit : std::uint32_t {
-  show_arguments = 0x01,
-  show_hits = 0x02,
-  show_table = 0x04,
-  show_changes = 0x08,
-  show_launches = 0x10,
-  show_copies = 0x20,
-  show_unmatched = 0x40,
-};
-
-constexpr const char *mandatory_failure =
-    "omptarget fatal error 1: failure of target construct while offloading is mandatory\n";
 
 /// Of a text such as `;name;file;line;column;;`, counting from 0.
 std::string_view field(std::string_view text, int index, std::string_view otherwise) {
@@ -66,10 +53,6 @@ std::string_view kind_of(const Item &item) {
   if (item.type.has(MapType::literal))
     return "firstprivate";
   return item.size != 0 ? "alloc" : "use_address";
-}
-
-void print_lines(std::string_view lines, std::FILE *stream = stderr) {
-  std::fputs(formats::printable_lines(lines).c_str(), stream);
 }
 
 void print_info(int device, const std::string &text, std::FILE *stream = stderr) {
@@ -172,7 +155,7 @@ void InfoLog::unmatched(const Item &item) const {
 }
 
 void InfoLog::copied(Direction direction, HostAddress host, DevicePointer device, std::size_t size,
-                   const char *name) const {
+                     const char *name) const {
   if ((flags_ & show_copies) == 0) [[likely]]
     return;
   const std::string ends = direction == Direction::to_device
@@ -190,7 +173,7 @@ void InfoLog::table(MappingTable &table) const {
 }
 
 void InfoLog::fail_to_map(const MappingTable::Access &table, const Item &item,
-                        const Mapping *other) const {
+                          const Mapping *other) const {
   const bool must_be_present = item.type.has(MapType::present);
   std::string lines;
   if (other != nullptr)
@@ -251,7 +234,7 @@ void InfoLog::report_split_object(const MappingTable::Access &table, const Item 
 }
 
 void InfoLog::fail(const MappingTable::Access &table, std::string lines, std::string cause,
-                 std::string cure) const {
+                   std::string cure) const {
   std::fflush(stdout);
   print_lines(lines);
   if ((flags_ & show_table) != 0)
@@ -263,38 +246,13 @@ void InfoLog::fail(const MappingTable::Access &table, std::string lines, std::st
   print_lines(lines);
   if (!has_place)
     cure += "; compile with -gline-tables-only to see names and lines";
-  abort_with(explain(fmt::format("a construct's data can't be mapped on device {}", device_),
+  fatal_exit(ExitMode::abort,
+             explain(fmt::format("a construct's data can't be mapped on device {}", device_),
                      Failure::found(Cause::defect, std::move(cause), std::move(cure))));
-}
-
-void print_mandatory_failure() {
-  std::fflush(stdout);
-  std::fputs(mandatory_failure, stderr);
 }
 
 std::string_view name_of_item(const char *text) {
   return name_in(text) != "unknown" ? name_in(text) : "";
-}
-
-bool traces_launches() {
-  return (info_flags().load(std::memory_order_relaxed) & show_launches) != 0;
-}
-
-void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
-                  std::string_view mode) {
-  if (!traces_launches())
-    return;
-  // LLVM 19's line has one number for each, and that of later versions three.
-  const auto [width, height, depth] = shape.extent;
-  const std::string grid =
-      std::max({shape.block_rows, shape.block_planes, height, depth}) == 1
-          ? fmt::format("{} blocks and {}", shape.blocks, width)
-          : fmt::format("[{},{},{}] blocks and [{},{},{}]", shape.blocks, shape.block_rows,
-                        shape.block_planes, width, height, depth);
-  const std::string line = fmt::format(
-      "\"PluginInterface\" device {} info: Launching kernel {} with {} threads in {} mode\n",
-      device, kernel, grid, mode);
-  print_lines(line);
 }
 
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
@@ -317,26 +275,6 @@ void print_table(std::FILE *stream, int device, const MappingTable::Access &tabl
                            count_text(mapping.dynamic_count), mapping.hold_count,
                            name_in(mapping.name.c_str()), place_in(mapping.name, 1)),
                stream);
-}
-
-void print_inconsistency(std::string_view clause) {
-  std::fputs(
-      fmt::format("omptarget fatal error 2: '#pragma omp requires {}' not used consistently!\n",
-                  clause)
-          .c_str(),
-      stderr);
-}
-
-void print_routine_error(std::string_view text) {
-  print_lines(fmt::format("omptarget error: {}\n", text));
-}
-
-std::atomic<std::uint32_t> &info_flags() {
-  static std::atomic<std::uint32_t> flags = [] {
-    const char *value = std::getenv("LIBOMPTARGET_INFO");
-    return value != nullptr ? static_cast<std::uint32_t>(std::strtoll(value, nullptr, 10)) : 0;
-  }();
-  return flags;
 }
 
 } // namespace gangway::llvm

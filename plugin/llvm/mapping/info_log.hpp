@@ -12,9 +12,6 @@ namespace gangway::llvm {
 enum class Construct { region, begin, end, update };
 enum class Direction { to_device, from_device };
 
-/// The bits of LIBOMPTARGET_INFO, which `__tgt_set_info_flag` replaces.
-std::atomic<std::uint32_t> &info_flags();
-
 /// Speaks for one construct on one device. Each function prints only if its bit is set.
 class InfoLog {
 public:
@@ -54,17 +51,7 @@ private:
 
 /// As the map clause has it; empty if the compiler has not passed it.
 std::string_view name_of_item(const char *text);
-bool traces_launches();
-void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
-                  std::string_view mode);
 /// For `ompx_dump_mapping_tables`.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
-/// For a clause of `omp requires` that only some files have.
-void print_inconsistency(std::string_view clause);
-/// For a construct that OMP_TARGET_OFFLOAD=mandatory keeps from the host.
-void print_mandatory_failure();
-/// For a routine that goes on to return failure.
-void print_routine_error(std::string_view text);
-
 } // namespace gangway::llvm

@@ -1,6 +1,7 @@
 /// The list items of a construct, as the compiler passes them and with their mappers run.
 #pragma once
 
+#include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/mapping/mapping_table.hpp"
 
 namespace gangway::llvm {
@@ -53,13 +54,8 @@ struct Item {
   bool is_counted() const { return !is_member || type.has(MapType::pointer_and_object); }
 };
 
-/// The compiler's record of a construct's place in the source.
-struct SourceLocation {
-  std::int32_t reserved[4];
-  const char *text;
-};
-
-/// A construct's arrays. The last three pointers may be null.
+/// A construct's arrays, as the compiler passes them. `names`, `mappers` and `location` may be
+/// null.
 struct Clauses {
   std::int32_t count = 0;
   void **bases = nullptr;
@@ -69,6 +65,8 @@ struct Clauses {
   void **names = nullptr;
   void **mappers = nullptr;
   const SourceLocation *location = nullptr;
+  /// The return address in the program.
+  const void *call_site = nullptr;
 
   Item operator[](std::int64_t index) const;
 };

@@ -1,7 +1,7 @@
 #include "plugin/llvm/mapping/mapping.hpp"
 
-#include "plugin/llvm/devices.hpp"
 #include "formats/environment.hpp"
+#include "plugin/llvm/kernel_abi/registry.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -68,9 +68,9 @@ recycling::String pointer_bytes(std::uint64_t value) {
   return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
-MappingStep::MappingStep(Slot &target, const InfoLog &info_log, Transfers &transfers)
+MappingStep::MappingStep(MappingTable &table, const InfoLog &info_log, Transfers &transfers)
     : info_log_(info_log), transfers_(transfers), shares_memory_(requires_shared_memory()),
-      table_(target.table()) {}
+      table_(table) {}
 
 std::size_t MappingStep::room_for_new(const Items &items) {
   std::size_t room = 0;
@@ -222,6 +222,7 @@ Mapping &MappingStep::create(const Item &item, bool is_at_device_address) {
                                     .block = std::move(place.block),
                                     .is_new = true,
                                     .is_at_device_address = is_at_device_address});
+  ++mapping.block->users;
   count_for(mapping, item) = 1;
   created_.push_back(&mapping);
   info_log_.created(mapping, place.allocation);
@@ -382,6 +383,7 @@ void MappingStep::end(const Items &items) {
   transfers_.download(sections);
   for (const Mapping *mapping : unused) {
     info_log_.removed(*mapping);
+    transfers_.let_go(*mapping->block);
     table_.erase(*mapping);
   }
 }

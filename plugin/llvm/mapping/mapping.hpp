@@ -8,7 +8,7 @@ namespace gangway::llvm {
 /// One step of one construct. It holds the table's lock for as long as it lives.
 class MappingStep {
 public:
-  MappingStep(Slot &target, const InfoLog &info_log, Transfers &transfers);
+  MappingStep(MappingTable &table, const InfoLog &info_log, Transfers &transfers);
 
   /// What the items that are not yet present need of a shared block.
   std::size_t room_for_new(const Items &items);

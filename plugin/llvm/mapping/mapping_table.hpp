@@ -1,8 +1,8 @@
 #pragma once
 
 #include "plugin/hal/backend.hpp"
-#include "plugin/os/recycling.hpp"
 #include "plugin/llvm/mapping/shared_ranges.hpp"
+#include "plugin/os/recycling.hpp"
 
 #include <mutex>
 
@@ -10,7 +10,7 @@ namespace gangway::llvm {
 
 using HostAddress = std::uintptr_t;
 
-class Block;
+struct Block;
 
 /// Names one mapping, and no later one at the same address. The default names none.
 struct MappingId {

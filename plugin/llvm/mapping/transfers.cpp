@@ -14,10 +14,6 @@ constexpr std::size_t largest_shared_block = 4 << 20;
 /// Of every allocation.
 constexpr std::size_t block_alignment = 256;
 
-std::shared_ptr<Block> new_block(Slot &target, std::size_t bytes, HostAddress original = 0) {
-  return std::allocate_shared<Block>(recycling::Allocator<Block>(), target, bytes, original);
-}
-
 std::size_t alignment_of(HostAddress address) {
   address |= block_alignment;
   return address & -address;
@@ -60,42 +56,37 @@ void store_on_host(const Section &section, const std::byte *from) {
   store_until(section.size);
 }
 
-void record_item(const Slot &target, profile::Direction direction, const Section &section) {
+void record_item(const OffloadDevice &target, profile::Direction direction,
+                 const Section &section) {
   if (profile::Recorder::get() != nullptr) [[unlikely]]
     profile::note_item(target.number(), direction, bytes_at(section.begin), section.size,
-                      name_of_item(section.mapping->name.c_str()));
+                       name_of_item(section.mapping->name.c_str()));
 }
-
-using ompt::DataKind;
-using ompt::DataOperation;
-using Operation = ompt::Scope<DataOperation>;
 
 } // namespace
 
-Result<DevicePointer> allocate_data(Slot &target, std::size_t bytes, HostAddress original) {
-  Operation operation(
-      {DataKind::allocate, original, DataOperation::host, 0, target.number(), bytes});
-  Result<DevicePointer> memory = target.device().allocate(bytes);
-  operation.event.to = address_of(memory.value_or(DevicePointer::null));
-  return memory;
+Transfers::~Transfers() {
+  for (const std::shared_ptr<Block> &block : private_blocks_)
+    let_go(*block);
+  if (shared_)
+    let_go(*shared_);
 }
 
-void release_data(Slot &target, DevicePointer memory) {
-  const Operation operation(
-      {DataKind::release, address_of(memory), target.number(), 0, DataOperation::nowhere, 0});
-  or_abort(target, target.device().release(memory));
+std::shared_ptr<Block> Transfers::new_block(std::size_t bytes, HostAddress original) {
+  return std::allocate_shared<Block>(
+      recycling::Allocator<Block>(),
+      DeviceRange{or_abort(target_, operations_.allocate(bytes, original)), bytes});
 }
 
-void upload_data(Slot &target, DevicePointer to, const void *from, std::size_t bytes) {
-  const Operation operation({DataKind::to_device, host_address(from), DataOperation::host,
-                             address_of(to), target.number(), bytes});
-  or_abort(target, target.device().upload(to, from, bytes));
+void Transfers::let_go(Block &block) {
+  if (--block.users == 0)
+    operations_.release(block.range.start);
 }
 
-void download_data(Slot &target, void *to, DevicePointer from, std::size_t bytes) {
-  const Operation operation({DataKind::from_device, address_of(from), target.number(),
-                             host_address(to), DataOperation::host, bytes});
-  or_abort(target, target.device().download(to, from, bytes));
+DevicePointer Transfers::place_private(const Item &item) {
+  const Place room = place(item, true);
+  ++private_blocks_.emplace_back(room.block)->users;
+  return room.begin;
 }
 
 Section Section::of(const Mapping &mapping, const Item &item) {
@@ -118,7 +109,8 @@ void Transfers::open_shared_block(std::size_t room) {
   if (room == 0 || target_.device().is_plain() || ompt::is_watching())
     return;
   room = std::min(room, largest_shared_block);
-  shared_ = new_block(target_, room);
+  shared_ = new_block(room);
+  ++shared_->users;
   image_.reserve(room);
 }
 
@@ -132,14 +124,14 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
   if (may_share && shared_ && room_for(item.size) != 0) {
     const std::size_t alignment = std::max(whole, alignof(std::max_align_t));
     const std::size_t offset = (image_.size() + alignment - 1) / alignment * alignment;
-    if (const std::size_t end = offset + padding + item.size; end <= shared_->range().size) {
+    if (const std::size_t end = offset + padding + item.size; end <= shared_->range.size) {
       image_.resize(end);
-      const DevicePointer start = shared_->range().start + offset;
+      const DevicePointer start = shared_->range.start + offset;
       return {shared_, start, start + padding};
     }
   }
-  auto block = new_block(target_, padding + item.size, item.begin);
-  const DevicePointer start = block->range().start;
+  auto block = new_block(padding + item.size, item.begin);
+  const DevicePointer start = block->range.start;
   if (const Device &device = target_.device(); device.is_checked()) [[unlikely]]
     device.label({start + padding, item.size}, item.begin,
                  std::string(name_of_item(item.name)).c_str());
@@ -148,14 +140,14 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
 
 bool Transfers::is_device_address(const MappingTable::Access &table, HostAddress address) const {
   return target_.is_gpu() && (table.is_in_global(DevicePointer{address}, 1) ||
-                              target_.device().holds(DevicePointer{address}));
+                              target_.device().allocator.holds(DevicePointer{address}));
 }
 
 std::optional<std::size_t> Transfers::shared_offset(DevicePointer address,
                                                     std::size_t bytes) const {
-  if (!shared_ || !DeviceRange{shared_->range().start, image_.size()}.holds(address, bytes))
+  if (!shared_ || !DeviceRange{shared_->range.start, image_.size()}.holds(address, bytes))
     return std::nullopt;
-  return address_of(address) - address_of(shared_->range().start);
+  return address_of(address) - address_of(shared_->range.start);
 }
 
 void Transfers::write(DevicePointer to, const void *from, std::size_t bytes) {
@@ -166,14 +158,14 @@ void Transfers::write(DevicePointer to, const void *from, std::size_t bytes) {
     written_.add(*offset, bytes);
     return;
   }
-  upload_data(target_, to, from, bytes);
+  operations_.upload(to, from, bytes);
 }
 
 void Transfers::upload(const Section &section) {
   if (section.size == 0)
     return;
   info_log_.copied(Direction::to_device, section.begin, section.device(), section.size,
-                section.mapping->name.c_str());
+                   section.mapping->name.c_str());
   record_item(target_, profile::Direction::up, section);
   if (!has_attachment(section)) {
     write(section.device(), bytes_at(section.begin), section.size);
@@ -195,7 +187,7 @@ void Transfers::attach(Mapping &holder, HostAddress address, Attachment attachme
     return;
   const recycling::String &recorded = kept.content;
   info_log_.copied(Direction::to_device, address, holder.translate(address), recorded.size(),
-                holder.name.c_str());
+                   holder.name.c_str());
   write(holder.translate(address), recorded.data(), recorded.size());
 }
 
@@ -206,23 +198,21 @@ void Transfers::expect_download(const Section &section) {
 }
 
 void Transfers::flush() {
-  Device &device = target_.device();
   if (written_.size() != 0)
-    or_abort(target_, device.upload(shared_->range().start + written_.first,
-                                    &image_[written_.first], written_.size()));
-  device.expect_download(
-      expected_.size() != 0
-          ? DeviceRange{shared_->range().start + expected_.first, expected_.size()}
-          : DeviceRange{});
+    operations_.upload(shared_->range.start + written_.first, &image_[written_.first],
+                       written_.size());
+  operations_.region->results =
+      expected_.size() != 0 ? DeviceRange{shared_->range.start + expected_.first, expected_.size()}
+                            : DeviceRange{};
 }
 
 void Transfers::download_alone(const Section &section) {
   if (!has_attachment(section)) {
-    download_data(target_, bytes_at(section.begin), section.device(), section.size);
+    operations_.download(bytes_at(section.begin), section.device(), section.size);
     return;
   }
   recycling::Vector<std::byte> copy(section.size);
-  download_data(target_, copy.data(), section.device(), section.size);
+  operations_.download(copy.data(), section.device(), section.size);
   store_on_host(section, copy.data());
 }
 
@@ -232,12 +222,10 @@ void Transfers::download(std::span<const Section> sections) {
     if (const auto offset = shared_offset(section.device(), section.size))
       wanted.add(*offset, section.size);
   if (wanted.size() != 0)
-    or_abort(target_,
-             target_.device().download(&image_[wanted.first], shared_->range().start + wanted.first,
-                                       wanted.size()));
+    operations_.download(&image_[wanted.first], shared_->range.start + wanted.first, wanted.size());
   for (const Section &section : sections) {
     info_log_.copied(Direction::from_device, section.begin, section.device(), section.size,
-                  section.mapping->name.c_str());
+                     section.mapping->name.c_str());
     if (const auto offset = shared_offset(section.device(), section.size))
       store_on_host(section, image_.data() + *offset);
     else

@@ -1,39 +1,16 @@
 /// The device memory of one construct, and its copies. A failure aborts.
 #pragma once
 
-#include "plugin/llvm/offload_device.hpp"
-#include "plugin/llvm/libomp/ompt.hpp"
+#include "plugin/llvm/mapping/data_operations.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
 
 namespace gangway::llvm {
 
-template <class T>
-T or_abort(Slot &target, Result<T> result) {
-  if (!result) [[unlikely]]
-    target.fail(result.error());
-  return *std::move(result);
-}
-
-/// A device's operations on the program's data, of which a tool is told.
-Result<DevicePointer> allocate_data(Slot &target, std::size_t bytes, HostAddress original = 0);
-void release_data(Slot &target, DevicePointer memory);
-void upload_data(Slot &target, DevicePointer to, const void *from, std::size_t bytes);
-void download_data(Slot &target, void *to, DevicePointer from, std::size_t bytes);
-
-/// One allocation on a device. The mappings in it, and the region that made it, share it.
-class Block {
-public:
-  Block(Slot &target, std::size_t bytes, HostAddress original = 0)
-      : target_(target), range_{or_abort(target, allocate_data(target, bytes, original)), bytes} {}
-  Block(const Block &) = delete;
-  Block &operator=(const Block &) = delete;
-  ~Block() { release_data(target_, range_.start); }
-
-  const DeviceRange &range() const { return range_; }
-
-private:
-  Slot &target_;
-  DeviceRange range_;
+/// One allocation on a device, which the mappings in it and the region that made it share.
+struct Block {
+  DeviceRange range;
+  /// The last to let go of it releases the memory, as a part of its own construct.
+  std::atomic<int> users{0};
 };
 
 /// Bytes of the host that lie in a mapping.
@@ -59,13 +36,21 @@ public:
     DevicePointer begin;
   };
 
-  Transfers(Slot &target, const InfoLog &info_log) : target_(target), info_log_(info_log) {}
+  Transfers(DataOperations &operations, const InfoLog &info_log)
+      : operations_(operations), target_(operations.target), info_log_(info_log) {}
+  Transfers(const Transfers &) = delete;
+  Transfers &operator=(const Transfers &) = delete;
+  ~Transfers();
 
   /// What an item needs of the shared block at most; 0 if it is not one to go there.
   static std::size_t room_for(std::size_t bytes);
   void open_shared_block(std::size_t room);
   /// Room for an item, at an address that is aligned as its own is.
   Place place(const Item &item, bool may_share);
+  /// The same for a private copy, which lasts as long as this does.
+  DevicePointer place_private(const Item &item);
+  /// Ends one use of a block, and releases it after the last.
+  void let_go(Block &block);
   /// Whether the address is in the device's memory, which the host can't reach.
   bool is_device_address(const MappingTable::Access &table, HostAddress address) const;
 
@@ -94,9 +79,13 @@ private:
   std::optional<std::size_t> shared_offset(DevicePointer address, std::size_t bytes) const;
   void download_alone(const Section &section);
 
-  Slot &target_;
+  std::shared_ptr<Block> new_block(std::size_t bytes, HostAddress original = 0);
+
+  DataOperations &operations_;
+  OffloadDevice &target_;
   const InfoLog &info_log_;
   std::shared_ptr<Block> shared_;
+  recycling::Vector<std::shared_ptr<Block>> private_blocks_;
   /// The host's image of the part of the shared block that has been given out.
   recycling::Vector<std::byte> image_;
   Extent written_;

@@ -23,7 +23,7 @@ std::string refusal_of(const Result<T> &result) {
 /// Leaves the thread between a region's kernel and its downloads.
 DeviceRange run_kernel_on(Rig &rig, const Bytes &bytes) {
   // Only a kernel that is known to run alone has its block read ahead.
-  rig.kernel.company_credit = 0;
+  rig.kernel.overlap_credit = 0;
   rig.device().begin_region();
   const DeviceRange block = rig.allocate(bytes);
   must(rig.mix(block, block, 1));

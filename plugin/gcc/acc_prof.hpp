@@ -1,19 +1,19 @@
 #pragma once
 
-#include "plugin/gcc/kernel_abi/kernel_abi.hpp"
+#include "plugin/gcc/gcc_device.hpp"
 
 namespace gangway::gcc {
 
 /// The events of OpenACC's profiling interface that are a plugin's to send, for the construct that
 /// the calling thread is in. It sends none unless a tool has asked for some.
-class Profiler {
+class AccProfiler {
 public:
   enum class Event : int { allocation = 8, release, launch = 18, launched, upload, uploaded };
 
-  Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted = true);
+  AccProfiler(const GccDevice &target, bool is_wanted = true);
 
   void data(Event event, DevicePointer device, std::size_t bytes = 0, const void *host = nullptr);
-  void kernel(Event event, const Region &region, Dimensions dimensions);
+  void kernel(Event event, const OutlinedRegion &outlined, Dimensions dimensions);
 
 private:
   template <class Details>

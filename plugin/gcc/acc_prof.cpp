@@ -1,13 +1,11 @@
-#include "plugin/gcc/libgomp/acc_prof.hpp"
-
-#include "plugin/device/user_queues.hpp"
+#include "plugin/gcc/acc_prof.hpp"
 
 namespace gangway::gcc {
 namespace {
 
 /// The layouts and numbers are those of acc_prof.h.
 struct Header {
-  Profiler::Event event;
+  AccProfiler::Event event;
   int valid_bytes;
   int parent_construct = 0; ///< `parallel`
   int is_implicit = 1;
@@ -35,25 +33,25 @@ constexpr int other_interface = 4;
 
 } // namespace
 
-Profiler::Profiler(const Libgomp &libgomp, Vendor vendor, bool is_wanted)
-    : libgomp_(libgomp), vendor_(vendor) {
+AccProfiler::AccProfiler(const GccDevice &target, bool is_wanted)
+    : libgomp_(target.process().libgomp), vendor_(target.info().vendor) {
   struct Thread {
     void *before[4];
     Event *construct;
     int *interface;
   };
   // A callback is no part of this thread's construct, and may run inside one of the tool's.
-  if (!is_wanted || libgomp.openacc_thread == nullptr || libgomp.send_event == nullptr ||
-      UserQueues::runs_callback())
+  if (!is_wanted || libgomp_.openacc_thread == nullptr || libgomp_.send_event == nullptr ||
+      target.device().user_queues.runs_callback())
     return;
-  if (const auto *thread = static_cast<const Thread *>(libgomp.openacc_thread())) {
+  if (const auto *thread = static_cast<const Thread *>(libgomp_.openacc_thread())) {
     construct_ = thread->construct;
     interface_ = thread->interface;
   }
 }
 
 template <class Details>
-void Profiler::send(Details details) {
+void AccProfiler::send(Details details) {
   if (construct_ == nullptr)
     return;
   const Event event = *construct_ = details.header.event;
@@ -64,16 +62,16 @@ void Profiler::send(Details details) {
   for_tool_ = details.header.for_tool;
 }
 
-void Profiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) {
+void AccProfiler::data(Event event, DevicePointer device, std::size_t bytes, const void *host) {
   // Each of GCC's plugins has its own word for a size that it does not know.
   if (event == Event::release)
     bytes = vendor_ == Vendor::cuda ? SIZE_MAX : 0;
   send(DataEvent{{event, sizeof(DataEvent)}, nullptr, bytes, host, device});
 }
 
-void Profiler::kernel(Event event, const Region &region, Dimensions dimensions) {
+void AccProfiler::kernel(Event event, const OutlinedRegion &outlined, Dimensions dimensions) {
   send(LaunchEvent{{event, sizeof(LaunchEvent)},
-                   region.kernel.name.c_str(),
+                   outlined.kernel.name.c_str(),
                    dimensions.gangs,
                    dimensions.workers,
                    dimensions.lanes});

@@ -1,0 +1,176 @@
+#include "plugin/device/transfer_engine.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace gangway {
+
+Result<> TransferEngine::need_buffers() {
+  if (device_.is_plain() || std::exchange(pinning_was_tried_, true))
+    return {};
+  std::byte *const memory = GANGWAY_TRY(unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
+        return device_.backend().allocate_pinned(Staging::capacity +
+                                                 (1 + QueuePool::most_queues) * largest_read_ahead);
+      })));
+  if (memory == nullptr)
+    return {};
+  staging_ = Staging(memory);
+  std::byte *next = read_ahead_buffer_ = memory + Staging::capacity;
+  for (std::size_t count = 0; count < QueuePool::most_queues; ++count)
+    readback_buffers_.push_back(next += largest_read_ahead);
+  return {};
+}
+
+Result<std::byte *> TransferEngine::read_ahead_buffer(const DeviceLock &) {
+  GANGWAY_TRY(need_buffers());
+  return read_ahead_buffer_;
+}
+
+Result<> TransferEngine::await_uploads(std::span<const void *const> addresses) {
+  DeviceLock lock(device_.mutex);
+  const auto is_awaited = [&](const void *address) {
+    return allocator_.pool(lock).last_upload(on_device(address)) > queues_.finished();
+  };
+  if (!queues_.has_in_flight_uploads() || std::ranges::none_of(addresses, is_awaited)) [[likely]]
+    return {};
+  lock.unlock();
+  const auto wait_for_them = [&] {
+    DeviceLock again(device_.mutex);
+    device_.gate.announce();
+    return queues_.finish_in_flight_uploads(again);
+  };
+  return device_.attached({.step = Step::copy}, wait_for_them, Attachment::temporary);
+}
+
+Result<> TransferEngine::upload(DevicePointer to, const void *from, std::size_t bytes,
+                                Region *region) {
+  if (bytes == 0)
+    return {};
+  if (precedes_kernel(region))
+    region->bytes_uploaded += bytes;
+  return device_.attached({.step = Step::copy}, [&]() -> Result<> {
+    // Outside a region the upload is waited for, and the driver's own staging does as well as ours.
+    bool may_stage =
+        !device_.is_plain() && bytes <= Staging::largest_upload && precedes_kernel(region);
+    // A library's stream may have yet to write a pinned source, and the default stream follows it.
+    if (may_stage && device_.implicit_order().uses_default_stream)
+      may_stage = GANGWAY_TRY(device_.backend().is_pageable(from));
+    DeviceLock lock(device_.mutex);
+    GANGWAY_TRY(allocator_.check_range(lock, to, bytes));
+    QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_copy());
+    ++last_write_;
+    if (may_stage) {
+      GANGWAY_TRY(need_buffers());
+      if (std::byte *room = staging_.take(bytes, last_write_, queues_.finished())) {
+        allocator_.pool(lock).last_upload(to) = last_write_;
+        queues_.note_in_flight(queue, last_write_);
+        return device_.backend().queue_upload(queue.handle, to, std::memcpy(room, from, bytes),
+                                              bytes);
+      }
+    }
+    return queues_.finish(lock, queue, [&](QueueHandle handle) {
+      return device_.backend().queue_upload(handle, to, from, bytes);
+    });
+  });
+}
+
+Result<> TransferEngine::download(void *to, DevicePointer from, std::size_t bytes,
+                                  const Region *region) {
+  if (bytes == 0)
+    return {};
+  Kernel *const kernel = region != nullptr ? region->kernel : nullptr;
+  if (kernel != nullptr && region->results.holds(from, bytes)) {
+    kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
+    if (const DeviceLock lock(device_.mutex); region->read_ahead == last_write_) {
+      std::memcpy(to, read_ahead_buffer_ + (address_of(from) - address_of(region->results.start)),
+                  bytes);
+      return {};
+    }
+  }
+  return device_.attached({.step = Step::copy}, [&]() -> Result<> {
+    DeviceLock lock(device_.mutex);
+    GANGWAY_TRY(allocator_.check_range(lock, from, bytes));
+    GANGWAY_TRY(need_buffers());
+    QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_copy());
+    // A copy to pageable memory would be a wait of its own.
+    std::byte *buffer = nullptr;
+    if (bytes <= largest_read_ahead && !readback_buffers_.empty()) {
+      buffer = readback_buffers_.back();
+      readback_buffers_.pop_back();
+    }
+    GANGWAY_TRY(queues_.finish(lock, queue, [&](QueueHandle handle) {
+      return device_.backend().queue_download(handle, buffer != nullptr ? buffer : to, from, bytes);
+    }));
+    if (kernel != nullptr)
+      device_.count_region_bytes(*kernel, profile::Direction::down, bytes);
+    if (buffer != nullptr) {
+      // A page fault in the program's memory must not hold up the device's other threads.
+      lock.unlock();
+      std::memcpy(to, buffer, bytes);
+      lock.lock();
+      readback_buffers_.push_back(buffer);
+    }
+    return {};
+  });
+}
+
+Result<> TransferEngine::copy(DevicePointer to, DevicePointer from, std::size_t bytes,
+                              Attachment attachment) {
+  if (bytes == 0)
+    return {};
+  const auto copy_and_wait = [&]() -> Result<> {
+    DeviceLock lock(device_.mutex);
+    GANGWAY_TRY(allocator_.check_range(lock, to, bytes));
+    GANGWAY_TRY(allocator_.check_range(lock, from, bytes));
+    // HSA forbids ranges that overlap.
+    if (to == from)
+      return {};
+    ++last_write_;
+    return queues_.finish(lock, *GANGWAY_TRY(queues_.queue_for_copy()), [&](QueueHandle handle) {
+      return device_.backend().queue_copy(handle, to, from, bytes);
+    });
+  };
+  return device_.attached({.step = Step::copy}, copy_and_wait, attachment);
+}
+
+Result<> TransferEngine::admit_outside_work(std::span<const DeviceRange> touched) {
+  DeviceLock lock(device_.mutex);
+  for (const DeviceRange &range : touched)
+    GANGWAY_TRY(allocator_.check_range(lock, range.start, range.size));
+  ++last_write_;
+  return queues_.finish_in_flight_uploads(lock);
+}
+
+Result<bool> TransferEngine::copy_rect(const RectCopy &rect) {
+  if (rect.row_bytes == 0 || rect.rows == 0 || rect.planes == 0)
+    return true;
+  const auto extent = [&](const RectCopy::End &end) {
+    const std::size_t last_row = (rect.planes - 1) * end.rows_per_plane + rect.rows - 1;
+    return end.is_on_device
+               ? DeviceRange{DevicePointer{end.start}, last_row * end.pitch + rect.row_bytes}
+               : DeviceRange{};
+  };
+  return device_.on_backend(Step::copy, [&](Backend &backend) -> Result<bool> {
+    GANGWAY_TRY(admit_outside_work(std::array{extent(rect.to), extent(rect.from)}));
+    Result<bool> copied = backend.copy_rect(rect);
+    // A block that was read ahead meanwhile may lack it.
+    const DeviceLock lock(device_.mutex);
+    ++last_write_;
+    return copied;
+  });
+}
+
+Result<> TransferEngine::fill(DevicePointer to, unsigned char value, std::size_t bytes) {
+  if (bytes == 0)
+    return {};
+  return device_.attached({.step = Step::copy}, [&]() -> Result<> {
+    DeviceLock lock(device_.mutex);
+    GANGWAY_TRY(allocator_.check_range(lock, to, bytes));
+    ++last_write_;
+    return queues_.finish(lock, *GANGWAY_TRY(queues_.queue_for_copy()), [&](QueueHandle handle) {
+      return device_.backend().queue_fill(handle, to, value, bytes);
+    });
+  });
+}
+
+} // namespace gangway

@@ -1,0 +1,3 @@
+gangway_folder(
+  USES plugin/hal
+  SOURCES device.cpp)

@@ -1,0 +1,3 @@
+gangway_folder(
+  USES plugin/image plugin/process
+  SOURCES libomp.cpp ompt.cpp)

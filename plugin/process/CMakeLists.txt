@@ -1,0 +1,3 @@
+gangway_folder(
+  USES plugin/profile
+  SOURCES fatal.cpp mpi_abort.cpp shutdown.cpp)

@@ -1,0 +1,114 @@
+#include "plugin/runtime/offload_device.hpp"
+
+#include "plugin/hal/host/device.hpp"
+#include "plugin/os/recycling.hpp"
+#include "plugin/runtime/device_report.hpp"
+#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/open_devices.hpp"
+
+#include <fmt/format.h>
+
+#include <ranges>
+
+namespace gangway {
+namespace {
+
+/// One list for the process, since a program may allocate a block on one device, and use or free it
+/// on another.
+struct SharedBlocks {
+  struct Block {
+    std::size_t bytes;
+    const OffloadDevice *owner;
+  };
+  std::mutex mutex;
+  recycling::Map<DevicePointer, Block> by_start;
+};
+
+/// Never destroyed: a destructor may free a block.
+SharedBlocks &shared_blocks() {
+  static SharedBlocks *const blocks = std::make_unique<SharedBlocks>().release();
+  return *blocks;
+}
+
+} // namespace
+
+Result<> OffloadDevice::open_gpu(StockRuntime stock, const ErrorContext &context) {
+  auto backend =
+      GANGWAY_TRY(errors_.attempt(context, [&] { return driver_->open(info_.ordinal, stock); }));
+  device_ =
+      std::make_unique<Device>(std::move(backend), info_, settings_.device_options(), errors_);
+  has_fallen_back_ = false;
+  list_open_device(*device_);
+  return {};
+}
+
+void OffloadDevice::open_host(const DeviceOptions &options) {
+  device_ = std::make_unique<Device>(host::open_device(), info_, options, errors_);
+}
+
+Result<> OffloadDevice::fall_back(const Failure &failure) {
+  if (device_ != nullptr) {
+    delist_open_device(*device_);
+    GANGWAY_TRY(device_->close({.optional = true}));
+  }
+  report_fallback(number_, summary_of(failure), failure, info_);
+  fallback_cause_ = failure;
+  has_fallen_back_ = true;
+  return {};
+}
+
+Result<const Identity *> OffloadDevice::identity() {
+  const std::scoped_lock lock(identity_mutex_);
+  if (!identity_)
+    identity_ = GANGWAY_TRY(errors_.attempt({.step = Step::open, .host_can_take_over = false},
+                                            [&] { return driver_->identify(info_.ordinal); }));
+  return &*identity_;
+}
+
+Result<void *> OffloadDevice::allocate_shared(std::size_t bytes, HostMemory kind) {
+  void *const memory = GANGWAY_TRY(device_->pinned.allocate(bytes, kind));
+  const std::scoped_lock lock(shared_blocks().mutex);
+  shared_blocks().by_start[on_device(memory)] = {bytes, this};
+  return memory;
+}
+
+void OffloadDevice::forget_shared(void *memory) {
+  const std::scoped_lock lock(shared_blocks().mutex);
+  shared_blocks().by_start.erase(on_device(memory));
+}
+
+Result<> OffloadDevice::release_shared(void *memory, HostMemory kind) const {
+  forget_shared(memory);
+  return device_->pinned.release(static_cast<std::byte *>(memory), kind);
+}
+
+bool OffloadDevice::shares(DeviceRange range) const {
+  const std::scoped_lock lock(shared_blocks().mutex);
+  const auto above = shared_blocks().by_start.upper_bound(range.start);
+  if (above == shared_blocks().by_start.begin())
+    return false;
+  const auto &[start, block] = *std::prev(above);
+  return block.owner->driver_ == driver_ &&
+         DeviceRange{start, block.bytes}.holds(range.start, range.size);
+}
+
+bool OffloadDevice::has_shared_blocks() const {
+  const std::scoped_lock lock(shared_blocks().mutex);
+  return std::ranges::any_of(shared_blocks().by_start,
+                             [&](const auto &each) { return each.second.owner == this; });
+}
+
+std::string OffloadDevice::explain_fatal(Failure failure) const {
+  if (device_ != nullptr && failure.cause == Cause::kernel_fault)
+    describe_kernel_fault(failure, *device_);
+  return explain(fmt::format("device {}: {}", number_, summary_of(failure)), failure, info_);
+}
+
+Failure refusal_for_child(const ErrorHandler &errors) {
+  Failure failure = Failure::found(Cause::not_initialized,
+                                   "the parent of this process had opened the device", {});
+  errors.rule(failure, {.step = Step::open, .host_can_take_over = false, .retried = true});
+  return failure;
+}
+
+} // namespace gangway
