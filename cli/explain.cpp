@@ -1,6 +1,6 @@
 #include "cli/explain.hpp"
 
-#include "cli/refusal.hpp"
+#include "cli/environment/refusal.hpp"
 #include "plugin/policy/policy.hpp"
 
 #include <fmt/format.h>
@@ -76,7 +76,8 @@ std::vector<Vendor> vendors_named(const std::optional<std::string> &name) {
   throw Refusal(fmt::format("the vendor is '{}': expected cuda, hsa, nvrtc, nccl or rccl", *name));
 }
 
-/// Negative numbers too, which is how C and Java print a code with its top bit set.
+/// Parses a code's number. It may be negative, which is how C and Java print a code with its top
+/// bit set.
 std::optional<std::int64_t> parse_code_number(std::string_view word) {
   const bool is_negative = word.starts_with('-');
   const auto number = formats::parse_number(word.substr(is_negative ? 1 : 0), 0, INT64_MAX);
@@ -124,7 +125,7 @@ std::string table_cell(std::string_view text) {
 
 std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
                                       std::string_view code, const Overrides &overrides) {
-  // As it is copied out of a message: `(700):`, or `'ncclRemoteError'`.
+  // A code may be given as it is copied out of a message: `(700):`, or `'ncclRemoteError'`.
   constexpr std::string_view surroundings = " \t\r\n()'\"`.,:;";
   std::string_view word = code.substr(0, code.find_last_not_of(surroundings) + 1);
   word.remove_prefix(std::min(word.find_first_not_of(surroundings), word.size()));

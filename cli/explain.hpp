@@ -1,11 +1,11 @@
-/// `gangway explain`: what the tables and the policy say about a code.
+/// `gangway explain`: what the tables and the policy say about a code. Pure functions.
 #pragma once
 
 #include "plugin/policy/overrides.hpp"
 
 namespace gangway::cli {
 
-/// A step's verdict on a machine with a GPU, while the host can take over, and what changes it.
+/// A step's verdict on a system with a GPU, while the host can take over, and what changes it.
 struct StepVerdict {
   Step step;
   Verdict verdict;
@@ -23,13 +23,13 @@ struct Explanation {
   std::string_view check_at_start;
 };
 
-/// One for each vendor that has such a number or name. Throws Refusal if none has.
+/// One explanation for each vendor that has such a number or name. Throws Refusal if none has.
 std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
                                       std::string_view code, const Overrides &overrides);
 
 std::string as_text(const std::vector<Explanation> &explanations);
 
-/// docs/codes.md.
+/// The text of docs/codes.md.
 std::string page_of_codes();
 
 } // namespace gangway::cli

@@ -24,9 +24,9 @@ std::string printed(const Json &value) {
   return value.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }
 
-Json described(const DriverInfo &found) {
+Json described(const DriverInfo &info) {
   Json devices = Json::array();
-  for (const DeviceInfo &device : found.usable)
+  for (const DeviceInfo &device : info.usable)
     devices.push_back({{"ordinal", device.ordinal},
                        {"name", device.name},
                        {"architecture", device.architecture},
@@ -35,7 +35,7 @@ Json described(const DriverInfo &found) {
                        {"reaches_host_memory", device.reaches_host_memory},
                        {"pci_address", device.pci_address}});
   Json problems = Json::array();
-  for (const Problem &problem : found.problems) {
+  for (const Problem &problem : info.problems) {
     const Failure &failure = problem.failure;
     problems.push_back({{"kind", problem.kind},
                         {"summary", problem.summary},
@@ -48,10 +48,10 @@ Json described(const DriverInfo &found) {
                         {"cure", cure_for(failure)}});
   }
   return {{"supported", true},
-          {"library", or_null(found.driver->library_path())},
-          {"library_version", or_null(found.library_version)},
-          {"module_version", or_null(found.probe.module_version)},
-          {"reached", name_of(found.reached)},
+          {"library", or_null(info.driver->library_path())},
+          {"library_version", or_null(info.library_version)},
+          {"module_version", or_null(info.probe.module_version)},
+          {"reached", name_of(info.reached)},
           {"devices", devices},
           {"problems", problems}};
 }
@@ -79,9 +79,9 @@ std::string as_json(const std::vector<Explanation> &explanations) {
   return printed(list);
 }
 
-std::string as_json(const SystemInfo &found) {
+std::string as_json(const SystemInfo &system) {
   Json all{{"version", GANGWAY_VERSION}};
-  for (const DriverInfo &each : found.drivers)
+  for (const DriverInfo &each : system.drivers)
     all[vendor_name(each.vendor())] = described(each);
   return printed(all);
 }

@@ -1,12 +1,13 @@
 /// The commands' JSON, in one translation unit because the library is slow to compile.
+/// Pure functions.
 #pragma once
 
+#include "cli/doctor/system_info.hpp"
 #include "cli/explain.hpp"
-#include "cli/system_info.hpp"
 
 namespace gangway::cli {
 
 std::string as_json(const std::vector<Explanation> &explanations);
-std::string as_json(const SystemInfo &found);
+std::string as_json(const SystemInfo &system);
 
 } // namespace gangway::cli

@@ -1,6 +1,6 @@
 #include "cli/listing.hpp"
 
-#include "cli/environment.hpp"
+#include "cli/environment/environment.hpp"
 
 #include <CLI/App.hpp>
 #include <fmt/core.h>

@@ -1,14 +1,14 @@
 // The command line. Each command's work is in a file of its own.
-#include "cli/doctor.hpp"
-#include "cli/environment.hpp"
-#include "cli/flags.hpp"
+#include "cli/doctor/doctor.hpp"
+#include "cli/environment/environment.hpp"
+#include "cli/environment/output.hpp"
+#include "cli/environment/refusal.hpp"
+#include "cli/environment/subprocess.hpp"
+#include "cli/flags/flags.hpp"
 #include "cli/json.hpp"
-#include "cli/linking.hpp"
 #include "cli/listing.hpp"
-#include "cli/output.hpp"
+#include "cli/program/linking.hpp"
 #include "cli/reach.hpp"
-#include "cli/refusal.hpp"
-#include "cli/subprocess.hpp"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -85,15 +85,16 @@ std::vector<std::string> take_program(const CLI::App &run, std::vector<std::stri
 }
 
 void print_info(const Options &options, bool json) {
-  const SystemInfo found = SystemInfo::take(options, [](const DeviceInfo &) { return Result<>{}; });
-  show(json ? as_json(found) : as_text(found));
+  const SystemInfo system =
+      SystemInfo::query(options, [](const DeviceInfo &) { return Result<>{}; });
+  show(json ? as_json(system) : as_text(system));
   if (json)
     return;
-  // A machine with one vendor's GPUs is not amiss for lacking the other's.
-  const bool has_gpu = std::ranges::any_of(found.drivers, [](const DriverInfo &each) {
+  // A system with one vendor's GPUs is not amiss for lacking the other's.
+  const bool has_gpu = std::ranges::any_of(system.drivers, [](const DriverInfo &each) {
     return each.problems.empty() || each.problems.front().kind != "no-gpu";
   });
-  for (const DriverInfo &each : found.drivers)
+  for (const DriverInfo &each : system.drivers)
     for (const Problem &problem : each.problems)
       if (!has_gpu || problem.kind != "no-gpu")
         show("\n" + as_text("problem", problem));
@@ -178,12 +179,12 @@ int dispatch(std::vector<std::string> words) {
   info.callback([&] { print_info(options, json); });
 
   int status = 0;
-  std::optional<std::string> patient;
+  std::optional<std::string> file;
   CLI::App &doctor =
       *app.add_subcommand("doctor", "Tell whether a program will run on a GPU, and if not, why");
-  doctor.add_option("PROGRAM", patient, "An executable or a shared library; it is never run");
+  doctor.add_option("PROGRAM", file, "An executable or a shared library; it is never run");
   add_options(doctor, options);
-  doctor.callback([&] { status = diagnose(options, patient) ? 0 : 1; });
+  doctor.callback([&] { status = diagnose(options, file) ? 0 : 1; });
 
   bool all = false;
   std::vector<std::string> code;

@@ -1,10 +1,10 @@
 #include "cli/reach.hpp"
 
-#include "cli/program_info.hpp"
-#include "cli/installation.hpp"
-#include "cli/refusal.hpp"
-#include "plugin/runtime/bypass.hpp"
+#include "cli/doctor/program_info.hpp"
+#include "cli/environment/installation.hpp"
+#include "cli/environment/refusal.hpp"
 #include "plugin/os/log.hpp"
+#include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
 #include <unistd.h>
@@ -18,20 +18,16 @@ bool names_any(const ProgramFile &file, std::initializer_list<std::string_view> 
   return std::ranges::any_of(symbols, [&](auto symbol) { return file.names_symbol(symbol); });
 }
 
-bool has_gcc_regions(const ProgramFile &file) {
-  const auto table = file.sections.find(".gnu.offload_funcs");
-  return table != file.sections.end() && table->second != 0;
-}
-
 /// A libgomp inside the program calls no interposer, so only its plugins could speak.
 void check_own_libgomp(const std::string &path) {
   for (const Problem &problem : ProgramInfo(path, false).problems)
-    if (problem.kind == "plugin" || problem.summary == loads_no_plugins)
+    if (problem.keeps_plugin_out)
       return leave_to_own_runtime(
           problem.failure, [](std::string_view report) { throw Refusal(std::string(report)); });
 }
 
-/// Such a program runs its regions on the host, if it has any, with no call to a runtime.
+/// A program without device code runs its regions on the host, if it has any, with no call to a
+/// runtime.
 void check_device_code(ProgramFile file, const Settings &settings) {
   const std::string path = file.path;
   const bool uses_libomp = std::ranges::any_of(file.needed, [](std::string_view name) {

@@ -7,7 +7,7 @@ namespace gangway::formats {
 
 /// How much may be read through the offsets in a binary file. Any number of its entries can point
 /// at the same bytes, so without a bound a small file could take any time and memory. Linkers share
-/// little more than the ends of names.
+/// little more than the ends of names. A budget is a plain value, for one thread.
 class ReadBudget {
 public:
   static constexpr std::uint64_t for_file(std::uint64_t bytes) { return 16 * bytes + (1 << 20); }
@@ -17,10 +17,10 @@ public:
 
   explicit ReadBudget(std::uint64_t file_bytes) : file_bytes_(file_bytes) {}
 
-  /// For a file whose size shows only as it is read.
+  /// Raises the size of a file whose extent shows only as it is read.
   void reach(std::uint64_t file_bytes) { file_bytes_ = std::max(file_bytes_, file_bytes); }
 
-  /// False once too much has been taken.
+  /// Charges some bytes, and returns false once too many have been taken.
   [[nodiscard]] bool take(std::uint64_t bytes) {
     taken_ += std::min(bytes, ~taken_);
     return !is_exceeded();

@@ -17,7 +17,7 @@ endif()
 set(interpreter_options -ffp-contract=off -frounding-math -fno-math-errno -fno-trapping-math)
 
 add_library(gangway_simulator_ptx STATIC
-  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/dynamic_stack.cpp ptx/launch.cpp ptx/lexer.cpp
+  ptx/access.cpp ptx/block.cpp ptx/builtins.cpp ptx/dynamic_stack.cpp ptx/launch.cpp
   ptx/linker.cpp ptx/module.cpp ptx/program.cpp ptx/registers.cpp ptx/rejoin.cpp ptx/statement.cpp
   ptx/translator.cpp ptx/variable.cpp ptx/warp.cpp ptx/warp_report.cpp
   ptx/instructions/atomic.cpp ptx/instructions/bit_field.cpp ptx/instructions/carry.cpp
@@ -25,7 +25,7 @@ add_library(gangway_simulator_ptx STATIC
   ptx/instructions/control.cpp ptx/instructions/convert.cpp ptx/instructions/floating.cpp
   ptx/instructions/integer.cpp ptx/instructions/memory.cpp ptx/instructions/move.cpp
   ptx/instructions/stack.cpp)
-target_link_libraries(gangway_simulator_ptx PUBLIC gangway_simulator_engine)
+target_link_libraries(gangway_simulator_ptx PUBLIC gangway_simulator_engine gangway_formats_ptx)
 target_compile_options(gangway_simulator_ptx PRIVATE ${interpreter_options})
 
 add_library(gangway_cuda_simulator SHARED
@@ -33,7 +33,7 @@ add_library(gangway_cuda_simulator SHARED
   cuda/device_calls.cpp cuda/launch_calls.cpp cuda/line_tables.cpp cuda/memory_calls.cpp
   cuda/module_calls.cpp cuda/stack_size.cpp cuda/stream_calls.cpp engine/aligned_tls.cpp
   engine/label_calls.cpp)
-target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx)
+target_link_libraries(gangway_cuda_simulator PRIVATE gangway_simulator_ptx gangway_formats_elf)
 set_target_properties(gangway_cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 gangway_loadable(gangway_cuda_simulator lib/gangway/simulator/cuda cuda/exports.map)
 

@@ -1,8 +1,6 @@
 #include "plugin/image/amd_calls.hpp"
 
-#include "plugin/image/elf_bytes.hpp"
-
-#include <elf.h>
+#include "formats/elf/reader.hpp"
 
 #include <algorithm>
 #include <array>
@@ -12,25 +10,7 @@
 namespace gangway::image {
 namespace {
 
-struct LoadedSection {
-  std::uint64_t address = 0;
-  std::string_view bytes;
-
-  bool holds(std::uint64_t place) const { return place - address < bytes.size(); }
-};
-
-LoadedSection loaded_section(std::string_view file, std::string_view name) {
-  const std::string_view bytes = section_named(file, name);
-  const auto header = read<Elf64_Ehdr>(file, 0);
-  const std::string_view table = part(file, header.e_shoff, header.e_shnum * sizeof(Elf64_Shdr));
-  for (std::size_t offset = 0; offset < table.size() && !bytes.empty();
-       offset += sizeof(Elf64_Shdr))
-    if (const auto section = read<Elf64_Shdr>(table, offset);
-        section.sh_offset == std::uint64_t(bytes.begin() - file.begin()) &&
-        section.sh_size == bytes.size())
-      return {section.sh_addr, bytes};
-  return {};
-}
+using formats::elf::Reader;
 
 struct Function {
   /// Aliases share an address.
@@ -40,28 +20,25 @@ struct Function {
   bool reaches_goal = false;
 };
 
-/// By their addresses.
+/// A code object's functions, by address.
 using Functions = std::map<std::uint64_t, Function>;
 
-Functions functions_of(std::string_view file) {
-  const std::string_view symbols = section_named(file, ".symtab");
-  const std::string_view names = section_named(file, ".strtab");
+Functions functions_of(Reader &file) {
   Functions functions;
-  for (std::size_t offset = 0; offset < symbols.size(); offset += sizeof(Elf64_Sym))
-    if (const auto symbol = read<Elf64_Sym>(symbols, offset);
-        ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && symbol.st_shndx != SHN_UNDEF)
-      functions[symbol.st_value].names.push_back(string_at(names, symbol.st_name));
+  for (const formats::elf::Symbol &symbol : file.symbols(file.find_section(".symtab")))
+    if (symbol.type() == STT_FUNC && symbol.is_defined())
+      functions[symbol.entry.st_value].names.push_back(symbol.name);
   return functions;
 }
 
 /// The addresses that the loader stores, by where it stores them.
-std::map<std::uint64_t, std::uint64_t> pointers_of(std::string_view file) {
-  const std::string_view relocations = section_named(file, ".rela.dyn");
-  const std::string_view symbols = section_named(file, ".dynsym");
+std::map<std::uint64_t, std::uint64_t> pointers_of(Reader &file) {
+  const std::string_view relocations = file.contents(file.find_section(".rela.dyn"));
+  const std::string_view symbols = file.contents(file.find_section(".dynsym"));
   std::map<std::uint64_t, std::uint64_t> pointers;
-  for (std::size_t offset = 0; offset < relocations.size(); offset += sizeof(Elf64_Rela)) {
-    const auto entry = read<Elf64_Rela>(relocations, offset);
-    const auto symbol = read<Elf64_Sym>(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
+  for (const Elf64_Rela &entry : formats::read_all<Elf64_Rela>(relocations)) {
+    const auto symbol =
+        formats::read<Elf64_Sym>(symbols, ELF64_R_SYM(entry.r_info) * sizeof(Elf64_Sym));
     pointers[entry.r_offset] = symbol.st_value + entry.r_addend;
   }
   return pointers;
@@ -77,15 +54,16 @@ bool takes_address(std::uint32_t first, std::uint32_t second) {
 }
 
 /// Fills in the callers. False if the code has no call in the form that GCC is known to give them.
-bool find_callers(std::string_view file, const std::map<std::uint64_t, std::uint64_t> &pointers,
+bool find_callers(Reader &file, const std::map<std::uint64_t, std::uint64_t> &pointers,
                   Functions &functions) {
-  const LoadedSection text = loaded_section(file, ".text");
+  const Elf64_Shdr text = file.find_section(".text");
+  const std::string_view code = file.contents(text);
   bool has_calls = false;
-  for (std::size_t offset = 0; offset + 12 <= text.bytes.size(); offset += 4) {
-    const auto words = read<std::array<std::uint32_t, 3>>(text.bytes, offset);
+  for (std::size_t offset = 0; offset + 12 <= code.size(); offset += 4) {
+    const auto words = formats::read<std::array<std::uint32_t, 3>>(code, offset);
     if (!takes_address(words[0], words[1]))
       continue;
-    const std::uint64_t place = text.address + offset;
+    const std::uint64_t place = text.sh_addr + offset;
     std::uint64_t address = place + 4 + static_cast<std::int32_t>(words[2]);
     // A global function's address is loaded from the GOT.
     if (const auto pointer = pointers.find(address); pointer != pointers.end())
@@ -112,8 +90,9 @@ void mark_with_callers(Function &goal) {
 } // namespace
 
 std::set<std::string_view>
-functions_that_reach_no_goal(std::string_view file,
+functions_that_reach_no_goal(std::string_view bytes,
                              const std::function<CallRole(std::string_view name)> &role_of) {
+  Reader file(bytes);
   Functions functions = functions_of(file);
   const auto pointers = pointers_of(file);
   if (!find_callers(file, pointers, functions))
@@ -128,13 +107,14 @@ functions_that_reach_no_goal(std::string_view file,
       mark_with_callers(function);
 
   // No region calls through these tables, except where its own code names the entry.
-  const LoadedSection tables[] = {
-      loaded_section(file, ".got"), loaded_section(file, ".gnu.offload_funcs"),
-      loaded_section(file, ".init_array"), loaded_section(file, ".fini_array")};
+  const Elf64_Shdr tables[] = {file.find_section(".got"), file.find_section(".gnu.offload_funcs"),
+                               file.find_section(".init_array"), file.find_section(".fini_array")};
   for (const auto &pointer : pointers)
     if (const auto found = functions.find(pointer.second);
         found != functions.end() && found->second.reaches_goal &&
-        std::ranges::none_of(tables, [&](const auto &table) { return table.holds(pointer.first); }))
+        std::ranges::none_of(tables, [&](const auto &table) {
+          return pointer.first - table.sh_addr < file.contents(table).size();
+        }))
       return {};
 
   // Static functions of two files may have one name.

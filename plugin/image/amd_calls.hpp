@@ -1,4 +1,4 @@
-/// Which functions of a code object from GCC can lead to which others.
+/// Which functions of a code object from GCC can lead to which others. A pure function.
 #pragma once
 
 #include <functional>
@@ -19,7 +19,7 @@ enum class CallRole {
 /// the file does not tell, as when it is stripped. Every read is checked against the bytes, which
 /// must outlive the result.
 std::set<std::string_view>
-functions_that_reach_no_goal(std::string_view file,
+functions_that_reach_no_goal(std::string_view bytes,
                              const std::function<CallRole(std::string_view name)> &role_of);
 
 } // namespace gangway::image

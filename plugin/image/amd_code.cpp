@@ -1,6 +1,5 @@
 #include "plugin/image/amd_code.hpp"
 
-#include <elf.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,8 +10,8 @@ namespace {
 
 using Mode = AmdTarget::Mode;
 
-/// By the low byte of the ELF header's flags.
-std::string processor_name(unsigned machine) {
+/// The processor's name, by the low byte of the ELF header's flags.
+std::string processor_name(unsigned code) {
   // clang-format off
   constexpr std::pair<unsigned, const char *> names[] = {
       {0x2a, "803"}, {0x2c, "900"}, {0x2d, "902"}, {0x2e, "904"}, {0x2f, "906"}, {0x30, "908"},
@@ -27,9 +26,9 @@ std::string processor_name(unsigned machine) {
       {0x50, "1310"}, {0x62, "11-7-generic"}, {0x5b, "12-5-generic"}, {0x63, "13-generic"}};
   // clang-format on
   for (const auto &[number, name] : names)
-    if (number == machine)
+    if (number == code)
       return fmt::format("gfx{}", name);
-  return fmt::format("the unknown processor {:#x}", machine);
+  return fmt::format("the unknown processor {:#x}", code);
 }
 
 Mode mode_in(std::string_view name, std::string_view feature) {
@@ -46,13 +45,13 @@ bool suits(Mode code, Mode gpu) {
 } // namespace
 
 AmdTarget AmdTarget::parse(std::string_view name) {
-  name = part(name, name.find("gfx"));
+  name = formats::part(name, name.find("gfx"));
   return {std::string(name.substr(0, name.find(':'))), mode_in(name, "xnack"),
           mode_in(name, "sramecc")};
 }
 
 std::optional<AmdTarget> AmdTarget::of_file(std::string_view bytes) {
-  const auto header = read<Elf64_Ehdr>(bytes, 0);
+  const auto header = formats::read<Elf64_Ehdr>(bytes, 0);
   if (!bytes.starts_with(ELFMAG) || header.e_machine != EM_AMDGPU)
     return std::nullopt;
   const unsigned flags = header.e_flags;
@@ -82,7 +81,8 @@ bool AmdTarget::runs_on(std::span<const std::string> instruction_sets) const {
 int AmdTarget::waves_in_work_group(int vector_registers) const {
   struct ComputeUnit {
     int simds;
-    /// Of one SIMD unit, for waves of 64 lanes, and the steps in which it hands them out.
+    /// The registers of one SIMD unit, for waves of 64 lanes, and the steps in which it hands them
+    /// out.
     int registers;
     int granule;
   };
@@ -113,28 +113,31 @@ std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes) {
   return at(bytes, budget);
 }
 
-std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes, formats::ReadBudget &budget) {
+std::optional<AmdCodeObject> AmdCodeObject::at(std::string_view bytes,
+                                               formats::ReadBudget &budget) {
   const std::optional<AmdTarget> target = AmdTarget::of_file(bytes);
   if (!target)
     return std::nullopt;
   AmdCodeObject object;
   object.target_ = *target;
-  object.symbols_ = defined_symbols(bytes, budget);
+  formats::elf::Reader file(bytes, budget);
+  object.symbols_ = file.defined_symbols();
+  budget = file.budget;
   if (budget.is_exceeded())
     return std::nullopt;
-  object.comment_ = section_named(bytes, ".comment");
+  object.comment_ = file.contents(file.find_section(".comment"));
   return object;
 }
 
 std::optional<std::uint64_t> AmdCodeObject::size_of(std::string_view name) const {
-  const auto symbol = std::ranges::find(symbols_, name, &Symbol::name);
-  return symbol != symbols_.end() ? std::optional(symbol->size) : std::nullopt;
+  const auto symbol = std::ranges::find(symbols_, name, &formats::elf::Symbol::name);
+  return symbol != symbols_.end() ? std::optional(symbol->entry.st_size) : std::nullopt;
 }
 
 int AmdCodeObject::gcc_release() const {
   // As in "GCC: (GNU) 14.2.0".
-  const std::string_view line = string_at(comment_, comment_.find("GCC: ("));
-  const std::string_view version = part(part(line, line.find(") ")), 2);
+  const std::string_view line = formats::string_at(comment_, comment_.find("GCC: ("));
+  const std::string_view version = formats::part(formats::part(line, line.find(") ")), 2);
   int release = 0;
   std::from_chars(version.begin(), version.end(), release);
   return release;

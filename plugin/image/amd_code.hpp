@@ -1,7 +1,7 @@
 /// AMD code objects: which GPUs one fits, and what it defines.
 #pragma once
 
-#include "plugin/image/elf_bytes.hpp"
+#include "formats/elf/reader.hpp"
 
 #include <optional>
 #include <span>
@@ -18,9 +18,9 @@ struct AmdTarget {
   Mode xnack = Mode::any;
   Mode sram_ecc = Mode::any;
 
-  /// From an ISA's name, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.
+  /// Reads an ISA's name, such as `amdgcn-amd-amdhsa--gfx90a:sramecc+:xnack-`.
   static AmdTarget parse(std::string_view name);
-  /// From the start of an ELF file; empty if it is not AMD's.
+  /// Reads the header of an ELF file; empty if the file is not AMD's.
   static std::optional<AmdTarget> of_file(std::string_view bytes);
 
   /// Such as `gfx90a:sramecc+:xnack-`.
@@ -35,10 +35,10 @@ struct AmdTarget {
 };
 
 /// A linked code object in memory. Every read is checked against the bytes, which may go on beyond
-/// the file's end, and must outlive this.
+/// the file's end, and must outlive this. Immutable.
 class AmdCodeObject {
 public:
-  /// Empty if the bytes don't start with one, or it exceeds the allowance, which by default is that
+  /// Empty if the bytes don't start with one, or it exceeds the budget, which by default is that
   /// of the bytes.
   static std::optional<AmdCodeObject> at(std::string_view bytes);
   static std::optional<AmdCodeObject> at(std::string_view bytes, formats::ReadBudget &budget);
@@ -46,14 +46,15 @@ public:
   const AmdTarget &target() const { return target_; }
   /// Empty unless the loader will find this symbol.
   std::optional<std::uint64_t> size_of(std::string_view name) const;
-  /// As opposed to one of HIP's, of which a program may hold any number.
+  /// Whether GCC made it for libgomp. HIP's code objects are not, of which a program may hold any
+  /// number.
   bool is_libgomps() const { return size_of("_init_array.kd").has_value(); }
   /// The major version of the GCC that made it; 0 if it does not say.
   int gcc_release() const;
 
 private:
   AmdTarget target_;
-  std::vector<Symbol> symbols_;
+  std::vector<formats::elf::Symbol> symbols_;
   std::string_view comment_;
 };
 

@@ -1,8 +1,6 @@
 #include "plugin/image/amd_metadata.hpp"
 
-#include "plugin/image/elf_bytes.hpp"
-
-#include <elf.h>
+#include "formats/elf/reader.hpp"
 
 #include <algorithm>
 
@@ -59,7 +57,7 @@ public:
 
 private:
   std::string_view take(std::uint64_t size) {
-    const std::string_view taken = part(rest_, 0, size);
+    const std::string_view taken = formats::part(rest_, 0, size);
     rest_.remove_prefix(taken.size());
     return taken;
   }
@@ -74,15 +72,16 @@ private:
   std::string_view rest_;
 };
 
-std::string_view metadata_of(std::string_view file) {
+std::string_view metadata_of(std::string_view bytes) {
+  formats::elf::Reader file(bytes);
   constexpr std::uint32_t amdgpu_metadata = 32;
   const auto padded = [](std::uint64_t size) { return (size + 3) / 4 * 4; };
-  for (std::string_view rest = section_named(file, ".note"); !rest.empty();) {
-    const auto header = read<Elf64_Nhdr>(rest, 0);
-    rest = part(rest, sizeof header + padded(header.n_namesz));
+  for (std::string_view rest = file.contents(file.find_section(".note")); !rest.empty();) {
+    const auto header = formats::read<Elf64_Nhdr>(rest, 0);
+    rest = formats::part(rest, sizeof header + padded(header.n_namesz));
     if (header.n_type == amdgpu_metadata)
-      return part(rest, 0, header.n_descsz);
-    rest = part(rest, padded(header.n_descsz));
+      return formats::part(rest, 0, header.n_descsz);
+    rest = formats::part(rest, padded(header.n_descsz));
   }
   return {};
 }

@@ -9,7 +9,7 @@
 namespace gangway::image {
 
 struct AmdKernel {
-  /// By keys such as `.sgpr_count`.
+  /// The numeric fields, by keys such as `.sgpr_count`.
   std::map<std::string_view, std::uint64_t> numbers;
   /// Where the arguments that the caller passes end.
   std::uint64_t explicit_bytes = 0;
@@ -18,7 +18,8 @@ struct AmdKernel {
   std::optional<std::uint64_t> hidden_offset;
 };
 
-/// By their names. Every read is checked against the bytes, which must outlive the result.
+/// A code object's kernels, by name. A pure function. Every read is checked against the bytes,
+/// which must outlive the result.
 std::map<std::string_view, AmdKernel> amd_kernels(std::string_view file);
 
 } // namespace gangway::image

@@ -7,6 +7,7 @@
 
 namespace gangway::image {
 
+/// A plain value, which keeps no view of the bytes.
 struct Images {
   /// The newest `.target` (80 for sm_80) and `.version` (60 for 6.0) of any PTX; 0 without PTX.
   int ptx_target = 0;

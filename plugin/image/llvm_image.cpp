@@ -1,47 +1,18 @@
 #include "plugin/image/llvm_image.hpp"
 
-#include "formats/values.hpp"
-
-#include <elf.h>
+#include "formats/ptx/scan.hpp"
 
 #include <algorithm>
 
 namespace gangway::image {
 namespace {
 
-using Kind = LlvmImage::Kind;
-
 constexpr std::string_view container_magic = "\x10\xff\x10\xad";
 
 std::string_view inside_container(std::string_view bytes) {
-  const auto entry = read<std::uint64_t>(bytes, 16);
-  return part(bytes, read<std::uint64_t>(part(bytes, entry), 24),
-              read<std::uint64_t>(part(bytes, entry), 32));
-}
-
-/// CUDA 13 moved the number from the flags' first byte to their second.
-int capability_of(const Elf64_Ehdr &header) {
-  return static_cast<int>(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff);
-}
-
-/// LLVM writes each declaration on a line of its own, with the name last before its extent, value
-/// or parameters.
-void read_ptx(LlvmImage &image) {
-  for (std::string_view line : formats::split(image.bytes, '\n')) {
-    if (line.starts_with(".target sm_")) {
-      line.remove_prefix(line.find('_') + 1);
-      image.capability = static_cast<int>(
-          formats::parse_number(line.substr(0, line.find_first_not_of("0123456789")), 0, 999)
-              .value_or(0));
-    } else if (line.starts_with('.') && !line.starts_with(".extern") &&
-               (line.contains(".global ") || line.contains(".const ") ||
-                line.contains(".entry "))) {
-      line = formats::trim(line.substr(0, line.find_first_of("[=;(")));
-      image.symbols.push_back({.name = line.substr(line.find_last_of(" \t") + 1),
-                               .is_weak = line.starts_with(".weak")});
-    }
-  }
-  image.kind = image.capability != 0 ? Kind::ptx : Kind::unknown;
+  const auto entry = formats::read<std::uint64_t>(bytes, 16);
+  return formats::part(bytes, formats::read<std::uint64_t>(formats::part(bytes, entry), 24),
+                       formats::read<std::uint64_t>(formats::part(bytes, entry), 32));
 }
 
 } // namespace
@@ -52,19 +23,25 @@ LlvmImage LlvmImage::identify(std::string_view bytes) {
   if (bytes.starts_with("BC\xc0\xde")) {
     image.kind = Kind::bitcode;
   } else if (!bytes.starts_with(ELFMAG)) {
-    read_ptx(image);
+    const formats::ptx::LlvmOutline outline = formats::ptx::llvm_outline(bytes);
+    image.capability = outline.target;
+    image.kind = outline.target != 0 ? Kind::ptx : Kind::unknown;
+    for (const auto &[name, is_weak] : outline.definitions)
+      image.symbols.push_back({.name = name, .is_weak = is_weak});
   } else {
-    const auto header = read<Elf64_Ehdr>(bytes, 0);
-    formats::ReadBudget budget(bytes.size());
-    image.symbols = defined_symbols(bytes, budget);
-    if (budget.is_exceeded()) {
+    formats::elf::Reader file(bytes);
+    const Elf64_Ehdr &header = file.header();
+    for (const formats::elf::Symbol &symbol : file.defined_symbols())
+      image.symbols.push_back({symbol.name, symbol.entry.st_size, file.contents(symbol),
+                               ELF64_ST_BIND(symbol.entry.st_info) == STB_WEAK});
+    if (file.budget.is_exceeded()) {
       image.kind = Kind::beyond_budget;
       return image;
     }
     image.amd_target = AmdTarget::of_file(bytes);
     if (header.e_machine == EM_CUDA) {
       image.kind = Kind::cubin;
-      image.capability = capability_of(header);
+      image.capability = formats::elf::cubin_architecture(header);
     } else if (image.amd_target) {
       image.kind = Kind::amdgpu;
     } else if (header.e_machine == EM_X86_64) {
@@ -119,9 +96,9 @@ std::vector<std::string_view> images_in(std::string_view containers) {
     std::uint64_t step = alignment;
     if (containers.starts_with(container_magic)) {
       images.push_back(inside_container(containers));
-      step = std::max(step, read<std::uint64_t>(containers, 8) / alignment * alignment);
+      step = std::max(step, formats::read<std::uint64_t>(containers, 8) / alignment * alignment);
     }
-    containers = part(containers, step);
+    containers = formats::part(containers, step);
   }
   return images;
 }

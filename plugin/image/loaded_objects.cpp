@@ -1,7 +1,7 @@
 #include "plugin/image/loaded_objects.hpp"
 
-#include "plugin/image/byte_search.hpp"
-#include "plugin/image/elf_file.hpp"
+#include "formats/byte_search.hpp"
+#include "formats/elf/section_list.hpp"
 
 #include <link.h>
 #include <sys/auxv.h>
@@ -12,6 +12,8 @@
 
 namespace gangway::image {
 namespace {
+
+using formats::elf::read_sections, formats::elf::Section;
 
 const char *name_of(const dl_phdr_info &object) {
   return *object.dlpi_name != '\0' ? object.dlpi_name : program_invocation_name;
@@ -24,8 +26,8 @@ std::string file_of(const dl_phdr_info &object) {
   return getauxval(AT_BASE) != 0 ? "/proc/self/exe" : program_invocation_name;
 }
 
-/// Empty unless it lies in the object's memory: the file may have been replaced since it was
-/// loaded.
+/// A section's entries; empty unless the section lies in the object's memory: the file may have
+/// been replaced since it was loaded.
 template <class T>
 std::span<const T> table_in(const dl_phdr_info &object, const std::vector<Section> &sections,
                             std::string_view name) {
@@ -70,7 +72,7 @@ std::string_view bytes_of(const dl_phdr_info &object, const ElfW(Phdr) & segment
   return {reinterpret_cast<const char *>(object.dlpi_addr + segment.p_vaddr), segment.p_filesz};
 }
 
-void examine(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
+void add_if_offloading(const dl_phdr_info &object, std::vector<OffloadingObject> &found) {
   const auto sections = read_sections(file_of(object));
   if (!sections)
     return;
@@ -123,7 +125,7 @@ void visit_objects(Visit visit) {
 std::vector<OffloadingObject> find_offloading_objects() {
   std::vector<OffloadingObject> found;
   visit_objects([&](const dl_phdr_info &object) {
-    examine(object, found);
+    add_if_offloading(object, found);
     return false;
   });
   return found;
@@ -143,11 +145,11 @@ std::vector<LoadedSection> find_sections(std::string_view name, bool only_execut
 bool object_contains(const void *address, std::string_view text) {
   bool contains = false;
   visit_objects([&](const dl_phdr_info &object) {
-    return contains =
-               holds(object, address) &&
-               std::ranges::any_of(segments_of(object), [&](const ElfW(Phdr) & segment) {
-                 return (segment.p_flags & PF_W) == 0 && occurs_in(bytes_of(object, segment), text);
-               });
+    return contains = holds(object, address) &&
+                      std::ranges::any_of(segments_of(object), [&](const ElfW(Phdr) & segment) {
+                        return (segment.p_flags & PF_W) == 0 &&
+                               formats::occurs_in(bytes_of(object, segment), text);
+                      });
   });
   return contains;
 }

@@ -1,5 +1,6 @@
 /// The executable and the shared libraries of this process, and their offload tables. Nothing
 /// here takes the lock that `dlopen` holds while constructors run, so it is safe under libgomp's.
+/// Every function is thread-safe. Views point into an object's memory, and last while it is loaded.
 #pragma once
 
 #include "plugin/image/images.hpp"

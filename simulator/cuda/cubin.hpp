@@ -16,6 +16,7 @@ struct BadCubin : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// A plain value, which keeps no view of the image.
 struct Cubin {
   struct Text {
     std::string ptx;
@@ -23,7 +24,7 @@ struct Cubin {
   };
 
   int architecture = 0; ///< 80 for sm_80
-  /// One for each linked object that kept its PTX.
+  /// One text for each linked object that kept its PTX.
   std::vector<Text> texts;
   /// The kernels that it has machine code for.
   std::vector<std::string> kernels;

@@ -2,8 +2,8 @@
 /// tables, which give for each machine instruction its line of PTX and its line of source.
 #pragma once
 
-#include "simulator/ptx/source_place.hpp"
 #include "formats/read_budget.hpp"
+#include "simulator/ptx/source_place.hpp"
 
 #include <span>
 #include <string_view>
@@ -11,7 +11,8 @@
 
 namespace gangway::simulator::cuda {
 
-/// libdw can't read these: each function's addresses start at 0, and it would mix them.
+/// One DWARF table of a cubin. It is immutable, and the section must outlive it. libdw can't read
+/// these tables: each function's addresses start at 0, and it would mix them.
 class LineTable {
 public:
   /// A function's symbol, and an offset in it.
@@ -23,12 +24,12 @@ public:
   };
 
   /// `symbols` has the relocations, by their offsets. It keeps the rows before any damage, or
-  /// before the paths of its files exceed the allowance.
+  /// before the paths of its files exceed the budget.
   LineTable(std::string_view section, const std::map<std::uint64_t, std::uint64_t> &symbols,
             formats::ReadBudget &budget);
 
   bool is_empty() const { return rows_.empty(); }
-  /// In the order of their addresses.
+  /// A source file's rows, in the order of their addresses.
   std::span<const Row> rows_of(std::string_view file) const;
   /// Null unless the function has a row at or before the address.
   const ptx::SourcePlace *place_at(Address address) const;

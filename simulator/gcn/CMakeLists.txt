@@ -6,5 +6,5 @@ add_library(gangway_simulator_gcn STATIC
   instructions/lane_moves.cpp instructions/memory.cpp instructions/rows.cpp
   instructions/scalar.cpp instructions/shortcuts.cpp instructions/vector.cpp
   instructions/vector_translation.cpp)
-target_link_libraries(gangway_simulator_gcn PUBLIC gangway_simulator_engine ${CMAKE_DL_LIBS})
+target_link_libraries(gangway_simulator_gcn PUBLIC gangway_simulator_engine gangway_formats_elf ${CMAKE_DL_LIBS})
 target_compile_options(gangway_simulator_gcn PRIVATE ${interpreter_options})

@@ -1,9 +1,6 @@
 #include "simulator/gcn/elf_contents.hpp"
 
-#include "formats/read_budget.hpp"
-
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
 #include <utility>
 
@@ -12,47 +9,36 @@ namespace {
 
 constexpr unsigned hsa_os_abi = 64;
 
-struct Flaw : std::runtime_error {
+struct BadFile : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
 void require(bool holds, const char *otherwise) {
   if (!holds)
-    throw Flaw(otherwise);
+    throw BadFile(otherwise);
 }
 
-using Bytes = std::span<const std::byte>;
+/// Charges every range to the budget, and throws BadFile at the first flaw.
+class File final : public formats::elf::Reader {
+public:
+  using Reader::Reader;
 
-struct File {
-  Bytes bytes;
-  formats::ReadBudget budget{bytes.size()};
-
-  void take(std::uint64_t count) { require(budget.take(count), formats::ReadBudget::exceeded); }
+private:
+  std::string_view fetch(std::uint64_t offset, std::uint64_t size) override {
+    const std::string_view found = Reader::fetch(offset, size);
+    take(found.size());
+    return found;
+  }
+  void report(Flaw flaw, std::string_view) override {
+    require(flaw != Flaw::cut_short, "it is cut short");
+    require(flaw != Flaw::bad_name, "a symbol's name lies outside the table of names");
+    require(flaw != Flaw::bad_link, "a section refers to one that does not exist");
+    throw BadFile(formats::ReadBudget::exceeded);
+  }
 };
 
-Bytes part_of(File &file, std::uint64_t offset, std::uint64_t count) {
-  require(offset <= file.bytes.size() && count <= file.bytes.size() - offset, "it is cut short");
-  file.take(count);
-  return file.bytes.subspan(offset, count);
-}
-
-template <typename Entry>
-std::vector<Entry> table_at(File &file, std::uint64_t offset, std::uint64_t count) {
-  const Bytes bytes = part_of(file, offset, count * sizeof(Entry));
-  std::vector<Entry> table(count);
-  std::ranges::copy(bytes, reinterpret_cast<std::byte *>(table.data()));
-  return table;
-}
-
-template <typename Entry>
-std::vector<Entry> entries_of(File &file, const Elf64_Shdr &section) {
-  return table_at<Entry>(file, section.sh_offset, section.sh_size / sizeof(Entry));
-}
-
 Elf64_Ehdr read_header(File &file) {
-  require(file.bytes.size() >= SELFMAG && std::memcmp(file.bytes.data(), ELFMAG, SELFMAG) == 0,
-          "it is not an ELF file");
-  const Elf64_Ehdr header = table_at<Elf64_Ehdr>(file, 0, 1).front();
+  const Elf64_Ehdr &header = file.header();
   require(header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_ident[EI_DATA] == ELFDATA2LSB &&
               header.e_machine == EM_AMDGPU,
           "it is not for an AMD GPU");
@@ -63,13 +49,14 @@ Elf64_Ehdr read_header(File &file) {
   return header;
 }
 
-void read_segments(File &file, ElfContents &contents) {
+void read_segments(File &file, std::size_t file_bytes, ElfContents &contents) {
   bool has_code = false;
-  for (const Elf64_Phdr &segment :
-       table_at<Elf64_Phdr>(file, contents.header.e_phoff, contents.header.e_phnum)) {
+  for (const Elf64_Phdr &segment : file.segments()) {
     if (segment.p_type != PT_LOAD)
       continue;
-    part_of(file, segment.p_offset, segment.p_filesz);
+    // The loader copies from this offset even if the segment is empty.
+    require(segment.p_offset <= file_bytes, "it is cut short");
+    file.bytes(segment.p_offset, segment.p_filesz);
     require(segment.p_filesz <= segment.p_memsz && (segment.p_vaddr | segment.p_memsz) >> 48 == 0,
             "a segment has an impossible address or size");
     require(segment.p_vaddr >= contents.loaded_bytes, "its segments overlap or are out of order");
@@ -86,41 +73,20 @@ void read_segments(File &file, ElfContents &contents) {
   require(contents.loaded_bytes != 0, "it has nothing to load");
 }
 
-const Elf64_Shdr &linked_to(const Elf64_Shdr &section, const std::vector<Elf64_Shdr> &sections) {
-  require(section.sh_link < sections.size(), "a section refers to one that does not exist");
-  return sections[section.sh_link];
-}
-
-std::vector<ElfSymbol> read_symbols(File &file, const Elf64_Shdr &table,
-                                    const std::vector<Elf64_Shdr> &sections) {
-  const Elf64_Shdr &strings = linked_to(table, sections);
-  const Bytes bytes = part_of(file, strings.sh_offset, strings.sh_size);
-  const std::string_view names(reinterpret_cast<const char *>(bytes.data()), bytes.size());
-  std::vector<ElfSymbol> symbols;
-  for (const Elf64_Sym &entry : entries_of<Elf64_Sym>(file, table)) {
-    const std::size_t end = names.find('\0', entry.st_name);
-    require(end != std::string_view::npos, "a symbol's name lies outside the table of names");
-    file.take(end - entry.st_name);
-    symbols.push_back({names.substr(entry.st_name, end - entry.st_name), entry});
-  }
-  return symbols;
-}
-
 void read_sections(File &file, ElfContents &contents) {
-  const auto sections =
-      table_at<Elf64_Shdr>(file, contents.header.e_shoff, contents.header.e_shnum);
+  const std::vector<Elf64_Shdr> &sections = file.sections();
   auto table = std::ranges::find(sections, Elf64_Word{SHT_SYMTAB}, &Elf64_Shdr::sh_type);
   if (table == sections.end())
     table = std::ranges::find(sections, Elf64_Word{SHT_DYNSYM}, &Elf64_Shdr::sh_type);
   require(table != sections.end(), "it has no symbol table");
-  contents.symbols = read_symbols(file, *table, sections);
+  contents.symbols = file.symbols(*table);
 
   for (const Elf64_Shdr &section : sections) {
     // Relocations that name a section were applied by the linker, and kept by --emit-relocs.
     if (section.sh_type != SHT_RELA || section.sh_info != 0)
       continue;
-    const auto symbols = read_symbols(file, linked_to(section, sections), sections);
-    for (const Elf64_Rela &entry : entries_of<Elf64_Rela>(file, section)) {
+    const auto symbols = file.symbols(file.linked_to(section));
+    for (const Elf64_Rela &entry : formats::read_all<Elf64_Rela>(file.contents(section))) {
       require(ELF64_R_SYM(entry.r_info) < symbols.size(),
               "a relocation refers to a symbol that does not exist");
       contents.relocations.push_back({entry, symbols[ELF64_R_SYM(entry.r_info)]});
@@ -131,13 +97,15 @@ void read_sections(File &file, ElfContents &contents) {
 } // namespace
 
 std::expected<ElfContents, std::string> ElfContents::read(std::span<const std::byte> bytes) try {
-  File file{bytes};
+  const std::string_view text(reinterpret_cast<const char *>(bytes.data()), bytes.size());
+  require(text.starts_with(ELFMAG), "it is not an ELF file");
+  File file(text);
   ElfContents contents{read_header(file)};
-  read_segments(file, contents);
+  read_segments(file, bytes.size(), contents);
   read_sections(file, contents);
   return contents;
-} catch (const Flaw &flaw) {
-  return std::unexpected(flaw.what());
+} catch (const BadFile &error) {
+  return std::unexpected(error.what());
 }
 
 } // namespace gangway::simulator::gcn

@@ -7,18 +7,18 @@
 
 namespace gangway::simulator::gcn {
 
-/// A code object's table of source lines, read by elfutils' libdw if the machine has it. Immutable.
+/// A code object's table of source lines, read by elfutils' libdw if that is installed. Immutable.
 class SourceLines {
 public:
   SourceLines() = default;
   /// `base` is where the file's address 0 is loaded.
   SourceLines(std::span<const std::byte> file, std::uint64_t base);
 
-  /// Such as `solver.c:12`, or empty. It reads the table anew.
+  /// An address's place, such as `solver.c:12`, or empty. Each call reads the table anew.
   std::string at(std::uint64_t address) const;
 
 private:
-  /// Empty if it has no table.
+  /// A copy of the code object; empty if that has no table.
   std::vector<char> file_;
   std::uint64_t base_ = 0;
 };

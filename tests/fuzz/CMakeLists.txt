@@ -7,20 +7,17 @@ function(gangway_fuzz_target name)
   add_executable(fuzz_${name} EXCLUDE_FROM_ALL libfuzzer_entry.cpp)
   target_compile_definitions(fuzz_${name} PRIVATE GANGWAY_FUZZ_TARGET=read_${name})
   target_link_libraries(fuzz_${name} PRIVATE gangway_fuzz_${name})
-  # GNU ld loses symbols that the core's objects for link-time optimisation need.
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer -fuse-ld=lld-19)
 endfunction()
 
-gangway_fuzz_target(cache LIBRARIES gangway_core)
-gangway_fuzz_target(settings LIBRARIES gangway_core gangway_simulator_engine)
-gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx gangway_image)
-# These sources belong to a driver and to the command, which export none of their functions.
-set(top ${PROJECT_SOURCE_DIR})
-gangway_fuzz_target(elf LIBRARIES gangway_simulator_gcn gangway_image
-  SOURCES ${top}/simulator/cuda/cubin.cpp ${top}/simulator/cuda/line_tables.cpp)
-gangway_fuzz_target(program LIBRARIES gangway_core ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
-  $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>
-  SOURCES ${top}/cli/offload_contents.cpp ${top}/cli/program_file.cpp ${top}/plugin/llvm/library.cpp)
+gangway_fuzz_target(cache LIBRARIES gangway_plugin_image)
+gangway_fuzz_target(settings LIBRARIES gangway_plugin_runtime gangway_simulator_engine)
+gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx gangway_plugin_image)
+# These sources belong to a driver, which exports none of their functions.
+set(driver ${PROJECT_SOURCE_DIR}/simulator/cuda)
+gangway_fuzz_target(elf LIBRARIES gangway_simulator_amdgpu gangway_plugin_image
+  SOURCES ${driver}/cubin.cpp ${driver}/line_tables.cpp)
+gangway_fuzz_target(program LIBRARIES gangway_cli_program)
 
 add_library(gangway_fuzz_seeds STATIC
   cache_seeds.cpp corpus_seeds.cpp elf_builder.cpp elf_seeds.cpp program_seeds.cpp)

@@ -1,4 +1,4 @@
-#include "plugin/image/elf_file.hpp"
+#include "formats/elf/section_list.hpp"
 #include "plugin/image/images.hpp"
 #include "simulator/gcn/image.hpp"
 #include "tests/fuzz/elf_builder.hpp"
@@ -132,7 +132,7 @@ TEST(ProgramLimits, OnSectionsThatShareAName) {
   const auto plugins_refusal = [&](auto count) {
     const std::string path = testing::TempDir() + "sections-" + std::to_string(getpid());
     std::ofstream(path, std::ios::binary) << with_copies_of_last_section(file, count);
-    std::string reason = refusal_of(image::read_sections(path));
+    std::string reason = refusal_of(formats::elf::read_sections(path));
     unlink(path.c_str());
     return reason;
   };

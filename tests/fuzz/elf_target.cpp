@@ -36,7 +36,7 @@ std::string decode_a_kernel(gcn::Image &image) {
 
 Outcome read_amd(const image::LlvmImage &found) {
   const auto code = image::AmdCodeObject::at(found.bytes);
-  promise(code.has_value(), "both compilers' faces take the same files for AMD's");
+  promise(code.has_value(), "both front ends take the same files for AMD's");
   const int release = code.value_or(image::AmdCodeObject{}).gcc_release();
   auto numbers = image::amd_kernels(found.bytes)["kernel"].numbers;
 

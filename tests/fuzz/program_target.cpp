@@ -1,6 +1,6 @@
-#include "cli/offload_contents.hpp"
-#include "cli/refusal.hpp"
-#include "plugin/image/elf_file.hpp"
+#include "cli/environment/refusal.hpp"
+#include "cli/program/offload_contents.hpp"
+#include "formats/elf/section_list.hpp"
 #include "tests/fuzz/targets.hpp"
 
 #include <fmt/core.h>
@@ -25,7 +25,7 @@ std::string as_file(std::string_view bytes) {
 
 Outcome read_program(std::string_view input) try {
   const std::string path = as_file(input);
-  const auto sections = image::read_sections(path);
+  const auto sections = formats::elf::read_sections(path);
   const auto file = cli::ProgramFile::read(path);
   if (!file)
     return std::unexpected(file.error().why);

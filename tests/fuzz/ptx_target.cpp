@@ -48,9 +48,9 @@ Outcome read_ptx(std::string_view input) try {
 
   ptx::Modules modules;
   for (std::string_view rest = input; !rest.empty();) {
-    const std::string_view text = image::string_at(rest, 0);
+    const std::string_view text = formats::string_at(rest, 0);
     modules.push_back(std::make_shared<ptx::Module>(text));
-    rest = image::part(rest, text.size() + 1);
+    rest = formats::part(rest, text.size() + 1);
   }
   // An address space keeps its pages for good, so all inputs share one.
   static simulator::AddressSpace memory;

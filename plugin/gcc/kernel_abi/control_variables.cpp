@@ -1,8 +1,9 @@
 #include "plugin/gcc/kernel_abi/control_variables.hpp"
 
-#include "plugin/image/byte_search.hpp"
+#include "formats/ptx/scan.hpp"
 #include "formats/values.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 
@@ -36,15 +37,11 @@ bool may_change_control_variables(std::string_view ptx) {
   constexpr std::array<std::string_view, 4> routines{
       " omp_set_num_teams", " omp_set_teams_thread_limit", " omp_set_default_device",
       " omp_get_default_device"};
-  bool is_found = false;
   // A file declares each function of another file that it names, on a line of its own.
-  image::for_each_occurrence(ptx, ".extern .func", [&](std::string_view rest) {
-    const std::string_view line = rest.substr(0, rest.find('\n'));
-    is_found = is_found || std::ranges::any_of(routines, [&](std::string_view routine) {
-                 return line.contains(routine);
-               });
+  return std::ranges::any_of(formats::ptx::extern_function_lines(ptx), [&](std::string_view line) {
+    return std::ranges::any_of(routines,
+                               [&](std::string_view name) { return line.contains(name); });
   });
-  return is_found;
 }
 
 } // namespace gangway::gcc

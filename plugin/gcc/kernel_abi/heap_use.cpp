@@ -1,6 +1,8 @@
 // Each text is one object file, in which GCC marks every function that it defines or calls.
 #include "plugin/gcc/kernel_abi/heap_use.hpp"
 
+#include "formats/ptx/scan.hpp"
+
 #include <algorithm>
 #include <array>
 #include <map>
@@ -29,18 +31,14 @@ bool allocates_for_program(std::string_view name) {
 } // namespace
 
 bool may_use_heap(std::span<const std::string_view> texts) {
-  constexpr std::string_view marker = "// BEGIN GLOBAL FUNCTION DE";
   std::vector<Object> objects(texts.size());
   std::map<std::string_view, Object *> definitions;
   std::vector<Object *> open;
   for (std::size_t index = 0; index < texts.size(); ++index) {
     const std::string_view text = texts[index];
     Object &object = objects[index];
-    for (std::size_t at = 0; (at = text.find(marker, at)) != std::string_view::npos;) {
-      at += marker.size();
-      const std::string_view rest = text.substr(at, text.find('\n', at) - at);
-      const std::string_view name = rest.substr(rest.find(' ') + 1);
-      if (rest.starts_with("F:"))
+    for (const auto &[name, is_defined] : formats::ptx::gcc_global_functions(text)) {
+      if (is_defined)
         definitions[name] = &object;
       else
         object.imports.push_back(name);

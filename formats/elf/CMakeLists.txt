@@ -1,0 +1,1 @@
+gangway_folder(USES formats SOURCES reader.cpp section_list.cpp)

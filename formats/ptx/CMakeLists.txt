@@ -1,0 +1,1 @@
+gangway_folder(USES formats SOURCES lexer.cpp scan.cpp)
