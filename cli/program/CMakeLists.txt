@@ -1,4 +1,2 @@
 gangway_folder(USES cli/environment plugin/gcc/kernel_abi plugin/llvm/kernel_abi
   SOURCES linking.cpp loader.cpp offload_contents.cpp program_file.cpp)
-target_compile_definitions(gangway_cli_program PRIVATE
-  GANGWAY_LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
