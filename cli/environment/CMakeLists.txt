@@ -1,2 +1,2 @@
-gangway_folder(USES plugin/runtime simulator/engine
+gangway_folder(USES plugin/runtime simulator/api simulator/engine
   SOURCES environment.cpp installation.cpp subprocess.cpp)

@@ -122,6 +122,8 @@ void ProgramFile::read_headers(std::string_view bytes) {
   const std::vector<Elf64_Shdr> &section_headers = file.sections();
   is_position_independent = header.e_type == ET_DYN;
 
+  if (header.e_phoff == 0)
+    damaged("program headers");
   std::string_view dynamic;
   for (const Elf64_Phdr &segment : file.segments()) {
     if (segment.p_filesz == 0)
