@@ -73,7 +73,7 @@ std::vector<Vendor> vendors_named(const std::optional<std::string> &name) {
   for (const Vendor vendor : all_vendors)
     if (lowered == vendor_name(vendor) || (vendor == Vendor::nccl && lowered == "rccl"))
       return {vendor};
-  throw Refusal(fmt::format("the vendor is '{}': expected cuda, hsa, nvrtc, nccl or rccl", *name));
+  throw Refusal("the vendor is '{}': expected cuda, hsa, nvrtc, nccl or rccl", *name);
 }
 
 /// Parses a code's number. It may be negative, which is how C and Java print a code with its top
@@ -137,7 +137,7 @@ std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
   std::vector<std::string_view> names;
   for (const Vendor each : vendors_named(vendor)) {
     if (formats::lower_case(word) == vendor_name(each))
-      throw Refusal(fmt::format("'{}' is a vendor, and a code must follow it", word));
+      throw Refusal("'{}' is a vendor, and a code must follow it", word);
     if (const Code *match = number ? find_code(each, *number) : find_code(each, word))
       found.push_back(explanation_of(each, *match, overrides));
     else if (each == Vendor::nccl && names_nccl_count(word))
@@ -148,9 +148,9 @@ std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
   if (!found.empty())
     return found;
   const std::string_view guess = number ? "" : formats::closest(word, names);
-  throw Refusal(fmt::format("'{}' is no code of {} that this Gangway knows{}", word,
-                            vendor.value_or("the CUDA driver, HSA, NVRTC or NCCL"),
-                            guess.empty() ? "" : fmt::format("; is it {}?", guess)));
+  throw Refusal("'{}' is no code of {} that this Gangway knows{}", word,
+                vendor.value_or("the CUDA driver, HSA, NVRTC or NCCL"),
+                guess.empty() ? "" : fmt::format("; is it {}?", guess));
 }
 
 std::string as_text(const std::vector<Explanation> &explanations) {

@@ -211,9 +211,8 @@ int dispatch(std::vector<std::string> words) {
   } catch (const CLI::Success &request) {
     return app.exit(request);
   } catch (const CLI::ParseError &error) {
-    throw Refusal(
-        fmt::format("{}\n  `gangway --help` and `gangway COMMAND --help` list what can be given",
-                    error.what()));
+    throw Refusal("{}\n  `gangway --help` and `gangway COMMAND --help` list what can be given",
+                  error.what());
   }
   if (!app.get_subcommands().empty())
     return status;

@@ -15,11 +15,6 @@
 namespace gangway::cli {
 namespace {
 
-Problem problem(std::string_view kind, std::string summary, std::string cause, std::string cure) {
-  return {kind, std::move(summary),
-          Failure::found(Cause::other, std::move(cause), std::move(cure))};
-}
-
 /// A driver that the program's run path brings is not loaded here: that would run code which the
 /// program's file chose.
 std::optional<Problem> check_driver_file(const Loader::Object &driver, const DriverInfo &info) {
@@ -27,12 +22,13 @@ std::optional<Problem> check_driver_file(const Loader::Object &driver, const Dri
   std::error_code unreadable;
   if (std::filesystem::equivalent(path, info.driver->library_path(), unreadable))
     return std::nullopt;
-  const std::string cause = fmt::format("{} leads to {}", driver.found_through, path);
+  const std::string cause = driver.route();
   if (std::filesystem::canonical(path, unreadable).parent_path().filename() == "stubs")
-    return problem("stub-library", "the toolkit's stub is loaded in place of the driver", cause,
-                   find_code(Vendor::cuda, "STUB_LIBRARY")->cure);
-  return problem("driver", "the program will load another driver library than doctor did", cause,
-                 "link without that folder, or put it on LD_LIBRARY_PATH to have it examined");
+    return Problem::found("stub-library", "the toolkit's stub is loaded in place of the driver",
+                          cause, find_code(Vendor::cuda, "STUB_LIBRARY")->cure);
+  return Problem::found(
+      "driver", "the program will load another driver library than doctor did", cause,
+      "link without that folder, or put it on LD_LIBRARY_PATH to have it examined");
 }
 
 Result<LoadOptions> load_options(Vendor vendor, const ProgramInfo &program) {
@@ -139,25 +135,26 @@ bool give_verdict(const Options &options, const ProgramInfo *program) {
       usable.emplace_back(&device, &driver);
   }
   if (system.settings.offload_is_disabled)
-    problems.push_back(problem("setting", "offloading is switched off",
-                               "OMP_TARGET_OFFLOAD is 'disabled'", "unset it"));
+    problems.push_back(Problem::found("setting", "offloading is switched off",
+                                      "OMP_TARGET_OFFLOAD is 'disabled'", "unset it"));
   std::string notes;
   // Clang's x86-64 devices come after the GPUs.
   const std::size_t count =
       usable.size() + (program && program->suits_host() ? llvm::host_devices : 0);
   add_driver_problems(system, program, count != 0, problems, notes);
   if (count == 0 && problems.empty())
-    problems.push_back(problem("image", "the program has no image that this Gangway can load",
-                               "it holds no machine code or PTX for a GPU",
-                               "build it with the flags that `gangway flags` prints, and without "
-                               "-fopenmp-target-jit"));
+    problems.push_back(
+        Problem::found("image", "the program has no image that this Gangway can load",
+                       "it holds no machine code or PTX for a GPU",
+                       "build it with the flags that `gangway flags` prints, and without "
+                       "-fopenmp-target-jit"));
   const auto chosen = static_cast<std::size_t>(system.settings.default_device.value_or(0));
   if (count != 0 && chosen >= count)
     problems.push_back(
-        problem("setting", "the default device is not a GPU",
-                fmt::format("OMP_DEFAULT_DEVICE is {}, and the last usable {} is device {}", chosen,
-                            count > usable.size() ? "one" : "GPU", count - 1),
-                "unset it; devices are numbered from 0"));
+        Problem::found("setting", "the default device is not a GPU",
+                       fmt::format("OMP_DEFAULT_DEVICE is {}, and the last usable {} is device {}",
+                                   chosen, count > usable.size() ? "one" : "GPU", count - 1),
+                       "unset it; devices are numbered from 0"));
   if (problems.empty() && chosen < usable.size())
     if (auto failed = try_device(*usable.at(chosen).first, program,
                                  ErrorHandler(system.settings.policy), *usable.at(chosen).second))

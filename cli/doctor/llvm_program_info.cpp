@@ -58,7 +58,7 @@ void ProgramInfo::find_llvm_runtime(bool wants_stock) {
   if (is_ours(runtime))
     return;
   add_problem("plugin", "libomptarget is not Gangway's, so doctor can't tell what it will do",
-              fmt::format("{} leads to {}", runtime.found_through, runtime.file.path),
+              runtime.route(),
               wants_stock ? "leave out --stock" : "build with a Clang that Gangway serves");
 }
 

@@ -20,7 +20,7 @@ ProgramFile read_program(const std::string &name) {
   const std::string path = path_of_program(name);
   auto file = ProgramFile::read(path);
   if (!file)
-    throw Refusal(fmt::format("can't examine '{}': {}", path, file.error().why));
+    throw Refusal("can't examine '{}': {}", path, file.error().why);
   return std::move(*file);
 }
 
@@ -156,7 +156,7 @@ void ProgramInfo::find_plugin(Vendor vendor, bool wants_stock) {
   if (!is_ours(plugin))
     add_problem(
         "plugin", "the plugin is not Gangway's, so doctor can't tell what it will do",
-        fmt::format("{} leads to {}", plugin.found_through, plugin.file.path),
+        plugin.route(),
         wants_stock
             ? "leave out --stock"
             : "link with -Wl,--enable-new-dtags or a shared libgomp, and preload no plugin");
@@ -219,9 +219,7 @@ void ProgramInfo::check_part(const Part &part) {
 
 void ProgramInfo::add_problem(std::string_view kind, std::string summary, std::string cause,
                               std::string cure) {
-  problems.push_back({kind, std::move(summary),
-                      Failure::found(Cause::other, std::move(cause), std::move(cure)), std::nullopt,
-                      kind == "plugin"});
+  problems.push_back(Problem::found(kind, std::move(summary), std::move(cause), std::move(cure)));
 }
 
 Result<> ProgramInfo::check_device(const DeviceInfo &device) const {

@@ -18,6 +18,13 @@ struct Problem {
   std::optional<int> ordinal;
   /// The program's runtime will not load Gangway's plugin, which therefore can't report anything.
   bool keeps_plugin_out = false;
+
+  static Problem found(std::string_view kind, std::string summary, std::string cause,
+                       std::string cure) {
+    return {kind, std::move(summary),
+            Failure::found(Cause::other, std::move(cause), std::move(cure)), std::nullopt,
+            kind == "plugin"};
+  }
 };
 
 /// One vendor's driver, which this owns, and what was found through it.

@@ -56,11 +56,11 @@ std::vector<Binding> bindings_of(const Options &options) {
 std::string checked_folder(const std::filesystem::path &library) {
   const std::string folder = library.parent_path();
   if (!std::filesystem::exists(library))
-    throw Refusal(fmt::format("{} is missing: Gangway's bin and lib folders must stay side by side",
-                              library.string()));
+    throw Refusal("{} is missing: Gangway's bin and lib folders must stay side by side",
+                  library.string());
   if (folder.find_first_of(":;") != std::string::npos)
-    throw Refusal(fmt::format(
-        "LD_LIBRARY_PATH can't hold {}: move Gangway to a path without ':' or ';'", folder));
+    throw Refusal("LD_LIBRARY_PATH can't hold {}: move Gangway to a path without ':' or ';'",
+                  folder);
   return folder;
 }
 
@@ -72,9 +72,9 @@ std::string library_path(const Options &options) {
   if (!options.stock)
     folders.push_back(checked_folder(installation.plugins / "libgomp-plugin-nvptx.so.1"));
   if (options.simulate && !std::filesystem::exists(installation.simulators))
-    throw Refusal(fmt::format("--simulate needs the software drivers, and {} is not there: build "
-                              "Gangway with -DGANGWAY_SOFTWARE_DRIVERS=ON",
-                              installation.simulators.string()));
+    throw Refusal("--simulate needs the software drivers, and {} is not there: build "
+                  "Gangway with -DGANGWAY_SOFTWARE_DRIVERS=ON",
+                  installation.simulators.string());
   if (options.simulated().cuda)
     folders.push_back(checked_folder(installation.cuda_simulator));
   if (options.simulated().hsa)
@@ -126,25 +126,19 @@ std::string sanitizer_options() {
 /// nothing.
 std::string complaint_about_vendors(const Options &options) {
   const Vendors vendors = options.simulated();
-  const auto complaint = [&](const char *variable, std::string_view item, Vendor vendor) {
-    return (vendor == Vendor::hsa ? vendors.hsa : vendors.cuda)
-               ? ""
-               : fmt::format("{} has '{}', which needs --simulate {}", variable, item,
-                             vendor_name(vendor));
+  std::string complaint;
+  const auto check = [&](const char *variable, std::string_view item, Vendor vendor) {
+    if (complaint.empty() && !(vendor == Vendor::hsa ? vendors.hsa : vendors.cuda))
+      complaint = fmt::format("{} has '{}', which needs --simulate {}", variable, item,
+                              vendor_name(vendor));
   };
   const std::string architectures = formats::lower_case(options.architectures.value_or(""));
   for (const std::string_view item : formats::split(architectures, ','))
-    if (std::string found = complaint("GANGWAY_SIM_ARCH", item,
-                                      item.starts_with("gfx") ? Vendor::hsa : Vendor::cuda);
-        !found.empty())
-      return found;
+    check("GANGWAY_SIM_ARCH", item, item.starts_with("gfx") ? Vendor::hsa : Vendor::cuda);
   for (const std::string &rules : options.faults)
     for (const std::string_view rule : formats::split(rules, ','))
-      if (std::string found =
-              complaint("GANGWAY_SIM_FAULT", rule, simulator::FaultPlan::vendor_of(rule));
-          !found.empty())
-        return found;
-  return {};
+      check("GANGWAY_SIM_FAULT", rule, simulator::FaultPlan::vendor_of(rule));
+  return complaint;
 }
 
 /// What the plugin or a software driver would refuse in the environment; empty if nothing.
@@ -176,7 +170,7 @@ Vendors Vendors::parse(std::string_view subject, std::string_view list) {
   const auto cuda = std::ranges::count(names, "cuda");
   const auto hsa = std::ranges::count(names, "hsa");
   if (names.empty() || cuda + hsa != std::ssize(names))
-    throw Refusal(fmt::format("{} is '{}': expected cuda, hsa or cuda,hsa", subject, list));
+    throw Refusal("{} is '{}': expected cuda, hsa or cuda,hsa", subject, list);
   return {cuda != 0, hsa != 0};
 }
 
@@ -197,10 +191,9 @@ std::vector<Variable> apply(const Options &options) {
     if (!binding.value)
       continue;
     if (binding.needs_simulation && !options.simulate)
-      throw Refusal(
-          fmt::format("{} describes a software device, and needs --simulate", binding.option));
+      throw Refusal("{} describes a software device, and needs --simulate", binding.option);
     if (formats::trim(*binding.value).empty())
-      throw Refusal(fmt::format("{} needs a value", binding.option));
+      throw Refusal("{} needs a value", binding.option);
     variables.push_back({binding.variable, *binding.value});
   }
   // A fault must find the linker at work, and must not be taken for a bad entry of the cache.

@@ -12,4 +12,6 @@ inline void show(std::string_view text, std::FILE *stream = stdout) {
   std::fputs(formats::printable_lines(text).c_str(), stream);
 }
 
+inline void note(const std::string &sentence) { show("gangway: note: " + sentence + "\n", stderr); }
+
 } // namespace gangway::cli

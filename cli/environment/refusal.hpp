@@ -1,5 +1,7 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <stdexcept>
 
 namespace gangway::cli {
@@ -9,6 +11,9 @@ namespace gangway::cli {
 class Refusal : public std::runtime_error {
 public:
   using std::runtime_error::runtime_error;
+  template <class First, class... Rest>
+  Refusal(fmt::format_string<First, Rest...> text, First &&first, Rest &&...rest)
+      : runtime_error(fmt::format(text, std::forward<First>(first), std::forward<Rest>(rest)...)) {}
 };
 
 } // namespace gangway::cli

@@ -48,7 +48,7 @@ void execute(const std::vector<std::string> &command) {
 std::string output_of(const std::vector<std::string> &command) {
   int ends[2] = {};
   if (pipe2(ends, O_CLOEXEC) != 0)
-    throw Refusal(fmt::format("can't make a pipe: {}", std::strerror(errno)));
+    throw Refusal("can't make a pipe: {}", std::strerror(errno));
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -66,7 +66,7 @@ std::string output_of(const std::vector<std::string> &command) {
     output.append(buffer, count);
   close(ends[0]);
   if (error != 0)
-    throw Refusal(fmt::format("can't run {}: {}", command[0], std::strerror(error)));
+    throw Refusal("can't run {}: {}", command[0], std::strerror(error));
   waitpid(child, nullptr, 0);
   return output;
 }

@@ -1,14 +1,11 @@
 #include "cli/flags/flags.hpp"
 
-#include "cli/environment/environment.hpp"
 #include "cli/environment/output.hpp"
 #include "cli/environment/refusal.hpp"
 #include "cli/environment/subprocess.hpp"
 #include "cli/flags/llvm_flags.hpp"
-#include "formats/values.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/hal/hsa/system_probe.hpp"
-#include "plugin/image/amd_code.hpp"
 #include "plugin/status/codes.hpp"
 
 #include <fmt/format.h>
@@ -50,10 +47,10 @@ void refuse_forks(const std::string &compiler, std::string_view report) {
   for (const std::string_view line : formats::split(report, '\n')) {
     const bool is_amds = line.starts_with("AMD ") && line.contains("lang");
     if (is_amds || line.starts_with("Cray "))
-      throw Refusal(fmt::format(
+      throw Refusal(
           "{} is {}'s compiler ({}), whose kernels have launch rules and host services that only "
           "its own runtime knows: use GCC, or Clang or Flang from llvm.org or your distribution",
-          compiler, is_amds ? "AMD" : "Cray", line));
+          compiler, is_amds ? "AMD" : "Cray", line);
   }
 }
 
@@ -71,10 +68,10 @@ Gcc identify_gcc(const std::string &compiler, std::string_view report) {
   const std::string_view version = after(report, "gcc version ");
   const auto major = formats::parse_number(version.substr(0, version.find('.')), 1, 999);
   if (!major)
-    throw Refusal(fmt::format("{} is not GCC, Clang or Flang: `{} -v` shows no version of them",
-                              compiler, compiler));
+    throw Refusal("{} is not GCC, Clang or Flang: `{} -v` shows no version of them", compiler,
+                  compiler);
   if (*major < 12)
-    throw Refusal(fmt::format("{} is GCC {}, and Gangway needs 12 or later", compiler, *major));
+    throw Refusal("{} is GCC {}, and Gangway needs 12 or later", compiler, *major);
   const std::string_view driver = after(report, "COLLECT_GCC=");
   return {compiler, static_cast<int>(*major),
           driver.substr(driver.rfind('/') + 1).contains("fortran"),
@@ -86,9 +83,8 @@ void check_installed(const Gcc &gcc, Vendor vendor, std::string_view target) {
   const std::string found =
       output_of({gcc.command, fmt::format("-print-prog-name=accel/{}/mkoffload", target)});
   if (!gcc.offload_targets.contains(target) || !found.starts_with('/'))
-    throw Refusal(fmt::format("{} has no offload compiler for {} GPUs: install gcc-{}-offload-{}",
-                              gcc.command, maker_of(vendor), gcc.major_version,
-                              target.substr(0, target.find('-'))));
+    throw Refusal("{} has no offload compiler for {} GPUs: install gcc-{}-offload-{}", gcc.command,
+                  maker_of(vendor), gcc.major_version, target.substr(0, target.find('-')));
 }
 
 Architectures read_architectures(const std::string &list, const Vendors &vendors) {
@@ -96,9 +92,7 @@ Architectures read_architectures(const std::string &list, const Vendors &vendors
   const std::string lowered = formats::lower_case(list);
   const auto items = formats::split(lowered, ',');
   for (const std::string_view item : items) {
-    if (const auto number =
-            formats::parse_number(item.starts_with("sm_") ? item.substr(3) : "", 30, 129);
-        number && vendors.cuda)
+    if (const auto number = parse_capability(item); number && vendors.cuda)
       chosen.capability = *number;
     // An AMD target's modes may come in either order, so only the length shows a misspelt one.
     if (const auto target = image::AmdTarget::parse(item);
@@ -106,11 +100,10 @@ Architectures read_architectures(const std::string &list, const Vendors &vendors
       chosen.amd = target;
   }
   if (items.empty() || std::ssize(items) != chosen.capability.has_value() + chosen.amd.has_value())
-    throw Refusal(
-        fmt::format("--arch is '{}': expected {}{}{}", list,
-                    vendors.cuda ? "an architecture from sm_30 to sm_129" : "",
-                    vendors.cuda && vendors.hsa ? " or " : "",
-                    vendors.hsa ? "an AMD processor, such as gfx90a or gfx90a:xnack+" : ""));
+    throw Refusal("--arch is '{}': expected {}{}{}", list,
+                  vendors.cuda ? "an architecture from sm_30 to sm_129" : "",
+                  vendors.cuda && vendors.hsa ? " or " : "",
+                  vendors.hsa ? "an AMD processor, such as gfx90a or gfx90a:xnack+" : "");
   return chosen;
 }
 
@@ -153,10 +146,8 @@ image::AmdTarget default_amd_target(const Gcc &gcc, const std::set<std::string> 
     return {std::move(processor)};
   if (linkable.contains("gfx90a"))
     return {"gfx90a"};
-  show(fmt::format("gangway: note: {} can't build for gfx90a, so these flags are for gfx906; give "
-                   "the software device `--arch gfx906`\n",
-                   gcc.command),
-       stderr);
+  note(gcc.command + " can't build for gfx90a, so these flags are for gfx906; give the software "
+                     "device `--arch gfx906`");
   return {"gfx906"};
 }
 
@@ -182,16 +173,16 @@ std::string gcn_flags(const Gcc &gcc, const std::optional<image::AmdTarget> &wan
       !linkable.contains(target.processor) && linkable.contains(family))
     target.processor = std::move(family);
   if (!linkable.contains(target.processor))
-    throw Refusal(fmt::format("{} has no device libraries for {}, only for {}: use another GCC, or "
-                              "name one of those with --arch",
-                              gcc.command, target.processor, fmt::join(linkable, ", ")));
+    throw Refusal("{} has no device libraries for {}, only for {}: use another GCC, or "
+                  "name one of those with --arch",
+                  gcc.command, target.processor, fmt::join(linkable, ", "));
   constexpr std::string_view option = " -foffload-options=amdgcn-amdhsa=";
   std::string flags =
       fmt::format("{}-march={}", option, target.processor == "gfx803" ? "fiji" : target.processor);
   // Unless told otherwise, GCC builds for a GPU in any mode, or else with XNACK off.
   if (target.xnack == image::AmdTarget::Mode::on) {
     if (gcc.major_version < 14)
-      throw Refusal(fmt::format("{} can't build for XNACK: that takes GCC 14", gcc.command));
+      throw Refusal("{} can't build for XNACK: that takes GCC 14", gcc.command);
     flags += fmt::format("{}-mxnack=on", option);
   }
   return flags;
@@ -213,12 +204,12 @@ std::string compile_flags(const std::string &compiler, const std::string &kinds,
   refuse_forks(compiler, report);
   if (const auto llvm = identify_llvm(compiler, report)) {
     if (for_openacc)
-      throw Refusal(fmt::format("{} is LLVM's, and only GCC offloads OpenACC", compiler));
+      throw Refusal("{} is LLVM's, and only GCC offloads OpenACC", compiler);
     return llvm_flags(*llvm, vendors, chosen);
   }
   const Gcc gcc = identify_gcc(compiler, report);
   if (is_for_host)
-    throw Refusal(fmt::format("{} is GCC, and only Clang has an x86-64 device", compiler));
+    throw Refusal("{} is GCC, and only Clang has an x86-64 device", compiler);
   std::vector<std::string_view> targets;
   if (vendors.cuda)
     check_installed(gcc, Vendor::cuda, targets.emplace_back("nvptx-none"));

@@ -4,7 +4,6 @@
 #include "cli/environment/output.hpp"
 #include "cli/environment/refusal.hpp"
 #include "cli/environment/subprocess.hpp"
-#include "formats/values.hpp"
 #include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/status/codes.hpp"
 
@@ -25,17 +24,13 @@ bool is_there(const Path &path) {
   return std::filesystem::exists(path, unreadable);
 }
 
-void note(const std::string &sentence) {
-  show(fmt::format("gangway: note: {}\n", sentence), stderr);
-}
-
 /// A shell splits the flags at blanks, and the compiler splits -Wl at commas.
 std::string as_word(const Path &path) {
   if (path.string().find_first_of(" ,:") != std::string::npos ||
       formats::printable(path.string()) != path.string())
-    throw Refusal(fmt::format(
+    throw Refusal(
         "a flag can't hold '{}': move it to a path without blanks, control characters, ',' or ':'",
-        path.string()));
+        path.string());
   return path;
 }
 
@@ -47,9 +42,8 @@ Path runtime_folder(const Llvm &llvm) {
   for (const Path &folder : {base, base / "x86_64-unknown-linux-gnu", Path(base.string() + "64")})
     if (is_there(folder / "libomptarget.so"))
       return folder;
-  throw Refusal(fmt::format("{} has no libomptarget in {}: install {}-{}-dev", llvm.command,
-                            base.string(), llvm.major_version < 21 ? "libomp" : "liboffload",
-                            llvm.major_version));
+  throw Refusal("{} has no libomptarget in {}: install {}-{}-dev", llvm.command, base.string(),
+                llvm.major_version < 21 ? "libomp" : "liboffload", llvm.major_version);
 }
 
 /// Whether the compiler's link reaches that folder before any other with a libomp or libomptarget.
@@ -78,17 +72,15 @@ bool has_device_runtime(const Llvm &llvm, Vendor vendor, std::string_view proces
 }
 
 [[noreturn]] void refuse_processor(const Llvm &llvm, std::string_view processor) {
-  throw Refusal(fmt::format("{} has no device runtime for {} in {}: use another release, or name "
-                            "another GPU with --arch",
-                            llvm.command, processor, libraries_of(llvm).string()));
+  throw Refusal("{} has no device runtime for {} in {}: use another release, or name "
+                "another GPU with --arch",
+                llvm.command, processor, libraries_of(llvm).string());
 }
 
 std::uint64_t capability_of_first_gpu(const Llvm &llvm) {
   const Path tool = Path(llvm.programs) / "nvptx-arch";
   const std::string listed = is_there(tool) ? output_of({tool}) : "";
-  const std::string first = listed.substr(0, listed.find('\n'));
-  return formats::parse_number(first.starts_with("sm_") ? first.substr(3) : "", 30, 129)
-      .value_or(80);
+  return parse_capability(listed.substr(0, listed.find('\n'))).value_or(80);
 }
 
 /// A cubin runs on its own architecture, and on later ones with the same first digits.
@@ -168,9 +160,9 @@ std::string cubin_flags(const Llvm &llvm) {
 /// The flags that make the image the PTX itself, which the driver compiles.
 std::string ptx_flags(const Llvm &llvm) {
   if (llvm.is_flang || llvm.major_version < 19 || llvm.major_version == 20)
-    throw Refusal(fmt::format("{} finds no CUDA toolkit, and can't build for NVIDIA GPUs without "
-                              "one: put its ptxas on the PATH{}",
-                              llvm.command, llvm.is_flang ? "" : ", or set CUDA_HOME"));
+    throw Refusal("{} finds no CUDA toolkit, and can't build for NVIDIA GPUs without "
+                  "one: put its ptxas on the PATH{}",
+                  llvm.command, llvm.is_flang ? "" : ", or set CUDA_HOME");
   note(fmt::format("{} finds no CUDA toolkit, so the image will be PTX: device code has no libm, "
                    "and `--stock` can't load it",
                    llvm.command));
@@ -227,17 +219,17 @@ std::string gpu_flags(const Llvm &llvm, const Vendors &vendors, const Architectu
 
 std::string llvm_flags(const Llvm &llvm, const Vendors &vendors, const Architectures &chosen) {
   if (llvm.major_version < 16)
-    throw Refusal(fmt::format("{} is LLVM {}'s, and Gangway needs 16 or later", llvm.command,
-                              llvm.major_version));
+    throw Refusal("{} is LLVM {}'s, and Gangway needs 16 or later", llvm.command,
+                  llvm.major_version);
   const std::string runtime = as_word(runtime_folder(llvm));
   if (!is_there(Path(llvm.programs) / "clang-linker-wrapper"))
-    throw Refusal(fmt::format("{} has no clang-linker-wrapper: install clang-tools-{}",
-                              llvm.command, llvm.major_version));
+    throw Refusal("{} has no clang-linker-wrapper: install clang-tools-{}", llvm.command,
+                  llvm.major_version);
   const bool is_for_gpus = vendors.cuda || vendors.hsa;
   if (!is_for_gpus && llvm.is_flang && llvm.major_version <= 22)
-    throw Refusal(fmt::format("{} can't link for the x86-64 device: its code there calls the GPUs' "
-                              "runtime. Name cuda or hsa",
-                              llvm.command));
+    throw Refusal("{} can't link for the x86-64 device: its code there calls the GPUs' "
+                  "runtime. Name cuda or hsa",
+                  llvm.command);
 
   // The loader finds neither library by itself. A DT_RUNPATH comes after the LD_LIBRARY_PATH that
   // brings Gangway's libomptarget, and a DT_RPATH would come before it. A needless -L could

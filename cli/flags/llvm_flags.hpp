@@ -2,9 +2,15 @@
 #pragma once
 
 #include "cli/environment/environment.hpp"
+#include "formats/values.hpp"
 #include "plugin/image/amd_code.hpp"
 
 namespace gangway::cli {
+
+/// The number in a name such as `sm_80`.
+inline formats::Parsed<std::uint64_t> parse_capability(std::string_view name) {
+  return formats::parse_number(name.starts_with("sm_") ? name.substr(3) : "", 30, 129);
+}
 
 /// What `--arch` says for each vendor.
 struct Architectures {

@@ -21,17 +21,14 @@ bool needs(const Loader::Object &object, std::string_view name) {
 std::string obstacle_in(const Loader &loader) {
   if (!loader.failures().empty())
     return loader.failures().front();
-  const auto rival = [](const Loader::Object &runtime) {
-    return fmt::format("{} leads to {}", runtime.found_through, runtime.file.path);
-  };
   // The first libomptarget gets the calls.
   if (const auto runtime = std::ranges::find_if(loader.objects(), is_omptarget);
       runtime != loader.objects().end() && !is_ours(*runtime))
-    return fmt::format("{}; link {} with {}", rival(*runtime), loader.objects().front().file.path,
+    return fmt::format("{}; link {} with {}", runtime->route(), loader.objects().front().file.path,
                        (Installation::find().plugins / linked_omptarget).string());
   for (const char *name : {"libgomp-plugin-nvptx.so.1", "libgomp-plugin-gcn.so.1"})
     if (const Loader::Object *plugin = loader.loaded(name); plugin != nullptr && !is_ours(*plugin))
-      return rival(*plugin);
+      return plugin->route();
   return {};
 }
 
@@ -57,9 +54,9 @@ Linking Linking::of(const std::string &path) {
 
 void Linking::check_stock() const {
   if (!linked_file.empty() && obstacle.empty())
-    throw Refusal(fmt::format("{} is linked with Gangway, which --stock can't undo: link it "
-                              "without Gangway::offload or gangway-offload.pc",
-                              linked_file));
+    throw Refusal("{} is linked with Gangway, which --stock can't undo: link it "
+                  "without Gangway::offload or gangway-offload.pc",
+                  linked_file);
 }
 
 std::string Linking::as_text() const {

@@ -19,6 +19,8 @@ public:
     const Object *parent = nullptr;
     /// What led the loader to the file, such as "LD_LIBRARY_PATH" or "the DT_RPATH of ./solver".
     std::string found_through;
+
+    std::string route() const { return found_through + " leads to " + file.path; }
   };
 
   /// Makes a loader with no program, on which only `open` is of use.

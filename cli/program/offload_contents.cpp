@@ -15,7 +15,7 @@ namespace {
 using Addresses = std::set<std::uint64_t>;
 
 [[noreturn]] void refuse(const ProgramFile &file, std::string_view why) {
-  throw Refusal(fmt::format("can't examine '{}': {}", file.path, why));
+  throw Refusal("can't examine '{}': {}", file.path, why);
 }
 
 bool has_table(const ProgramFile &file, std::string_view name) {

@@ -46,7 +46,7 @@ struct Reader {
 using File = std::shared_ptr<const std::string>;
 using FindFile = std::function<File(std::string_view folder, std::string_view name)>;
 
-/// Of DWARF 2 or 3, which is all that the assembler writes.
+/// A unit's header in DWARF 2 or 3, which is all that the assembler writes.
 struct Header {
   Header(Reader &reader, const FindFile &find_file) {
     const std::uint64_t version = reader.fixed(2);
@@ -67,7 +67,7 @@ struct Header {
     for (std::string name; !(name = reader.text()).empty();) {
       const std::string &folder = folders.at(reader.leb128());
       files.push_back(find_file(name.starts_with('/') ? std::string_view() : folder, name));
-      // Its time and size.
+      // The file's time and size.
       reader.leb128();
       reader.leb128();
     }
@@ -77,7 +77,7 @@ struct Header {
   std::uint64_t step;
   std::int8_t line_base;
   std::uint64_t line_range;
-  /// How many each standard opcode has.
+  /// How many operands each standard opcode has.
   std::vector<std::uint8_t> operands;
   std::vector<File> files{nullptr};
 };

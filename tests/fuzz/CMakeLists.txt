@@ -12,10 +12,10 @@ endfunction()
 
 gangway_fuzz_target(cache LIBRARIES gangway_plugin_image)
 gangway_fuzz_target(settings LIBRARIES gangway_plugin_runtime gangway_simulator_engine)
-gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx gangway_plugin_image)
+gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx_instructions gangway_plugin_image)
 # These sources belong to a driver, which exports none of their functions.
 set(driver ${PROJECT_SOURCE_DIR}/simulator/cuda)
-gangway_fuzz_target(elf LIBRARIES gangway_simulator_amdgpu gangway_plugin_image
+gangway_fuzz_target(elf LIBRARIES gangway_simulator_amdgpu_instructions gangway_plugin_image
   SOURCES ${driver}/cubin.cpp ${driver}/line_tables.cpp)
 gangway_fuzz_target(program LIBRARIES gangway_cli_program)
 
