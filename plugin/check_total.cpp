@@ -8,7 +8,7 @@
 namespace gangway {
 namespace {
 
-/// It follows the program's exit handlers and static destructors, which may have regions.
+/// Runs after the program's exit handlers and static destructors, which may have regions.
 [[gnu::destructor]] void print_total() {
   const std::uint64_t regions = OffloadDevice::regions_checked;
   if (!is_forked_child() && Settings::from_environment().value_or(Settings{}).check)

@@ -1,5 +1,4 @@
-gangway_folder(TYPE OBJECT
-  USES plugin/runtime
+gangway_folder(TYPE OBJECT USES plugin/runtime
   SOURCES api.cpp)
 
 foreach(file gangway.h gangway.f90)

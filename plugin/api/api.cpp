@@ -8,7 +8,7 @@
 #include "plugin/process/fatal.hpp"
 #include "plugin/runtime/drivers.hpp"
 #include "plugin/runtime/fallback.hpp"
-#include "plugin/runtime/open_devices.hpp"
+#include "plugin/runtime/offload_device.hpp"
 #include "plugin/runtime/settings.hpp"
 
 #include <fmt/format.h>
@@ -119,7 +119,7 @@ int gangway_check(int vendor, int code, const char *what) try {
                explain("gangway_check was called wrongly",
                        Failure::found(Cause::defect, fmt::format("there is no vendor {}", vendor),
                                       gangway_code_cure(vendor, code))));
-  if (code == 0) [[likely]]
+  if (code == 0)
     return GANGWAY_PROCEED;
   const std::string_view call = formats::trim(what != nullptr ? what : "");
   return check(static_cast<Vendor>(vendor), code, call.empty() ? "the call" : call);

@@ -28,7 +28,7 @@ bool exceeds_all_memory(std::uint64_t bytes, std::uint64_t device_bytes) {
 
 Result<> Allocator::check_range(const DeviceLock &, DevicePointer address, std::size_t bytes) {
   const std::optional<DeviceRange> block = pool_.find(address);
-  if (!block || block->holds(address, bytes)) [[likely]]
+  if (!block || block->holds(address, bytes))
     return {};
   if (block->size == 0)
     return device_.refuse(Step::copy,
@@ -91,8 +91,8 @@ Result<DeviceRange> Allocator::allocate_from_driver(std::size_t bytes, std::size
 
 Result<DevicePointer> Allocator::take_scratch(DeviceLock &lock, const PendingLaunch &pending) {
   const std::size_t bytes = pending.scratch_bytes;
-  if (!pending.borrows) [[likely]] {
-    if (bytes > scratch_.size) [[unlikely]] {
+  if (!pending.borrows) {
+    if (bytes > scratch_.size) {
       lock.unlock();
       GANGWAY_TRY(release_scratch());
       scratch_ = GANGWAY_TRY(allocate_from_driver(bytes, bytes, true));
@@ -162,10 +162,10 @@ Result<DevicePointer> Allocator::allocate(std::size_t bytes, Region *region) {
 
   DeviceLock lock(device_.mutex);
   // Callbacks may have filled the quarantine. GCC's plugin frees their blocks at this point too.
-  if (!pool_.has_room_in_quarantine(0) && !device_.runs_callback(lock)) [[unlikely]]
+  if (!pool_.has_room_in_quarantine(0) && !device_.runs_callback(lock))
     GANGWAY_TRY(settle_pool(lock));
   std::optional<DevicePointer> start = pool_.reuse(bytes, id);
-  if (!start) [[unlikely]] {
+  if (!start) {
     const std::size_t capacity = pool_.capacity_for(bytes, id);
     lock.unlock();
     start = GANGWAY_TRY(allocate_new(bytes, capacity, id));
@@ -232,7 +232,7 @@ Result<> Allocator::release(DevicePointer pointer, Region *region) {
 
   DeviceLock lock(device_.mutex);
   const std::optional<MemoryPool::Use> use = pool_.use_of(pointer);
-  if (!use) [[unlikely]]
+  if (!use)
     return device_.refuse(
         Step::allocate,
         fmt::format(
@@ -241,9 +241,9 @@ Result<> Allocator::release(DevicePointer pointer, Region *region) {
         "free only what omp_target_alloc returned, once, and on the same device");
   // No other library has had a chance to learn of a region's own block.
   if ((region != nullptr && use->region == region->id) ||
-      use->bytes < device_.implicit_order().smallest_waiting_release) [[likely]] {
+      use->bytes < device_.implicit_order().smallest_waiting_release) {
     pool_.retire(pointer);
-    if (!pool_.is_over_limit()) [[likely]]
+    if (!pool_.is_over_limit())
       return {};
     return settle_pool(lock);
   }

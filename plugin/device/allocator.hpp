@@ -29,7 +29,7 @@ public:
   Result<std::size_t> available_bytes();
   /// Whether anything that `allocate` gave is still in use.
   bool holds_blocks();
-  /// The same, without the blocks of the regions that are in progress.
+  /// Whether a block is in use that belongs to no region in progress.
   bool holds_lasting_blocks();
 
   MemoryPool &pool(const DeviceLock &) { return pool_; }

@@ -1,6 +1,5 @@
 #include "plugin/device/launch_gate.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace gangway {
@@ -20,7 +19,7 @@ bool excludes_others(const PendingLaunch &pending) {
 LaunchGate::LaunchGate(std::size_t capacity, std::uint64_t loan_limit)
     : capacity_(std::min(capacity, most_kernels)), loan_limit_(loan_limit) {}
 
-/// Also settles where the entrant's scratch memory would come from.
+/// Also settles where the launch's scratch memory would come from.
 bool LaunchGate::admits(PendingLaunch &pending) const {
   if (pending.needs_host && device_waits_ != 0)
     return false;
@@ -58,7 +57,7 @@ void LaunchGate::enter(std::unique_lock<std::mutex> &lock, PendingLaunch &pendin
 void LaunchGate::leave(PendingLaunch &pending) {
   if (!std::exchange(pending.is_inside, false))
     return;
-  if (--count_ != 0) [[unlikely]]
+  if (--count_ != 0)
     *std::ranges::find(inside_, &pending) = inside_[count_];
   wake_first();
 }

@@ -26,10 +26,9 @@ struct PendingLaunch {
   SharedState state;
   std::size_t scratch_bytes = 0;
   bool may_borrow = true;
-  /// It may use up what all kernels share, such as the device's heap.
+  /// The kernel may use up what all kernels share, such as the device's heap.
   bool runs_alone = false;
-  /// Its kernel waits for the host, which may need any lock of the program's to answer. It runs
-  /// alone.
+  /// The kernel runs alone, and waits for the host, which may need any lock of the program's.
   bool needs_host = false;
   bool in_background = false;
 
@@ -74,7 +73,7 @@ private:
   };
 
   void wake_first() const {
-    if (first_waiter_ != nullptr) [[unlikely]]
+    if (first_waiter_ != nullptr)
       first_waiter_->turn.notify_one();
   }
   bool admits(PendingLaunch &pending) const;
@@ -84,7 +83,7 @@ private:
   std::array<PendingLaunch *, most_kernels> inside_{};
   std::size_t count_ = 0;
   int device_waits_ = 0;
-  /// In order of arrival. Only the first is ever woken, so many threads cost no more than few.
+  /// The waiters, in order of arrival. Only the first is woken, so many cost no more than few.
   Waiter *first_waiter_ = nullptr;
   Waiter *last_waiter_ = nullptr;
 };

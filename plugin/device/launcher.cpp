@@ -18,7 +18,7 @@ constexpr int launches_with_overlap = 16;
 /// Passes the gate, and gives the launch's scratch memory.
 Result<DevicePointer> Launcher::enter(DeviceLock &lock, PendingLaunch &pending) {
   device_.gate.enter(lock, pending);
-  if (device_.is_closed()) [[unlikely]]
+  if (device_.is_closed())
     return device_.refuse(Step::launch, "the process is exiting, and the device is closed",
                           "let all target regions finish before the program ends");
   // The device may have been lost during the wait.
@@ -26,7 +26,7 @@ Result<DevicePointer> Launcher::enter(DeviceLock &lock, PendingLaunch &pending) 
   if (pending.scratch_bytes == 0)
     return DevicePointer::null;
   Result<DevicePointer> scratch = allocator_.take_scratch(lock, pending);
-  if (scratch != DevicePointer::null) [[likely]]
+  if (scratch != DevicePointer::null)
     return scratch;
   // With no loan to be had, it waits for the block that is kept.
   device_.gate.leave(pending);
@@ -40,7 +40,7 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
   if (!precedes_kernel(region))
     region = nullptr;
   const DeviceRange block = region != nullptr ? region->results : DeviceRange{};
-  if (launch.needs_copies) [[unlikely]]
+  if (launch.needs_copies)
     GANGWAY_TRY(queues_.make_way_for_copies(pending));
   QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_kernel(lock, pending));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
@@ -72,7 +72,7 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
   Result<> result = [&]() -> Result<> {
     if (launch.host_rpc != nullptr)
       launch.host_rpc->before_launch();
-    if (follows_front) [[unlikely]]
+    if (follows_front)
       GANGWAY_TRY(device_.backend().order(front, queue.handle));
     GANGWAY_TRY(device_.backend().queue_launch(queue.handle, kernel.info.handle, launch.shape,
                                                std::as_bytes(launch.arguments), launch.host_rpc));
@@ -107,7 +107,7 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
   lock.lock();
   --queue.kernels;
   pending.is_launched = is_queued;
-  if (!result) [[unlikely]]
+  if (!result)
     return result;
   queues_.note_finished(uploads);
   allocator_.pool(lock).end_quarantine(quarantined);
@@ -148,12 +148,12 @@ Result<> Launcher::run_once(Kernel &kernel, const Launch &launch, Region *region
     DeviceLock lock(device_.mutex);
     scratch = GANGWAY_TRY(enter(lock, pending));
     add_to_arguments(address_of(scratch));
-    if (std::optional<StackLayout> stacks = launch.stacks) [[unlikely]] {
+    if (std::optional<StackLayout> stacks = launch.stacks) {
       stacks->start += address_of(scratch);
       device_.label(*stacks);
     }
     Result<> ran = launch_and_wait(lock, pending, launch, region);
-    if (ran && !pending.borrows) [[likely]]
+    if (ran && !pending.borrows)
       device_.gate.leave(pending);
     return ran;
   };
@@ -164,7 +164,7 @@ Result<> Launcher::run_once(Kernel &kernel, const Launch &launch, Region *region
     context.can_shrink = should_trim || launch.can_shrink;
     return ran;
   });
-  if (!pending.is_inside) [[likely]]
+  if (!pending.is_inside)
     return result;
 
   // A kernel that failed has stayed until now, to be named. A loan goes back to the pool before

@@ -3,7 +3,7 @@
 namespace gangway {
 
 Result<> QueuePool::wait(QueueHandle queue, Wait kind) {
-  if (kind == Wait::asleep) [[unlikely]] {
+  if (kind == Wait::asleep) {
     Result<> slept = device_.errors().attempt({.step = Step::wait, .optional = true},
                                               [&] { return device_.backend().wait_asleep(queue); });
     if (slept || slept.error().verdict != Verdict::proceed)
@@ -11,7 +11,7 @@ Result<> QueuePool::wait(QueueHandle queue, Wait kind) {
   }
   Result<> result = kind == Wait::device ? device_.backend().wait_for_device(queue)
                                          : device_.backend().wait(queue);
-  if (!result) [[unlikely]]
+  if (!result)
     device_.errors().rule(result.error(), {.step = Step::wait});
   return result;
 }
@@ -42,7 +42,7 @@ Result<QueuePool::Queue *> QueuePool::queue_without_kernel() {
 }
 
 Result<QueuePool::Queue *> QueuePool::queue_for_copy() {
-  if (device_.gate.inside().empty()) [[likely]]
+  if (device_.gate.inside().empty())
     return front_;
   device_.gate.announce();
   if (front_->kernels != 0 && !has_in_flight_uploads() &&
@@ -57,7 +57,6 @@ Result<QueuePool::Queue *> QueuePool::queue_for_kernel(DeviceLock &lock,
                                                        const PendingLaunch &pending) {
   if (!pending.was_overlapped && !pending.in_background &&
       (device_.is_plain() || (pending.kernel->overlap_credit == 0 && !front_->has_waiters())))
-      [[likely]]
     return front_;
   if (device_.implicit_order().uses_default_stream)
     return queue_without_kernel();
@@ -68,7 +67,7 @@ Result<QueuePool::Queue *> QueuePool::queue_for_kernel(DeviceLock &lock,
   return queue_without_kernel();
 }
 
-/// Such a kernel needs a second queue even on the plain path, and must not join uploads in theirs.
+/// A kernel that waits for copies needs a second queue even on the plain path.
 Result<> QueuePool::make_way_for_copies(PendingLaunch &pending) {
   pending.was_overlapped = can_open_queue_ = true;
   if (queues_.size() == 1 && GANGWAY_TRY(queue_without_kernel()) == front_)

@@ -15,7 +15,7 @@ namespace gangway {
 /// is expected to be alone. Any other kernel goes to another queue, behind an event in the first.
 class QueuePool {
 public:
-  /// One for each kernel, and one for copies. They are opened when first needed.
+  /// A queue for each kernel, and one for copies. They are opened when first needed.
   static constexpr std::size_t most_queues = LaunchGate::most_kernels + 1;
 
   struct Queue {

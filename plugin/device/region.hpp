@@ -19,7 +19,7 @@ struct Region {
   Kernel *kernel = nullptr;
   /// The read-ahead buffer holds `results` for as long as this is the device's last write.
   Ticket read_ahead = 0;
-  /// For the summary, which counts them at the launch.
+  /// What has gone up so far. The summary counts it for the kernel at its launch.
   std::uint64_t bytes_uploaded = 0;
 };
 

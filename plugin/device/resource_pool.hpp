@@ -20,7 +20,7 @@ public:
   template <class Make>
   Result<Thing> take(Make make) {
     std::unique_lock lock(mutex_);
-    if (idle_.empty() && all_.size() < limit_) [[unlikely]] {
+    if (idle_.empty() && all_.size() < limit_) {
       if (const Thing made = GANGWAY_TRY(make()); made != Thing{})
         return all_.emplace_back(made);
       limit_ = all_.size();

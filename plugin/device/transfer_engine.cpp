@@ -8,7 +8,8 @@ namespace gangway {
 Result<> TransferEngine::need_buffers() {
   if (device_.is_plain() || std::exchange(pinning_was_tried_, true))
     return {};
-  std::byte *const memory = GANGWAY_TRY(unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
+  std::byte *const memory = GANGWAY_TRY(
+      unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
         return device_.backend().allocate_pinned(Staging::capacity +
                                                  (1 + QueuePool::most_queues) * largest_read_ahead);
       })));
@@ -31,7 +32,7 @@ Result<> TransferEngine::await_uploads(std::span<const void *const> addresses) {
   const auto is_awaited = [&](const void *address) {
     return allocator_.pool(lock).last_upload(on_device(address)) > queues_.finished();
   };
-  if (!queues_.has_in_flight_uploads() || std::ranges::none_of(addresses, is_awaited)) [[likely]]
+  if (!queues_.has_in_flight_uploads() || std::ranges::none_of(addresses, is_awaited))
     return {};
   lock.unlock();
   const auto wait_for_them = [&] {

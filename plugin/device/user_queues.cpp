@@ -18,14 +18,14 @@ constexpr std::size_t largest_temporary = 64 << 10;
 struct UserQueues::Queue {
   bool is_open = true;
   bool is_exposed = false;
-  /// It is the program's own, and synchronous work does not follow it.
+  /// The native queue is the program's own, and synchronous work does not follow it.
   bool is_non_blocking = false;
   /// The back end's, from the first time that one is needed.
   std::optional<QueueHandle> handle;
   Ticket added = 0;
   Ticket finished = 0;
   std::deque<std::pair<Ticket, Callback>> callbacks;
-  /// Those since it was last found idle.
+  /// The kernels that were launched since the queue was last found idle.
   std::vector<const Kernel *> kernels;
 };
 

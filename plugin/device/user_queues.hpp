@@ -30,9 +30,10 @@ public:
   Result<> upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes);
   Result<> download(Queue &queue, void *to, DevicePointer from, std::size_t bytes);
   Result<> copy(Queue &queue, DevicePointer to, DevicePointer from, std::size_t bytes);
-  /// For a kernel with no scratch memory, attendant or shared state.
+  /// The kernel may have no scratch memory, host RPC or shared state.
   Result<> launch(Queue &queue, Kernel &kernel, const Launch &launch);
-  /// It is called by a thread that finds the queue's earlier work finished, and may use the device.
+  /// A thread that finds the queue's earlier work finished runs the callback. It may use the
+  /// device.
   Result<> call_after(Queue &queue, Callback callback);
   /// Later work of `second` follows what `first` has now.
   Result<> order(Queue &first, Queue &second);
@@ -44,7 +45,7 @@ public:
   Result<> drain() {
     return is_in_use_.load(std::memory_order_relaxed) ? wait_for_each(false) : Result<>{};
   }
-  /// The same for every one, unless a reset has taken them away.
+  /// Waits for every queue, unless a reset has taken them away.
   Result<> wait_for_all();
 
   /// The vendor's handle, to which the program may add work at any time from then on.
@@ -55,7 +56,7 @@ public:
   /// Whether the calling thread is inside a callback of one of these queues.
   bool runs_callback();
   bool holds_callbacks();
-  /// Of the kernels that may be in flight.
+  /// Names the kernels that may be in flight.
   std::vector<std::string> kernel_names();
 
 private:

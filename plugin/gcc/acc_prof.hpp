@@ -5,7 +5,7 @@
 namespace gangway::gcc {
 
 /// The events of OpenACC's profiling interface that are a plugin's to send, for the construct that
-/// the calling thread is in. It sends none unless a tool has asked for some.
+/// the calling thread is in. It sends none unless a tool has asked for some. Used by one thread.
 class AccProfiler {
 public:
   enum class Event : int { allocation = 8, release, launch = 18, launched, upload, uploaded };

@@ -8,7 +8,6 @@
 #include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <tuple>

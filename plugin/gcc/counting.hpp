@@ -5,8 +5,8 @@
 
 namespace gangway::gcc {
 
-/// The roll call for the objects that the process has loaded. Ends the process where the verdict is
-/// fatal, so no lock may be held.
+/// Selects the devices for the objects that the process has loaded. Ends the process where the
+/// verdict is fatal, so no lock may be held. Called once.
 std::array<Count, 2> count_devices(const Process &process);
 
 /// Says once why a program that is linked with `-static` gets no device, and ends it if the host is

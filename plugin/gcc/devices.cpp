@@ -8,7 +8,6 @@
 #include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 namespace gangway::gcc {
 namespace {

@@ -12,7 +12,7 @@ struct Job {
   OutlinedRegion *outlined = nullptr;
   void *variables = nullptr;
   Request request;
-  /// For a `nowait` region: libgomp's, to be reported complete.
+  /// libgomp's task for a `nowait` region, which must be reported complete.
   void *task = nullptr;
   /// Null without the interposer, and for a region that libgomp has deferred.
   Region *region = nullptr;
@@ -44,20 +44,20 @@ struct Devices {
 
   GccDevice &operator[](int device) const { return *targets[device]; }
 
-  /// False, with the process doomed, if the operation fails or an earlier one has.
+  /// False, with a fatal error reported, if the operation fails or an earlier one has.
   template <class Operation>
   bool perform(GccDevice &target, Operation operation) const noexcept try {
     note_thread();
-    if (has_fatal_error()) [[unlikely]] {
+    if (has_fatal_error()) {
       report_fatal({});
       return false;
     }
-    if (target.is_inherited()) [[unlikely]] {
+    if (target.is_inherited()) {
       give_up(target, refusal_for_child(process->errors));
       return false;
     }
     const Result<> result = operation(target);
-    if (result) [[likely]]
+    if (result)
       return true;
     give_up(target, result.error());
     return false;
@@ -66,17 +66,17 @@ struct Devices {
     return false;
   }
 
-  /// For a call that can't report failure, and comes with no lock of libgomp's held.
+  /// `perform` for a call that can't report failure, and comes with no lock of libgomp's held.
   template <class Operation>
   void perform_or_end(GccDevice &target, Operation operation) const noexcept {
-    if (!perform(target, operation)) [[unlikely]]
+    if (!perform(target, operation))
       end(target);
   }
 
   /// Call before and after a region's kernel. Once libgomp has closed the device it copies nothing
   /// back, and the thread must not go on without its results.
   static void yield_to_exit(const GccDevice &target) {
-    if (target.is_closed_for_exit() && shutdown::is_other_thread()) [[unlikely]]
+    if (target.is_closed_for_exit() && shutdown::is_other_thread())
       shutdown::hold(ExitMode::without_handlers);
   }
 
@@ -85,7 +85,7 @@ struct Devices {
   static Result<> run_region(const OutlinedRegion &outlined, Launch launch) {
     GccDevice &target = GccDevice::of(outlined);
     Result<> result = target.run_region(outlined.kernel, launch);
-    if (!result) [[unlikely]] {
+    if (!result) {
       yield_to_exit(target);
       // Another thread is ending the process, and this one must not go on without its results.
       while (target.device().is_closed() && has_fatal_error())
@@ -101,7 +101,7 @@ struct Devices {
   static void exit_if_others_run();
 
 private:
-  /// It is not inlined, since a static program must not get to its thread-local variables.
+  /// Not inlined, since a static program must not get to thread-local variables.
   [[gnu::noinline]] int count_once(unsigned requirements) noexcept;
   /// Learns whether more than one thread uses the plugins.
   static void note_thread();
@@ -109,7 +109,7 @@ private:
   [[noreturn]] static void end(GccDevice &target);
 };
 
-/// In the order in which libgomp has had them count, which is that of its device numbers.
+/// The plugins, in the order in which libgomp has had them count and numbers their devices.
 inline std::array<std::atomic<Devices *>, 2> counted_plugins;
 
 template <class Predicate>

@@ -1,9 +1,6 @@
 #include "plugin/gcc/gcc_device.hpp"
 
 #include "plugin/process/shutdown.hpp"
-#include "plugin/runtime/open_devices.hpp"
-
-#include <fmt/format.h>
 
 #include <algorithm>
 #include <ranges>
@@ -112,11 +109,11 @@ Result<> GccDevice::close(bool gives_back_memory) {
   // At exit no image is unloaded first. The images stay, since other threads may still use them.
   for (LoadedImage &image : std::views::reverse(images_))
     GANGWAY_TRY(run_destructors(image));
-  delist_open_device(device());
+
   // After `acc_shutdown` the process goes on, and another library may keep the context alive.
   if (gives_back_memory && images_unloaded_ != 0 && images_.empty())
     GANGWAY_TRY(device().allocator.trim());
-  return device().close({.exiting = true});
+  return close_device({.exiting = true});
 }
 
 } // namespace gangway::gcc

@@ -126,7 +126,7 @@ void rule_on_missing_code(const void *function, GccDevice &target) {
 void check_variables(const Construct &construct, GccDevice &target) {
   // Both only grow, so an equal sum means that no object or image has gone or come unregistered.
   const std::uint64_t changes = image::loader_changes() + target.images_unloaded();
-  if (target.all_registered_at == changes) [[likely]]
+  if (target.all_registered_at == changes)
     return;
   bool are_all_registered = true;
   const std::shared_ptr<const Objects> objects = offloading_objects();

@@ -1,5 +1,4 @@
-gangway_folder(
-  USES plugin/os)
+gangway_folder(USES plugin/os)
 
 add_subdirectory(cuda)
 add_subdirectory(hsa)

@@ -1,5 +1,5 @@
-/// What the core needs from a vendor. A back end reports; it never prints, exits or decides, and it
-/// knows no compiler.
+/// What the layers above need from a vendor. A back end reports; it never prints, exits or decides,
+/// and it knows no compiler.
 #pragma once
 
 #include "plugin/hal/device_pointer.hpp"
@@ -77,7 +77,7 @@ struct LaunchShape {
 class HostRpc {
 public:
   virtual void before_launch() = 0;
-  /// From any thread that waits for the device, now and then. True if there was something to do.
+  /// Any thread that waits for the device calls this now and then. True if it found a request.
   virtual Result<bool> poll() = 0;
 
 protected:
@@ -121,9 +121,9 @@ class ImageCache;
 struct LoadOptions {
   std::optional<unsigned> optimisation_level;
   std::optional<std::size_t> thread_stack_bytes;
-  /// For the `malloc` that NVIDIA's driver gives device code.
+  /// The size of the heap for the `malloc` that NVIDIA's driver gives device code.
   std::optional<std::size_t> heap_bytes;
-  /// For what PTX is linked into.
+  /// Keeps the result of linking PTX. May be null.
   const ImageCache *cache = nullptr;
 };
 
@@ -139,9 +139,9 @@ struct ImplicitOrder {
 
 /// What `Backend::attach` does to the device that the thread's own calls to the vendor go to.
 enum class Attachment {
-  /// It becomes this one, as after the stock runtime's copies, launches and allocations.
+  /// The device becomes the thread's current one, as after the stock runtime's own calls.
   lasting,
-  /// It stays as it is.
+  /// The thread's current device stays as it is.
   temporary,
 };
 
@@ -171,7 +171,7 @@ public:
 
   /// Aligned to 256 bytes.
   virtual Result<DevicePointer> allocate(std::size_t bytes) = 0;
-  /// It need not wait for queued work that uses the memory.
+  /// The driver need not wait for queued work that uses the memory.
   virtual Result<> release(DevicePointer pointer) = 0;
   /// Host memory that the device reaches at the same address. It lives until `close` at most.
   virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
@@ -180,7 +180,7 @@ public:
   virtual Result<void *> pin(void *memory, std::size_t bytes) = 0;
   virtual Result<> unpin(void *memory) = 0;
   virtual Result<std::size_t> free_bytes() = 0;
-  /// Of the clock that device code reads as the time of day.
+  /// The rate of the clock that device code reads as the time of day.
   virtual Result<std::uint64_t> clock_hertz() = 0;
 
   /// Queues live until `close`.
@@ -204,9 +204,10 @@ public:
   /// A wait that also covers the other queues, and other libraries' work. Only `ImplicitOrder`
   /// calls for it.
   virtual Result<> wait_for_device(QueueHandle queue) { return wait(queue); }
-  /// For the step `load`. Finished on return; it may wait for the work of any queue, and need not.
+  /// A copy for the step `load`, finished on return. It may wait for any queue's work, and need
+  /// not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
-  /// Likewise finished on return. False, with nothing done, if it must be copied row by row.
+  /// The copy is finished on return. False, with nothing done, if it must be made row by row.
   virtual Result<bool> copy_rect(const RectCopy &) { return false; }
 
   virtual bool is_gpu() const { return true; }
@@ -219,7 +220,7 @@ public:
     timer->span.end = TimeSpan::Clock::now();
     return timer;
   }
-  /// It needs no attachment.
+  /// The driver's functions for labels, if it has any. Needs no attachment.
   virtual Labeller labeller() const { return {}; }
 
   /// Memory that both the host and the device use at one address.
@@ -235,9 +236,9 @@ public:
   virtual Result<bool> is_non_blocking(void *) { return false; }
   /// Whether kernels can use a range of memory that the program had from the driver.
   virtual Result<bool> reaches(DeviceRange) { return false; }
-  /// It keeps its order with the vendor's default stream, if there is one.
+  /// Opens a queue that keeps its order with the vendor's default stream, if there is one.
   virtual Result<QueueHandle> open_user_queue() { return open_queue(); }
-  /// Whether the host can add any work to a queue without waiting for the earlier, or attending it.
+  /// Whether the host can add any work to a queue without waiting for or serving the earlier work.
   virtual bool can_run_ahead() const { return false; }
   virtual Result<bool> is_idle(QueueHandle queue) {
     GANGWAY_TRY(wait_for_anyones(queue));
@@ -247,9 +248,9 @@ public:
   virtual Result<> order(QueueHandle first, QueueHandle /*second*/) {
     return wait_for_anyones(first);
   }
-  /// Also for what the program has added to the native queue.
+  /// A wait that also covers what the program has added to the native queue.
   virtual Result<> wait_for_anyones(QueueHandle queue) { return wait(queue); }
-  /// These four need no attachment.
+  /// These three functions need no attachment.
   virtual NativeHandles native() { return {}; }
   virtual void *native_queue(QueueHandle) { return nullptr; }
   /// Uses the program's native queue in place of the queue's own, or with null its own again.
@@ -272,10 +273,22 @@ public:
   virtual Result<DeviceInfo> describe(int ordinal) = 0;
   virtual Result<Identity> identify(int ordinal) = 0;
   virtual Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime stock) = 0;
-  /// It reads many files.
+  /// Reads what the machine's files say about this vendor's GPUs, which is slow.
   virtual SystemProbe probe() const = 0;
   /// Empty unless `start` has found the library.
   virtual const std::string &library_path() const = 0;
+
+protected:
+  /// Starts with the vendor's list of visible GPUs set to one, for as long as the driver reads it.
+  Result<> start_with_only(const std::string &gpu) {
+    const char *const variable = visibility_variable(vendor());
+    const char *const list = std::getenv(variable);
+    const auto kept = list != nullptr ? std::optional<std::string>(list) : std::nullopt;
+    setenv(variable, gpu.c_str(), 1);
+    Result<> started = start();
+    kept ? setenv(variable, kept->c_str(), 1) : unsetenv(variable);
+    return started;
+  }
 };
 
 } // namespace gangway

@@ -30,12 +30,4 @@ struct DeviceRange {
   }
 };
 
-/// Whether the range lies in one of some disjoint blocks, whose sizes are listed by their starts.
-template <class Sizes>
-bool lies_in_one(const Sizes &blocks, DevicePointer address, std::size_t bytes) {
-  const auto above = blocks.upper_bound(address);
-  return above != blocks.begin() &&
-         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
-}
-
 } // namespace gangway

@@ -15,7 +15,7 @@ struct TimeSpan {
   Clock::time_point end;
 };
 
-/// Of one piece of queued work. It must not outlive its back end.
+/// Times one piece of queued work. It must not outlive its back end. Used by one thread at a time.
 class Timer {
 public:
   virtual ~Timer() = default;
@@ -23,7 +23,7 @@ public:
   virtual Result<TimeSpan> read() = 0;
 };
 
-/// One whose span is filled in by whoever learns it.
+/// A timer whose span is filled in by whoever learns it.
 struct KnownTime final : Timer {
   Result<TimeSpan> read() override { return span; }
 

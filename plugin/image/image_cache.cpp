@@ -12,7 +12,6 @@
 #include <xxhash.h>
 
 #include <algorithm>
-#include <cstring>
 #include <ctime>
 #include <filesystem>
 #include <memory>
@@ -64,7 +63,7 @@ Folder open_private(const std::string &path) {
   return folder;
 }
 
-/// It does not block if the name is a pipe's.
+/// Opens a file of the folder, and does not block if the name is a pipe's.
 File open_in(DIR *folder, const std::string &name, int flags, const char *mode) {
   const int descriptor = openat(dirfd(folder), name.c_str(),
                                 flags | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, S_IRUSR | S_IWUSR);

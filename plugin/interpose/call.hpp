@@ -12,11 +12,11 @@ using Word = std::uintptr_t;
 
 /// What a function of libgomp's does with a device.
 enum class Kind : std::uint8_t {
-  /// It registers or withdraws an image. The core is not told.
+  /// Registers or withdraws an image. libgangway.so is not told.
   registration,
-  /// It reads a control variable, which makes libgomp count devices only if they are mandatory.
+  /// Reads a control variable, which makes libgomp count devices only if they are mandatory.
   setting,
-  /// It counts the devices, or asks about one.
+  /// Counts the devices, or asks about one.
   query,
   region,
   begin_data,
@@ -25,12 +25,12 @@ enum class Kind : std::uint8_t {
   enter_data,
   exit_data,
   allocate,
-  /// It frees or unmaps, and copies nothing back.
+  /// Frees or unmaps, and copies nothing back.
   release,
-  /// It asks what is mapped.
+  /// Asks what is mapped.
   lookup,
   copy,
-  /// It waits for OpenACC's queues, or asks whether they are idle.
+  /// Waits for OpenACC's queues, or asks whether they are idle.
   wait,
   other,
 };
@@ -53,7 +53,7 @@ struct Call {
   const void *site;
   /// Some address in the libgomp that gets the call.
   const void *libgomp;
-  /// For the core's own record of that libgomp. It is null at first.
+  /// Where libgangway.so keeps its own record of that libgomp. Null at first.
   std::atomic<void *> &record;
   /// Tells one interposer from another: a linked program may have a preloaded one as well.
   const void *interposer;

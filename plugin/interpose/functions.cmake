@@ -112,7 +112,7 @@ foreach(form begin begin_nowait end end_nowait update update_nowait)
   list(APPEND libomptarget_functions __tgt_target_data_${form} __tgt_target_data_${form}_mapper:9)
 endforeach()
 add_rows(libomptarget_rows VERS1.0 "" ${libomptarget_functions})
-# libomp defines these too, and would pass them to the next library, whatever the core has chosen.
+# libomp defines these too, and would pass them to the next library, whatever libgangway.so has chosen.
 add_rows(libomp_rows VERSION "" omp_get_interop_int omp_get_interop_ptr omp_get_interop_str
   omp_get_interop_name omp_get_interop_type_desc omp_get_device_from_uid omp_get_uid_from_device)
 

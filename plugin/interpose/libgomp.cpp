@@ -1,4 +1,4 @@
-// Defines libgomp's device functions. Each hands its call to the core, which passes it on.
+// Defines libgomp's device functions. Each hands its call to libgangway.so, which passes it on.
 #include "plugin/interpose/router.hpp"
 
 #include <cstdarg>
@@ -35,8 +35,8 @@ Word observe(const Call &call) {
   using Observer = Word (*)(const Call &);
   static constinit std::atomic<Observer> known;
   Observer observer = known.load(std::memory_order_acquire);
-  if (observer == nullptr) [[unlikely]] {
-    observer = reinterpret_cast<Observer>(core_function("gangway_private_observe_1"));
+  if (observer == nullptr) {
+    observer = reinterpret_cast<Observer>(libgangway_function("gangway_private_observe_1"));
     known = observer = observer != nullptr ? observer : [](const Call &c) { return c.forward(c); };
   }
   return observer(call);

@@ -1,6 +1,6 @@
-// Defines all of libomptarget, so that the core can choose between Gangway's and the compiler's
-// own, whichever of them the loader has found. Each function ends in a jump, and so a runtime still
-// sees the program's return address.
+// Defines all of libomptarget, so that libgangway.so can choose between Gangway's and the
+// compiler's own, whichever of them the loader has found. Each function ends in a jump, and so a
+// runtime still sees the program's return address.
 #include "plugin/interpose/router.hpp"
 
 #include <dlfcn.h>
@@ -29,16 +29,16 @@ enum Index : std::size_t {
 #undef FUNCTION
 };
 
-void let_core_choose(Route &route) {
+void let_gangway_choose(Route &route) {
   const auto choose = reinterpret_cast<decltype(&gangway_private_choose_omptarget_1)>(
-      core_function("gangway_private_choose_omptarget_1"));
+      libgangway_function("gangway_private_choose_omptarget_1"));
   if (void *const chosen = choose != nullptr ? choose(route.runtime) : nullptr)
     for (std::size_t index = 0; index < std::size(functions); ++index)
       if (void *const definition = dlsym(chosen, functions[index].name))
         route.next[index] = definition;
 }
 
-constinit Router router(functions, "__tgt_mapper_num_components", "VERS1.0", let_core_choose);
+constinit Router router(functions, "__tgt_mapper_num_components", "VERS1.0", let_gangway_choose);
 
 Word nothing() { return 0; }
 

@@ -177,7 +177,7 @@ Route *Router::route_by_caller(std::size_t function, const void *caller) {
 }
 
 void *Router::next(const Route *route, std::size_t function, const void *caller) const {
-  if (route != nullptr) [[likely]]
+  if (route != nullptr)
     return route->next[function];
   const Quiet quiet;
   return definition_of(functions_[function], Provider(caller, functions_[function].version).handle);
@@ -188,13 +188,13 @@ void Router::forget_callers() {
     known = 0;
 }
 
-void *core_function(const char *name) {
+void *libgangway_function(const char *name) {
   const Quiet quiet;
   void *core = open_loaded("libgangway.so");
   if (core == nullptr) {
     constexpr char from_here[] = "/../libgangway.so";
     char path[PATH_MAX + sizeof from_here] = "";
-    dlinfo(object_at(reinterpret_cast<const void *>(&core_function)), RTLD_DI_ORIGIN, path);
+    dlinfo(object_at(reinterpret_cast<const void *>(&libgangway_function)), RTLD_DI_ORIGIN, path);
     std::memcpy(path + std::strlen(path), from_here, sizeof from_here);
     core = dlopen(path, RTLD_NOW);
   }

@@ -20,9 +20,9 @@ struct Route {
   /// The address of the runtime's marker.
   const void *runtime;
   void *handle;
-  /// By the function's index. Null for one that the runtime lacks.
+  /// The runtime's definitions, by the function's index. Null for one that it lacks.
   std::array<void *, most_functions> next;
-  /// The core's.
+  /// libgangway.so's own record of this runtime.
   std::atomic<void *> record;
 };
 
@@ -60,15 +60,15 @@ private:
   /// Set if the first runtime was in the global scope, where every caller finds it.
   std::atomic<Route *> only_route_{};
   std::array<std::atomic<Route *>, 16> routes_{};
-  /// Each is the address of a caller's page, plus its route's number.
+  /// Each entry is the address of a caller's page, plus its route's number.
   std::array<std::atomic<std::uintptr_t>, 256> callers_{};
 };
 
 /// Loads libgangway.so. Null if the process already has another release's, which lacks that name.
-void *core_function(const char *name);
+void *libgangway_function(const char *name);
 /// Prints an error, and ends the process as the loader does for a missing symbol.
 [[noreturn]] void fail(const char *subject, const char *cause, const char *cure);
-/// For a call that no library takes.
+/// Ends the process for a call that no library takes.
 [[noreturn]] void fail_to_find(const Function &function);
 
 } // namespace gangway::interpose

@@ -78,7 +78,7 @@ private:
   }
 
   recycling::Vector<std::uint64_t> values_;
-  /// By the index of the item.
+  /// The private copies, by the index of their items.
   recycling::Map<std::int64_t, DevicePointer> copies_;
 };
 

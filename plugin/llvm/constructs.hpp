@@ -8,7 +8,7 @@
 namespace gangway::llvm {
 
 void run_data_construct(LlvmDevice &target, Construct construct, const Clauses &clauses);
-/// It fills in the request's parameters.
+/// Maps the items, fills in the request's parameters, runs the kernel and unmaps.
 void run_region(LlvmDevice &target, const Clauses &clauses, LaunchRequest request);
 
 } // namespace gangway::llvm

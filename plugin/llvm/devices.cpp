@@ -4,7 +4,6 @@
 #include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/libomp/ompt.hpp"
-#include "plugin/llvm/llvm_device.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/process/fatal.hpp"
@@ -104,7 +103,6 @@ Devices &counted() {
     return devices != nullptr && (devices->has_seen_code || devices->change == all.change);
   };
   if (Devices *devices = latest_count.load(std::memory_order_acquire); is_settled(devices))
-      [[likely]]
     return *devices;
 
   void *default_device = find_in_libomp("omp_get_default_device");
@@ -160,7 +158,7 @@ LlvmDevice *device_of(Devices &devices, std::int64_t number) {
 }
 
 /// Each device has its own copy of the program's data, and the host has only one. So the host can
-/// take a retired device's place only while no other device, live or retired, is given work.
+/// take a failed device's place only while no other device, failed or not, is given work.
 void admit_work(Devices &devices, LlvmDevice &target) {
   // Of two threads that start on two devices at once, at least one sees the other's mark.
   target.set_work(LlvmDevice::Work::requested);
@@ -237,7 +235,7 @@ LlvmDevice *find_target(std::int64_t number, Purpose purpose) {
                           ExitMode::abort);
     return nullptr;
   }
-  if (number < 0 || number > count) [[unlikely]] {
+  if (number < 0 || number > count) {
     // LLVM's form, which users' scripts match.
     fmt::print(
         stderr,
@@ -246,11 +244,11 @@ LlvmDevice *find_target(std::int64_t number, Purpose purpose) {
     fatal_exit(ExitMode::abort);
   }
   LlvmDevice &target = devices.targets[number];
-  if (is_forked_child() || shutdown::has_begun()) [[unlikely]]
+  if (is_forked_child() || shutdown::has_begun())
     target.check_reach();
-  if (!target.is_up_to(registry().change.load(std::memory_order_acquire))) [[unlikely]]
+  if (!target.is_up_to(registry().change.load(std::memory_order_acquire)))
     target.catch_up();
-  if (purpose >= Purpose::work && target.work() != LlvmDevice::Work::admitted) [[unlikely]]
+  if (purpose >= Purpose::work && target.work() != LlvmDevice::Work::admitted)
     admit_work(devices, target);
   if (target.has_fallen_back())
     return nullptr;
@@ -267,7 +265,7 @@ void require_real_device(std::int64_t number, std::string_view feature) {
 
 bool is_inherited(std::int64_t number) {
   Devices *const devices = is_forked_child() ? latest_count.load() : nullptr;
-  if (devices == nullptr) [[likely]]
+  if (devices == nullptr)
     return false;
   const LlvmDevice *const target = device_of(*devices, number);
   return target != nullptr && target->is_inherited();

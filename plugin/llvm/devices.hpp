@@ -11,26 +11,26 @@ void unregister_library(const void *descriptor);
 /// The first call starts the drivers. The host's device number equals the count.
 int device_count();
 bool offload_is_disabled();
-/// For a GPU, one that no other has, whatever its number in this process.
+/// A name for the device. A GPU's is one that no other has, whatever its number in this process.
 std::string unique_id(int number);
 
 /// What a construct or a routine wants of a device.
 enum class Purpose {
-  /// It only asks about the device.
+  /// The call only asks about the device.
   query,
-  /// It only unmaps or frees.
+  /// The call only unmaps or frees.
   release,
-  /// It allocates or copies.
+  /// The call allocates or copies.
   work,
   region,
 };
 
 /// The device for a construct or a routine, where -1 is the default device. Null if the work
 /// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
-/// this one is retired. Aborts where the policy forbids that, or the number is out of range.
+/// this one has fallen back. Aborts where the policy forbids that, or the number is out of range.
 /// Except for a query, it first waits for the device's `interop` streams.
 LlvmDevice *find_target(std::int64_t number, Purpose purpose = Purpose::work);
-/// Aborts if the device is retired, for a feature that the host can't give in its place.
+/// Aborts if the device has fallen back, for a feature that the host can't give in its place.
 void require_real_device(std::int64_t number, std::string_view feature);
 
 /// Whether this is a forked child, and the device is a GPU of its parent's. Its data is then not

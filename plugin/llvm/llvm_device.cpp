@@ -221,7 +221,7 @@ Result<> LlvmDevice::launch(const LaunchRequest &request, Region &region) {
   const auto found = regions_.find(request.region_id);
   OutlinedRegion *const outlined = found != regions_.end() ? found->second : nullptr;
   lock.unlock();
-  if (outlined == nullptr) [[unlikely]] {
+  if (outlined == nullptr) {
     return errors().refuse(
         Failure::found(Cause::defect, "no registered image has this region",
                        "link the program with the same offload flags that it was compiled with"),

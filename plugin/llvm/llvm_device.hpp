@@ -34,14 +34,15 @@ public:
   void catch_up();
   bool is_busy() const { return is_ready() && device().is_busy(); }
   /// Call before a construct in a forked child, or once the exit has begun. It aborts for a GPU
-  /// that is the parent's, and retires one that holds nothing and whose driver has shut down.
+  /// that is the parent's, and falls back from one that holds nothing and whose driver has shut
+  /// down.
   void check_reach();
 
-  /// Its data can't come back to the host: this is a forked child, or its driver has shut down.
+  /// Whether its data can't come back: this is a forked child, or its driver has shut down.
   bool is_out_of_reach();
   Work work() const { return work_; }
   void set_work(Work work) { work_ = work; }
-  /// For a retired device. Aborts, with the reason why the host can't do its work after all.
+  /// Aborts, with the reason why the host can't do the work of this failed device after all.
   [[noreturn]] void refuse_host(std::string_view reason);
   /// Runs the device's destructors if its driver may be gone by the time that the libraries are
   /// unregistered: NVIDIA's has an exit handler, which is younger than theirs.

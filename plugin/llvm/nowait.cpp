@@ -14,7 +14,7 @@ namespace gangway::llvm {
 namespace {
 
 /// The team's first thread takes no tasks, and one more must stay free.
-constexpr int spared_threads = 2;
+constexpr int reserved_threads = 2;
 /// How many of libomp's threads are staying with a region.
 std::atomic<int> threads_held{0};
 
@@ -89,7 +89,8 @@ bool pass_on(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &re
 
 void run_nowait_region(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request) {
   const int held = ++threads_held;
-  if (held == 1 || held <= threads_in_team() - spared_threads || !pass_on(target, clauses, request))
+  if (held == 1 || held <= threads_in_team() - reserved_threads ||
+      !pass_on(target, clauses, request))
     run_region(target, clauses, request);
   --threads_held;
 }

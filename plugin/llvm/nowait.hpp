@@ -1,5 +1,6 @@
 /// `nowait` regions. libomp runs each as a task on one of a few helper threads, which mostly stays
 /// with it. The last free one passes its region to a thread of ours, and so can take further tasks.
+/// Thread-safe.
 #pragma once
 
 #include "plugin/llvm/constructs.hpp"

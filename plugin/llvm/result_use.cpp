@@ -22,7 +22,7 @@ enum class Form {
   reads_one,
   /// The register field is part of the opcode, and the other operand is only written.
   writes_one,
-  /// Its registers are vector or x87 registers.
+  /// The instruction's registers are vector or x87 registers.
   vector,
 };
 
@@ -41,7 +41,7 @@ public:
 
   Effect effect() const { return effect_; }
   std::size_t next() const { return next_; }
-  /// Of a jump or a branch.
+  /// Where a jump or a branch leads.
   std::size_t target() const { return next_ + displacement_; }
   /// `cmp $0, %eax`, as unoptimised code has it.
   bool compares_with_zero() const { return compares_with_zero_; }

@@ -1,4 +1,5 @@
-/// Reads x86-64 machine code to learn whether a caller makes use of a function's result.
+/// Reads x86-64 machine code to learn whether a caller makes use of a function's result. Pure
+/// functions.
 #pragma once
 
 #include <cstdint>

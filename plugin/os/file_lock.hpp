@@ -1,5 +1,5 @@
 /// Holds a file's locks without a descriptor. A program may close descriptors that it did not open,
-/// and its next file then gets the same number.
+/// and its next file then gets the same number. Thread-safe.
 #pragma once
 
 #include <sys/mman.h>

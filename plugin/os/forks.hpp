@@ -13,7 +13,7 @@ namespace gangway {
 /// An object that keeps this value can tell later whether it is in a forked child.
 inline pid_t process_id() {
   static constinit std::atomic<pid_t> id{0};
-  if (id.load(std::memory_order_relaxed) == 0) [[unlikely]] {
+  if (id.load(std::memory_order_relaxed) == 0) {
     pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
     id = getpid();
   }

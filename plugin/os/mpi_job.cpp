@@ -33,7 +33,7 @@ std::string slurm_step() {
   return step.empty() ? "" : fmt::format("{}.{}", formats::variable("SLURM_JOB_ID"), step);
 }
 
-/// 0 unless the text is a number.
+/// The number that the text holds, or else 0.
 unsigned count_in(std::string_view text) {
   return formats::parse_number(text, 0, INT32_MAX).value_or(0);
 }
@@ -58,7 +58,7 @@ struct Launcher {
   const char *local_rank;
   /// What all ranks on a host share with each other and with no other job; empty if unknown.
   std::string (*job_name)();
-  /// 0 if unknown.
+  /// The job's ranks on this host; 0 if unknown.
   unsigned (*local_size)();
 };
 
@@ -75,7 +75,7 @@ constexpr Launcher launchers[] = {
      [] { return count_in(formats::variable("PALS_LOCAL_SIZE")); }},
     {"SLURM_PROCID", "SLURM_LOCALID", slurm_step, slurm_local_size}};
 
-/// One that gives another rank has started only the launcher of this process.
+/// The launcher of this process. One that gives another rank has only started that launcher.
 const Launcher *own_launcher() {
   const std::optional<std::string> own = rank();
   for (const Launcher &launcher : launchers)

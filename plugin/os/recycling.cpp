@@ -38,7 +38,7 @@ void *open_only(void *block, [[maybe_unused]] std::size_t bytes,
 
 struct Shelf {
   Idle *first;
-  /// For how many more blocks. A shelf that is not yet or no longer in use has none.
+  /// How many more blocks it takes. A shelf that is not yet or no longer in use has no room.
   std::size_t room;
 };
 
@@ -90,7 +90,7 @@ void *take(std::size_t bytes) {
 void give_back(void *memory, std::size_t bytes) noexcept {
   const std::size_t index = index_for(bytes);
   Shelf &shelf = store.shelves[index];
-  if (shelf.room == 0) [[unlikely]] {
+  if (shelf.room == 0) {
     ::operator delete(memory);
     return;
   }

@@ -1,5 +1,5 @@
 /// What the machine's files say about a vendor's GPUs, for when its driver says too little. The
-/// files are read below GANGWAY_SYSTEM_ROOT, if that is set.
+/// files are read below GANGWAY_SYSTEM_ROOT, if that is set. Thread-safe.
 #pragma once
 
 #include <optional>
@@ -27,14 +27,14 @@ struct SystemProbe {
   bool has_visible_gpu() const { return has_gpu && hidden_by.empty(); }
 };
 
-/// As `lspci -D` prints it. `location` has 8 bits of bus, 5 of device and 3 of function.
+/// An address as `lspci -D` prints it. `location` has 8 bits of bus, 5 of device, 3 of function.
 std::string pci_address(unsigned domain, unsigned location);
 
 /// These take and give paths as they are without GANGWAY_SYSTEM_ROOT.
 namespace system_files {
 
 std::vector<std::string> matching(const std::string &pattern);
-/// Without blanks at either end; empty if the file can't be read.
+/// The file's text, without blanks at either end; empty if it can't be read.
 std::string contents(const std::string &path);
 /// Empty if this user can open it.
 std::optional<SystemProbe::Finding> check_node(const std::string &node,

@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/os
+gangway_folder(USES plugin/os
   SOURCES error_handler.cpp overrides.cpp policy.cpp)

@@ -3,8 +3,6 @@
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <thread>
 

@@ -25,7 +25,7 @@ public:
       -> decltype(operation()) {
     for (int retries = 0;; ++retries) {
       auto result = operation();
-      if (result) [[likely]]
+      if (result)
         return result;
       Failure &failure = result.error();
       context.retried = retries >= retries_for(failure);

@@ -31,7 +31,7 @@ formats::Parsed<Cause> parse_code(std::string_view word, Rule &rule) {
   return matches.empty() ? Cause::other : matches[0].second->cause;
 }
 
-/// Such a code arises while the host still holds all data, so a rule for it needs no step.
+/// Whether the code arises while the host holds all data, so that a rule for it needs no step.
 bool is_met_early(Cause cause) {
   switch (cause) {
   case Cause::not_initialized:

@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/profile
+gangway_folder(USES plugin/profile
   SOURCES fatal.cpp mpi_abort.cpp shutdown.cpp)

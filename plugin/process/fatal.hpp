@@ -25,7 +25,7 @@ inline constexpr std::string_view out_of_host_memory =
 /// lock. The caller then returns failure to the OpenMP runtime, or calls `fatal_exit`. `preface` is
 /// printed before the report, as it is.
 void report_fatal(std::string_view report, std::string_view preface = {});
-/// The same for device code that has called `exit`: no report, and its status in place of 1.
+/// `report_fatal` for device code that has called `exit`: no report, and its status in place of 1.
 void report_device_exit(int status);
 bool has_fatal_error();
 

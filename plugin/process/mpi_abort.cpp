@@ -13,9 +13,8 @@
 #include <chrono>
 #include <climits>
 #include <cstring>
-#include <thread>
-#include <utility>
 #include <mutex>
+#include <thread>
 
 namespace gangway::mpi {
 namespace {

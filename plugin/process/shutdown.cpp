@@ -34,7 +34,7 @@ std::chrono::nanoseconds time_used_by_exit() {
   return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
 }
 
-/// As opposed to a file, a socket or a timer. Where the kernel does not say, it is assumed.
+/// True unless the kernel says that the exit waits for a file, a socket or a timer, or runs.
 bool exit_waits_for_a_thread() {
   std::ifstream file(fmt::format("/proc/self/task/{}/syscall", exiting_thread.load()));
   std::string call;

@@ -22,7 +22,7 @@ enum class Phase {
 inline std::atomic<Phase> phase{Phase::not_begun};
 
 inline bool has_begun() { return phase.load(std::memory_order_relaxed) != Phase::not_begun; }
-/// It has begun, and on another thread.
+/// Whether the shutdown has begun, and on another thread than this.
 bool is_other_thread();
 
 /// Call it before starting the drivers. Its exit handler then runs after theirs and libgomp's.
@@ -31,10 +31,10 @@ void prepare();
 /// 1 s, since a kernel may never end.
 void begin(const std::function<bool()> &is_busy);
 
-/// Keeps a bystander from beginning a construct until the devices' fate is known.
+/// Keeps another thread than the exiting one from a construct until the devices' fate is known.
 void await_outcome();
-/// Stops a bystander for good. If the exit then waits for something, which may be this thread, it
-/// is ended in that mode.
+/// Stops such a thread for good. If the exit then waits for something, which may be this thread,
+/// the process is ended in that mode.
 [[noreturn]] void hold(ExitMode mode);
 
 } // namespace gangway::shutdown

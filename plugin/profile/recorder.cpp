@@ -1,6 +1,5 @@
 #include "plugin/profile/recorder.hpp"
 
-#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 
 #include <cstdlib>

@@ -9,6 +9,7 @@
 namespace gangway::profile {
 
 /// What `--summary` and `--trace` have asked for. One for the process; never destroyed.
+/// Thread-safe.
 struct Recorder {
   /// Does nothing if neither is asked for. A failure is the report of why the trace can't be
   /// written.
@@ -35,16 +36,16 @@ private:
   bool is_finished_ = false;
 };
 
-/// For a face: one of the program's own items has been copied. `name` may be empty.
+/// A front end has copied one of the program's own items. `name` may be empty.
 inline void note_item(int device, Direction direction, const void *host, std::size_t bytes,
                       std::string_view name = {}) {
-  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary) [[unlikely]]
+  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary)
     recorder->summary->waste.note(device, direction, host, bytes, name);
 }
 
-/// For a device: bytes that it has copied belong to a run of this kernel's region.
+/// A device has copied these bytes for a run of this kernel's region.
 inline void note_region_bytes(const std::string &kernel, Direction direction, std::uint64_t bytes) {
-  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary) [[unlikely]]
+  if (Recorder *recorder = Recorder::get(); recorder != nullptr && recorder->summary)
     recorder->summary->assign(recorder->summary->row_for(kernel), direction, bytes);
 }
 

@@ -11,14 +11,14 @@ namespace gangway::profile {
 class Summary {
 public:
   using Duration = TimeSpan::Clock::duration;
-  /// It lives for ever, and is changed only through the Summary.
+  /// One kernel's totals. A row lives for ever, and is changed only through the Summary.
   struct Row {
     std::string name;
     bool is_region = false;
     bool is_from_gcc = false;
     std::uint64_t launches = 0;
     Duration time{};
-    /// By direction.
+    /// The bytes that its regions have copied, by direction.
     std::array<std::uint64_t, 2> bytes{};
     std::pair<std::uint64_t, std::uint64_t> shape;
     bool shape_varies = false;
@@ -27,7 +27,7 @@ public:
   Row &row_for(const std::string &kernel);
   void add_launch(Row &row, const LaunchShape &shape);
   void add_time(Row &row, Duration time);
-  /// Of all copies, whether or not they are a region's.
+  /// Counts any copy, whether or not it is a region's.
   void add_copy(Direction direction, std::uint64_t bytes, Duration time);
   /// Says that bytes of such copies are a region's.
   void assign(Row &row, Direction direction, std::uint64_t bytes);
@@ -51,7 +51,7 @@ private:
   std::array<Copies, 2> copies_;
 };
 
-/// In OpenMP's terms, where a thread of GCC's is a whole warp.
+/// A launch's shape in OpenMP's terms, where a thread of GCC's is a whole warp.
 std::pair<std::uint64_t, std::uint64_t> teams_and_threads(const LaunchShape &shape,
                                                           bool is_from_gcc);
 

@@ -1,7 +1,6 @@
 #include "plugin/profile/timeline.hpp"
 
 #include "plugin/os/file_lock.hpp"
-#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/os/mpi_job.hpp"
 

@@ -33,7 +33,7 @@ public:
   /// From now on each event is written at once.
   void stop_buffering();
 
-  /// With quotes. Bytes that are no UTF-8 are replaced.
+  /// The text as a JSON string. Bytes that are no UTF-8 are replaced.
   static std::string quoted(std::string_view text);
 
 private:
@@ -50,7 +50,7 @@ private:
   std::string path_;
   /// The file's device and inode; empty once the trace has ended.
   std::optional<std::pair<dev_t, ino_t>> identity_;
-  /// Where the closing brackets start.
+  /// The offset of the brackets that end the file.
   off_t end_ = 0;
   std::string buffer_;
   std::size_t most_buffered_ = 64 << 10;

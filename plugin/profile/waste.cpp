@@ -8,7 +8,7 @@
 namespace gangway::profile {
 namespace {
 
-/// Less travels with a region's arguments at no cost of its own.
+/// A smaller item travels with a region's arguments at no cost of its own.
 constexpr std::size_t smallest_item = 1024;
 constexpr std::size_t most_items = 1 << 16;
 

@@ -45,7 +45,7 @@ private:
   };
 
   std::mutex mutex_;
-  /// By device, address and size.
+  /// The items that have been copied, by device, address and size.
   std::map<std::tuple<int, std::uintptr_t, std::size_t>, Item> items_;
 };
 

@@ -14,7 +14,7 @@
 namespace gangway {
 namespace {
 
-/// It serves as the object's handle.
+/// The loaded object that holds an address. The result also serves as its handle.
 link_map *object_at(const void *address) {
   Dl_info symbol;
   link_map *object = nullptr;
@@ -22,7 +22,7 @@ link_map *object_at(const void *address) {
   return object;
 }
 
-/// All but the folders that only the loader's cache knows.
+/// The folders in which an object's libraries are sought, but for those in the loader's cache.
 std::vector<std::filesystem::path> search_path_of(link_map *object) {
   Dl_serinfo size{};
   dlinfo(object, RTLD_DI_SERINFOSIZE, &size);

@@ -9,7 +9,7 @@
 
 namespace gangway {
 
-/// For a program that Gangway does not serve. It starts neither a summary nor a trace.
+/// Says that Gangway does not serve this program. It starts neither a summary nor a trace.
 void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode);
 inline std::atomic<bool> is_left_to_own_runtime{false};
 
@@ -24,7 +24,7 @@ void check_offload_is_enabled(const Settings &settings, ExitMode exit_mode);
 std::filesystem::path file_holding(const void *address);
 /// The folder of the plugins that belong to this libgangway.so.
 std::filesystem::path own_plugin_folder();
-/// Of this installation or of another, such as one that a module file has put on the path.
+/// Whether a folder is the plugin folder of any installation, such as a module file's.
 bool holds_gangways_plugins(const std::filesystem::path &folder);
 /// Opens the library that the object at `client` would get without Gangway's folders, or else the
 /// one beside the object at `neighbour`. Null if there is none.

@@ -17,7 +17,7 @@ struct DeviceImage {
 /// finds too little, and its failure has a verdict. A short-lived value, used by one thread.
 class ImageLoader {
 public:
-  /// For what is loaded or looked up once the host can no longer take over.
+  /// The context for what is loaded or looked up once the host can no longer take over.
   static constexpr ErrorContext too_late_for_host{.step = Step::load, .host_can_take_over = false};
 
   ImageLoader(Device &device, DeviceImage &image, const ErrorContext &context = too_late_for_host)

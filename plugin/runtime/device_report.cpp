@@ -16,7 +16,7 @@
 namespace gangway {
 namespace {
 
-/// For a shell, with a space before each word.
+/// This process's command line for a shell, with a space before each word.
 std::string own_command() {
   std::string command;
   std::ifstream words("/proc/self/cmdline");

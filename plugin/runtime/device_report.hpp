@@ -1,4 +1,4 @@
-/// Words for the failure of a counted device.
+/// Words for the failure of a counted device. Thread-safe.
 #pragma once
 
 #include "plugin/status/failure.hpp"

@@ -1,4 +1,4 @@
-/// Starts a driver and finds out which of its devices a program can use.
+/// Starts a driver and finds out which of its devices a program can use. Used by one thread.
 #pragma once
 
 #include "plugin/hal/backend.hpp"

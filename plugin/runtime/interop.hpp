@@ -1,4 +1,4 @@
-/// The properties of an `interop` object that both compilers' runtimes give alike.
+/// The properties of an `interop` object that both compilers' runtimes give alike. Pure functions.
 #pragma once
 
 #include "plugin/hal/backend.hpp"

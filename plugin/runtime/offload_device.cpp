@@ -4,11 +4,10 @@
 #include "plugin/os/recycling.hpp"
 #include "plugin/runtime/device_report.hpp"
 #include "plugin/runtime/fallback.hpp"
-#include "plugin/runtime/open_devices.hpp"
 
 #include <fmt/format.h>
 
-#include <ranges>
+#include <utility>
 
 namespace gangway {
 namespace {
@@ -30,7 +29,41 @@ SharedBlocks &shared_blocks() {
   return *blocks;
 }
 
+/// The process's open GPUs. Never destroyed: exit handlers close them.
+struct OpenGpus {
+  /// Held during a trim, so that no device is closed under it.
+  std::mutex mutex;
+  std::vector<Device *> devices;
+  /// By vendor. Read without the mutex, which a thread that was not forked along may hold.
+  std::array<std::atomic<int>, all_vendors.size()> counts{};
+};
+
+OpenGpus &open_gpus() {
+  static OpenGpus *const gpus = std::make_unique<OpenGpus>().release();
+  return *gpus;
+}
+
 } // namespace
+
+bool has_open_device(Vendor vendor) {
+  return open_gpus().counts.at(std::to_underlying(vendor)) != 0;
+}
+
+Result<> trim_open_devices() {
+  if (is_forked_child())
+    return {};
+  const std::scoped_lock lock(open_gpus().mutex);
+  for (Device *device : open_gpus().devices)
+    GANGWAY_TRY(device->allocator.trim());
+  return {};
+}
+
+Result<> OffloadDevice::close_device(const ErrorContext &context) {
+  if (const std::scoped_lock lock(open_gpus().mutex);
+      std::erase(open_gpus().devices, device_.get()) != 0)
+    --open_gpus().counts.at(std::to_underlying(info_.vendor));
+  return device_ != nullptr ? device_->close(context) : Result<>{};
+}
 
 Result<> OffloadDevice::open_gpu(StockRuntime stock, const ErrorContext &context) {
   auto backend =
@@ -38,7 +71,9 @@ Result<> OffloadDevice::open_gpu(StockRuntime stock, const ErrorContext &context
   device_ =
       std::make_unique<Device>(std::move(backend), info_, settings_.device_options(), errors_);
   has_fallen_back_ = false;
-  list_open_device(*device_);
+  const std::scoped_lock lock(open_gpus().mutex);
+  open_gpus().devices.push_back(device_.get());
+  ++open_gpus().counts.at(std::to_underlying(info_.vendor));
   return {};
 }
 
@@ -47,10 +82,7 @@ void OffloadDevice::open_host(const DeviceOptions &options) {
 }
 
 Result<> OffloadDevice::fall_back(const Failure &failure) {
-  if (device_ != nullptr) {
-    delist_open_device(*device_);
-    GANGWAY_TRY(device_->close({.optional = true}));
-  }
+  GANGWAY_TRY(close_device({.optional = true}));
   report_fallback(number_, summary_of(failure), failure, info_);
   fallback_cause_ = failure;
   has_fallen_back_ = true;

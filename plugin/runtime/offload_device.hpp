@@ -27,7 +27,7 @@ public:
   Result<const Identity *> identity();
 
   bool is_open() const { return device_ != nullptr && !device_->is_closed(); }
-  /// It must have been opened.
+  /// The device must have been opened.
   Device &device() const { return *device_; }
   /// The GPU has failed, and its work is the host's.
   bool has_fallen_back() const { return has_fallen_back_; }
@@ -37,7 +37,7 @@ public:
   /// Host memory for the program, which all GPUs of this vendor can reach.
   Result<void *> allocate_shared(std::size_t bytes, HostMemory kind = HostMemory::pinned);
   Result<> release_shared(void *memory, HostMemory kind = HostMemory::pinned) const;
-  /// Only takes such a block off the list, where the driver is no longer to be had.
+  /// Takes a shared block off the list without freeing it, where the driver is no longer to be had.
   static void forget_shared(void *memory);
   /// Whether the range lies in such a block, from this device or another of its vendor.
   bool shares(DeviceRange range) const;
@@ -47,10 +47,10 @@ public:
   /// driver does not blame on some kernel is this one's.
   template <class Launch>
   Result<> run_region(const Kernel &kernel, Launch launch) {
-    if (device_->is_checked()) [[unlikely]]
+    if (device_->is_checked())
       ++regions_checked;
     Result<> result = launch();
-    if (!result && result.error().cause != Cause::kernel_fault) [[unlikely]]
+    if (!result && result.error().cause != Cause::kernel_fault)
       result.error().kernel = kernel.name;
     return result;
   }
@@ -71,6 +71,7 @@ protected:
   Result<> open_gpu(StockRuntime stock, const ErrorContext &context);
   /// Makes the host's heap the device's memory.
   void open_host(const DeviceOptions &options);
+  Result<> close_device(const ErrorContext &context);
   /// Carries out the verdict `fallback`: closes the GPU, and tells the user.
   Result<> fall_back(const Failure &failure);
   /// The failure that `fall_back` was given.
@@ -90,6 +91,10 @@ private:
   std::optional<Identity> identity_;
 };
 
+/// Whether a GPU of this vendor is open, and so may hold data. A child gets its parent's answer.
+bool has_open_device(Vendor vendor);
+/// Gives all open GPUs' idle memory back. Does nothing in a forked child.
+Result<> trim_open_devices();
 /// The failure, with its verdict, of a forked child that turns to a device of its parent's.
 Failure refusal_for_child(const ErrorHandler &errors);
 

@@ -1,4 +1,4 @@
-/// Whether a GPU meets `omp requires`.
+/// Whether a GPU meets `omp requires`. Pure functions.
 #pragma once
 
 #include "plugin/hal/backend.hpp"

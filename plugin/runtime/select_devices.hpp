@@ -17,11 +17,11 @@ struct DeviceRequest {
   bool has_other_device = false;
   /// With OMP_TARGET_OFFLOAD=mandatory and no device, the first device construct will be fatal.
   bool runtime_enforces_mandatory = true;
-  /// For a fatal verdict.
+  /// How a fatal verdict ends the process.
   ExitMode exit_mode = ExitMode::with_handlers;
 };
 
-/// One vendor's part.
+/// One vendor's driver, and the devices that the program gets from it.
 struct Count {
   std::unique_ptr<Driver> driver;
   std::vector<DeviceInfo> devices;
@@ -33,7 +33,7 @@ struct Count {
 /// depends on the other.
 std::array<Count, 2> select_devices(const DeviceRequest &request);
 
-/// What the first roll call to find GPUs found, in the order of the devices' numbers. Thread-safe.
+/// The GPUs that were first selected, in the order of their numbers. Thread-safe.
 std::vector<DeviceInfo> counted_gpus();
 
 /// Says at `info` which GPU an OpenMP device is.

@@ -1,7 +1,6 @@
 #include "plugin/runtime/settings.hpp"
 
 #include "formats/environment.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/os/mpi_job.hpp"
 #include "plugin/profile/recorder.hpp"
 

@@ -7,14 +7,14 @@
 
 namespace gangway {
 
-/// What the user asked for through the environment. An empty variable counts as unset.
+/// What the user asked for through the environment. An empty variable counts as unset. Immutable.
 struct Settings {
   /// `check` implies it.
   bool require_device = false;
-  /// From OMP_TARGET_OFFLOAD.
+  /// What OMP_TARGET_OFFLOAD says.
   bool offload_is_mandatory = false;
   bool offload_is_disabled = false;
-  /// From OMP_DEFAULT_DEVICE. Empty for a value that can't be read, which libgomp ignores too.
+  /// OMP_DEFAULT_DEVICE. Empty for a value that can't be read, which libgomp ignores too.
   std::optional<std::int64_t> default_device;
   Overrides policy;
   LogLevel log = LogLevel::warn;
@@ -27,7 +27,7 @@ struct Settings {
   bool summary = false;
   /// The pattern of the trace's file. Empty for none.
   std::string trace;
-  /// Under GCC.
+  /// Lets libgomp defer `nowait` regions.
   bool overlap_nowait = false;
   /// Idle device memory to keep. Empty for 1/32 of the device.
   std::optional<std::uint64_t> pool_limit;

@@ -1,4 +1,4 @@
-/// Reads the variables that the compilers' own runtimes document.
+/// Reads the variables that the compilers' own runtimes document. Pure functions.
 #pragma once
 
 #include "formats/environment.hpp"

@@ -1,4 +1,5 @@
 /// Explains what is amiss with the variables that choose GPUs, which drivers accept in silence.
+/// Thread-safe.
 #pragma once
 
 #include "plugin/os/system_probe.hpp"

@@ -1,3 +1,2 @@
-gangway_folder(
-  USES formats
+gangway_folder(USES formats
   SOURCES codes.cpp cuda_codes.cpp explain.cpp hsa_codes.cpp nccl_codes.cpp nvrtc_codes.cpp)

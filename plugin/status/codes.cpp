@@ -3,7 +3,6 @@
 #include "plugin/status/tables.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 #include <string>
 

@@ -1,5 +1,5 @@
-/// Errors as values. A back end makes a Failure, the policy gives it a verdict, and a face carries
-/// that out.
+/// Errors as plain values. A back end makes a Failure, the ErrorHandler adds its context and the
+/// policy's verdict, and a front end carries that out.
 #pragma once
 
 #include "plugin/status/codes.hpp"
@@ -33,7 +33,7 @@ struct Failure {
   std::string detail;
   /// The kernel that was running, if any.
   std::string kernel;
-  /// In its place, if several were.
+  /// The kernels that were running, in place of `kernel`, if there were several.
   std::vector<std::string> suspects;
   /// Set if the kernel called `exit`, which ends the process with no report.
   std::optional<int> exit_status;
@@ -62,7 +62,7 @@ using Result = std::expected<T, Failure>;
 #define GANGWAY_TRY(...)                                                                           \
   ({                                                                                               \
     auto gangway_tried = (__VA_ARGS__);                                                            \
-    if (!gangway_tried) [[unlikely]]                                                               \
+    if (!gangway_tried)                                                                            \
       return std::unexpected(std::move(gangway_tried.error()));                                    \
     *std::move(gangway_tried);                                                                     \
   })

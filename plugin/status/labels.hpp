@@ -1,5 +1,5 @@
 /// What a plugin may tell a driver that checks memory accesses, which can't know otherwise what a
-/// block is for. The functions are private, and only the software drivers export them.
+/// block is for. The functions are private, and only the software drivers export them. Thread-safe.
 #pragma once
 
 #include <cstdint>

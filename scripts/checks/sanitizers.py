@@ -10,7 +10,7 @@ from results import Result, Verdict, from_status
 from running import BUILD, JOBS, run
 
 PARTS = ["address-unit", "address-lit", "thread"]
-THREAD_TESTS = ["core_tests", "engine_tests"]
+THREAD_TESTS = ["device_tests", "image_tests", "os_tests", "engine_tests"]
 THREAD_TARGETS = [*THREAD_TESTS, "gangway_cuda_simulator", "gangway_hsa_simulator"]
 # Tests expect a crash where the host reads device memory, and null from a huge allocation.
 # GCC 12's sanitizers guess the size of a late library's thread-local storage, and crash if wrong.

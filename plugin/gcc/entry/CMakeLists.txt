@@ -1,5 +1,4 @@
-gangway_folder(TYPE OBJECT
-  USES plugin/gcc
+gangway_folder(TYPE OBJECT USES plugin/gcc
   SOURCES observer.cpp)
 
 # libgomp passes nothing that tells two plugins apart, so each vendor gets its own entry points.

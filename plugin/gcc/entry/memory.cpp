@@ -1,8 +1,6 @@
 // What libgomp 14 and later ask of memory besides mapping.
 #include "plugin/gcc/entry/entry_point.hpp"
 
-#include <map>
-
 namespace gangway::gcc {
 namespace {
 

@@ -20,7 +20,7 @@ using interpose::Word;
 /// One of the process's libgomps. Gangway serves at most one. Never destroyed.
 struct Runtime {
   Libgomp libgomp;
-  /// Its code.
+  /// The loaded segment that holds libgomp's code.
   std::string_view segment;
   std::once_flag started;
   std::atomic<bool> has_started{false};
@@ -146,11 +146,11 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
     return result;
 
   Devices &devices = Devices::of(target->info().vendor);
-  if (target->is_closed_for_exit()) [[unlikely]]
+  if (target->is_closed_for_exit())
     rule_on_closed_device(construct, *target);
   // With shared memory, libgomp 15 says that everything is present.
   else if (is_openmp_region && is_for_device && !construct.has_run &&
-           !(construct.is_nowait && devices.runs_in_background)) [[unlikely]]
+           !(construct.is_nowait && devices.runs_in_background))
     rule_on_missing_code(construct.function, *target);
   // libgomp has put the device addresses that the program asks for among the items, or returns one.
   else if ((kind == Kind::begin_data || kind == Kind::lookup) && target->is_in_use() &&
@@ -179,7 +179,7 @@ Word observe(const Call &call) {
   Construct construct(call);
   const Kind kind = construct.kind;
   const bool only_asks = kind == Kind::setting || kind == Kind::query;
-  if (has_fatal_error()) [[unlikely]] {
+  if (has_fatal_error()) {
     if (runtime.has_started && (only_asks || kind == Kind::lookup))
       return call.forward(call);
     // This first lets the thread that has failed finish its report.
@@ -187,7 +187,7 @@ Word observe(const Call &call) {
       fatal_exit(ExitMode::with_handlers);
     return 0;
   }
-  if (!runtime.has_started.load(std::memory_order_acquire)) [[unlikely]] {
+  if (!runtime.has_started.load(std::memory_order_acquire)) {
     // libgomp may not need the count for these.
     const bool is_for_host = construct.device == Construct::host && !construct.is_openacc;
     const bool is_old = runtime.libgomp.release < 14;
@@ -200,7 +200,7 @@ Word observe(const Call &call) {
   }
   if (runtime.process == nullptr || (only_asks && !construct.is_openacc))
     return call.forward(call);
-  if (may_have_stuck_lock() && construct.device != Construct::host) [[unlikely]] {
+  if (may_have_stuck_lock() && construct.device != Construct::host) {
     if (kind == Kind::release || kind == Kind::lookup)
       return 0;
     fatal_exit(ExitMode::with_handlers, explain("a forked child can't use a device",
@@ -208,7 +208,7 @@ Word observe(const Call &call) {
   }
   const Word result = run(call, construct, runtime);
   // A routine would give an error code, which most programs ignore.
-  if (has_fatal_error()) [[unlikely]]
+  if (has_fatal_error())
     fatal_exit(ExitMode::with_handlers);
   return result;
 }

@@ -168,7 +168,7 @@ GANGWAY_GCC_ENTRY(int, openacc_async_test)(AsyncQueue *queue) noexcept {
   return idle ? 1 : 0;
 }
 
-/// After a failure some callers would exit, and hang, with that same lock held.
+/// Never false: some callers would exit, and hang, with a lock held that the exit handler takes.
 GANGWAY_GCC_ENTRY(bool, openacc_async_synchronize)(AsyncQueue *queue) noexcept {
   if (!devices().perform(queue->target, [&](GccDevice &target) {
         return target.device().user_queues.wait(queue->queue);
@@ -183,7 +183,7 @@ GANGWAY_GCC_ENTRY(bool, openacc_async_serialize)(AsyncQueue *first, AsyncQueue *
   });
 }
 
-/// It may come under libgomp's lock. After a failure the process ends at its next wait.
+/// This may come under libgomp's lock, so after a failure the process ends at its next wait.
 GANGWAY_GCC_ENTRY(void, openacc_async_queue_callback)(AsyncQueue *queue, void (*function)(void *),
                                                       void *argument) noexcept {
   devices().perform(queue->target, [&](GccDevice &target) {

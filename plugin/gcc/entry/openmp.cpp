@@ -27,7 +27,7 @@ T *for_libgomp(const std::vector<T> &items) {
 
 void send_event(const GccDevice &target, AccProfiler::Event event, DevicePointer start,
                 std::size_t bytes) {
-  if (devices().uses_openacc.load(std::memory_order_relaxed)) [[unlikely]]
+  if (devices().uses_openacc.load(std::memory_order_relaxed))
     AccProfiler(target).data(event, start, bytes);
 }
 
@@ -104,7 +104,7 @@ GANGWAY_GCC_ENTRY(int, load_image)(int device, unsigned version, const void *ima
 
 GANGWAY_GCC_ENTRY(bool, unload_image)(int device, unsigned, const void *image) noexcept {
   // Never false: libgomp would exit holding a lock that the program's destructors need. After a
-  // failure the process is doomed, and ends at its next use of a device or at exit.
+  // failure the process ends at its next use of a device, or at exit.
   devices().drain(device);
   if (!has_fatal_error() && !devices()[device].is_inherited())
     devices().perform(devices()[device], [&](GccDevice &target) { return target.unload(image); });
@@ -122,7 +122,7 @@ GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
     const bool is_trimmed = target.device().is_checked() && bytes > slack && is_for_mapping;
     const Result<DevicePointer> start = target.device_for_data().allocator.allocate(
         is_trimmed ? bytes - slack : bytes, region_on(target));
-    if (start) [[likely]] {
+    if (start) {
       send_event(target, AccProfiler::Event::allocation, *start, bytes);
       pointer = reinterpret_cast<void *>(address_of(*start));
       return {};
@@ -139,7 +139,7 @@ GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
 }
 
 GANGWAY_GCC_ENTRY(bool, free)(int device, void *pointer) noexcept {
-  if (devices()[device].is_inherited()) [[unlikely]]
+  if (devices()[device].is_inherited())
     return true;
   return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
     GANGWAY_TRY(target.device().user_queues.drain());
@@ -213,7 +213,7 @@ GANGWAY_GCC_ENTRY(void, run)(int, void *outlined, void *variables, void **argume
   devices().run({own, variables, Request::read(arguments), nullptr, region_on(*own->target)});
 }
 
-/// It gives `dlsym` the function. With none, libgomp runs `nowait` regions as ordinary ones.
+/// The resolver that `dlsym` runs. With null, libgomp runs `nowait` regions as ordinary ones.
 GANGWAY_GCC_ENTRY(decltype(&run_in_background), async_run)() noexcept {
   // A bad setting is reported when the devices are counted.
   const Settings settings = Settings::from_environment().value_or(Settings{});

@@ -50,7 +50,7 @@ bool handle(const Message &message, const Libgomp &libgomp) {
   return false;
 }
 
-/// From an idle wave whose team has lost its leader.
+/// Whether the message is from an idle wave whose team has lost its leader.
 bool is_echo_of_exit(const Message &message) {
   const std::string_view text(message.prefix, sizeof message.prefix);
   return text.starts_with("team ") && text.contains(" not responding; ");
@@ -118,7 +118,7 @@ Result<bool> Console::poll() {
     // is there before any message that it gives rise to.
     bool has_message = is_written.load(std::memory_order_acquire) != 0;
     const std::uint32_t result = std::atomic_ref(block_.result).load(std::memory_order_acquire);
-    if (result >> 16 != untouched) [[unlikely]] {
+    if (result >> 16 != untouched) {
       outcome = early_end(result);
       has_message = is_written.load(std::memory_order_acquire) != 0 && !is_echo_of_exit(message);
     }

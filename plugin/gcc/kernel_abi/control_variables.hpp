@@ -3,6 +3,7 @@
 /// libgomp fills them in for any image that reports them, but it files them all under one key and
 /// never removes it: a second such image on a device hangs it, and a `dlclose` leaves it a dangling
 /// pointer. So only the executable's image reports them, and those of libraries are filled in here.
+/// Thread-safe.
 #pragma once
 
 #include <cstdint>

@@ -1,5 +1,5 @@
 /// How device code finds a function from its host address, and the host one from its device
-/// address.
+/// address. Used by one thread.
 #pragma once
 
 #include "plugin/gcc/kernel_abi/kernel_abi.hpp"
@@ -11,7 +11,7 @@ namespace gangway::gcc {
 /// Null where the image has no such variable.
 using FindVariable = std::function<Result<DevicePointer>(const char *name)>;
 
-/// For `declare target indirect`. `table` names the image's list of their device addresses.
+/// Fills the map for `declare target indirect`. `table` names the image's list of those functions.
 Result<> map_indirect_functions(Device &device, LoadedImage &image, unsigned count,
                                 const char *table, const FindVariable &find);
 

@@ -140,7 +140,7 @@ public:
     const std::intptr_t most = outlined.kernel.info.max_threads / wave_size;
     auto threads =
         static_cast<std::uint32_t>(request.threads > 0 ? std::min(request.threads, most) : most);
-    if (request.threads > most && most < most_threads) [[unlikely]]
+    if (request.threads > most && most < most_threads)
       return refuse_thread_limit(request.threads, most);
     std::uint32_t teams = choose_teams(image, request.teams, threads);
     // With a thread limit, the device code starts that many threads, up to 16, whether or not they
@@ -160,7 +160,7 @@ public:
       const auto plan = [&](const Failure *last) {
         if (last != nullptr)
           shrink();
-        if (logs(LogLevel::debug)) [[unlikely]]
+        if (logs(LogLevel::debug))
           log(LogLevel::debug, fmt::format("launch {} on device {}: {} work-groups of {} waves",
                                            outlined.kernel.name, number_, teams, threads));
         return for_teams(image, outlined.kernel, variables, teams, threads, console, words,
@@ -173,7 +173,7 @@ public:
       };
       return device_.launcher.run(outlined.kernel, std::cref(plan), region);
     }));
-    if (teams < request.teams && !image.amd.loops_over_teams) [[unlikely]]
+    if (teams < request.teams && !image.amd.loops_over_teams)
       warn_of_fewer_teams(outlined, request.teams, teams);
     return {};
   }

@@ -16,7 +16,7 @@ namespace gangway::gcc {
 
 struct LoadedImage;
 
-/// Of an OpenACC kernel. 0 leaves one open.
+/// The shape of an OpenACC kernel's launch. 0 leaves a dimension open.
 struct Dimensions {
   unsigned gangs = 0;
   unsigned workers = 0;
@@ -32,8 +32,8 @@ struct OutlinedRegion {
   void *host_version = nullptr;
   /// What the code was compiled for.
   Dimensions fixed;
-  /// For AMD: it may use the C library's streams, locks or heap, and so runs apart from its image's
-  /// others.
+  /// On AMD GPUs: the kernel may use the C library's streams, locks or heap, and so runs apart from
+  /// its image's others.
   bool uses_libc = false;
 };
 
@@ -41,19 +41,19 @@ struct OutlinedRegion {
 struct LoadedImage : DeviceImage {
   struct Needs {
     bool reverse_offload = false;
-    /// Their host addresses, or null.
+    /// The host addresses of the `declare target indirect` functions, or null.
     const std::uint64_t *indirect_functions = nullptr;
   };
 
   unsigned version = 0;
-  /// As libgomp passed it.
+  /// mkoffload's record of the image, as libgomp passed it.
   const void *descriptor = nullptr;
   Needs needs;
   /// For each region, the device address by which a kernel asks the host for it. Empty if none
   /// does.
   std::vector<std::uint64_t> callers;
   std::unique_ptr<Mailbox> mailbox;
-  /// For NVIDIA: its regions may call `malloc`.
+  /// On NVIDIA GPUs: the image's regions may call `malloc`.
   bool uses_heap = false;
   std::deque<OutlinedRegion> regions;
   std::vector<DeviceRange> variables;
@@ -61,7 +61,7 @@ struct LoadedImage : DeviceImage {
   DeviceRange control_variables;
   /// False only if its code is known to leave them as they are.
   bool may_change_control_variables = true;
-  /// Until it has run.
+  /// The kernel that runs the static destructors. Null if there is none, or once it has run.
   std::unique_ptr<Kernel> destructors;
   struct {
     GcnTuning sizes;

@@ -2,7 +2,7 @@
 ///
 /// Two such kernels must not overlap. Newlib's locks know their owner only by its team and thread
 /// number, so each kernel would take the other's lock for its own; older releases lock no stream at
-/// all. And two kernels may exhaust a heap that is large enough for each.
+/// all. And two kernels may exhaust a heap that is large enough for each. Pure functions.
 #pragma once
 
 #include <set>

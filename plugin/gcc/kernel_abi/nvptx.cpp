@@ -1,4 +1,5 @@
 // GCC's images and launches for NVIDIA GPUs. An OpenMP thread is a warp, and a team is a block.
+#include "formats/ptx/scan.hpp"
 #include "plugin/gcc/kernel_abi/function_tables.hpp"
 #include "plugin/gcc/kernel_abi/heap_use.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
@@ -42,17 +43,14 @@ struct Descriptor {
   unsigned indirect_function_count; ///< only from layout 3 on
 };
 
-bool defines(std::string_view text, std::string_view name) {
-  const std::string marker = fmt::format(" DEF: {}\n", name);
-  return memmem(text.data(), text.size(), marker.data(), marker.size()) != nullptr;
-}
+using formats::ptx::gcc_defines;
 
 /// libgomp's wait for `ordered depend(sink)` is a loop that only loads, and counts on `.cg` to keep
 /// it. NVIDIA's compiler drops that loop, so that nothing waits. Empty if the text has no such
 /// loop.
 std::string with_doacross_mended(std::string_view text) {
   constexpr std::string_view weak = "ld.cg.s32";
-  if (!defines(text, "GOMP_doacross_wait") && !defines(text, "GOMP_doacross_ull_wait"))
+  if (!gcc_defines(text, "GOMP_doacross_wait") && !gcc_defines(text, "GOMP_doacross_ull_wait"))
     return {};
   std::string mended(text);
   for (std::size_t at = 0; (at = mended.find(weak, at)) != std::string::npos;)
@@ -86,7 +84,8 @@ public:
 
     // Asking the driver for a name that may be absent would show as an error in its tools.
     const auto has = [&](std::string_view name) {
-      return std::ranges::any_of(texts, [&](std::string_view text) { return defines(text, name); });
+      return std::ranges::any_of(texts,
+                                 [&](std::string_view text) { return gcc_defines(text, name); });
     };
 
     // The driver compiles a kernel when it is looked up, and a failure is still harmless here.
@@ -169,7 +168,7 @@ public:
       if (last != nullptr)
         (threads == 1 || (shape.blocks > 1 && last->cause == Cause::out_of_memory) ? shape.blocks
                                                                                    : threads) /= 2;
-      if (logs(LogLevel::debug)) [[unlikely]]
+      if (logs(LogLevel::debug))
         log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} warps",
                                          outlined.kernel.name, number_, shape.blocks, threads));
       const std::size_t warps = std::size_t{shape.blocks} * threads;
@@ -264,7 +263,7 @@ private:
   const int number_;
   const Process &process_;
   const ControlVariables initial_;
-  /// For the check, each stack has a guard of its own size below it.
+  /// Under `--check`, each stack has a guard of its own size below it.
   const std::size_t stack_stride_ = device_.is_checked() ? 2 * stack_bytes : stack_bytes;
 };
 

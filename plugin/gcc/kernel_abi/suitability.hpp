@@ -1,4 +1,4 @@
-/// Whether a device suits a GCC program, as far as can be told without opening it.
+/// Whether a device suits a GCC program, as far as can be told without opening it. Pure functions.
 #pragma once
 
 #include "plugin/image/images.hpp"
@@ -6,7 +6,7 @@
 
 namespace gangway::gcc {
 
-/// Of a GCC program's `omp requires` clauses, those that depend on the device.
+/// Keeps those of a GCC program's `omp requires` clauses that depend on the device.
 constexpr unsigned asked_of_device(unsigned requirements) {
   return requirements & ~reverse_offload;
 }

@@ -1,4 +1,5 @@
 /// The variables that GCC's own plugins read. Reading fails if any of them makes no sense.
+/// Thread-safe.
 #pragma once
 
 #include "plugin/hal/backend.hpp"

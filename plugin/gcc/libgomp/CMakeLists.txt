@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/interpose plugin/runtime
+gangway_folder(USES plugin/interpose plugin/runtime
   SOURCES construct.cpp libgomp.cpp presence.cpp)

@@ -42,7 +42,7 @@ public:
   /// The return address in the program.
   const void *site;
   bool is_openacc;
-  /// Of OpenMP, and then only if `has_device`. OpenACC has a device for each thread.
+  /// OpenMP's device number, if `has_device`. OpenACC has a device for each thread.
   int device = default_device;
   bool has_device = false;
   bool is_nowait = false;
@@ -56,7 +56,8 @@ public:
   std::span<const unsigned short> map_kinds;
   /// libgomp has asked the plugin to run the region.
   bool has_run = false;
-  /// From when libgomp asks whether the plugin can run a region. The device is null until then.
+  /// The run of a target region, once libgomp has asked whether the plugin can run it, and its
+  /// device.
   std::optional<Region> region;
   const Device *region_device = nullptr;
   /// Changed only by `set_presence`.

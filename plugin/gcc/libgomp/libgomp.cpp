@@ -10,7 +10,7 @@
 namespace gangway::gcc {
 namespace {
 
-/// Any other program has the C library among the objects that it was started with.
+/// A program that is not static has the C library among the objects that it was started with.
 bool is_static_program() {
   void *const program = dlopen(nullptr, RTLD_LAZY);
   return program == nullptr || dlsym(program, "malloc") == nullptr;

@@ -9,7 +9,7 @@ namespace gangway::gcc {
 /// The libgomp that loaded the plugin, which may be newer than the program's compiler. It is not
 /// linked against, and may not be in the global scope, so all that is needed of it is looked up
 /// once, at start: later calls come under libgomp's lock, where `dlsym` could deadlock with a
-/// `dlopen` on another thread.
+/// `dlopen` on another thread. Immutable.
 struct Libgomp {
   using TargetExt = void (*)(int device, void *function, std::size_t count, void *addresses,
                              std::size_t *sizes, unsigned short *kinds, unsigned flags,
@@ -28,7 +28,7 @@ struct Libgomp {
   int release = 12;
   /// The program is linked with `-static`.
   bool is_in_static_program = false;
-  /// Its own plugin makes a GPU current for a copy within it. That came with `acc_memcpy_device`.
+  /// GCC's own plugin makes a GPU current for a copy within it. That came with `acc_memcpy_device`.
   bool device_copy_selects_gpu = false;
   /// Some address in it.
   const void *own_code = nullptr;
@@ -41,11 +41,11 @@ struct Libgomp {
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
   void (*complete_task)(void *task) = nullptr;
-  /// For reverse offload. Nulls at the end suit both of its forms.
+  /// Serves a reverse-offload request. Nulls at the end suit both forms of this function.
   void (*run_on_host)(std::uint64_t function, std::uint64_t count, std::uint64_t addresses,
                       std::uint64_t sizes, std::uint64_t kinds, int device, void *, void *,
                       void *) = nullptr;
-  /// For OpenACC.
+  /// The calling thread's OpenACC device. It and the rest serve only OpenACC.
   void *(*attached_device)() = nullptr;
   void *(*openacc_thread)() = nullptr;
   int (*default_dimension)(unsigned index) = nullptr;

@@ -2,7 +2,6 @@
 #include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/process/shutdown.hpp"
 
-#include <cstdlib>
 #include <thread>
 #include <utility>
 

@@ -7,6 +7,7 @@
 namespace gangway::gcc {
 
 /// What is settled when the devices are counted, and is the same for all of them. Never destroyed.
+/// Immutable.
 struct Process {
   Libgomp libgomp;
   Settings settings;

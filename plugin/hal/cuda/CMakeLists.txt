@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/hal plugin/image
+gangway_folder(USES plugin/hal plugin/image
   SOURCES context.cpp device.cpp driver.cpp library.cpp linker.cpp stopwatch.cpp system_probe.cpp)

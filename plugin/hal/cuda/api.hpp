@@ -150,7 +150,7 @@ struct CUDA_MEMCPY3D {
   X(cuStreamWaitEvent, (CUstream, CUevent, unsigned)) \
   X(cuStreamSynchronize, (CUstream))
 
-/// Likewise, for those that came with CUDA 12.
+/// The functions that came with CUDA 12, and that older drivers lack.
 #define GANGWAY_CUDA_LATER_FUNCTIONS(X) \
   X(cuCtxGetId, (CUcontext, unsigned long long *))
 // clang-format on

@@ -101,7 +101,7 @@ Result<bool> Context::switch_to(Attachment attachment) const {
 Result<bool> Context::attach(Attachment attachment) const {
   // One call tells both that the context is current, and that it has not been reset.
   if (unsigned long long id = 0;
-      left_current == handle_ && id_ && library_.cuCtxGetId(nullptr, &id) && id == *id_) [[likely]]
+      left_current == handle_ && id_ && library_.cuCtxGetId(nullptr, &id) && id == *id_)
     return false;
   return switch_to(attachment);
 }

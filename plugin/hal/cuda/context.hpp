@@ -14,7 +14,7 @@ public:
   static Result<Context> open(const Library &library, CUdevice device, StockRuntime stock);
   Result<> close() const;
 
-  /// As for `Backend`.
+  /// Makes the context current. True if `detach` must follow.
   Result<bool> attach(Attachment attachment) const;
   Result<> detach() const;
   bool is_reset() const;

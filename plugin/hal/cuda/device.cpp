@@ -179,10 +179,9 @@ public:
 
   Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,
                         std::span<const std::byte> arguments, HostRpc *host_rpc) override {
-    if (host_rpc != nullptr) [[unlikely]]
+    if (host_rpc != nullptr)
       native(queue).host_rpc = host_rpc;
     if (shape.shared_bytes > least_allowed_shared_bytes_.load(std::memory_order_relaxed))
-        [[unlikely]]
       GANGWAY_TRY(allow_shared_bytes(kernel, shape.shared_bytes));
     const auto launch = [&](void **pointers, void **extra) {
       return library_.cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), shape.blocks,
@@ -207,13 +206,13 @@ public:
   }
 
   Result<> wait(QueueHandle queue) override {
-    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr)
       return serve_rpc(native(queue));
     return library_.cuStreamSynchronize(native(queue).stream);
   }
 
   Result<> wait_for_device(QueueHandle queue) override {
-    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr) [[unlikely]]
+    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr)
       GANGWAY_TRY(serve_rpc(native(queue)));
     return library_.cuCtxSynchronize();
   }
@@ -274,9 +273,7 @@ public:
 
   bool can_run_ahead() const override { return true; }
 
-  Result<bool> is_idle(QueueHandle queue) override {
-    return library_.cuStreamQuery.is_ready(native(queue).stream);
-  }
+  Result<bool> is_idle(QueueHandle queue) override { return has_finished(native(queue).stream); }
 
   Result<> order(QueueHandle first, QueueHandle second) override {
     return library_.cuStreamWaitEvent(native(second).stream, GANGWAY_TRY(mark_end(native(first))),
@@ -323,11 +320,11 @@ private:
   struct Queue {
     CUstream stream = nullptr;
     CUstream own = nullptr;
-    /// Made when it is first needed.
+    /// Marks the end of the queue's work. Made when it is first needed.
     CUevent event = nullptr;
-    /// Of the kernel in it.
+    /// Serves the kernel that is in the queue, if that kernel needs the host.
     std::atomic<HostRpc *> host_rpc{nullptr};
-    /// Of such a kernel, while work is being timed.
+    /// The time of a kernel that needs the host, while work is being timed.
     std::shared_ptr<KnownTime> rpc_kernel_time;
   };
 
@@ -377,9 +374,16 @@ private:
     return queue.event;
   }
 
+  Result<bool> has_finished(CUstream stream) const {
+    Result<> asked = library_.cuStreamQuery(stream);
+    if (!asked && asked.error().code != CUDA_ERROR_NOT_READY)
+      return std::unexpected(std::move(asked.error()));
+    return asked.has_value();
+  }
+
   Result<> serve_rpc(Queue &queue) const {
     HostRpc *host_rpc = queue.host_rpc;
-    while (!GANGWAY_TRY(library_.cuStreamQuery.is_ready(queue.stream)))
+    while (!GANGWAY_TRY(has_finished(queue.stream)))
       if (host_rpc == nullptr || !GANGWAY_TRY(host_rpc->poll()))
         std::this_thread::yield();
     queue.host_rpc = nullptr;

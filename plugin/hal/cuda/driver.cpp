@@ -5,8 +5,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
-
 namespace gangway::cuda {
 namespace {
 
@@ -25,15 +23,8 @@ public:
   /// `cuInit` reads it. Whole GPUs all stay visible, for copies between them.
   Result<> start_bound(unsigned local_rank) override {
     const std::vector<std::string> instances = listed_mig_instances();
-    const char *variable = visibility_variable(Vendor::cuda);
-    const char *list = std::getenv(variable);
-    if (list == nullptr || instances.size() < 2)
-      return start();
-    const std::string kept = list;
-    setenv(variable, instances[local_rank % instances.size()].c_str(), 1);
-    Result<> started = start();
-    setenv(variable, kept.c_str(), 1);
-    return started;
+    return instances.size() < 2 ? start()
+                                : start_with_only(instances[local_rank % instances.size()]);
   }
 
   Result<int> count() override {

@@ -5,44 +5,8 @@
 
 namespace gangway::cuda {
 
-/// A driver function whose result can only be had as a Result.
 template <class Signature>
-class Function;
-
-template <class... Parameters>
-class Function<CUresult(Parameters...)> {
-public:
-  explicit Function(const char *name) : name_(name) {}
-
-  const char *name() const { return name_; }
-  bool is_bound() const { return address_ != nullptr; }
-  void bind(void *address) { address_ = reinterpret_cast<CUresult (*)(Parameters...)>(address); }
-
-  [[nodiscard]] Result<> operator()(Parameters... arguments) const {
-    const CUresult code = address_(arguments...);
-    if (code == CUDA_SUCCESS) [[likely]]
-      return {};
-    return failure(code);
-  }
-
-  /// For a call that asks whether work has finished.
-  [[nodiscard]] Result<bool> is_ready(Parameters... arguments) const {
-    const CUresult code = address_(arguments...);
-    if (code == CUDA_SUCCESS || code == CUDA_ERROR_NOT_READY)
-      return code == CUDA_SUCCESS;
-    return std::unexpected(failure(code).error());
-  }
-
-private:
-  Result<> failure(CUresult code) const {
-    const std::string_view name = name_;
-    return std::unexpected(
-        Failure::from_code(Vendor::cuda, code, name.substr(0, name.rfind("_v2"))));
-  }
-
-  const char *name_;
-  CUresult (*address_)(Parameters...) = nullptr;
-};
+using Function = VendorFunction<Vendor::cuda, CUresult, Signature>;
 
 /// libcuda.so.1, opened with dlopen and never closed. Immutable once open.
 struct Library {

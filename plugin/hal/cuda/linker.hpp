@@ -5,7 +5,7 @@
 
 namespace gangway::cuda {
 
-/// Makes a module, in the current context, of one cubin or of PTX texts.
+/// Makes a module, in the current context, of one cubin or of PTX texts. Thread-safe.
 Result<CUmodule> load_module(const Library &library, CUdevice device,
                              std::span<const std::string_view> texts, const LoadOptions &options);
 

@@ -28,7 +28,7 @@ Result<CUevent> Stopwatch::record(CUstream stream) {
   return event;
 }
 
-/// In a stream of its own, which no work holds up.
+/// Records the anchor event in a stream of its own, which no work holds up.
 Result<> Stopwatch::set_anchor() {
   const std::scoped_lock lock(mutex_);
   if (anchor_ != nullptr)

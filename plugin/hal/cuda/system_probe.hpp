@@ -5,6 +5,7 @@
 namespace gangway::cuda {
 
 /// A GPU is there if a display or 3D controller of NVIDIA's is on the bus, or its node exists.
+/// Thread-safe.
 SystemProbe probe_system();
 
 /// The `MIG-` names that CUDA_VISIBLE_DEVICES starts with.

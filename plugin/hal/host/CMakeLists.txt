@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/hal
+gangway_folder(USES plugin/hal
   SOURCES device.cpp)

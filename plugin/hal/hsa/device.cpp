@@ -5,21 +5,20 @@
 #include "plugin/os/forks.hpp"
 
 #include <fmt/core.h>
-#include <pthread.h>
 
 #include <algorithm>
 
 namespace gangway::hsa {
 namespace {
 
-/// On every GPU that ROCm supports.
+/// The largest work-group on every GPU that ROCm supports.
 constexpr int most_work_items = 1024;
 
 constexpr std::size_t largest_piece = 4 << 20;
 
 /// The runtime would not notice that it is in a forked child, and would hang.
 Result<> check_process() {
-  if (is_forked_child()) [[unlikely]]
+  if (is_forked_child())
     return std::unexpected(Failure::found(
         Cause::not_initialized, "the HSA runtime was started by the parent of this process", {}));
   return {};
@@ -44,7 +43,7 @@ public:
 
   QueueHandle first_queue() override { return handle_of(queues_.front()); }
 
-  /// It comes with one hardware queue, so that a GPU that has none left is found out at once.
+  /// Makes the first hardware queue, so that a GPU that has none left is found out at once.
   Result<> open() {
     GANGWAY_TRY(hardware_.open());
     GANGWAY_TRY(open_queue());
@@ -64,8 +63,6 @@ public:
     GANGWAY_TRY(check_process());
     return false;
   }
-
-  Result<> detach() override { return {}; }
 
   /// The runtime stays up, because HIP or MPI may be using it.
   Result<> close() override {
@@ -154,7 +151,7 @@ public:
 
   Result<> unpin(void *memory) override { return library_.hsa_amd_memory_unlock(memory); }
 
-  /// 0 from an older runtime, which does not know the attribute.
+  /// Gives 0 for an older runtime, which does not know the attribute.
   Result<std::uint64_t> clock_hertz() override {
     Result<std::uint64_t> hertz =
         ask<std::uint64_t>(library_.hsa_agent_get_info, agent_,
@@ -212,7 +209,7 @@ public:
     if (items > most_work_items || group_bytes > memory_.group_bytes ||
         std::uint64_t{shape.blocks} * shape.extent[0] > UINT32_MAX ||
         std::uint64_t{shape.block_rows} * shape.extent[1] > UINT32_MAX ||
-        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX) [[unlikely]]
+        std::uint64_t{shape.block_planes} * shape.extent[2] > UINT32_MAX)
       return std::unexpected(Failure::found(
           Cause::launch_too_large,
           fmt::format("{} work-groups of {} work-items, with {} bytes of LDS, are beyond the "
@@ -236,7 +233,7 @@ public:
 private:
   struct Module {
     hsa_executable_t executable{};
-    /// They must outlive the executable.
+    /// The readers must outlive the executable.
     std::vector<hsa_code_object_reader_t> readers;
     std::list<KernelCode> kernels;
   };

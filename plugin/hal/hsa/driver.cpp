@@ -6,7 +6,6 @@
 #include "plugin/hal/hsa/system_probe.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace gangway::hsa {
 namespace {
@@ -50,15 +49,9 @@ public:
   /// The list is narrowed only while `hsa_init` reads it. A runtime that is already up ignores it.
   Result<> start_bound(unsigned local_rank) override {
     const std::vector<std::size_t> visible = visible_gpus();
-    if (visible.size() < 2)
-      return start();
-    const char *variable = visibility_variable(Vendor::hsa);
-    const char *list = std::getenv(variable);
-    const auto kept = list != nullptr ? std::optional<std::string>(list) : std::nullopt;
-    setenv(variable, std::to_string(visible[local_rank % visible.size()]).c_str(), 1);
-    Result<> started = start();
-    kept ? setenv(variable, kept->c_str(), 1) : unsetenv(variable);
-    return started;
+    return visible.size() < 2
+               ? start()
+               : start_with_only(std::to_string(visible[local_rank % visible.size()]));
   }
 
   Result<int> count() override {
@@ -133,7 +126,7 @@ private:
     return ask<Value>(library_.hsa_agent_get_info, agent, static_cast<hsa_agent_info_t>(which));
   }
 
-  /// Without the triple that it starts with, `amdgcn-amd-amdhsa--`.
+  /// The ISA's name, without the triple that it starts with, `amdgcn-amd-amdhsa--`.
   Result<std::string> name_of(hsa_isa_t isa) const {
     const auto length = GANGWAY_TRY(
         ask<std::uint32_t>(library_.hsa_isa_get_info_alt, isa, HSA_ISA_INFO_NAME_LENGTH));

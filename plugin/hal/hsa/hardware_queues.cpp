@@ -74,7 +74,7 @@ Result<HardwareQueue *> HardwareQueues::borrow(bool is_timed) {
   const std::scoped_lock lock(mutex_);
   HardwareQueue *chosen = &*std::ranges::min_element(
       for_kernels_, {}, [](const HardwareQueue &queue) { return queue.kernels_.load(); });
-  if (chosen->kernels_ != 0 && for_kernels_.size() < limit_) [[unlikely]] {
+  if (chosen->kernels_ != 0 && for_kernels_.size() < limit_) {
     Result<HardwareQueue *> added = add_to(for_kernels_);
     if (added)
       chosen = *added;
@@ -84,7 +84,7 @@ Result<HardwareQueue *> HardwareQueues::borrow(bool is_timed) {
     else
       return added;
   }
-  if (is_timed && !chosen->is_profiled_) [[unlikely]] {
+  if (is_timed && !chosen->is_profiled_) {
     GANGWAY_TRY(library_.hsa_amd_profiling_set_profiler_enabled(chosen->queue_, 1));
     chosen->is_profiled_ = true;
   }

@@ -48,7 +48,7 @@ public:
   Result<> open();
   Result<> close();
 
-  /// For one kernel: an idle queue, or else a new one, or else the least busy. It never waits.
+  /// Lends one kernel an idle queue, or else a new one, or else the least busy. It never waits.
   Result<HardwareQueue *> borrow(bool is_timed);
   /// No kernel of Gangway's goes into this one.
   Result<HardwareQueue *> make_for_program();

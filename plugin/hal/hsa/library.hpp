@@ -39,33 +39,8 @@ inline constexpr int agent_info_timestamp_frequency = 0xa016;
 inline constexpr int agent_info_nearest_cpu = 0xa113;
 inline constexpr int hardware_exception_event = 1;
 
-/// A runtime function. A status can only be had as a Result.
 template <class Signature>
-class Function;
-
-template <class Returned, class... Parameters>
-class Function<Returned(Parameters...)> {
-public:
-  explicit Function(const char *name) : name_(name) {}
-
-  const char *name() const { return name_; }
-  void bind(void *address) { address_ = reinterpret_cast<Returned (*)(Parameters...)>(address); }
-
-  [[nodiscard]] auto operator()(Parameters... arguments) const {
-    if constexpr (std::is_same_v<Returned, hsa_status_t>) {
-      const hsa_status_t code = address_(arguments...);
-      if (code == HSA_STATUS_SUCCESS) [[likely]]
-        return Result<>{};
-      return Result<>(std::unexpect, Failure::from_code(Vendor::hsa, code, name_));
-    } else {
-      return address_(arguments...);
-    }
-  }
-
-private:
-  const char *name_;
-  Returned (*address_)(Parameters...) = nullptr;
-};
+using Function = VendorFunction<Vendor::hsa, hsa_status_t, Signature>;
 
 /// libhsa-runtime64.so.1, opened with dlopen and never closed. Immutable once open.
 struct Library {
@@ -91,7 +66,7 @@ Result<Value> ask(const Function<Signature> &get_info, Arguments... arguments) {
   return value;
 }
 
-/// All that an `iterate` function visits.
+/// Collects the items that an `iterate` function visits.
 template <class Item, class Signature, class... Arguments>
 Result<std::vector<Item>> list(const Function<Signature> &iterate, Arguments... arguments) {
   std::vector<Item> items;

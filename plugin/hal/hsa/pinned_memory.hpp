@@ -11,7 +11,7 @@ namespace gangway::hsa {
 /// a program may allocate a block on one device, and use or free it on another. Thread-safe.
 class PinnedMemory {
 public:
-  /// Both must outlive it, and the list must be complete before the first allocation.
+  /// Both arguments must outlive it, and the list must be complete before the first allocation.
   PinnedMemory(const Library &library, const std::vector<hsa_agent_t> &gpus)
       : library_(library), gpus_(gpus) {}
 

@@ -9,7 +9,7 @@ struct PoolInfo {
   hsa_amd_memory_pool_t pool{};
   hsa_amd_segment_t segment{};
   std::size_t bytes = 0;
-  /// 0 unless it is a global pool that can allocate.
+  /// The global flags; 0 unless it is a global pool that can allocate.
   std::uint32_t flags = 0;
 };
 

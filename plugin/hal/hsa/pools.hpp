@@ -1,4 +1,4 @@
-/// Chooses among an agent's memory pools.
+/// Chooses among an agent's memory pools. Thread-safe.
 #pragma once
 
 #include "plugin/hal/hsa/library.hpp"

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <utility>
 
 namespace gangway::hsa {
@@ -13,8 +12,8 @@ using namespace std::chrono_literals;
 /// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
 constexpr std::size_t most_in_flight = 32;
 constexpr std::size_t least_argument_bytes = 4096;
-/// Timeouts serve attendants, and the failures that wake no waiter. They double while there is
-/// nothing to do, since the runtime spins at the start of each wait.
+/// Timeouts serve a kernel's host RPC, and the failures that wake no waiter. They double while
+/// there is nothing to do, since the runtime spins at the start of each wait.
 constexpr std::chrono::microseconds first_timeout = 1ms;
 constexpr std::chrono::microseconds busy_timeout = 100us;
 constexpr std::chrono::microseconds longest_timeout = 20ms;
@@ -45,7 +44,7 @@ Result<> Queue::create() {
 }
 
 Result<> Queue::reserve_arguments(std::size_t bytes) {
-  if (bytes <= arguments_.size()) [[likely]]
+  if (bytes <= arguments_.size())
     return {};
   GANGWAY_TRY(pinned_.release_all(this));
   arguments_ = {};
@@ -68,7 +67,7 @@ Result<> Queue::destroy() {
 }
 
 Result<> Queue::outcome() const {
-  if (has_failed_) [[unlikely]]
+  if (has_failed_)
     return std::unexpected(failure_);
   return {};
 }
@@ -98,13 +97,13 @@ std::shared_ptr<KnownTime> Queue::timer_for_new_work() const {
 Result<Queue::Work> Queue::prepare(std::shared_ptr<KnownTime> timer) {
   GANGWAY_TRY(outcome());
   std::unique_lock lock(mutex_);
-  if (in_flight_.size() >= most_in_flight) [[unlikely]] {
+  if (in_flight_.size() >= most_in_flight) {
     lock.unlock();
     GANGWAY_TRY(wait_for_submitted(spin_time_));
     lock.lock();
   }
   auto signal = std::ranges::find(signals_, 0, &Signal::users);
-  if (signal != signals_.end()) [[likely]] {
+  if (signal != signals_.end()) {
     library_.hsa_signal_silent_store_relaxed(signal->handle, 1);
   } else {
     hsa_signal_t handle{};
@@ -132,7 +131,7 @@ void Queue::release(const Work &work) {
     work.hardware->give_back();
 }
 
-/// For work that was prepared, and could not be submitted.
+/// Gives back the signals of work that was prepared, and could not be submitted.
 void Queue::abandon(const Work &work) {
   const std::scoped_lock lock(mutex_);
   release(work);
@@ -172,7 +171,7 @@ Result<> Queue::submit_deferred() {
   if (deferred_.empty())
     return {};
   for (const Copy &copy : deferred_)
-    if (Result<> queued = submit(copy); !queued) [[unlikely]] {
+    if (Result<> queued = submit(copy); !queued) {
       // Its caller has been told that it is queued, so nobody can try it again.
       queued.error().step = Step::event;
       fail(std::move(queued.error()));
@@ -202,7 +201,7 @@ Result<> Queue::launch(const KernelCode &kernel, const LaunchShape &shape,
   GANGWAY_TRY(reserve_arguments(arguments.size()));
   Work work = GANGWAY_TRY(prepare(timer_for_new_work()));
   Result<HardwareQueue *> borrowed = hardware_.borrow(work.timer != nullptr);
-  if (!borrowed) [[unlikely]] {
+  if (!borrowed) {
     abandon(work);
     return std::unexpected(std::move(borrowed.error()));
   }
@@ -325,7 +324,7 @@ void Queue::check_hardware() {
   fail(hardware.failure());
 }
 
-/// True if the attendant found work.
+/// Polls the running kernel's host RPC. True if that found a request.
 bool Queue::serve_rpc() {
   std::unique_lock lock(mutex_);
   const auto kernel = std::ranges::find_if(in_flight_, &Work::is_kernel);
@@ -346,7 +345,7 @@ void Queue::await(hsa_signal_t signal, Duration spin_time) {
     const hsa_signal_value_t value = library_.hsa_signal_wait_scacquire(
         signal, HSA_SIGNAL_CONDITION_LT, 1, ticks_per_second_ * timeout.count() / 1'000'000,
         now - start < spin_time ? HSA_WAIT_STATE_ACTIVE : HSA_WAIT_STATE_BLOCKED);
-    if (value == 0) [[likely]]
+    if (value == 0)
       return;
     if (value < 0)
       return fail(failed_copy());
@@ -381,7 +380,7 @@ Result<> Queue::wait_for_submitted(Duration spin_time) {
   if (const auto found = std::ranges::find(in_flight_, last, &Work::completion);
       found != in_flight_.end()) {
     for (const Work &work : std::span(in_flight_.begin(), found + 1))
-      if (work.timer != nullptr) [[unlikely]]
+      if (work.timer != nullptr)
         GANGWAY_TRY(read_times(work));
     std::for_each(in_flight_.begin(), found + 1, [&](const Work &work) { release(work); });
     in_flight_.erase(in_flight_.begin(), found + 1);

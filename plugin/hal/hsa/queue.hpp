@@ -51,9 +51,9 @@ public:
                   std::span<const std::byte> arguments, HostRpc *host_rpc);
   Result<> wait() { return wait(spin_time_); }
   Result<> wait_asleep() { return wait({}); }
-  /// Also for those that the program has written to the native queue.
+  /// A wait that also covers the packets that the program has written to the native queue.
   Result<> wait_for_packets();
-  /// As for `Backend::timed`.
+  /// Calls `add_work`, which adds one piece of work, and times that. One thread at a time.
   Result<std::shared_ptr<Timer>> timed(const std::function<Result<>()> &add_work);
   /// A hardware queue for the program alone, made at the first call. If none can be had, it is null
   /// and this queue has failed.
@@ -64,7 +64,7 @@ public:
   Result<> in_order(Call call) {
     const Lock order = GANGWAY_TRY(lock_after_kernel(spin_time_));
     GANGWAY_TRY(wait_for_submitted(spin_time_));
-    if (const std::shared_ptr<KnownTime> timer = timer_for_new_work()) [[unlikely]]
+    if (const std::shared_ptr<KnownTime> timer = timer_for_new_work())
       timer->span.start = TimeSpan::Clock::now();
     return call();
   }
@@ -78,7 +78,7 @@ private:
   using Lock = std::unique_lock<std::mutex>;
   using Duration = std::chrono::microseconds;
 
-  /// It is reset and used again only when no work and no waiter can still read it.
+  /// A completion signal, which is used again only when no work and no waiter can still read it.
   struct Signal {
     hsa_signal_t handle{};
     int users = 0;

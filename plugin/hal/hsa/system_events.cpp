@@ -8,7 +8,7 @@ namespace {
 struct Watchers {
   std::mutex mutex;
   std::vector<Queue *> queues;
-  /// Not `mutex`: the runtime may hold a lock of its own both here and around a handler.
+  /// Apart from `mutex`: the runtime may hold a lock of its own both here and around a handler.
   std::mutex registration_mutex;
   bool is_registered = false;
 };

@@ -18,7 +18,7 @@ struct Node {
   /// Major, minor and stepping in two decimal digits each: 90010 is gfx90a.
   std::uint64_t version;
   std::uint64_t render_minor;
-  /// 0 if it has none.
+  /// The GPU's serial number; 0 if it has none.
   std::uint64_t unique_id;
   /// The name of its folder, which is a number.
   std::string name;

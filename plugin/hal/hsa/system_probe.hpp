@@ -5,6 +5,7 @@
 namespace gangway::hsa {
 
 /// A GPU is there if the kernel lists one for computing, or an accelerator of AMD's is on the bus.
+/// Thread-safe.
 SystemProbe probe_system();
 
 /// The GPUs that `hsa_init` would set up, in its order, each by its index for ROCR_VISIBLE_DEVICES.

@@ -42,7 +42,7 @@ constexpr std::uint64_t has_nowait = 0x1;
 constexpr std::uint64_t cuda_style_launch = 0x2;
 constexpr int32_t no_teams = -1;
 
-/// Up to Clang 14's entry points, a thread announces a region's trip count in a call of its own.
+/// Code for the old entry points announces its thread's next trip count in a call of its own.
 thread_local std::uint64_t next_trip_count = 0;
 
 bool copies_back(const Clauses &clauses) {
@@ -53,7 +53,7 @@ bool copies_back(const Clauses &clauses) {
 void data_construct(Construct construct, int64_t device, const Clauses &clauses) noexcept {
   guarded([&] {
     const bool only_unmaps = construct == Construct::end && !copies_back(clauses);
-    if (only_unmaps && is_inherited(device)) [[unlikely]]
+    if (only_unmaps && is_inherited(device))
       return;
     if (LlvmDevice *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
       run_data_construct(*target, construct, clauses);

@@ -20,7 +20,7 @@ constexpr int wants_target_sync = 2;
 struct Interop {
   LlvmDevice &target;
   bool is_cuda;
-  /// Both are null without `targetsync`, and on HSA.
+  /// The queue and its stream are null without `targetsync`, and on HSA.
   UserQueues::Queue *queue = nullptr;
   void *stream = nullptr;
 };

@@ -196,7 +196,7 @@ void *fill(void *memory, int value, size_t bytes, int device, int dependences,
   return memory;
 }
 
-/// By device number, with the host's last.
+/// The devices' unique names, by number, with the host's last.
 const std::vector<std::string> &device_identifiers() {
   static const auto *const identifiers = [] {
     auto made = std::make_unique<std::vector<std::string>>();
@@ -228,7 +228,7 @@ MEMORY_KIND(llvm_omp_target_alloc_device, llvm_omp_target_free_device, false)
 MEMORY_KIND(llvm_omp_target_alloc_host, llvm_omp_target_free_host, true)
 MEMORY_KIND(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, true)
 
-/// Only device code has any.
+/// Only device code has dynamic shared memory.
 GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_dynamic_shared_alloc)() { return nullptr; }
 
 GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes, int device) {

@@ -1,5 +1,4 @@
-gangway_folder(
-  USES plugin/runtime
+gangway_folder(USES plugin/runtime
   SOURCES amdgcn.cpp gpu.cpp host.cpp library.cpp messages.cpp nvptx.cpp printf_ring.cpp
     registry.cpp tuning.cpp)
 

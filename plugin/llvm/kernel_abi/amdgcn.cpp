@@ -1,4 +1,5 @@
-// What Clang's code for AMD GPUs needs beyond the common convention.
+// What Clang's code for AMD GPUs needs beyond GpuKernelAbi.
+#include "formats/bytes.hpp"
 #include "plugin/llvm/kernel_abi/gpu.hpp"
 
 #include <fmt/core.h>
@@ -55,7 +56,7 @@ private:
     constexpr std::uint16_t has_dynamic_stack = 1 << 11;
     const image::Symbol *descriptor = outlined.image->code->find(outlined.kernel.name + ".kd");
     const auto properties =
-        image::read<std::uint16_t>(descriptor != nullptr ? descriptor->contents : "", 56);
+        formats::read<std::uint16_t>(descriptor != nullptr ? descriptor->contents : "", 56);
     outlined.warp_size = (properties & has_32_lanes) != 0 ? 32 : 64;
     const auto &kernels = outlined.image->amd_kernels;
     if (const auto found = kernels.find(outlined.kernel.name); found != kernels.end())
@@ -77,7 +78,7 @@ private:
         return std::unexpected(Failure::found(cause, what, cure));
       });
     };
-    if (outlined.stack_bytes != 0 && outlined.stack_bytes > most_stack_bytes(outlined)) [[unlikely]]
+    if (outlined.stack_bytes != 0 && outlined.stack_bytes > most_stack_bytes(outlined))
       return refuse(Cause::launch_too_large,
                     fmt::format("LIBOMPTARGET_STACK_SIZE is {}, and a thread of this GPU can have "
                                 "at most {} bytes of stack",
@@ -87,7 +88,7 @@ private:
       return {};
     const std::uint64_t bytes =
         outlined.metadata->hidden_offset.value_or(outlined.metadata->explicit_bytes);
-    if (bytes > arguments * sizeof(std::uint64_t)) [[unlikely]]
+    if (bytes > arguments * sizeof(std::uint64_t))
       return refuse(Cause::wrong_image,
                     fmt::format("the kernel takes {} bytes of arguments, and the host's code "
                                 "passes {}",

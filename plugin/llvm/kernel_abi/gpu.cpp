@@ -1,5 +1,6 @@
 #include "plugin/llvm/kernel_abi/gpu.hpp"
 
+#include "formats/bytes.hpp"
 #include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/os/recycling.hpp"
@@ -53,7 +54,7 @@ Result<DevicePointer> take_launch_environment(Device &device, const LoadedImage 
 Result<> check_mode(const OutlinedRegion &outlined) {
   const image::Symbol *variable = outlined.image->code->find(outlined.kernel.name + "_exec_mode");
   for (const Mode mode : {outlined.environment.mode,
-                          image::read<Mode>(variable != nullptr ? variable->contents : "", 0)})
+                          formats::read<Mode>(variable != nullptr ? variable->contents : "", 0)})
     if (mode > Mode::generic_as_spmd && mode != Mode::spmd_without_loop)
       return std::unexpected(Failure::found(
           Cause::wrong_image,
@@ -281,7 +282,7 @@ Result<> GpuKernelAbi::run(OutlinedRegion &outlined, LaunchShape shape,
     if (last != nullptr)
       threads = threads / 2 / outlined.warp_size * outlined.warp_size;
     announce(outlined, shape, place_.number);
-    if (traces_launches()) [[unlikely]]
+    if (traces_launches())
       trace_resources(outlined, shape, explicit_count, request.trip_count);
     const std::size_t count =
         explicit_count +

@@ -59,7 +59,7 @@ std::string unique_path(int descriptor) {
   return path + std::to_string(descriptor);
 }
 
-/// It keeps no descriptor, which the program could close and then get for a file of its own.
+/// Loads a library from memory. It keeps no descriptor, which the program might take for its own.
 std::expected<void *, std::string> open_library(std::string_view bytes) {
   const int file = memfd_create("device image", MFD_CLOEXEC);
   while (file >= 0 && !bytes.empty()) {

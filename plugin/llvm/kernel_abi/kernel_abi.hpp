@@ -61,7 +61,7 @@ struct OutlinedRegion {
   std::uint32_t stack_bytes = 0;
   /// On AMD GPUs: the kernel's record in its image.
   const image::AmdKernel *metadata = nullptr;
-  /// On the x86-64 device.
+  /// The kernel on the x86-64 device, where it is an ordinary function.
   void *function = nullptr;
 };
 
@@ -70,7 +70,7 @@ struct Global {
   DevicePointer address;
 };
 
-/// One library's image on one device, which owns it.
+/// One library's image on one device, which owns it. Running kernels share it.
 struct LoadedImage : DeviceImage {
   std::shared_ptr<const Library> library;
   const image::LlvmImage *code = nullptr;
@@ -78,13 +78,13 @@ struct LoadedImage : DeviceImage {
   std::deque<OutlinedRegion> regions;
   std::vector<Global> globals;
 
-  /// For reductions across teams. A kernel leaves one as it found it.
+  /// Buffers for reductions across teams. A kernel leaves one as it found it.
   mutable ResourcePool<DevicePointer> launch_environments;
   std::size_t launch_environment_bytes = 0;
   std::map<std::string_view, image::AmdKernel> amd_kernels;
-  /// On AMD GPUs, for an image that prints.
+  /// Null unless the image prints, on an AMD GPU.
   std::unique_ptr<PrintfRing> printf_ring;
-  /// Its destructors have run.
+  /// The image's destructors have run.
   bool is_destroyed = false;
 };
 

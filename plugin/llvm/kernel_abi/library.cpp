@@ -1,5 +1,6 @@
 #include "plugin/llvm/kernel_abi/library.hpp"
 
+#include "formats/bytes.hpp"
 #include "plugin/hal/hsa/driver.hpp"
 #include "plugin/runtime/bypass.hpp"
 #include "plugin/runtime/requirements.hpp"
@@ -31,7 +32,7 @@ struct Descriptor {
   Range entries;
 };
 
-/// Up to LLVM 19.
+/// An entry of the offload table up to LLVM 19.
 struct ShortEntry {
   void *address;
   const char *name;
@@ -54,7 +55,7 @@ struct LongEntry {
 
 /// A short entry for `requires` starts with zero too, but then has a name's address.
 bool has_long_entries(std::string_view table) {
-  const auto first = image::read<LongEntry>(table, 0);
+  const auto first = formats::read<LongEntry>(table, 0);
   return table.size() % sizeof first == 0 && first.zero == 0 && first.version == 1 &&
          first.kind < 16 && first.flags < 0x100;
 }
@@ -62,7 +63,7 @@ bool has_long_entries(std::string_view table) {
 template <class Layout>
 void read_entries(std::string_view table, Library &library) {
   for (std::size_t offset = 0; offset < table.size(); offset += sizeof(Layout)) {
-    const auto entry = image::read<Layout>(table, offset);
+    const auto entry = formats::read<Layout>(table, offset);
     // The other kinds belong to CUDA, HIP or SYCL.
     if constexpr (std::is_same_v<Layout, LongEntry>)
       if (entry.kind != 1)

@@ -18,7 +18,7 @@ enum Clause : std::int64_t {
   dynamic_allocators_clause = 0x10,
 };
 
-/// As the core numbers them.
+/// Turns LLVM's bits into `Requirement` bits.
 unsigned as_requirements(std::int64_t clauses);
 
 /// A region, a global variable or a function, whichever layout it came in.
@@ -33,14 +33,15 @@ struct Entry {
 
   void *address = nullptr;
   const char *name = nullptr;
-  /// 0 for a kernel.
+  /// The size of a variable; 0 for a kernel.
   std::uint64_t size = 0;
   unsigned flags = 0;
 };
 
 /// Immutable. It points into the object that registered it.
 struct Library {
-  /// For an AMD image it also loads ROCr, which then outlives the object's static destructors.
+  /// Reads a descriptor. For an AMD image it loads ROCr, to outlive the object's static
+  /// destructors.
   static Library read(const void *descriptor);
   /// Adds the entries and requirements of a table in either layout.
   void read_table(std::string_view table);

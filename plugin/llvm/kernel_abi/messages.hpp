@@ -31,11 +31,11 @@ std::atomic<std::uint32_t> &info_flags();
 bool traces_launches();
 void trace_launch(int device, std::string_view kernel, const LaunchShape &shape,
                   std::string_view mode);
-/// For a clause of `omp requires` that only some files have.
+/// Says that only some of the program's files have this clause of `omp requires`.
 void print_inconsistency(std::string_view clause);
-/// For a construct that OMP_TARGET_OFFLOAD=mandatory keeps from the host.
+/// Says that OMP_TARGET_OFFLOAD=mandatory keeps a construct from the host.
 void print_mandatory_failure();
-/// For a routine that goes on to return failure.
+/// Says why a routine is about to return failure.
 void print_routine_error(std::string_view text);
 
 } // namespace gangway::llvm

@@ -1,4 +1,4 @@
-// What Clang's code for NVIDIA GPUs needs beyond the common convention.
+// What Clang's code for NVIDIA GPUs needs beyond GpuKernelAbi.
 #include "plugin/llvm/kernel_abi/gpu.hpp"
 
 #include <fmt/core.h>

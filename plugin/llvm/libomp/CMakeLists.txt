@@ -1,3 +1,2 @@
-gangway_folder(
-  USES plugin/image plugin/process
+gangway_folder(USES plugin/image plugin/process
   SOURCES libomp.cpp ompt.cpp)

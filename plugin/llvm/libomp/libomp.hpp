@@ -1,4 +1,4 @@
-/// How Gangway finds libomp, and what it asks of it about tasks.
+/// How Gangway finds libomp, and what it asks of it about tasks. Thread-safe.
 #pragma once
 
 #include <cstddef>
@@ -22,9 +22,9 @@ struct Dependence {
   std::uint8_t kind;
 };
 
-/// For a routine or an `interop` construct.
+/// Waits for the tasks on which a routine or an `interop` construct depends.
 void wait_for_dependences(int count, Dependence *list);
-/// Each is an `omp_depend_t`.
+/// Waits for the dependences that these `omp_depend_t` objects hold.
 void wait_for_depend_objects(int count, const Dependence *const *objects);
 
 /// Waits for the `nowait` constructs that this thread has begun outside any parallel region, as
@@ -32,7 +32,7 @@ void wait_for_depend_objects(int count, const Dependence *const *objects);
 void await_initial_tasks();
 
 int threads_in_team();
-/// While this holds anything, libomp keeps the task unfinished, and polls. Null if it can't.
+/// While the handle holds anything, libomp keeps the task unfinished, and polls. Null if it can't.
 void **handle_of_present_task();
 
 } // namespace gangway::llvm

@@ -68,7 +68,7 @@ int take_callbacks(Lookup lookup, int, Word *) {
   return 1;
 }
 
-/// All are null once the tool has ended.
+/// The tool's callbacks, which are all null once it has ended.
 const Callbacks &wanted() {
   static const Callbacks none{};
   const Callbacks *found = callbacks;

@@ -46,13 +46,13 @@ template <class Event>
 class Scope {
 public:
   Scope(Context &context, const Event &details) : event(details), context_(context) {
-    if (is_watching()) [[unlikely]]
+    if (is_watching())
       event.begin(context_);
   }
   Scope(const Scope &) = delete;
   Scope &operator=(const Scope &) = delete;
   ~Scope() {
-    if (is_watching()) [[unlikely]]
+    if (is_watching())
       event.end(context_);
   }
 

@@ -12,7 +12,7 @@ bool is_overtaken_by_exit(const Failure &failure);
 
 template <class T>
 T or_abort(const OffloadDevice &target, Result<T> result) {
-  if (!result) [[unlikely]]
+  if (!result)
     fail(target, result.error());
   return *std::move(result);
 }

@@ -6,12 +6,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
 namespace gangway::llvm {
 namespace {
 
-/// Of a text such as `;name;file;line;column;;`, counting from 0.
+/// One field of a text such as `;name;file;line;column;;`, counting from 0.
 std::string_view field(std::string_view text, int index, std::string_view otherwise) {
   for (int passed = 0; passed <= index; ++passed) {
     const std::size_t separator = text.find(';');
@@ -94,7 +92,7 @@ InfoLog::InfoLog(int device, Construct construct, const SourceLocation *location
       flags_(info_flags().load(std::memory_order_relaxed)) {}
 
 void InfoLog::arguments(const Clauses &clauses) const {
-  if ((flags_ & show_arguments) == 0) [[likely]]
+  if ((flags_ & show_arguments) == 0)
     return;
   // The spelling is LLVM's.
   constexpr std::array headings{"Entering OpenMP kernel",
@@ -156,7 +154,7 @@ void InfoLog::unmatched(const Item &item) const {
 
 void InfoLog::copied(Direction direction, HostAddress host, DevicePointer device, std::size_t size,
                      const char *name) const {
-  if ((flags_ & show_copies) == 0) [[likely]]
+  if ((flags_ & show_copies) == 0)
     return;
   const std::string ends = direction == Direction::to_device
                                ? fmt::format("host to device, HstPtr={:#018x}, TgtPtr={:#018x}",

@@ -1,5 +1,5 @@
 /// The lines of LIBOMPTARGET_INFO and the mapping errors, in the form that LLVM's runtime gives
-/// them, which scripts and tests match.
+/// them, which scripts and tests match. Each construct has its own InfoLog.
 #pragma once
 
 #include "plugin/llvm/mapping/items.hpp"
@@ -49,9 +49,9 @@ private:
   std::uint32_t flags_;
 };
 
-/// As the map clause has it; empty if the compiler has not passed it.
+/// An item's name as the map clause has it; empty if the compiler has not passed it.
 std::string_view name_of_item(const char *text);
-/// For `ompx_dump_mapping_tables`.
+/// Prints the mapping table, as `ompx_dump_mapping_tables` does.
 void print_table(std::FILE *stream, int device, const MappingTable::Access &table,
                  const SourceLocation *location);
 } // namespace gangway::llvm

@@ -1,4 +1,5 @@
-/// The list items of a construct, as the compiler passes them and with their mappers run.
+/// The list items of a construct, as the compiler passes them and with their mappers run. Plain
+/// values, on the stack of the construct's thread.
 #pragma once
 
 #include "plugin/llvm/libomp/libomp.hpp"
@@ -43,7 +44,7 @@ struct Item {
   const char *name = nullptr;
   /// The next item is a member of this one.
   bool is_parent = false;
-  /// It lies in an item that is counted for it.
+  /// The item lies in another, whose reference count stands for it.
   bool is_member = false;
   /// Where the compiler wants the device's address, if it does.
   void **result = nullptr;
@@ -77,7 +78,7 @@ using Items = recycling::Vector<Item>;
 /// It runs the program's code, so call it with no lock held.
 Items expand(const Clauses &clauses);
 
-/// For a mapper, which passes back the handle that it was given.
+/// These two serve a mapper, which passes back the handle that it was given.
 std::int64_t count_components(void *handle);
 void push_component(void *handle, const Item &item);
 

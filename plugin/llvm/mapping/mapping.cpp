@@ -4,7 +4,6 @@
 #include "plugin/llvm/kernel_abi/registry.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <ranges>
 #include <utility>
@@ -112,18 +111,18 @@ std::uint64_t MappingStep::returned_address(const Item &item) {
 }
 
 void MappingStep::check_size(const Item &item) const {
-  if (static_cast<std::int64_t>(item.size) < 0) [[unlikely]]
+  if (static_cast<std::int64_t>(item.size) < 0)
     info_log_.fail_for_size(table_, item);
 }
 
 const void *MappingStep::host_bytes(const Item &item) const {
-  if (transfers_.is_device_address(table_, item.begin)) [[unlikely]]
+  if (transfers_.is_device_address(table_, item.begin))
     info_log_.fail_for_device_address(table_, item);
   return bytes_at(item.begin);
 }
 
 Section MappingStep::section_to_copy(const Mapping &mapping, const Item &item) const {
-  if (mapping.is_at_device_address) [[unlikely]]
+  if (mapping.is_at_device_address)
     info_log_.fail_for_device_address(table_, item);
   return Section::of(mapping, item);
 }
@@ -254,7 +253,7 @@ Mapping *MappingStep::enter(const Item &item) {
     return nullptr;
   } else {
     const bool is_on_device = transfers_.is_device_address(table_, item.begin);
-    if (is_on_device && may_be_has_device_addr(item)) [[unlikely]]
+    if (is_on_device && may_be_has_device_addr(item))
       return nullptr;
     mapping = &create(item, is_on_device);
   }

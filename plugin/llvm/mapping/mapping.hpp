@@ -5,7 +5,7 @@
 
 namespace gangway::llvm {
 
-/// One step of one construct. It holds the table's lock for as long as it lives.
+/// One step of one construct, on that thread's stack. It holds the table's lock while it lives.
 class MappingStep {
 public:
   MappingStep(MappingTable &table, const InfoLog &info_log, Transfers &transfers);
@@ -33,10 +33,10 @@ private:
   /// The new items that a construct reaches through one pointer. The kernel finds each at its
   /// distance from that pointer's value, so they need one allocation.
   struct Siblings {
-    /// From the first one's start to the last one's end.
+    /// The bytes from the first item's start to the last one's end.
     Item span;
     int count = 0;
-    /// Their own, without the gaps.
+    /// The items' own bytes, without the gaps.
     std::size_t bytes = 0;
     Transfers::Place place;
     /// What the construct has attached the pointer to.
@@ -71,7 +71,7 @@ private:
   Items entered_;
   /// The latest structure that was left in shared memory. Its members follow it in the list.
   Item shared_parent_;
-  /// By the pointer's address. Only pointers that several items share are listed.
+  /// The siblings, by their pointer's address. Only pointers that several items share are listed.
   recycling::Map<HostAddress, Siblings> siblings_;
 };
 

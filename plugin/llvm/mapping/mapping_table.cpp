@@ -30,7 +30,9 @@ bool MappingTable::Access::contains(MappingId id) const {
 }
 
 bool MappingTable::Access::is_in_global(DevicePointer address, std::size_t bytes) const {
-  return lies_in_one(table_.globals_, address, bytes);
+  const auto above = table_.globals_.upper_bound(address);
+  return above != table_.globals_.begin() &&
+         DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
 }
 
 Mapping &MappingTable::Access::insert(Mapping mapping) {

@@ -40,7 +40,7 @@ struct Mapping {
   DevicePointer device = DevicePointer::null;
   std::uint64_t dynamic_count = 0;
   std::uint64_t hold_count = 0;
-  /// In the compiler's form, and copied, since a mapping can outlive the library that made it.
+  /// The item's name in the compiler's form. A copy, since a mapping can outlive its library.
   recycling::String name;
   /// Null for memory that is an image's or the program's.
   std::shared_ptr<Block> block;
@@ -49,7 +49,7 @@ struct Mapping {
   bool is_new = false;
   /// The program has passed an address on the device for one on the host, so nothing can be copied.
   bool is_at_device_address = false;
-  /// Set by the table.
+  /// Tells this mapping from earlier ones at its address. The table sets it.
   std::uint64_t serial = 0;
   recycling::Map<HostAddress, Attachment> attachments;
 
@@ -100,7 +100,7 @@ public:
   /// Maps an image's variable for good. Of several images that define it, the first one counts.
   void add_global(void *host, std::size_t bytes, DevicePointer device, const char *name);
   void remove_global(void *host);
-  /// It does not wait for the lock: a table that is in use counts as not empty.
+  /// Does not wait for the lock: a table that is in use counts as not empty.
   bool is_surely_empty();
 
 private:

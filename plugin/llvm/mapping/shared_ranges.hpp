@@ -21,7 +21,7 @@ private:
     std::uintptr_t begin;
     std::uint64_t count;
   };
-  /// By their ends.
+  /// The ranges, by their ends.
   using Ranges = recycling::Map<std::uintptr_t, Range>;
 
   Ranges::iterator first_overlap(std::uintptr_t begin, std::size_t size);

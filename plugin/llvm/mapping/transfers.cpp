@@ -9,9 +9,9 @@ namespace gangway::llvm {
 namespace {
 
 constexpr std::size_t largest_small_item = 16 << 10;
-/// One item that another thread holds keeps the whole block.
+/// Bounded, since one item that another thread holds keeps the whole block.
 constexpr std::size_t largest_shared_block = 4 << 20;
-/// Of every allocation.
+/// The alignment of every device allocation.
 constexpr std::size_t block_alignment = 256;
 
 std::size_t alignment_of(HostAddress address) {
@@ -58,7 +58,7 @@ void store_on_host(const Section &section, const std::byte *from) {
 
 void record_item(const OffloadDevice &target, profile::Direction direction,
                  const Section &section) {
-  if (profile::Recorder::get() != nullptr) [[unlikely]]
+  if (profile::Recorder::get() != nullptr)
     profile::note_item(target.number(), direction, bytes_at(section.begin), section.size,
                        name_of_item(section.mapping->name.c_str()));
 }
@@ -132,7 +132,7 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
   }
   auto block = new_block(padding + item.size, item.begin);
   const DevicePointer start = block->range.start;
-  if (const Device &device = target_.device(); device.is_checked()) [[unlikely]]
+  if (const Device &device = target_.device(); device.is_checked())
     device.label({start + padding, item.size}, item.begin,
                  std::string(name_of_item(item.name)).c_str());
   return {std::move(block), start, start + padding};

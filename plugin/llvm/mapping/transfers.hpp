@@ -47,7 +47,7 @@ public:
   void open_shared_block(std::size_t room);
   /// Room for an item, at an address that is aligned as its own is.
   Place place(const Item &item, bool may_share);
-  /// The same for a private copy, which lasts as long as this does.
+  /// Room for a private copy, which lasts as long as this object does.
   DevicePointer place_private(const Item &item);
   /// Ends one use of a block, and releases it after the last.
   void let_go(Block &block);
@@ -55,7 +55,7 @@ public:
   bool is_device_address(const MappingTable::Access &table, HostAddress address) const;
 
   void write(DevicePointer to, const void *from, std::size_t bytes);
-  /// Both leave attached pointers as they are, on either side.
+  /// Uploads and downloads leave attached pointers as they are, on either side.
   void upload(const Section &section);
   void download(std::span<const Section> sections);
   /// Sets the device's copy of a pointer or descriptor, and keeps it so through later copies.
@@ -67,7 +67,7 @@ public:
   void flush();
 
 private:
-  /// Offsets in the shared block.
+  /// A range of offsets in the shared block.
   struct Extent {
     std::size_t first = ~std::size_t{0};
     std::size_t last = 0;

@@ -1,5 +1,5 @@
-#include "tests/plugin/device/outsider.hpp"
 #include "tests/cuda_harness/driver.hpp"
+#include "tests/plugin/device/outsider.hpp"
 
 namespace gangway::testing {
 namespace {

@@ -1,7 +1,8 @@
 // The fast path's bounds, and the orders of events that random work seldom or never comes to.
+#include "formats/values.hpp"
 #include "plugin/os/log.hpp"
-#include "tests/plugin/device/rig.hpp"
 #include "tests/cuda_harness/new_process.hpp"
+#include "tests/plugin/device/rig.hpp"
 
 #include <gmock/gmock.h>
 
@@ -20,22 +21,22 @@ std::string refusal_of(const Result<T> &result) {
                                                             : explain("", result.error());
 }
 
-/// Leaves the thread between a region's kernel and its downloads.
-DeviceRange run_kernel_on(Rig &rig, const Bytes &bytes) {
+/// Starts the region anew, and leaves it between its kernel and its downloads.
+DeviceRange run_kernel_on(Rig &rig, Region &region, const Bytes &bytes) {
   // Only a kernel that is known to run alone has its block read ahead.
   rig.kernel.overlap_credit = 0;
-  rig.device().begin_region();
-  const DeviceRange block = rig.allocate(bytes);
-  must(rig.mix(block, block, 1));
+  region = {};
+  const DeviceRange block = rig.allocate(bytes, &region);
+  must(rig.mix(block, block, 1, &region));
   return block;
 }
 
 /// Whether a download is served from a copy: if so, it misses a write that the Device can't know
 /// of.
-bool is_read_ahead(Rig &rig, DeviceRange block) {
+bool is_read_ahead(Rig &rig, const Region *region, DeviceRange block) {
   const Bytes foreign = pattern(block.size, 99);
   rig.outsider().poke(block.start, foreign);
-  return rig.download(block) != foreign;
+  return rig.download(block, region) != foreign;
 }
 
 GANGWAY_ON_EACH_BACKEND(ReadAhead);
@@ -45,58 +46,64 @@ GANGWAY_ON_EACH_BACKEND(Loss);
 
 TEST_P(ReadAhead, ServesOnlyASmallBlockOnTheFastPath) {
   for (const bool plain : {false, true})
-    for (const std::size_t size : {Device::largest_read_ahead, Device::largest_read_ahead + 1}) {
+    for (const std::size_t size :
+         {TransferEngine::largest_read_ahead, TransferEngine::largest_read_ahead + 1}) {
       Rig rig(GetParam(), {.plain = plain});
+      Region region;
       const Bytes bytes = pattern(size, 1);
-      EXPECT_EQ(is_read_ahead(rig, run_kernel_on(rig, bytes)),
-                !plain && size <= Device::largest_read_ahead);
+      EXPECT_EQ(is_read_ahead(rig, &region, run_kernel_on(rig, region, bytes)),
+                !plain && size <= TransferEngine::largest_read_ahead);
     }
 }
 
-TEST_P(ReadAhead, ServesOnlyTheRegionsThread) {
+TEST_P(ReadAhead, ServesOnlyTheRegionsOwnDownloads) {
   Rig rig(GetParam(), {});
+  Region region;
   const Bytes bytes = pattern(100, 1);
-  const DeviceRange block = run_kernel_on(rig, bytes);
-  EXPECT_FALSE(std::async(std::launch::async, [&] { return is_read_ahead(rig, block); }).get());
+  const DeviceRange block = run_kernel_on(rig, region, bytes);
+  EXPECT_FALSE(
+      std::async(std::launch::async, [&] { return is_read_ahead(rig, nullptr, block); }).get());
 }
 
 TEST_P(ReadAhead, EndsWhenTheBlockIsReleased) {
   Rig rig(GetParam(), {});
+  Region region;
   const Bytes bytes = pattern(100, 1);
-  const DeviceRange block = run_kernel_on(rig, bytes);
-  must(rig.device().release(block.start));
-  ASSERT_EQ(must(rig.device().allocate(block.size)), block.start);
-  EXPECT_FALSE(is_read_ahead(rig, block));
+  const DeviceRange block = run_kernel_on(rig, region, bytes);
+  must(rig.device().allocator.release(block.start, &region));
+  ASSERT_EQ(must(rig.device().allocator.allocate(block.size)), block.start);
+  EXPECT_FALSE(is_read_ahead(rig, &region, block));
 }
 
 TEST_P(ReadAhead, StopsWhenUnusedAndResumesWhenMissed) {
   Rig rig(GetParam(), {});
+  Region region;
   const Bytes bytes = pattern(100, 1);
-  for (int region = 0; region < 2; ++region)
-    must(rig.device().release(run_kernel_on(rig, bytes).start));
-  EXPECT_FALSE(is_read_ahead(rig, run_kernel_on(rig, bytes)));
-  EXPECT_TRUE(is_read_ahead(rig, run_kernel_on(rig, bytes)));
+  for (int round = 0; round < 2; ++round)
+    must(rig.device().allocator.release(run_kernel_on(rig, region, bytes).start, &region));
+  EXPECT_FALSE(is_read_ahead(rig, &region, run_kernel_on(rig, region, bytes)));
+  EXPECT_TRUE(is_read_ahead(rig, &region, run_kernel_on(rig, region, bytes)));
 }
 
 TEST_P(Uploads, AllArriveThoughTheyOverfillTheStagingMemory) {
   Rig rig(GetParam(), {});
-  rig.device().begin_region();
+  Region region;
   std::vector<DeviceRange> blocks(3 * Staging::capacity / Staging::largest_upload);
   for (std::uint32_t index = 0; index < blocks.size(); ++index)
-    blocks[index] = rig.allocate(pattern(Staging::largest_upload, index));
+    blocks[index] = rig.allocate(pattern(Staging::largest_upload, index), &region);
   for (std::uint32_t index = 0; index < blocks.size(); ++index)
     EXPECT_TRUE(rig.download(blocks[index]) == pattern(Staging::largest_upload, index)) << index;
 }
 
 TEST_P(Uploads, KeepTheirOrderHoweverManyAreInFlight) {
   Rig rig(GetParam(), {});
-  rig.device().begin_region();
+  Region region;
   Bytes expected = pattern(300, 0);
-  const DeviceRange block = rig.allocate(expected);
+  const DeviceRange block = rig.allocate(expected, &region);
   // Each covers all but the first byte of the one before.
   for (std::size_t start = 1; start < expected.size(); ++start) {
     const Bytes bytes = pattern(expected.size() - start, start);
-    must(rig.device().upload(block.start + start, bytes.data(), bytes.size()));
+    must(rig.device().transfers.upload(block.start + start, bytes.data(), bytes.size(), &region));
     expected[start] = bytes[0];
   }
   EXPECT_EQ(rig.download(block), expected);
@@ -107,8 +114,8 @@ TEST_P(Memory, GoesBackToTheDriverOnlyAfterItsUpload) {
   const DeviceRange kept = rig.allocate(pattern(100, 1));
   // Several times, because the driver starts queued work by itself after a while.
   for (int round = 0; round < 10; ++round) {
-    rig.device().begin_region();
-    must(rig.device().release(rig.allocate(pattern(100, 2)).start));
+    Region region;
+    must(rig.device().allocator.release(rig.allocate(pattern(100, 2), &region).start, &region));
     EXPECT_EQ(rig.download(kept), pattern(100, 1));
   }
 }
@@ -118,11 +125,11 @@ TEST_P(Memory, IdleBlocksStayWithinTheLimit) {
   const std::size_t at_start = rig.outsider().free_bytes();
   std::vector<DevicePointer> blocks(8);
   for (DevicePointer &block : blocks)
-    block = must(rig.device().allocate(mebibyte));
+    block = must(rig.device().allocator.allocate(mebibyte));
   for (const DevicePointer block : blocks)
-    must(rig.device().release(block));
+    must(rig.device().allocator.release(block));
   EXPECT_EQ(at_start - rig.outsider().free_bytes(), 3 * mebibyte);
-  must(rig.device().trim());
+  must(rig.device().allocator.trim());
   EXPECT_EQ(rig.outsider().free_bytes(), at_start);
 }
 
@@ -131,15 +138,16 @@ TEST_P(Memory, IdleBlocksAndScratchGiveWayWhenItRunsOut) {
     Rig rig(GetParam(), {.pool_limit = 10 * mebibyte});
     const std::size_t at_start = rig.outsider().free_bytes();
     const DeviceRange block = rig.allocate(pattern(4096, 1));
-    must(rig.mix(block, block, 1, 4 * mebibyte));
-    must(rig.device().release(must(rig.device().allocate(4 * mebibyte))));
+    must(rig.mix(block, block, 1, nullptr, 4 * mebibyte));
+    must(rig.device().allocator.release(must(rig.device().allocator.allocate(4 * mebibyte))));
     // All that is left, which the pool would otherwise round up.
-    const DevicePointer rest = must(rig.device().allocate(at_start - 4096));
-    EXPECT_THAT(refusal_of(rig.device().allocate(1000)),
-                HasSubstr("asked for 1000 bytes; this process has " + formats::format_size(at_start) +
+    const DevicePointer rest = must(rig.device().allocator.allocate(at_start - 4096));
+    EXPECT_THAT(refusal_of(rig.device().allocator.allocate(1000)),
+                HasSubstr("asked for 1000 bytes; this process has " +
+                          formats::format_size(at_start) +
                           " in use; 0 bytes of the device's 10 MiB is free"));
-    must(rig.device().release(rest));
-    must(rig.mix(block, block, 1, 9 * mebibyte));
+    must(rig.device().allocator.release(rest));
+    must(rig.mix(block, block, 1, nullptr, 9 * mebibyte));
   });
 }
 
@@ -148,20 +156,21 @@ TEST_P(Memory, MisuseIsRefusedThoughTheBlockIsPooled) {
   Device &device = rig.device();
   Bytes bytes = pattern(101, 1);
   const DeviceRange block = rig.allocate(pattern(100, 2));
-  EXPECT_THAT(refusal_of(device.upload(block.start, bytes.data(), 101)),
+  EXPECT_THAT(refusal_of(device.transfers.upload(block.start, bytes.data(), 101)),
               HasSubstr("invalid size: 101 bytes at offset 0"));
-  EXPECT_THAT(refusal_of(device.download(bytes.data(), block.start + 100, 1)),
+  EXPECT_THAT(refusal_of(device.transfers.download(bytes.data(), block.start + 100, 1)),
               HasSubstr("invalid size"));
-  EXPECT_THAT(refusal_of(device.fill(block.start + 50, 0, 51)), HasSubstr("invalid size"));
-  EXPECT_THAT(refusal_of(device.copy(block.start, block.start + 90, 11)),
+  EXPECT_THAT(refusal_of(device.transfers.fill(block.start + 50, 0, 51)),
               HasSubstr("invalid size"));
-  EXPECT_THAT(refusal_of(device.release(block.start + 8)),
+  EXPECT_THAT(refusal_of(device.transfers.copy(block.start, block.start + 90, 11)),
+              HasSubstr("invalid size"));
+  EXPECT_THAT(refusal_of(device.allocator.release(block.start + 8)),
               HasSubstr("not the start of a live allocation"));
   EXPECT_EQ(rig.download(block), pattern(100, 2));
-  must(device.release(block.start));
-  EXPECT_THAT(refusal_of(device.release(block.start)),
+  must(device.allocator.release(block.start));
+  EXPECT_THAT(refusal_of(device.allocator.release(block.start)),
               HasSubstr("not the start of a live allocation"));
-  EXPECT_THAT(refusal_of(device.download(bytes.data(), block.start, 1)),
+  EXPECT_THAT(refusal_of(device.transfers.download(bytes.data(), block.start, 1)),
               HasSubstr("memory that was freed"));
 }
 
@@ -174,7 +183,7 @@ TEST_P(Loss, NamesTheKernelAndStays) {
                 HasSubstr(GetParam() == Vendor::hsa ? "HSA_STATUS_ERROR_MEMORY_FAULT"
                                                     : "CUDA_ERROR_ILLEGAL_ADDRESS"));
     EXPECT_EQ(failed.error().kernel, "mix");
-    EXPECT_EQ(refusal_of(rig.device().fill(block.start, 0, 1)), refusal_of(failed));
+    EXPECT_EQ(refusal_of(rig.device().transfers.fill(block.start, 0, 1)), refusal_of(failed));
   });
 }
 
@@ -183,8 +192,8 @@ TEST(Stacks, BeyondThePoolsLimitGoAtTheNextAllocationAsUnderGccsPlugin) {
   const DeviceRange block = rig.allocate(pattern(64, 1));
   const std::size_t without_stacks = rig.outsider().free_bytes();
   for (const std::size_t stacks : {128 << 20, 129 << 20}) {
-    must(rig.mix(block, block, 1, stacks));
-    must(rig.device().allocate(256));
+    must(rig.mix(block, block, 1, nullptr, stacks));
+    must(rig.device().allocator.allocate(256));
     EXPECT_EQ(without_stacks - rig.outsider().free_bytes() >= stacks, stacks == 128 << 20);
   }
 }

@@ -1,6 +1,6 @@
-#include "tests/plugin/device/outsider.hpp"
 #include "tests/hsa_harness/assembler.hpp"
 #include "tests/hsa_harness/runtime.hpp"
+#include "tests/plugin/device/outsider.hpp"
 
 namespace gangway::testing {
 namespace {

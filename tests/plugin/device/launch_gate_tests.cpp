@@ -10,8 +10,6 @@
 namespace gangway {
 namespace {
 
-using PendingLaunch = LaunchGate::PendingLaunch;
-
 class Entering : public ::testing::Test {
 protected:
   void TearDown() override {

@@ -20,7 +20,9 @@ TEST(MemoryPool, RoundsUpARegionsBlockByLittle) {
   EXPECT_EQ(pool.capacity_for((512 << 20) + 1, region), (512 << 20) + (128 << 10));
 }
 
-TEST(MemoryPool, OnlyAlignsALastingBlock) { EXPECT_EQ(MemoryPool(1 << 30).capacity_for(65537), 65536 + 256); }
+TEST(MemoryPool, OnlyAlignsALastingBlock) {
+  EXPECT_EQ(MemoryPool(1 << 30).capacity_for(65537), 65536 + 256);
+}
 
 TEST(MemoryPool, BoundsTheRoundingOfAllBlocksInUse) {
   MemoryPool pool(1 << 30);

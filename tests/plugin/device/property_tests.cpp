@@ -1,7 +1,7 @@
 // Random work from several threads gives the same bytes on the fast path as on the plain path, and
 // as a model on the host. RC_PARAMS changes the seed and the number of cases.
-#include "tests/plugin/device/rig.hpp"
 #include "tests/cuda_harness/new_process.hpp"
+#include "tests/plugin/device/rig.hpp"
 
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -9,6 +9,7 @@
 #include <cstring>
 #include <future>
 #include <random>
+#include <utility>
 
 namespace gangway::testing {
 namespace {
@@ -32,7 +33,7 @@ public:
     }
     for (const Buffer &buffer : buffers_) {
       read(buffer);
-      must(device_.release(buffer.range.start));
+      must(device_.allocator.release(buffer.range.start));
     }
     return std::move(seen_);
   }
@@ -51,8 +52,8 @@ private:
                                      250,
                                      256,
                                      3000,
-                                     Device::largest_read_ahead,
-                                     Device::largest_read_ahead + 1,
+                                     TransferEngine::largest_read_ahead,
+                                     TransferEngine::largest_read_ahead + 1,
                                      Staging::largest_upload,
                                      Staging::largest_upload + 1};
     return sizes[below(below(2) == 0 ? 4 : std::size(sizes))];
@@ -60,7 +61,7 @@ private:
 
   Buffer create() {
     Bytes bytes = pattern(any_size(), random_());
-    return {rig_.allocate(bytes), std::move(bytes)};
+    return {rig_.allocate(bytes, region_), std::move(bytes)};
   }
 
   /// An offset and a length within a size.
@@ -72,7 +73,7 @@ private:
   void read(const Buffer &buffer, bool as_foreigner = false) {
     const auto [offset, size] = any_part(buffer.range.size);
     const DeviceRange part{buffer.range.start + offset, size};
-    seen_.push_back(as_foreigner ? rig_.outsider().peek(part) : rig_.download(part));
+    seen_.push_back(as_foreigner ? rig_.outsider().peek(part) : rig_.download(part, region_));
     if (std::memcmp(seen_.back().data(), &buffer.model[offset], size) != 0)
       throw std::runtime_error(as_foreigner ? "a foreign library read wrong bytes"
                                             : "a download gave wrong bytes");
@@ -80,7 +81,7 @@ private:
 
   void mix(Buffer &buffer, const Buffer &other) {
     const auto key = static_cast<std::uint8_t>(random_());
-    must(rig_.mix(buffer.range, other.range, key, std::size_t{256} << below(6)));
+    must(rig_.mix(buffer.range, other.range, key, region_, std::size_t{256} << below(6)));
     mix_on_host(buffer.model, other.model, key);
   }
 
@@ -90,30 +91,34 @@ private:
     Bytes bytes = pattern(size, random_());
     switch (below(4)) {
     case 0: mix(buffer, other); return;
-    case 1: must(device_.upload(to, bytes.data(), size)); break;
+    case 1: must(device_.transfers.upload(to, bytes.data(), size)); break;
     case 2:
       std::memset(bytes.data(), bytes[0], size);
-      must(device_.fill(to, bytes[0], size));
+      must(device_.transfers.fill(to, bytes[0], size));
       break;
     default:
       size = std::min(size, other.range.size);
       bytes = other.model;
-      must(device_.copy(to, other.range.start, size));
+      must(device_.transfers.copy(to, other.range.start, size));
     }
     std::memcpy(&buffer.model[offset], bytes.data(), size);
   }
 
   /// A region as libgomp makes it, with what other threads may do to its data in the meantime.
   void run_region(Buffer &resident) {
-    const auto on_another_thread = [](auto action) {
+    const auto on_another_thread = [this](auto action) {
+      Region *const own = std::exchange(region_, nullptr);
       std::async(std::launch::async, action).get();
+      region_ = own;
     };
-    device_.begin_region();
+    Region region;
+    region_ = &region;
     Buffer block = create();
     if (below(3) == 0) {
       // As for `map(always, to: ...)`.
       resident.model = pattern(resident.range.size, random_());
-      must(device_.upload(resident.range.start, resident.model.data(), resident.range.size));
+      must(device_.transfers.upload(resident.range.start, resident.model.data(),
+                                    resident.range.size, region_));
     }
     if (below(6) == 0)
       on_another_thread([&] { read(block); });
@@ -126,7 +131,8 @@ private:
     for (std::size_t reads = below(3); reads > 0; --reads)
       read(block);
     read(resident, below(2) == 0);
-    must(device_.release(block.range.start));
+    must(device_.allocator.release(block.range.start, region_));
+    region_ = nullptr;
   }
 
   void make_move() {
@@ -134,14 +140,14 @@ private:
     Buffer &buffer = buffers_[index];
     switch (below(10)) {
     case 0:
-      must(device_.release(buffer.range.start));
+      must(device_.allocator.release(buffer.range.start));
       buffer = create();
       break;
     case 1:
       buffer.model = pattern(buffer.range.size, random_());
       rig_.outsider().poke(buffer.range.start, buffer.model);
       break;
-    case 2: must(device_.trim()); break;
+    case 2: must(device_.allocator.trim()); break;
     case 3:
     case 4: write(buffer, buffers_[(index + 1) % buffers_.size()]); break;
     default: run_region(buffer);
@@ -152,14 +158,16 @@ private:
 
   Rig &rig_;
   Device &device_;
+  /// The region that the player is in, if any.
+  Region *region_ = nullptr;
   std::mt19937_64 random_{1};
   std::array<Buffer, 3> buffers_;
   std::vector<Bytes> seen_;
 };
 
 std::vector<std::vector<Bytes>> play_together(const std::vector<Script> &scripts,
-                                              const Settings &settings, StockRuntime stock) {
-  Rig rig(OnEachBackend::GetParam(), settings, stock);
+                                              const DeviceOptions &options, StockRuntime stock) {
+  Rig rig(OnEachBackend::GetParam(), options, stock);
   std::vector<std::future<std::vector<Bytes>>> players;
   players.reserve(scripts.size());
   for (const Script &script : scripts)
@@ -178,8 +186,8 @@ void check_under(const std::string &schedule) {
       const auto move = rc::gen::resize(rc::kNominalSize, rc::gen::arbitrary<std::uint64_t>());
       const auto scripts = *rc::gen::container<std::vector<Script>>(
           *rc::gen::inRange<std::size_t>(1, 6), rc::gen::container<Script>(move));
-      const Settings fast{.pool_limit =
-                              *rc::gen::element<std::uint64_t>(0, 4096, 100'000, 1 << 30)};
+      const DeviceOptions fast{.pool_limit =
+                                   *rc::gen::element<std::uint64_t>(0, 4096, 100'000, 1 << 30)};
       const auto stock = *rc::gen::element(StockRuntime::libgomp, StockRuntime::libomptarget);
       const bool same_bytes =
           play_together(scripts, fast, stock) == play_together(scripts, {.plain = true}, stock);

@@ -1,7 +1,8 @@
 #include "tests/plugin/device/rig.hpp"
 
-#include "plugin/runtime/drivers.hpp"
 #include "plugin/os/log.hpp"
+#include "plugin/runtime/device_image.hpp"
+#include "plugin/runtime/drivers.hpp"
 #include "tests/cuda_harness/missing_tool.hpp"
 #include "tests/hsa_harness/assembler.hpp"
 
@@ -32,47 +33,47 @@ void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key) {
     block[index] = static_cast<std::uint8_t>(block[index] * 3 + other[index % other.size()] + key);
 }
 
-Rig::Rig(Vendor vendor, const Settings &settings, StockRuntime stock)
+Rig::Rig(Vendor vendor, const DeviceOptions &options, StockRuntime stock)
     : driver_(make_driver(vendor)) {
   must(driver_->start());
   must(driver_->count());
   device_ = std::make_unique<Device>(must(driver_->open(0, stock)), must(driver_->describe(0)),
-                                     settings, errors_);
+                                     options, errors_);
   outsider_ = vendor == Vendor::hsa ? hsa_outsider() : cuda_outsider();
   const std::string_view code = outsider_->kernel_code();
-  kernel.name = "mix";
-  kernel.info = must(device_->load_step(false, [&](Backend &backend) -> Result<KernelInfo> {
-    return backend.find_kernel(GANGWAY_TRY(backend.load({&code, 1}, {})), "mix");
-  }));
+  DeviceImage image;
+  const ImageLoader loader(*device_, image);
+  must(loader.load_module({&code, 1}, {}, ""));
+  must(loader.find_kernel(kernel, "mix"));
 }
 
 Rig::~Rig() {
-  [[maybe_unused]] const Result<> trimmed = device_->trim();
+  [[maybe_unused]] const Result<> trimmed = device_->allocator.trim();
   [[maybe_unused]] const Result<> closed = device_->close({});
-  Device::end_region();
 }
 
-Result<> Rig::mix(DeviceRange block, DeviceRange other, std::uint8_t key,
+Result<> Rig::mix(DeviceRange block, DeviceRange other, std::uint8_t key, Region *region,
                   std::size_t scratch_bytes) {
   const std::uint64_t packed = block.size | other.size << 24 | std::uint64_t{key} << 48;
   std::uint64_t words[] = {address_of(block.start), address_of(other.start), packed,
                            scratch_bytes - 1};
-  return device_->run(
-      kernel, {.arguments = words, .scratch_bytes = scratch_bytes, .scratch_arguments = 1 << 3});
+  return device_->launcher.run(
+      kernel, {.arguments = words, .scratch_bytes = scratch_bytes, .scratch_arguments = 1 << 3},
+      region);
 }
 
-DeviceRange Rig::allocate(const Bytes &bytes) {
-  const DevicePointer start = must(device_->allocate(bytes.size()));
+DeviceRange Rig::allocate(const Bytes &bytes, Region *region) {
+  const DevicePointer start = must(device_->allocator.allocate(bytes.size(), region));
   // The caller's memory is its own again as soon as the upload returns.
   Bytes source = bytes;
-  must(device_->upload(start, source.data(), source.size()));
+  must(device_->transfers.upload(start, source.data(), source.size(), region));
   explicit_bzero(source.data(), source.size());
   return {start, bytes.size()};
 }
 
-Bytes Rig::download(DeviceRange range) {
+Bytes Rig::download(DeviceRange range, const Region *region) {
   Bytes bytes(range.size);
-  must(device_->download(bytes.data(), range.start, range.size));
+  must(device_->transfers.download(bytes.data(), range.start, range.size, region));
   return bytes;
 }
 

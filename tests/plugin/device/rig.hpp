@@ -26,7 +26,7 @@ void mix_on_host(Bytes &block, const Bytes &other, std::uint8_t key);
 /// A Device on a software driver with a kernel loaded, and another library's way to its memory.
 class Rig {
 public:
-  Rig(Vendor vendor, const Settings &settings, StockRuntime stock = StockRuntime::libomptarget);
+  Rig(Vendor vendor, const DeviceOptions &options, StockRuntime stock = StockRuntime::libomptarget);
   Rig(const Rig &) = delete;
   Rig &operator=(const Rig &) = delete;
   ~Rig();
@@ -36,10 +36,10 @@ public:
 
   /// Runs the kernel. The key goes through its scratch memory, of which it asks for
   /// `scratch_bytes`.
-  Result<> mix(DeviceRange block, DeviceRange other, std::uint8_t key,
+  Result<> mix(DeviceRange block, DeviceRange other, std::uint8_t key, Region *region = nullptr,
                std::size_t scratch_bytes = 256);
-  DeviceRange allocate(const Bytes &bytes);
-  Bytes download(DeviceRange range);
+  DeviceRange allocate(const Bytes &bytes, Region *region = nullptr);
+  Bytes download(DeviceRange range, const Region *region = nullptr);
 
   Kernel kernel;
 

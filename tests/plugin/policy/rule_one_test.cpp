@@ -54,14 +54,14 @@ std::vector<Failure> every_failure() {
 std::string first_breach(const Failure &failure, Step step, const Overrides &overrides) {
   for (unsigned bits = 0; bits < 256; ++bits) {
     const ErrorContext at{step,
-                           (bits & 1) != 0,
-                           (bits & 2) != 0,
-                           (bits & 4) != 0,
-                           (bits & 8) != 0,
-                           (bits & 16) != 0,
-                           (bits & 32) != 0,
-                           (bits & 64) != 0,
-                           (bits & 128) != 0};
+                          (bits & 1) != 0,
+                          (bits & 2) != 0,
+                          (bits & 4) != 0,
+                          (bits & 8) != 0,
+                          (bits & 16) != 0,
+                          (bits & 32) != 0,
+                          (bits & 64) != 0,
+                          (bits & 128) != 0};
     if (const char *reason = breach(failure, at, decide(failure, at, overrides)))
       return fmt::format("{} at {}, circumstances {:#b}: {}", failure.what,
                          step_names[static_cast<int>(step)], bits, reason);
