@@ -6,10 +6,10 @@
 #include "plugin/os/mpi_job.hpp"
 #include "plugin/runtime/settings.hpp"
 #include "plugin/hal/cuda/system_probe.hpp"
-#include "simulator/cuda/api.hpp"
+#include "simulator/api/cuda.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
-#include "simulator/hsa/functions.hpp"
+#include "simulator/api/hsa_functions.hpp"
 #include "formats/environment.hpp"
 #include "formats/printable.hpp"
 

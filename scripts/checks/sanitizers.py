@@ -11,7 +11,7 @@ from running import BUILD, JOBS, run
 
 PARTS = ["address-unit", "address-lit", "thread"]
 THREAD_TESTS = ["core_tests", "engine_tests"]
-THREAD_TARGETS = [*THREAD_TESTS, "gangway_cuda_simulator", "gangway_hsa_simulator"]
+THREAD_TARGETS = [*THREAD_TESTS, "gangway_simulator_cuda", "gangway_simulator_hsa"]
 # Tests expect a crash where the host reads device memory, and null from a huge allocation.
 # GCC 12's sanitizers guess the size of a late library's thread-local storage, and crash if wrong.
 OPTIONS = "handle_segv=0:allocator_may_return_null=1:intercept_tls_get_addr=0"

@@ -1,8 +1,5 @@
 #include "simulator/cuda/call.hpp"
 
-#include "simulator/engine/fault_plan.hpp"
-#include "simulator/engine/note.hpp"
-
 #include <pthread.h>
 
 #include <cstdlib>
@@ -14,39 +11,12 @@ namespace {
 constexpr std::array entry_names{GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_NAME)};
 #undef GANGWAY_NAME
 
-std::atomic<bool> forked;
-std::atomic<bool> exiting;
+constexpr DriverApi api{Vendor::cuda, entry_names, entry_names.size(), CUDA_ERROR_OUT_OF_MEMORY,
+                        CUDA_ERROR_UNKNOWN};
 
-struct Process {
-  Driver driver;
-  CallCounts counts{entry_names, driver.settings.call_counts_path};
-  FaultPlan faults;
-  std::string complaint;
-};
-std::atomic<const Process *> started_process;
-
-Process &process() {
-  static Process &instance = []() -> Process & {
-    const auto settings = Settings::from_environment();
-    auto *created = new Process{Driver(settings.value_or(Settings{}))};
-    const auto faults =
-        FaultPlan::parse(created->driver.settings.faults, Vendor::cuda, entry_names);
-    if (!settings)
-      created->complaint = settings.error();
-    else if (!faults)
-      created->complaint = "GANGWAY_SIM_FAULT: " + faults.error();
-    else
-      created->faults = *faults;
-    started_process = created;
-    return *created;
-  }();
-  return instance;
-}
-
-[[gnu::destructor]] void write_call_counts() {
-  const Process *state = started_process;
-  if (state != nullptr && !forked)
-    state->counts.write();
+Driver &the_driver() {
+  static Driver &driver = *new Driver(api);
+  return driver;
 }
 
 bool needs_no_start(Entry entry) {
@@ -65,56 +35,34 @@ CUresult inject(Call &call, CUresult code) {
 } // namespace
 
 void watch_process() {
-  pthread_atfork(nullptr, nullptr, [] { forked = true; });
-  std::atexit([] { exiting = true; });
+  pthread_atfork(nullptr, nullptr, [] { the_driver().forked = true; });
+  std::atexit([] { the_driver().exiting = true; });
 }
 
-CUresult serve_erased(Entry entry, void (*run)(const void *, Call &), const void *body) noexcept
-    try {
-  const auto index = static_cast<std::size_t>(entry);
-  Process &state = process();
-  const std::uint64_t occurrence = state.counts.count(index);
-  if (forked) {
-    // The lock may belong to a thread that the child does not have.
-    if (!needs_no_start(entry)) {
-      note_clean_up_in_child(entry_names.at(index));
+CUresult serve(Entry entry, CallBody<Call> body) noexcept {
+  const auto run = [&](std::string_view name, std::optional<int> injected) -> CUresult {
+    Driver &driver = the_driver();
+    if (driver.forked && !needs_no_start(entry)) {
+      note_clean_up_in_child(name);
       return CUDA_ERROR_NOT_INITIALIZED;
     }
-    Driver unlocked{Settings{}};
-    Call call(unlocked);
-    run(body, call);
+    if (!needs_no_start(entry) && (driver.exiting || driver.scheduler.in_callback()))
+      return driver.exiting ? CUDA_ERROR_DEINITIALIZED : CUDA_ERROR_NOT_PERMITTED;
+    if (entry == Entry::cuInit && !driver.bad_setting.empty()) {
+      note(driver.bad_setting);
+      return CUDA_ERROR_INVALID_VALUE;
+    }
+    // In a child, the lock may belong to a thread that the child does not have.
+    Call call(driver, !driver.forked);
+    if (injected && !driver.forked)
+      return inject(call, *injected);
+    if (!driver.initialized && entry != Entry::cuInit && !needs_no_start(entry))
+      return CUDA_ERROR_NOT_INITIALIZED;
+    body(call);
     return call.result;
-  }
-  if (!needs_no_start(entry) && (exiting || Scheduler::in_callback()))
-    return exiting ? CUDA_ERROR_DEINITIALIZED : CUDA_ERROR_NOT_PERMITTED;
-  if (entry == Entry::cuInit && !state.complaint.empty()) {
-    note(state.complaint);
-    return CUDA_ERROR_INVALID_VALUE;
-  }
-
-  Call call(state.driver);
-  if (const std::optional<int> code = state.faults.code_for(index, occurrence))
-    return inject(call, *code);
-  if (!state.driver.initialized && entry != Entry::cuInit && !needs_no_start(entry))
-    return CUDA_ERROR_NOT_INITIALIZED;
-  run(body, call);
-  return call.result;
-} catch (const Refusal &refusal) {
-  return refusal.code;
-} catch (const std::bad_alloc &) {
-  return CUDA_ERROR_OUT_OF_MEMORY;
-} catch (const std::exception &error) {
-  note(error.what());
-  return CUDA_ERROR_UNKNOWN;
+  };
+  return serve_call(api, static_cast<std::size_t>(entry), run);
 }
-
-Call::~Call() {
-  if (lock_.owns_lock())
-    lock_.unlock();
-  driver.scheduler.start_new_work();
-}
-
-CallCounts &Call::counts() { return process().counts; }
 
 std::vector<CUcontext> &Call::context_stack() {
   // Exit handlers call the driver after this thread's own objects have been destroyed, so the stack
@@ -156,17 +104,23 @@ Stream Call::stream(CUstream handle) {
                        : current->legacy_queue()};
 }
 
+Stream Call::healthy_stream(CUstream handle) {
+  Stream found = stream(handle);
+  require(found.context->error() == CUDA_SUCCESS, found.context->error());
+  return found;
+}
+
 void Call::count_as_wait() {
   if (!std::exchange(counted_, true))
-    process().counts.count_wait();
+    driver.counts.count_wait();
 }
 
 void Call::wait_quietly(Context &context, const std::vector<Ticket> &work) {
   count_as_wait();
-  lock_.unlock();
+  lock.unlock();
   driver.scheduler.wait(work);
-  context.flush_output();
-  lock_.lock();
+  context.runtime.flush_output();
+  lock.lock();
 }
 
 void Call::wait(Context &context, const std::vector<Ticket> &work) {
@@ -184,6 +138,4 @@ void Call::poll(Context &context, const std::vector<Ticket> &work) {
 
 } // namespace gangway::simulator::cuda
 
-gangway::simulator::Checks &gangway::simulator::checks_of_this_driver() {
-  return cuda::process().driver.checks;
-}
+gangway::simulator::DriverState &gangway::simulator::this_driver() { return cuda::the_driver(); }

@@ -1,9 +1,7 @@
-/// What every exported function goes through: counting, injected faults, the state of the process,
-/// the driver's lock, and the turning of exceptions into codes.
+/// The way into every exported function of the software CUDA driver.
 #pragma once
 
 #include "simulator/cuda/driver.hpp"
-#include "simulator/engine/call_counts.hpp"
 
 namespace gangway::simulator::cuda {
 
@@ -16,19 +14,11 @@ GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_DECLARE)
 enum class Entry { GANGWAY_SIMULATOR_CUDA_FUNCTIONS(GANGWAY_ENUMERATE) };
 #undef GANGWAY_ENUMERATE
 
-/// One call in progress, holding the driver's lock. Its functions throw Refusal.
-class Call {
+/// One CUDA call in progress, on its caller's stack. Its functions throw Refusal.
+class Call : public DriverCall<Driver, CUresult> {
 public:
-  explicit Call(Driver &state) : driver(state), lock_(state.mutex) {}
-  Call(const Call &) = delete;
-  Call &operator=(const Call &) = delete;
-  ~Call();
+  using DriverCall::DriverCall;
 
-  Driver &driver;
-  /// For an answer that is not worth an exception.
-  CUresult result = CUDA_SUCCESS;
-
-  static CallCounts &counts();
   /// This thread's stack of contexts.
   static std::vector<CUcontext> &context_stack();
   /// The current context, which may have failed.
@@ -37,6 +27,8 @@ public:
   std::shared_ptr<Context> context();
   /// Null names the current context's legacy stream.
   Stream stream(CUstream handle);
+  /// A stream whose context has not failed.
+  Stream healthy_stream(CUstream handle);
 
   /// Waits without the lock. It does not report the context's error.
   void wait_quietly(Context &context, const std::vector<Ticket> &work);
@@ -47,19 +39,10 @@ public:
   void count_as_wait();
 
 private:
-  std::unique_lock<std::mutex> lock_;
   bool counted_ = false;
 };
 
-CUresult serve_erased(Entry entry, void (*run)(const void *body, Call &call),
-                      const void *body) noexcept;
-
-template <class Body>
-CUresult serve(Entry entry, const Body &body) noexcept {
-  return serve_erased(
-      entry, [](const void *erased, Call &call) { (*static_cast<const Body *>(erased))(call); },
-      &body);
-}
+CUresult serve(Entry entry, CallBody<Call> body) noexcept;
 
 /// Where a call puts a result.
 template <class T>

@@ -3,7 +3,6 @@
 #include "simulator/engine/note.hpp"
 
 #include <algorithm>
-#include <cstdio>
 #include <utility>
 
 namespace gangway::simulator::cuda {
@@ -26,7 +25,7 @@ std::shared_ptr<Queue> Context::this_threads_queue() {
 void Context::take_place_in_hardware(const Queue &queue, std::vector<Ticket> &after) {
   HardwareQueue &hardware = hardware_queues_[queue.hardware_queue];
   const auto is_finished = [&](const Ticket &ticket) { return scheduler_.finished(ticket); };
-  // As one operation, or the lists would grow with each change of stream.
+  // The earlier waits become one operation, or the lists would grow with each change of stream.
   if (std::exchange(hardware.last_stream, &queue) != &queue &&
       !std::ranges::all_of(hardware.last_waits_for, is_finished))
     after.push_back(scheduler_.submit(hardware.last_waits_for, [] { return true; }));
@@ -70,7 +69,7 @@ Ticket Context::enqueue(Queue &queue, Scheduler::Step step, const Ticket &also_a
 void Context::enqueue_callback(Queue &queue, std::function<void(CUresult)> callback) {
   queue.last = scheduler_.submit_callback(
       predecessors(queue), [self = shared_from_this(), callback = std::move(callback)] {
-        self->flush_output();
+        self->runtime.flush_output();
         callback(self->error());
         return true;
       });
@@ -87,53 +86,10 @@ void Context::fail(CUresult code, std::string_view report) {
 }
 
 bool Context::set_limit(CUenum which, std::size_t value) {
-  const std::scoped_lock lock(mutex_);
-  if (limit_in_use_.at(which))
+  if ((which == CU_LIMIT_PRINTF_FIFO_SIZE && runtime.has_printed()) ||
+      (which == CU_LIMIT_MALLOC_HEAP_SIZE && !runtime.set_heap_limit(value)))
     return false;
   limits_.at(which) = value;
-  return true;
-}
-
-void Context::flush_output() {
-  const std::scoped_lock lock(mutex_);
-  if (output_.empty())
-    return;
-  std::fwrite(output_.data(), 1, output_.size(), stdout);
-  std::fflush(stdout);
-  output_.clear();
-}
-
-void Context::print(std::string_view text) {
-  constexpr std::size_t most_held_back = 64 << 20;
-  std::unique_lock lock(mutex_);
-  limit_in_use_[CU_LIMIT_PRINTF_FIFO_SIZE] = true;
-  output_ += text;
-  if (output_.size() > most_held_back) {
-    lock.unlock();
-    flush_output();
-  }
-}
-
-std::uint64_t Context::allocate(std::uint64_t bytes) {
-  const std::scoped_lock lock(mutex_);
-  limit_in_use_[CU_LIMIT_MALLOC_HEAP_SIZE] = true;
-  bytes = std::max<std::uint64_t>(bytes, 1);
-  if (bytes > limits_[CU_LIMIT_MALLOC_HEAP_SIZE] - heap_bytes_)
-    return 0;
-  const std::optional<Range> range = memory_.allocate(MemoryKind::heap, this, bytes);
-  if (!range)
-    return 0;
-  heap_bytes_ += bytes;
-  return range->start;
-}
-
-bool Context::release(std::uint64_t address) {
-  const std::scoped_lock lock(mutex_);
-  const std::optional<Range> range = memory_.find(address);
-  if (!range || range->kind != MemoryKind::heap || range->start != address || range->owner != this)
-    return false;
-  heap_bytes_ -= range->size;
-  memory_.release(address);
   return true;
 }
 

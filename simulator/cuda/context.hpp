@@ -1,8 +1,8 @@
 #pragma once
 
-#include "simulator/cuda/api.hpp"
+#include "simulator/api/cuda.hpp"
 #include "simulator/engine/scheduler.hpp"
-#include "simulator/ptx/surroundings.hpp"
+#include "simulator/ptx/builtins.hpp"
 
 #include <atomic>
 #include <list>
@@ -12,6 +12,7 @@ namespace gangway::simulator::cuda {
 
 /// A new context has this much local memory for each thread.
 inline constexpr std::uint64_t default_stack_bytes = 1024;
+inline constexpr std::uint64_t default_heap_bytes = 8 << 20;
 
 /// One queue of work. Guarded by the driver's lock.
 struct Queue {
@@ -22,14 +23,14 @@ struct Queue {
 };
 
 /// A context: its queues and their implicit order, the error that stays set, and what it does for
-/// running kernels. Queued work holds it alive. The queues and the public fields are guarded by
-/// the driver's lock; the rest is also used by running work, and is thread-safe.
-class Context final : public ptx::Services, public std::enable_shared_from_this<Context> {
+/// running kernels. Queued work holds it alive. The queues, the limits and the public fields are
+/// guarded by the driver's lock; the rest is also used by running work, and is thread-safe.
+class Context final : public std::enable_shared_from_this<Context> {
 public:
   Context(CUdevice ordinal, unsigned long long number, unsigned hardware_queues,
           AddressSpace &memory, Scheduler &scheduler)
-      : device(ordinal), id(number), memory_(memory), scheduler_(scheduler),
-        hardware_queues_(hardware_queues) {}
+      : device(ordinal), id(number), runtime(memory, this, default_heap_bytes),
+        scheduler_(scheduler), hardware_queues_(hardware_queues) {}
 
   const CUdevice device;
   const unsigned long long id;
@@ -37,6 +38,8 @@ public:
   std::uint64_t allocated_bytes = 0;
   /// Asynchronous copies to pageable memory that may be unfinished.
   std::vector<Ticket> pageable_downloads;
+  /// Serves kernels' printf and malloc. It has a lock of its own.
+  ptx::DeviceRuntime runtime;
 
   std::shared_ptr<Queue> legacy_queue() const { return legacy_; }
   std::shared_ptr<Queue> this_threads_queue();
@@ -56,12 +59,6 @@ public:
   std::size_t limit(CUenum which) const { return limits_.at(which); }
   /// False if kernels already rely on the old value.
   bool set_limit(CUenum which, std::size_t value);
-  /// As on a GPU, what kernels print appears only at certain calls.
-  void flush_output();
-
-  void print(std::string_view text) override;
-  std::uint64_t allocate(std::uint64_t bytes) override;
-  bool release(std::uint64_t address) override;
 
 private:
   /// Streams share these. Work starts in the order of submission, so a piece that waits for
@@ -74,7 +71,6 @@ private:
   /// Adds to `after` what holds up the queue's hardware queue.
   void take_place_in_hardware(const Queue &queue, std::vector<Ticket> &after);
 
-  AddressSpace &memory_;
   Scheduler &scheduler_;
   std::shared_ptr<Queue> legacy_ = std::make_shared<Queue>();
   std::list<std::shared_ptr<Queue>> queues_;
@@ -83,10 +79,7 @@ private:
   std::size_t queues_made_ = 0;
   std::atomic<CUresult> error_{CUDA_SUCCESS};
   std::mutex mutex_;
-  std::array<std::size_t, 3> limits_{default_stack_bytes, 1 << 20, 8 << 20};
-  std::array<bool, 3> limit_in_use_{};
-  std::uint64_t heap_bytes_ = 0;
-  std::string output_;
+  std::array<std::size_t, 3> limits_{default_stack_bytes, 1 << 20, default_heap_bytes};
 };
 
 } // namespace gangway::simulator::cuda

@@ -194,7 +194,7 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
         call.driver.contexts.at(peer, CUDA_ERROR_INVALID_CONTEXT);
     require(!other->destroyed && other != call.context(), CUDA_ERROR_INVALID_CONTEXT);
     require(flags == 0);
-    // As cuDeviceCanAccessPeer says.
+    // No device has access to another, as cuDeviceCanAccessPeer says.
     call.result = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
   });
 }

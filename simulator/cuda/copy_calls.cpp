@@ -54,7 +54,7 @@ Ticket enqueue_copy(Call &call, const Stream &stream, const End &to, const End &
                     std::size_t bytes, std::shared_ptr<const void> source = nullptr) {
   Context &context = *stream.context;
   require(context.error() == CUDA_SUCCESS, context.error());
-  Call::counts().count_copy(from.on_device(), to.on_device(), bytes);
+  call.driver.report_copy({from.on_device(), to.on_device(), bytes});
   return context.enqueue(*stream.queue, [&memory = call.driver.memory, &context, to, from, bytes,
                                          source = std::move(source)] {
     std::byte *target = bytes_when_run(memory, context, to, bytes);
@@ -113,8 +113,7 @@ void copy_in_stream(Call &call, CUstream handle, const End &to, const End &from,
 template <class Body>
 CUresult serve_copy(Entry entry, CUstream stream, std::size_t bytes, const Body &body) {
   return serve(entry, [&](Call &call) {
-    const CUresult error = call.stream(stream).context->error();
-    require(error == CUDA_SUCCESS, error);
+    call.healthy_stream(stream);
     if (bytes != 0)
       body(call);
   });
@@ -146,7 +145,7 @@ End row_of(Call &call, const CopyEnd3D &end, std::size_t row, std::size_t plane,
                 end.memory_type == CU_MEMORYTYPE_DEVICE ? Side::device : Side::either);
 }
 
-void copy_box(Call &call, const CUDA_MEMCPY3D &copy, bool takes_any_pitch) {
+void copy_3d(Call &call, const CUDA_MEMCPY3D &copy, bool takes_any_pitch) {
   call.context();
   const std::size_t bytes = copy.width_bytes;
   if (bytes == 0)
@@ -168,7 +167,7 @@ void copy_box(Call &call, const CUDA_MEMCPY3D &copy, bool takes_any_pitch) {
     copy_in_order(call, to, from, bytes);
 }
 
-void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
+void copy_2d(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
   require(copy != nullptr);
   const auto widen = [](const CopyEnd2D &end) {
     return CopyEnd3D{.x_bytes = end.x_bytes,
@@ -178,8 +177,8 @@ void copy_rectangle(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch)
                      .device = end.device,
                      .pitch = end.pitch};
   };
-  copy_box(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1},
-           takes_any_pitch);
+  copy_3d(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1},
+          takes_any_pitch);
 }
 
 } // namespace
@@ -247,16 +246,15 @@ CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr fro
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_rectangle(call, copy, false); });
+  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_2d(call, copy, false); });
 }
 
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2DUnaligned_v2,
-               [&](Call &call) { copy_rectangle(call, copy, true); });
+  return serve(Entry::cuMemcpy2DUnaligned_v2, [&](Call &call) { copy_2d(call, copy, true); });
 }
 
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) {
-  return serve(Entry::cuMemcpy3D_v2, [&](Call &call) { copy_box(call, out(copy), true); });
+  return serve(Entry::cuMemcpy3D_v2, [&](Call &call) { copy_3d(call, out(copy), true); });
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, std::size_t bytes) {

@@ -73,7 +73,7 @@ int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
     return static_cast<int>(max_grid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X]);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return max_shared_bytes;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
-    return max_opt_in_shared_bytes(device.architecture);
+    return ptx::target_for(device.architecture).max_opt_in_shared_bytes;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR: return registers_per_multiprocessor;
@@ -120,7 +120,8 @@ CUresult cuInit(unsigned flags) {
                                 entry_for(driver.settings.prohibited, index), visible.is_mig});
     require(!driver.devices.empty(), CUDA_ERROR_NO_DEVICE);
     if (const char *queues = std::getenv("CUDA_DEVICE_MAX_CONNECTIONS"))
-      driver.hardware_queues = formats::parse_number(queues, 1, 32).value_or(driver.hardware_queues);
+      driver.hardware_queues =
+          formats::parse_number(queues, 1, 32).value_or(driver.hardware_queues);
     watch_process();
     driver.initialized = true;
   });

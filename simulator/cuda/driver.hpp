@@ -2,11 +2,11 @@
 #pragma once
 
 #include "simulator/cuda/context.hpp"
-#include "simulator/engine/handles.hpp"
-#include "simulator/engine/kernel_check.hpp"
-#include "simulator/engine/settings.hpp"
+#include "simulator/driver/call.hpp"
 #include "simulator/ptx/limits.hpp"
 #include "simulator/ptx/program.hpp"
+#include "simulator/ptx/target.hpp"
+#include "simulator/ptx/warp.hpp"
 
 #include <unordered_map>
 #include <utility>
@@ -26,11 +26,6 @@ inline constexpr int threads_per_multiprocessor = 2048;
 /// An allocation of device memory takes a multiple of this.
 inline constexpr std::uint64_t allocation_granule = 256;
 
-/// What cuFuncSetAttribute can allow a block. Cards from sm_70 on have 64 KiB or more.
-constexpr int max_opt_in_shared_bytes(int architecture) {
-  return architecture >= 70 ? 64 << 10 : max_shared_bytes;
-}
-
 inline void require(bool condition, CUresult code = CUDA_ERROR_INVALID_VALUE) {
   if (!condition)
     throw Refusal{code};
@@ -46,7 +41,7 @@ struct Device {
   bool is_mig_instance = false;
   CUcontext primary = nullptr;
   unsigned primary_users = 0;
-  /// Only kept: they choose how a real driver waits and what it caches.
+  /// These flags are only kept: they choose how a real driver waits and what it caches.
   unsigned primary_flags = 0;
 };
 
@@ -59,7 +54,7 @@ struct Event {
   std::shared_ptr<Context> context;
   bool timed = false;
   Ticket recorded;
-  /// Its time, if its stream was idle: a GPU would not have put that off.
+  /// The time of the event, if its stream was idle: a GPU would not have put that off.
   std::optional<Scheduler::Clock::time_point> reached;
 };
 
@@ -93,8 +88,9 @@ struct LinkState {
   std::string image;
 };
 
-struct Driver {
-  explicit Driver(Settings chosen) : settings(std::move(chosen)), scheduler(settings) {}
+/// The fields are guarded by `mutex`.
+struct Driver : DriverState {
+  using DriverState::DriverState;
 
   /// Memory that any context of the device has allocated.
   std::uint64_t bytes_in_use(CUdevice device) const {
@@ -123,17 +119,10 @@ struct Driver {
     return devices[ordinal];
   }
 
-  const Settings settings;
-  AddressSpace memory;
-  Checks checks{memory, settings.check};
-  Scheduler scheduler;
-
-  /// Guards all below. It is not held while a call waits, or while queued work runs.
-  std::mutex mutex;
   bool initialized = false;
   std::vector<Device> devices;
   unsigned long long contexts_made = 0;
-  /// For each context, from CUDA_DEVICE_MAX_CONNECTIONS.
+  /// How many each context has, from CUDA_DEVICE_MAX_CONNECTIONS.
   unsigned hardware_queues = 8;
   /// Destroyed contexts stay, to be told from handles that never were.
   Handles<CUcontext, std::shared_ptr<Context>> contexts;

@@ -1,7 +1,6 @@
 // Kernels: their limits, and launches.
 #include "simulator/cuda/call.hpp"
-#include "simulator/cuda/stack_size.hpp"
-#include "simulator/engine/skipped_kernel.hpp"
+#include "simulator/driver/running_kernel.hpp"
 #include "simulator/ptx/launch.hpp"
 
 #include <algorithm>
@@ -41,21 +40,16 @@ MemoryView::Rights rights_of(const Context &context) {
 }
 
 /// A queued kernel. It costs little until it starts.
-class KernelRun {
-public:
-  KernelRun(Driver &driver, Kernel kernel, ptx::LaunchRequest request)
-      : driver_(driver), kernel_(std::move(kernel)), request_(std::move(request)) {}
-
-  bool step() {
-    Context &context = *kernel_.context;
+struct QueuedKernel {
+  bool step(Driver &driver) {
+    Context &context = *kernel.context;
     try {
-      if (!counted_)
-        start();
-      if (skipped_)
-        return skipped_->step();
-      return check_ ? check_->supervise([&] { return launch_->step(); }) : launch_->step();
+      if (!running)
+        running.emplace(driver).start(ptx::grid_of(std::move(request), context.runtime),
+                                      rights_of(context), driver.settings.shared_memory);
+      return running->step();
     } catch (const KernelFault &fault) {
-      context.flush_output();
+      context.runtime.flush_output();
       context.fail(code_for(fault.kind()), fault.what());
     } catch (const std::bad_alloc &) {
       context.fail(CUDA_ERROR_LAUNCH_FAILED, "the host has no memory left to run a kernel");
@@ -63,29 +57,44 @@ public:
     return true;
   }
 
-private:
-  void start() {
-    const Settings &settings = driver_.settings;
-    counted_.emplace(Call::counts());
-    if (settings.check)
-      check_.emplace(driver_.checks, std::string(kernel_.function->source->name));
-    if (settings.kernel_time)
-      skipped_.emplace(*settings.kernel_time);
-    else
-      launch_ = std::make_unique<ptx::Launch>(
-          std::move(request_), *kernel_.context,
-          MemoryView(driver_.memory, rights_of(*kernel_.context), settings.shared_memory,
-                     check_ ? &*check_ : nullptr));
-  }
-
-  Driver &driver_;
-  Kernel kernel_;
-  ptx::LaunchRequest request_;
-  std::optional<CallCounts::Kernel> counted_;
-  std::optional<SkippedKernel> skipped_;
-  std::optional<KernelCheck> check_;
-  std::unique_ptr<ptx::Launch> launch_;
+  Kernel kernel;
+  ptx::LaunchRequest request;
+  std::optional<RunningKernel> running;
 };
+
+/// Deeper calls are not followed, so that the host's own stack is safe.
+constexpr int most_depth = 64;
+
+using Known = std::map<const ptx::Function *, std::size_t>;
+
+std::size_t frame_bytes(ptx::Function &function) try {
+  // Most functions have no frame, and need not be translated before they run.
+  return function.source->body.contains(".local") ? function.program->code_of(function).local_bytes
+                                                  : 0;
+} catch (const ptx::BadCode &) {
+  // Bad code is reported if it is ever called.
+  return 0;
+}
+
+std::size_t deepest(ptx::Function &function, Known &known, int depth) {
+  const auto [entry, is_new] = known.emplace(&function, 0);
+  if (!is_new || depth > most_depth)
+    return entry->second;
+  std::size_t below = 0;
+  for (const std::string_view name : function.source->outside_mentions)
+    if (const ptx::Symbol *callee = function.program->resolve(function, name);
+        callee != nullptr && callee->function != nullptr &&
+        callee->function->module == function.module)
+      below = std::max(below, deepest(*callee->function, known, depth + 1));
+  return entry->second = frame_bytes(function) + below;
+}
+
+/// The local memory that one thread of a kernel needs: the frames along its deepest chain of direct
+/// calls within its own PTX text. Recursion counts once.
+std::size_t stack_bytes_of(ptx::Function &kernel) {
+  Known known;
+  return std::min<std::size_t>(deepest(kernel, known, 0), ptx::most_local_bytes);
+}
 
 struct PackedArguments {
   const std::byte *bytes = nullptr;
@@ -166,8 +175,8 @@ CUresult cuFuncSetAttribute(CUfunction function, CUenum attribute, int value) {
     Kernel &kernel = call.driver.kernels.at(function);
     require(attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value >= 0);
     const auto bytes = static_cast<std::size_t>(value);
-    const int most =
-        max_opt_in_shared_bytes(call.driver.device(kernel.context->device).architecture);
+    const int most = ptx::target_for(call.driver.device(kernel.context->device).architecture)
+                         .max_opt_in_shared_bytes;
     require(std::cmp_less_equal(kernel.function->shared_bytes + bytes, most));
     kernel.max_dynamic_shared_bytes = bytes;
   });
@@ -190,9 +199,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                         CUstream stream, void **parameters, void **extra) {
   return serve(Entry::cuLaunchKernel, [&](Call &call) {
     Driver &driver = call.driver;
-    const Stream queue = call.stream(stream);
+    const Stream queue = call.healthy_stream(stream);
     const std::shared_ptr<Context> context = queue.context;
-    require(context->error() == CUDA_SUCCESS, context->error());
     Kernel &kernel = driver.kernels.at(function);
     require(kernel.context == context && kernel.function->source->is_kernel,
             CUDA_ERROR_INVALID_HANDLE);
@@ -206,16 +214,14 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
     if (*kernel.stack_bytes > context->limit(CU_LIMIT_STACK_SIZE))
       driver.resize_stacks(*context, *kernel.stack_bytes);
     request.resident_blocks = resident_blocks(ptx::volume(request.block));
-    request.stuck_after = driver.settings.stuck_after;
-    request.host_threads = driver.settings.threads;
     for (const auto &[handle, module] : driver.modules)
       if (module.context == context)
         request.programs.push_back(module.program);
-    context->flush_output();
+    context->runtime.flush_output();
 
-    auto run = std::make_shared<KernelRun>(driver, kernel, std::move(request));
+    auto run = std::make_shared<QueuedKernel>(kernel, std::move(request));
     context->enqueue(
-        *queue.queue, [run = std::move(run)] { return run->step(); }, nullptr,
+        *queue.queue, [run = std::move(run), &driver] { return run->step(driver); }, nullptr,
         Scheduler::Kind::kernel);
   });
 }

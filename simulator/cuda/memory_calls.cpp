@@ -33,7 +33,7 @@ Range known_range(const Driver &driver, std::uint64_t address, CUresult refusal)
   return *range;
 }
 
-/// For a call that needs a current context.
+/// Finds the range at an address, for a call that needs a current context.
 Range range_at(Call &call, std::uint64_t address, CUresult refusal = CUDA_ERROR_INVALID_VALUE) {
   call.context();
   return known_range(call.driver, address, refusal);
@@ -106,8 +106,7 @@ CUresult cuMemFree_v2(CUdeviceptr address) {
 
 CUresult cuMemAllocAsync(CUdeviceptr *address, std::size_t bytes, CUstream stream) {
   return serve(Entry::cuMemAllocAsync, [&](Call &call) {
-    const std::shared_ptr<Context> context = call.stream(stream).context;
-    require(context->error() == CUDA_SUCCESS, context->error());
+    const std::shared_ptr<Context> context = call.healthy_stream(stream).context;
     require(address != nullptr);
     *address = bytes == 0 ? 0 : allocate(call, MemoryKind::device, bytes, context);
   });

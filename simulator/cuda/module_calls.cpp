@@ -2,6 +2,7 @@
 #include "simulator/cuda/call.hpp"
 #include "simulator/cuda/cubin.hpp"
 #include "simulator/engine/note.hpp"
+#include "simulator/ptx/instructions/translator.hpp"
 
 #include <fmt/format.h>
 
@@ -145,7 +146,8 @@ void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log,
     program = std::make_shared<ptx::Program>(
         std::strncmp(bytes, "\177ELF", 4) == 0 ? link_cubin(call, log, read_cubin(bytes, size))
                                                : link(log, parse_image(call, log, bytes)),
-        call.driver.memory, context.get(), call.driver.bytes_free(context->device));
+        ptx::translate_function, call.driver.memory, context.get(),
+        call.driver.bytes_free(context->device));
     for (const ptx::Symbol &symbol : program->symbols())
       if (symbol.function != nullptr && symbol.function->source->is_kernel)
         program->code_of(*symbol.function);
@@ -157,7 +159,7 @@ void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log,
   if (program->static_shared_bytes() > max_shared_bytes)
     refuse(log, CUDA_ERROR_INVALID_PTX, "a kernel has more than 48 KiB of shared variables");
   context->allocated_bytes += program->variable_bytes();
-  context->flush_output();
+  context->runtime.flush_output();
   *handle = call.driver.modules.add({context, program});
 }
 
@@ -257,7 +259,7 @@ CUresult cuModuleUnload(CUmodule handle) {
     for (const auto &[function, kernel] : module.kernels)
       call.driver.kernels.remove(kernel);
     module.context->allocated_bytes -= module.program->variable_bytes();
-    module.context->flush_output();
+    module.context->runtime.flush_output();
     call.driver.modules.remove(handle);
   });
 }

@@ -6,12 +6,6 @@
 namespace gangway::simulator::cuda {
 namespace {
 
-Stream sound_stream(Call &call, CUstream handle) {
-  Stream stream = call.stream(handle);
-  require(stream.context->error() == CUDA_SUCCESS, stream.context->error());
-  return stream;
-}
-
 /// An idle blocking stream is not held up by the legacy stream, but the reverse is so.
 std::vector<Ticket> work_of(const Stream &stream) {
   if (stream.queue == stream.context->legacy_queue())
@@ -59,7 +53,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
   return serve(Entry::cuStreamWaitEvent, [&](Call &call) {
     require(flags == 0);
-    const Stream state = sound_stream(call, stream);
+    const Stream state = call.healthy_stream(stream);
     state.context->enqueue(*state.queue, nullptr, call.driver.events.at(event).recorded);
   });
 }
@@ -68,7 +62,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *d
                              unsigned flags) {
   return serve(Entry::cuStreamAddCallback, [&](Call &call) {
     require(callback != nullptr && flags == 0);
-    const Stream state = sound_stream(call, stream);
+    const Stream state = call.healthy_stream(stream);
     state.context->enqueue_callback(*state.queue,
                                     [=](CUresult status) { callback(stream, status, data); });
   });
@@ -77,7 +71,7 @@ CUresult cuStreamAddCallback(CUstream stream, CUstreamCallback callback, void *d
 CUresult cuLaunchHostFunc(CUstream stream, CUhostFn function, void *data) {
   return serve(Entry::cuLaunchHostFunc, [&](Call &call) {
     require(function != nullptr);
-    const Stream state = sound_stream(call, stream);
+    const Stream state = call.healthy_stream(stream);
     state.context->enqueue_callback(*state.queue, [=](CUresult status) {
       if (status == CUDA_SUCCESS)
         function(data);
@@ -105,7 +99,7 @@ extern "C" [[gnu::visibility("default"),
 
 CUresult cuEventRecord(CUevent event, CUstream stream) {
   return serve(Entry::cuEventRecord, [&](Call &call) {
-    const Stream state = sound_stream(call, stream);
+    const Stream state = call.healthy_stream(stream);
     Event &marker = call.driver.events.at(event);
     require(marker.context == state.context, CUDA_ERROR_INVALID_HANDLE);
     Scheduler &scheduler = call.driver.scheduler;

@@ -78,13 +78,13 @@ int create_junk_file(std::uint64_t bytes) {
 } // namespace
 
 std::optional<AddressSpace::Cell> AddressSpace::take_cell(bool on_host, std::uint64_t capacity) {
-  Shelf &shelf = shelves_[{on_host, capacity}];
-  if (shelf.resting.size() > (capacity < tile ? 32UZ : 4UZ) * (watcher_ ? 16 : 1)) {
-    const Cell cell = shelf.resting.front();
-    shelf.resting.pop_front();
+  SizeClass &size_class = size_classes_[{on_host, capacity}];
+  if (size_class.quarantine.size() > (capacity < tile ? 32UZ : 4UZ) * (watcher_ ? 16 : 1)) {
+    const Cell cell = size_class.quarantine.front();
+    size_class.quarantine.pop_front();
     return cell;
   }
-  if (shelf.unused.empty()) {
+  if (size_class.unused.empty()) {
     const std::uint64_t size = std::max(capacity, tile);
     const std::uint64_t to_backing = on_host ? 0 : size;
     void *pages = mmap(nullptr, size + to_backing, PROT_NONE,
@@ -100,10 +100,10 @@ std::optional<AddressSpace::Cell> AddressSpace::take_cell(bool on_host, std::uin
     if (!on_host)
       device_pages_[start] = size;
     for (std::uint64_t end = size; end > 0; end -= capacity)
-      shelf.unused.push_back({start + end - capacity, to_backing});
+      size_class.unused.push_back({start + end - capacity, to_backing});
   }
-  const Cell cell = shelf.unused.back();
-  shelf.unused.pop_back();
+  const Cell cell = size_class.unused.back();
+  size_class.unused.pop_back();
   return cell;
 }
 
@@ -135,7 +135,7 @@ std::optional<Range> AddressSpace::allocate(MemoryKind kind, const void *owner,
     return std::nullopt;
   const Range range{cell->start + gap, size, cell->to_backing, kind, owner};
   if (!fill_with_junk(range.backing(cell->start), size + gap, capacity)) {
-    shelves_[{on_host, capacity}].unused.push_back(*cell);
+    size_classes_[{on_host, capacity}].unused.push_back(*cell);
     return std::nullopt;
   }
   live_[range.start] = range;
@@ -174,7 +174,7 @@ void AddressSpace::release_locked(const Range &range) {
   if (range.kind == MemoryKind::registered)
     return;
   if (range.kind == MemoryKind::aliased) {
-    shelves_[{false, alias_capacity_for(range.size)}].resting.push_back(
+    size_classes_[{false, alias_capacity_for(range.size)}].quarantine.push_back(
         alias_cells_.extract(range.start).mapped());
     return;
   }
@@ -182,7 +182,7 @@ void AddressSpace::release_locked(const Range &range) {
   const Cell cell{range.start - gap, range.to_backing};
   if (capacity >= tile)
     discard(range.backing(cell.start), capacity);
-  shelves_[{range.on_host(), capacity}].resting.push_back(cell);
+  size_classes_[{range.on_host(), capacity}].quarantine.push_back(cell);
 }
 
 void AddressSpace::release(std::uint64_t start) {
@@ -200,7 +200,7 @@ void AddressSpace::release_all(const void *owner) {
     release_locked(range);
     const std::uint64_t capacity = capacity_for(range.size);
     if (range.kind == MemoryKind::pinned && capacity >= page) {
-      shelves_[{true, capacity}].resting.pop_back();
+      size_classes_[{true, capacity}].quarantine.pop_back();
       mprotect(range.backing(range.start - gap), capacity, PROT_NONE);
     }
     return true;
@@ -215,18 +215,15 @@ std::optional<Range> AddressSpace::find(std::uint64_t address) const {
   return std::prev(after)->second;
 }
 
-bool AddressSpace::is_device_address_locked(std::uint64_t address) const {
+bool AddressSpace::is_device_address(std::uint64_t address) const {
+  const std::scoped_lock lock(mutex_);
   const auto after = device_pages_.upper_bound(address);
   return after != device_pages_.begin() &&
          address - std::prev(after)->first < std::prev(after)->second;
 }
 
-bool AddressSpace::is_device_address(std::uint64_t address) const {
-  const std::scoped_lock lock(mutex_);
-  return is_device_address_locked(address);
-}
-
 std::string AddressSpace::describe(std::uint64_t address) const {
+  const bool is_on_device = is_device_address(address);
   const std::scoped_lock lock(mutex_);
   const auto after = live_.upper_bound(address);
   if (after != live_.begin()) {
@@ -240,7 +237,7 @@ std::string AddressSpace::describe(std::uint64_t address) const {
   if (after != live_.end() && after->first - address <= gap)
     return fmt::format("{} before {} of {}", formats::format_size(after->first - address),
                        noun_for(after->second.kind), formats::format_size(after->second.size));
-  if (is_device_address_locked(address))
+  if (is_on_device)
     return "in device memory that was freed or never allocated";
   if (address < 4096)
     return "through a null pointer";
@@ -249,6 +246,22 @@ std::string AddressSpace::describe(std::uint64_t address) const {
   if (find_host_mapping(address))
     return "in host memory that is not mapped to the device";
   return "in no memory of the host or the device";
+}
+
+void zero_fill(std::byte *bytes, std::uint64_t count) {
+  constexpr std::uint64_t large = std::uint64_t{4} << 20;
+  if (count >= large) {
+    const auto host_page = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
+    const std::uint64_t before = -reinterpret_cast<std::uint64_t>(bytes) % host_page;
+    const std::uint64_t pages = (count - before) / host_page * host_page;
+    if (mmap(bytes + before, pages, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE, -1, 0) != MAP_FAILED) {
+      std::memset(bytes, 0, before);
+      bytes += before + pages;
+      count -= before + pages;
+    }
+  }
+  std::memset(bytes, 0, count);
 }
 
 std::optional<HostMapping> find_host_mapping(std::uint64_t address) {

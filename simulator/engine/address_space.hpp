@@ -47,9 +47,10 @@ struct Range {
 };
 
 /// All memory that software devices can reach. Device addresses lie in pages that the host can't
-/// touch, with the bytes elsewhere. Allocations have gaps between them, and an address rests for a
+/// touch, with the bytes elsewhere. Allocations have gaps between them, and a freed address waits a
 /// while before it is used again, so that overruns and stale pointers fault. A release never
-/// unmaps backing: a kernel that races with a release can't crash the host. Thread-safe.
+/// unmaps backing: a kernel that races with a release can't crash the host. Owned by the driver.
+/// Thread-safe.
 class AddressSpace {
 public:
   /// Filled with junk, and aligned to 256 bytes and no more. Empty if the host has no room.
@@ -60,10 +61,11 @@ public:
   std::optional<Range> alias_host_memory(const void *owner, std::uint64_t start,
                                          std::uint64_t size);
   void release(std::uint64_t start);
-  /// As when a context is destroyed: the host then faults on a page or more of pinned memory.
+  /// Releases a destroyed context's memory. The host then faults on a pinned block of a page or
+  /// more.
   void release_all(const void *owner);
-  /// Call before any other function. Addresses then rest far longer. The watcher must not call
-  /// back.
+  /// Call before any other function. Addresses then stay in quarantine far longer. The watcher must
+  /// not call back.
   void watch_releases(std::function<void(const Range &)> watcher) { watcher_ = std::move(watcher); }
 
   std::optional<Range> find(std::uint64_t address) const;
@@ -79,25 +81,28 @@ private:
     std::uint64_t start;
     std::uint64_t to_backing;
   };
-  struct Shelf {
+  struct SizeClass {
     std::vector<Cell> unused;
-    std::deque<Cell> resting;
+    std::deque<Cell> quarantine;
   };
 
   std::optional<Cell> take_cell(bool on_host, std::uint64_t capacity);
   bool fill_with_junk(std::byte *cell, std::uint64_t bytes, std::uint64_t capacity);
   void release_locked(const Range &range);
-  bool is_device_address_locked(std::uint64_t address) const;
 
   std::function<void(const Range &)> watcher_;
   mutable std::mutex mutex_;
   std::map<std::uint64_t, Range> live_;
   std::map<std::uint64_t, std::uint64_t> device_pages_; ///< start to size
   std::map<std::uint64_t, Cell> alias_cells_;
-  std::map<std::pair<bool, std::uint64_t>, Shelf> shelves_;
+  std::map<std::pair<bool, std::uint64_t>, SizeClass> size_classes_;
   std::array<int, 2> junk_files_{-1, -1}; ///< for small and for large tiles
   std::atomic<std::uint64_t> generation_{0};
 };
+
+/// Zeroes part of a range's backing. A large array gets fresh pages, which cost nothing until
+/// written.
+void zero_fill(std::byte *bytes, std::uint64_t count);
 
 /// One of the process's own mappings.
 struct HostMapping {

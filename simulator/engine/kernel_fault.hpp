@@ -1,3 +1,4 @@
+/// How a kernel's failure is described. These are plain values.
 #pragma once
 
 #include <cstdint>
@@ -9,18 +10,17 @@
 namespace gangway::simulator {
 
 /// One lane of a launch, in the terms that all instruction sets share.
-struct Actor {
+struct LaneId {
   std::uint64_t team;
   unsigned warp;
   unsigned lane;
-  /// Of a warp.
-  unsigned lanes;
+  unsigned warp_size;
 };
 
-/// The parts of a report.
-struct Scene {
+/// What went wrong in a kernel, in which lane, and where in the code.
+struct FaultLocation {
   std::string what;
-  std::optional<Actor> actor;
+  std::optional<LaneId> lane_id;
   /// The function and its callers, a line for each.
   std::string place;
   /// Such as `solver.c:12`, if it is known.
@@ -43,21 +43,21 @@ public:
 
   KernelFault(Kind kind, const std::string &report, std::uint64_t address = 0)
       : KernelFault(kind, report, address, {report}) {}
-  KernelFault(Kind kind, const std::string &report, std::uint64_t address, Scene scene)
+  KernelFault(Kind kind, const std::string &report, std::uint64_t address, FaultLocation location)
       : std::runtime_error(report), kind_(kind), address_(address),
-        scene_(std::make_shared<Scene>(std::move(scene))) {}
+        location_(std::make_shared<FaultLocation>(std::move(location))) {}
   KernelFault in_kernel(std::string_view name) const {
-    return {kind_, "kernel " + std::string(name) + ": " + what(), address_, *scene_};
+    return {kind_, "kernel " + std::string(name) + ": " + what(), address_, *location_};
   }
-  const Scene &scene() const { return *scene_; }
+  const FaultLocation &location() const { return *location_; }
   Kind kind() const { return kind_; }
-  /// Of an illegal access, where the driver passes that on.
+  /// The address of an illegal access, for a driver that passes it on.
   std::uint64_t address() const { return address_; }
 
 private:
   Kind kind_;
   std::uint64_t address_;
-  std::shared_ptr<const Scene> scene_;
+  std::shared_ptr<const FaultLocation> location_;
 };
 
 } // namespace gangway::simulator

@@ -1,8 +1,16 @@
 #include "simulator/engine/memory_view.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <utility>
 
 namespace gangway::simulator {
+
+std::string MemoryAccess::text() const {
+  return fmt::format("{} of {} byte{} at {:#x}", writes ? "write" : "read", bytes,
+                     bytes == 1 ? "" : "s", address);
+}
 
 std::uint32_t MemoryView::next_site(bool writes) {
   static std::atomic<std::uint32_t> counts[2];
@@ -37,58 +45,37 @@ std::optional<MemoryView::Window> MemoryView::find(std::uint64_t address, bool w
   return Window{mapping->start, mapping->size, reinterpret_cast<std::byte *>(mapping->start)};
 }
 
-std::byte *MemoryView::locate_unchecked(std::uint32_t site, std::uint64_t address, unsigned bytes) {
+std::byte *MemoryView::look_up(std::uint32_t site, std::uint64_t address, unsigned bytes) {
   sites_[site] = find(address, site >= load_sites).value_or(Window{});
   // newlib's string functions read the whole aligned word in which a string ends.
   const bool is_aligned_load = site < load_sites && address % bytes == 0;
   return remembered(site, address, is_aligned_load ? 1 : bytes);
 }
 
-Labels::Verdict MemoryView::rule(std::uint32_t site, std::uint64_t address, const std::byte *place,
-                                 unsigned bytes) {
-  const auto [verdict, alike] = check_->labels().rule(address, place, bytes, site >= load_sites);
+void MemoryView::report_access(std::uint32_t site, const MemoryAccess &access,
+                               const std::byte *data, const AccessSite &origin) {
   Window &window = sites_[site];
-  const std::uint64_t start = std::max(window.start, alike.start);
-  const std::uint64_t end = std::min(window.start + window.size, alike.end);
+  std::uint64_t start = window.start;
+  std::uint64_t end = window.start + window.size;
+  for (const auto &observer : observers_) {
+    const Interval unwatched = observer->on_access(access, data, origin);
+    start = std::max(start, unwatched.start);
+    end = std::min(end, unwatched.end);
+  }
   window =
       start < end ? Window{start, end - start, window.backing + (start - window.start)} : Window{};
-  return verdict;
 }
 
-std::byte *MemoryView::locate(std::uint32_t site, std::uint64_t address, unsigned bytes) {
-  if (std::byte *known = remembered(site, address, bytes))
-    return known;
-  std::byte *place = locate_unchecked(site, address, bytes);
-  return place == nullptr || check_ == nullptr ||
-                 rule(site, address, place, bytes) == Labels::Verdict::sound
-             ? place
-             : nullptr;
-}
-
-std::byte *MemoryView::excuse(std::uint32_t site, std::uint64_t address, unsigned bytes,
-                              const Culprit &culprit) {
-  if (check_ == nullptr)
+std::byte *MemoryView::recover(std::uint32_t site, std::uint64_t address, unsigned bytes,
+                               const AccessSite &origin) {
+  // Memory that is there, but that the kernel has no right to, always faults.
+  if (std::exchange(sites_[site], {}).size == 0 && memory_.find(address))
     return nullptr;
-  const KernelCheck::Access access{address, bytes, site >= load_sites};
-  std::byte *place = locate_unchecked(site, address, bytes);
-  if (place == nullptr) {
-    // The memory is there, and the kernel lacks the right to it.
-    if (sites_[site].size == 0 && memory_.find(address))
-      return nullptr;
-    sites_[site] = {};
-    check_->note_stray(access, culprit);
-    nowhere_ = {};
-    return nowhere_.data();
-  }
-  const Labels::Verdict verdict = rule(site, address, place, bytes);
-  if (verdict == Labels::Verdict::guard) {
-    Scene scene = culprit.describe();
-    scene.what = access.text() + ", beyond the thread's stack";
-    throw KernelFault(KernelFault::Kind::stack_overflow, scene.what, address, scene);
-  }
-  if (verdict == Labels::Verdict::unwritten)
-    check_->note_unwritten(access, culprit);
-  return place;
+  bool goes_on = false;
+  for (const auto &observer : observers_)
+    goes_on = observer->on_invalid_access({address, bytes, site >= load_sites}, origin) || goes_on;
+  nowhere_ = {};
+  return goes_on ? nowhere_.data() : nullptr;
 }
 
 std::string MemoryView::explain(std::uint32_t site, std::uint64_t address) const {

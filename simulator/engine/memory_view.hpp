@@ -1,10 +1,10 @@
 #pragma once
 
-#include "simulator/engine/kernel_check.hpp"
+#include "simulator/engine/address_space.hpp"
+#include "simulator/engine/observer.hpp"
 
 #include <array>
-#include <cstring>
-#include <functional>
+#include <span>
 
 namespace gangway::simulator {
 
@@ -30,9 +30,9 @@ public:
   using Rights = std::function<const char *(const Range &, bool writing)>;
 
   MemoryView(AddressSpace &memory, Rights rights, bool reaches_all_host_memory,
-             KernelCheck *check = nullptr)
+             std::span<const std::unique_ptr<LaunchObserver>> observers = {})
       : memory_(memory), rights_(std::move(rights)),
-        reaches_all_host_memory_(reaches_all_host_memory), check_(check) {}
+        reaches_all_host_memory_(reaches_all_host_memory), observers_(observers) {}
 
   const Window &window(std::uint32_t site) const { return sites_[site]; }
   /// Null unless the site already knows the address.
@@ -42,42 +42,50 @@ public:
     return offset < window.size && offset + bytes <= window.size ? window.backing + offset
                                                                  : nullptr;
   }
-  /// Null if the kernel may not make this access, or if the check must hear of it.
-  std::byte *locate(std::uint32_t site, std::uint64_t address, unsigned bytes);
-  /// For an access that `locate` has refused: reports it, and gives bytes to go on with. Null if
-  /// there is no check, or the access is none of its business. Throws KernelFault.
-  std::byte *excuse(std::uint32_t site, std::uint64_t address, unsigned bytes,
-                    const Culprit &culprit);
-  /// After an atomic operation that found `old` in the bytes.
-  template <class Blame>
-  void note_update(std::uint64_t address, const std::byte *bytes, unsigned count, std::uint64_t old,
-                   std::uint64_t operand, Blame blame) {
-    // An exchange makes no use of what was there.
-    if (check_ != nullptr && count >= 4 && std::memcmp(&old, &junk_word, count) == 0 &&
-        std::memcmp(bytes, &operand, count) != 0 && check_->labels().holds_data(address))
-        [[unlikely]]
-      check_->note_unwritten({address, count, false}, blame());
+  /// Points the site's window at the address, and tells no observer. Null if the kernel may not
+  /// make this access.
+  std::byte *look_up(std::uint32_t site, std::uint64_t address, unsigned bytes);
+  /// The host's bytes for an access, or null if the kernel may not make it. `make_site` gives an
+  /// AccessSite, and is called only for observers. Throws KernelFault.
+  template <class MakeSite>
+  std::byte *locate(std::uint32_t site, std::uint64_t address, unsigned bytes, MakeSite make_site) {
+    if (std::byte *known = remembered(site, address, bytes))
+      return known;
+    std::byte *data = look_up(site, address, bytes);
+    if (data != nullptr && !observers_.empty()) [[unlikely]]
+      report_access(site, {address, bytes, site >= load_sites}, data, make_site());
+    return data;
+  }
+  /// Tells the observers of an access that `locate` has refused. Returns zeroed bytes to go on
+  /// with, or null if the kernel must fault.
+  std::byte *recover(std::uint32_t site, std::uint64_t address, unsigned bytes,
+                     const AccessSite &origin);
+  /// Tells the observers of an atomic operation that found `old` at `data`.
+  template <class MakeSite>
+  void report_atomic(std::uint64_t address, const std::byte *data, unsigned bytes,
+                     std::uint64_t old, std::uint64_t operand, const MakeSite &make_site) {
+    for (const auto &observer : observers_)
+      observer->on_atomic({address, bytes, true}, data, old, operand, std::cref(make_site));
   }
   bool is_constant(std::uint64_t address) const {
     const std::optional<Range> range = memory_.find(address);
     return range && range->kind == MemoryKind::constant;
   }
-  /// Why `locate` gave null.
+  /// Says why `locate` gave null.
   std::string explain(std::uint32_t site, std::uint64_t address) const;
   /// Forgets the ranges if any memory was released.
   void refresh();
 
 private:
   std::optional<Window> find(std::uint64_t address, bool writing);
-  std::byte *locate_unchecked(std::uint32_t site, std::uint64_t address, unsigned bytes);
-  /// Also narrows the site's window to what needs no further ruling.
-  Labels::Verdict rule(std::uint32_t site, std::uint64_t address, const std::byte *place,
-                       unsigned bytes);
+  /// Also narrows the site's window to the addresses that no observer needs to hear of again.
+  void report_access(std::uint32_t site, const MemoryAccess &access, const std::byte *data,
+                     const AccessSite &origin);
 
   AddressSpace &memory_;
   Rights rights_;
   bool reaches_all_host_memory_;
-  KernelCheck *check_;
+  std::span<const std::unique_ptr<LaunchObserver>> observers_;
   /// Takes the place of memory that is not there. No access is wider.
   alignas(16) std::array<std::byte, 64> nowhere_{};
   std::uint64_t generation_ = 0;

@@ -8,8 +8,4 @@ namespace gangway::simulator {
 /// notes of several threads or ranks don't interleave.
 void note(std::string_view text);
 
-/// For a call from a forked child. One that gives something up is reported, since callers seldom
-/// look at its code, and a real driver might take it from the parent.
-void note_clean_up_in_child(std::string_view call);
-
 } // namespace gangway::simulator

@@ -1,6 +1,6 @@
 #include "simulator/engine/scheduler.hpp"
 
-#include "simulator/engine/own_thread.hpp"
+#include "simulator/engine/driver_thread.hpp"
 
 #include <sys/prctl.h>
 
@@ -33,9 +33,6 @@ constexpr std::chrono::milliseconds longest_delay{10};
 /// A program's thread takes no more steps than this in one call, whatever others queue meanwhile.
 constexpr int most_borrowed_steps = 64;
 
-thread_local bool runs_callbacks = false;
-thread_local TimePoint end_of_pause = TimePoint::min();
-
 /// Sets the mark of an operation and of all unfinished work before it, and visits each that lacked
 /// it.
 template <class Visit>
@@ -61,10 +58,6 @@ Scheduler::Scheduler(const Settings &settings) : starts_at_once_(settings.kernel
     random_.emplace(*settings.schedule_seed);
 }
 
-bool Scheduler::in_callback() { return runs_callbacks; }
-
-void Scheduler::pause_until(Clock::time_point time) { end_of_pause = time; }
-
 Scheduler::Worker &Scheduler::worker_for(const Operation &operation) {
   return operation.kind == Kind::callback ? callbacks_ : device_;
 }
@@ -87,7 +80,7 @@ Ticket Scheduler::submit(const std::vector<Ticket> &after, Step step, Kind kind)
   const std::scoped_lock lock(mutex_);
   Worker &worker = worker_for(*ticket);
   if (!worker.started) {
-    start_own_thread([this, &worker] { work(worker); });
+    start_driver_thread([this, &worker] { work(worker); });
     worker.started = true;
   }
   ticket->demanded = starts_at_once_;
@@ -173,22 +166,21 @@ void Scheduler::wait(std::span<const Ticket> tickets) {
   for (const Ticket &ticket : tickets)
     demand(ticket);
   // Waking the device's thread and being woken by it takes far longer than a small copy.
-  for (int steps = 0; steps < most_borrowed_steps && !std::ranges::all_of(tickets, is_finished);
-       ++steps) {
-    const Ticket next = take_due(device_, false);
-    if (!next)
-      break;
-    take_step(device_, next, lock);
-  }
-  hand_over(device_);
+  run_due_transfers(lock, [&] { return std::ranges::all_of(tickets, is_finished); });
   for (const Ticket &ticket : tickets)
     if (ticket)
       ticket->finishing.wait(lock, [&] { return ticket->finished; });
 }
 
-void Scheduler::run_due_transfers() {
+void Scheduler::start_new_work() {
+  if (!starts_at_once_)
+    return;
   Lock lock(mutex_);
-  for (int steps = 0; steps < most_borrowed_steps; ++steps) {
+  run_due_transfers(lock, [] { return false; });
+}
+
+void Scheduler::run_due_transfers(Lock &lock, const std::function<bool()> &is_done) {
+  for (int steps = 0; steps < most_borrowed_steps && !is_done(); ++steps) {
     const Ticket next = take_due(device_, false);
     if (!next)
       break;
@@ -207,7 +199,7 @@ Scheduler::Clock::time_point Scheduler::finish_time(const Ticket &ticket) {
   return ticket->finish_time;
 }
 
-/// Null unless the caller may take a step now.
+/// Takes the next operation that is due, or gives null if the caller may not take a step now.
 Ticket Scheduler::take_due(Worker &worker, bool may_be_kernel) {
   if (worker.busy || worker.ready.empty())
     return nullptr;
@@ -233,7 +225,7 @@ void Scheduler::take_step(Worker &worker, const Ticket &ticket, Lock &lock) {
     ticket->step = nullptr;
   lock.lock();
   worker.busy = false;
-  ticket->due = std::exchange(end_of_pause, TimePoint::min());
+  ticket->due = std::exchange(worker.end_of_pause, TimePoint::min());
   if (complete) {
     finish(*ticket);
     hand_over(&worker == &device_ ? callbacks_ : device_);
@@ -258,7 +250,8 @@ void Scheduler::finish(Operation &operation) {
 }
 
 void Scheduler::work(Worker &worker) {
-  runs_callbacks = &worker == &callbacks_;
+  if (&worker == &callbacks_)
+    callback_thread_ = std::this_thread::get_id();
   // By default a timer may be 50 µs late, which would be added to every skipped kernel.
   prctl(PR_SET_TIMERSLACK, 1UL);
   Lock lock(mutex_);

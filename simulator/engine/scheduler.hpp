@@ -2,9 +2,9 @@
 
 #include "simulator/engine/settings.hpp"
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <cstdint>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -12,6 +12,7 @@
 #include <optional>
 #include <random>
 #include <span>
+#include <thread>
 #include <vector>
 
 namespace gangway::simulator {
@@ -35,7 +36,7 @@ public:
   using Step = std::function<bool()>;
   enum class Kind {
     transfer, ///< or anything else that runs none of the program's code
-    /// One that needs more than a step starts every other that may run beside it.
+    /// A kernel that needs more than a step starts every other that may run beside it.
     kernel,
     /// A host function, which may block. It and the work before it start at once.
     callback
@@ -48,16 +49,14 @@ public:
     return submit(after, std::move(step), Kind::callback);
   }
   /// Where all work starts at once, every driver call ends with this, holding no lock.
-  void start_new_work() {
-    if (starts_at_once_)
-      run_due_transfers();
-  }
+  void start_new_work();
 
   /// Called from a step that then returns false: no further step is taken until `resume`.
   void suspend(const Ticket &ticket);
   void resume(const Ticket &ticket);
-  /// Called from a step that then returns false: no further step is taken before this time.
-  static void pause_until(Clock::time_point time);
+  /// Called from a kernel's step that then returns false: it takes no further step before this
+  /// time.
+  void pause_until(Clock::time_point time) { device_.end_of_pause = time; }
 
   /// Starts the work if it has not finished, and does not wait.
   bool query(const Ticket &ticket);
@@ -69,7 +68,7 @@ public:
   Clock::time_point finish_time(const Ticket &ticket);
 
   /// True inside a host function that the scheduler called.
-  static bool in_callback();
+  bool in_callback() const { return callback_thread_ == std::this_thread::get_id(); }
 
 private:
   using Lock = std::unique_lock<std::mutex>;
@@ -81,6 +80,8 @@ private:
     /// A step is being taken, by a thread that will look at the work again afterwards.
     bool busy = false;
     bool started = false;
+    /// Set by the step that is being taken, and read by its thread afterwards.
+    Clock::time_point end_of_pause = Clock::time_point::min();
   };
 
   Worker &worker_for(const Operation &operation);
@@ -93,13 +94,14 @@ private:
   Ticket take_due(Worker &worker, bool may_be_kernel);
   void take_step(Worker &worker, const Ticket &ticket, Lock &lock);
   void finish(Operation &operation);
-  void run_due_transfers();
+  void run_due_transfers(Lock &lock, const std::function<bool()> &is_done);
   [[noreturn]] void work(Worker &worker);
 
   const bool starts_at_once_;
   std::mutex mutex_;
   Worker device_;
   Worker callbacks_;
+  std::atomic<std::thread::id> callback_thread_;
   std::optional<std::mt19937_64> random_;
 };
 

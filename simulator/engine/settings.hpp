@@ -1,6 +1,6 @@
 #pragma once
 
-#include "simulator/engine/amd_card.hpp"
+#include "formats/values.hpp"
 
 #include <chrono>
 #include <cstdint>
@@ -10,17 +10,41 @@
 
 namespace gangway::simulator {
 
+/// An AMD GPU that the software HSA driver can present. The records are constants.
+struct AmdProcessor {
+  std::string_view name;
+  /// The family whose generic code it also runs, or nothing.
+  std::string_view generic;
+  bool has_xnack;
+  bool has_sram_ecc;
+  std::uint32_t wave_size;
+  bool generic_has_sram_ecc = false;
+};
+
+/// Null for a generic or unknown name.
+const AmdProcessor *find_amd_processor(std::string_view name);
+
+struct AmdCard {
+  /// Reads a target such as `gfx90a` or `gfx90a:xnack+:sramecc-`.
+  static formats::Parsed<AmdCard> parse(std::string_view target);
+
+  const AmdProcessor *processor = find_amd_processor("gfx90a");
+  /// Set only where the target names the feature.
+  std::optional<bool> xnack;
+  std::optional<bool> sram_ecc;
+};
+
 /// What GANGWAY_SIM_ARCH says of each vendor's devices. Device n has entry n, or else the last one.
 struct Architectures {
   std::vector<int> cuda{80}; ///< compute capabilities
   std::vector<AmdCard> amd{AmdCard{}};
 };
 
-/// The GANGWAY_SIM_* variables. An empty variable counts as unset.
+/// The GANGWAY_SIM_* variables. An empty variable counts as unset. A driver reads them once.
 struct Settings {
   int devices = 1;
   Architectures architectures;
-  /// Listed likewise: true for a CUDA device whose compute mode is "prohibited".
+  /// For each CUDA device, or else the last: whether its compute mode is "prohibited".
   std::vector<bool> prohibited{false};
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool shared_memory = false;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 
 /// Before a loop whose passes touch nothing of each other's.
 #ifdef __clang__

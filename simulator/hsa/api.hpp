@@ -1,7 +1,7 @@
 /// HSA's interface: ROCr's headers, and the values that came after its release 5.2.
 #pragma once
 
-#include "simulator/hsa/functions.hpp"
+#include "simulator/api/hsa_functions.hpp"
 
 #include <hsa/hsa.h>
 #include <hsa/hsa_ext_amd.h>

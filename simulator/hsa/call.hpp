@@ -1,5 +1,4 @@
-/// What every exported function goes through: counting, injected faults, the state of the process,
-/// the driver's lock, and the turning of exceptions into codes.
+/// The way into every exported function of the software HSA driver.
 #pragma once
 
 #include "simulator/hsa/driver.hpp"
@@ -8,44 +7,41 @@
 
 namespace gangway::simulator::hsa {
 
-/// One call in progress, holding the driver's lock. Its functions throw Refusal and Complaint.
-class Call {
+/// One HSA call in progress, on its caller's stack. Its functions throw Refusal and
+/// ExplainedRefusal.
+class Call : public DriverCall<Driver, hsa_status_t> {
 public:
-  explicit Call(Driver &state) : driver(state), lock(state.mutex) {}
-  Call(const Call &) = delete;
-  Call &operator=(const Call &) = delete;
-  ~Call();
+  using DriverCall::DriverCall;
 
   Agent &agent(hsa_agent_t handle) { return *driver.agents.at(handle.handle); }
   /// Waits without the lock.
-  void wait(const Ticket &work);
+  void wait(const Ticket &work) {
+    lock.unlock();
+    driver.scheduler.wait(work);
+    lock.lock();
+  }
   /// Calls the program's function for each handle, without the lock, until one does not succeed.
-  void visit(std::vector<std::uint64_t> handles,
-             const std::function<hsa_status_t(std::uint64_t)> &function);
-
-  Driver &driver;
-  std::unique_lock<std::mutex> lock;
-  hsa_status_t result = HSA_STATUS_SUCCESS;
+  void visit(std::vector<std::uint64_t> handles, const auto &function) {
+    lock.unlock();
+    for (auto next = handles.begin(); next != handles.end() && result == HSA_STATUS_SUCCESS; ++next)
+      result = function(*next);
+  }
 };
 
-/// Refers to a call's code for as long as the call lasts.
-class Body {
-public:
-  template <class Code>
-  Body(const Code &code)
-      : code_(&code),
-        run_([](const void *erased, Call &call) { (*static_cast<const Code *>(erased))(call); }) {}
-  void operator()(Call &call) const { run_(code_, call); }
+hsa_status_t serve(Entry entry, CallBody<Call> body) noexcept;
+[[noreturn]] void abort_in(Entry entry, std::string_view reason);
 
-private:
-  const void *code_;
-  void (*run_)(const void *code, Call &call);
-};
-
-hsa_status_t serve(Entry entry, Body body) noexcept;
-/// For a function that has no status to refuse with, so that a refusal ends the process. The body
-/// does the counting.
-void serve_atomic(Entry entry, Body body) noexcept;
+/// Serves a function that has no status to refuse with, so that a refusal ends the process. The
+/// body counts the call, and gives its result.
+template <class Body>
+auto serve_atomic(Entry entry, const Body &body) noexcept try {
+  Call call(static_cast<Driver &>(this_driver()));
+  return body(call);
+} catch (const Refusal &refusal) {
+  abort_in(entry, find_code(Vendor::hsa, refusal.code)->meaning);
+} catch (const std::exception &error) {
+  abort_in(entry, error.what());
+}
 
 /// Where a call puts a result.
 template <class T>

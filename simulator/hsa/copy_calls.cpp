@@ -20,13 +20,13 @@ struct Side {
   std::uint64_t slice = 0;
 };
 
-struct Box {
+struct RectCopy {
   Side to;
   Side from;
   std::uint64_t width;
   std::uint64_t height = 1;
   std::uint64_t depth = 1;
-  /// Those named for an asynchronous copy. A blocking one pins and maps whatever it needs.
+  /// The agents of an asynchronous copy. A blocking copy pins and maps whatever it needs.
   std::vector<const Agent *> agents;
 
   std::uint64_t extent(const Side &side) const {
@@ -41,13 +41,13 @@ struct End {
 
 [[noreturn]] void complain(const char *role, std::uint64_t bytes, const std::string &clause,
                            int code = HSA_STATUS_ERROR_INVALID_ARGUMENT) {
-  throw Complaint{code,
-                  std::string("the ") + role + " of " + formats::format_size(bytes) + " is " + clause};
+  throw ExplainedRefusal{code, std::string("the ") + role + " of " + formats::format_size(bytes) +
+                                   " is " + clause};
 }
 
-End locate(Driver &driver, const Box &box, const Side &side, const char *role) {
-  const std::uint64_t bytes = box.extent(side);
-  const bool by_gpu = std::ranges::any_of(box.agents, &Agent::is_gpu);
+End locate(Driver &driver, const RectCopy &rect, const Side &side, const char *role) {
+  const std::uint64_t bytes = rect.extent(side);
+  const bool by_gpu = std::ranges::any_of(rect.agents, &Agent::is_gpu);
   Block *block = driver.block_at(side.address);
   if (block != nullptr && !block->range.holds(side.address, bytes)) {
     if (block->origin != Block::Origin::shared_virtual)
@@ -62,13 +62,13 @@ End locate(Driver &driver, const Box &box, const Side &side, const char *role) {
     return {reinterpret_cast<std::byte *>(side.address), nullptr};
   }
   // The header asks this of the CPU too, but every program names it beside a GPU's memory.
-  for (const Agent *agent : box.agents)
+  for (const Agent *agent : rect.agents)
     if ((agent->is_gpu() || !by_gpu) && !block->is_open_to(*agent))
       complain(role, bytes, "in memory to which an agent of the copy has not been allowed access");
   return {block->range.backing(side.address), block};
 }
 
-/// It has the kernel add 0 to a word, which is far quicker than reading the list of mappings.
+/// Has Linux add 0 to the word, which is far quicker than reading the list of mappings.
 bool is_writable(std::uint64_t address) {
   int nobody = 0;
   return syscall(SYS_futex, &nobody, FUTEX_WAKE_OP_PRIVATE, 0, 0, address / 4 * 4,
@@ -80,38 +80,38 @@ void require_running(const End &end) {
           "the GPU has faulted, and ROCr might wait for ever for it");
 }
 
-std::pair<End, End> locate(Driver &driver, const Box &box) {
-  const End to = locate(driver, box, box.to, "destination");
-  const End from = locate(driver, box, box.from, "source");
-  require(box.height * box.depth > 1 || to.bytes + box.width <= from.bytes ||
-              from.bytes + box.width <= to.bytes,
+std::pair<End, End> locate(Driver &driver, const RectCopy &rect) {
+  const End to = locate(driver, rect, rect.to, "destination");
+  const End from = locate(driver, rect, rect.from, "source");
+  require(rect.height * rect.depth > 1 || to.bytes + rect.width <= from.bytes ||
+              from.bytes + rect.width <= to.bytes,
           HSA_STATUS_ERROR_INVALID_ARGUMENT, "the source and the destination overlap");
   return {to, from};
 }
 
-void transfer(Driver &driver, const Box &box) {
-  const auto [to, from] = locate(driver, box);
+void transfer(Driver &driver, const RectCopy &rect) {
+  const auto [to, from] = locate(driver, rect);
   require_running(to);
   require_running(from);
   if (from.block != nullptr)
     if (const std::string clause = fence_missing_for_copy(*from.block); !clause.empty())
-      complain("source", box.extent(box.from), clause, HSA_STATUS_ERROR);
-  for (std::uint64_t plane = 0; plane < box.depth; ++plane)
-    for (std::uint64_t row = 0; row < box.height; ++row)
-      std::memmove(to.bytes + plane * box.to.slice + row * box.to.pitch,
-                   from.bytes + plane * box.from.slice + row * box.from.pitch, box.width);
+      complain("source", rect.extent(rect.from), clause, HSA_STATUS_ERROR);
+  for (std::uint64_t plane = 0; plane < rect.depth; ++plane)
+    for (std::uint64_t row = 0; row < rect.height; ++row)
+      std::memmove(to.bytes + plane * rect.to.slice + row * rect.to.pitch,
+                   from.bytes + plane * rect.from.slice + row * rect.from.pitch, rect.width);
   const auto is_on_gpu = [](const End &end) {
     return end.block != nullptr && !end.block->range.on_host();
   };
-  driver.counts.count_copy(is_on_gpu(from), is_on_gpu(to), box.width * box.height * box.depth);
+  driver.report_copy({is_on_gpu(from), is_on_gpu(to), rect.width * rect.height * rect.depth});
   if (to.block != nullptr)
     to.block->written_by_copy = ++driver.now;
 }
 
 class Copy final : public Work {
 public:
-  Copy(Driver &state, Box box, Signals dependencies, std::shared_ptr<Signal> completion)
-      : Work(state, std::move(dependencies), true, std::move(completion)), box_(std::move(box)) {}
+  Copy(Driver &state, RectCopy rect, Signals dependencies, std::shared_ptr<Signal> completion)
+      : Work(state, std::move(dependencies), true, std::move(completion)), rect_(std::move(rect)) {}
 
   void fail(std::string_view reason) override {
     note("an asynchronous copy: " + std::string(reason));
@@ -120,7 +120,7 @@ public:
 
 private:
   bool is_dropped() const override {
-    return failed_ || std::ranges::any_of(box_.agents, &Agent::halted);
+    return failed_ || std::ranges::any_of(rect_.agents, &Agent::halted);
   }
 
   bool run(Lock &) override {
@@ -131,10 +131,10 @@ private:
     try {
       // The memory may have been freed or closed since the call.
       const Scheduler::Clock::time_point start = Scheduler::Clock::now();
-      transfer(driver, box_);
+      transfer(driver, rect_);
       signal_end(start, driver.profiles_copies);
-    } catch (const Complaint &complaint) {
-      fail(complaint.reason);
+    } catch (const ExplainedRefusal &refusal) {
+      fail(refusal.reason);
     }
     return true;
   }
@@ -145,7 +145,7 @@ private:
     resume();
   }
 
-  const Box box_;
+  const RectCopy rect_;
   bool failed_ = false;
 };
 
@@ -167,19 +167,19 @@ void require_access_by_gpu(const Block *device, const Block *host, const char *r
     complain(role, bytes, "in host memory to which the GPU has not been allowed access");
 }
 
-void submit(Driver &driver, Ticket *ring, const Box &box, std::uint32_t count,
+void submit(Driver &driver, Ticket *ring, const RectCopy &rect, std::uint32_t count,
             const hsa_signal_t *dependencies, hsa_signal_t completion) {
   require_live_statics();
   require((count == 0) == (dependencies == nullptr));
   Work::Signals signals;
   for (const hsa_signal_t signal : std::span(dependencies, count))
     signals.push_back(driver.signals.at(signal.handle));
-  const auto copy =
-      std::make_shared<Copy>(driver, box, std::move(signals), driver.signals.at(completion.handle));
+  const auto copy = std::make_shared<Copy>(driver, rect, std::move(signals),
+                                           driver.signals.at(completion.handle));
   // A copy of nothing never touches its signal.
-  if (box.width == 0 || box.height == 0 || box.depth == 0)
+  if (rect.width == 0 || rect.height == 0 || rect.depth == 0)
     return;
-  locate(driver, box);
+  locate(driver, rect);
   if (ring != nullptr)
     *ring = copy->submit({*ring});
   else
@@ -231,7 +231,7 @@ hsa_status_t hsa_amd_memory_fill(void *ptr, std::uint32_t value, std::size_t cou
     require_running(to);
     call.driver.counts.count_wait();
     // ROCr fills what no GPU can reach with `memset`, which takes only the lowest byte.
-    if (!block->owner->is_gpu() && block->guests.empty())
+    if (!block->owner->is_gpu() && block->allowed_gpus.empty())
       value = (value & 0xff) * 0x01010101;
     std::fill_n(reinterpret_cast<std::uint32_t *>(to.bytes), count, value);
     block->written_by_copy = ++call.driver.now;
@@ -245,11 +245,11 @@ hsa_status_t hsa_amd_memory_async_copy(void *dst, hsa_agent_t dst_agent, const v
                                        hsa_signal_t completion_signal) {
   return serve(Entry::hsa_amd_memory_async_copy, [&](Call &call) {
     require(dst != nullptr && src != nullptr);
-    Box box{{address_of(dst)}, {address_of(src)}, size};
+    RectCopy rect{{address_of(dst)}, {address_of(src)}, size};
     Agent &to = call.agent(dst_agent);
     Agent &from = call.agent(src_agent);
-    box.agents = {&to, &from};
-    submit(call.driver, ring_for(to, from, size), box, num_dep_signals, dep_signals,
+    rect.agents = {&to, &from};
+    submit(call.driver, ring_for(to, from, size), rect, num_dep_signals, dep_signals,
            completion_signal);
   });
 }

@@ -92,7 +92,7 @@ void add_gpu(Driver &driver, std::uint32_t node, Agent &nearest_cpu) {
   };
   add_isa(processor.name, processor.has_sram_ecc);
   if (!processor.generic.empty())
-    add_isa(processor.generic, processor.generic == "gfx9-4-generic");
+    add_isa(processor.generic, processor.generic_has_sram_ecc);
   gpu.pools = {
       driver.pools.add({&gpu, HSA_AMD_SEGMENT_GLOBAL,
                         HSA_AMD_MEMORY_POOL_GLOBAL_FLAG_COARSE_GRAINED, driver.settings.memory}),
@@ -144,7 +144,7 @@ void abort_with(std::string_view report) {
 
 bool Block::is_open_to(const Agent &agent) const {
   return owner == &agent || (!owner->is_gpu() && !agent.is_gpu()) ||
-         std::ranges::count(guests, &agent) != 0;
+         std::ranges::count(allowed_gpus, &agent) != 0;
 }
 
 void Driver::start() {

@@ -1,13 +1,8 @@
 /// All that the software HSA driver knows. There is one Driver, which is never destroyed.
 #pragma once
 
-#include "simulator/engine/call_counts.hpp"
-#include "simulator/engine/fault_plan.hpp"
-#include "simulator/engine/handles.hpp"
-#include "simulator/engine/kernel_check.hpp"
-#include "simulator/engine/scheduler.hpp"
-#include "simulator/engine/settings.hpp"
-#include "simulator/gcn/image.hpp"
+#include "simulator/amdgpu/image.hpp"
+#include "simulator/driver/call.hpp"
 #include "simulator/hsa/api.hpp"
 
 namespace gangway::simulator::hsa {
@@ -27,12 +22,6 @@ inline constexpr std::uint32_t max_queue_size = 4096;
 inline constexpr std::uint64_t page_bytes = 4096;
 inline constexpr std::uint64_t ticks_per_second = 1'000'000'000;
 
-/// A Refusal whose code alone would not tell the user what is wrong.
-struct Complaint {
-  int code;
-  std::string reason;
-};
-
 inline void require(bool condition, int code = HSA_STATUS_ERROR_INVALID_ARGUMENT) {
   if (!condition)
     throw Refusal{code};
@@ -40,7 +29,7 @@ inline void require(bool condition, int code = HSA_STATUS_ERROR_INVALID_ARGUMENT
 
 inline void require(bool condition, int code, const char *reason) {
   if (!condition)
-    throw Complaint{code, reason};
+    throw ExplainedRefusal{code, reason};
 }
 
 #define GANGWAY_ENUMERATE(name) name,
@@ -51,7 +40,7 @@ enum class Entry {
 #undef GANGWAY_ENUMERATE
 
 /// Orders writes and fences. 0 stands for "never".
-using Moment = std::uint64_t;
+using LogicalTime = std::uint64_t;
 
 struct Agent {
   bool is_gpu() const { return processor != nullptr; }
@@ -71,8 +60,8 @@ struct Agent {
   /// After a memory fault or a reset, none of its work runs or completes.
   bool halted = false;
   /// The latest fence of at least each hsa_fence_scope_t.
-  std::array<Moment, 3> acquired{};
-  std::array<Moment, 3> released{};
+  std::array<LogicalTime, 3> acquired{};
+  std::array<LogicalTime, 3> released{};
   /// The latest copy in each of a GPU's rings. A ring runs its copies in order, so one that waits
   /// for a signal holds up all that are behind it.
   struct {
@@ -101,10 +90,10 @@ struct Block {
   Agent *owner;
   std::uint32_t flags;
   /// The GPUs, other than the owner, that may touch it.
-  std::vector<Agent *> guests;
-  Moment written_by_copy = 0;
+  std::vector<Agent *> allowed_gpus;
+  LogicalTime written_by_copy = 0;
   struct {
-    Moment moment = 0;
+    LogicalTime moment = 0;
     const Agent *gpu = nullptr;
     std::string name;
   } written_by_kernel;
@@ -112,7 +101,7 @@ struct Block {
 
 struct Executable {
   bool frozen = false;
-  std::vector<std::shared_ptr<gcn::Image>> images;
+  std::vector<std::shared_ptr<amdgpu::Image>> images;
   std::vector<std::uint64_t> readers;
   /// By agent, which is null for the program's own, and name.
   std::map<std::pair<const Agent *, std::string>, std::uint64_t> symbols;
@@ -121,8 +110,8 @@ struct Executable {
 struct ExecutableSymbol {
   std::uint64_t executable;
   const Agent *gpu;
-  std::shared_ptr<gcn::Image> image;
-  gcn::Symbol symbol;
+  std::shared_ptr<amdgpu::Image> image;
+  amdgpu::Symbol symbol;
 };
 
 struct EventHandler {
@@ -147,8 +136,8 @@ struct Objects {
   Table<std::string, HSA_STATUS_ERROR_INVALID_ISA> isas;
   Table<Pool, HSA_STATUS_ERROR_INVALID_MEMORY_POOL> pools;
   std::map<std::uint64_t, Block> blocks;
-  /// Those of one host address. An unlock does not say which alias it means, so all stay until the
-  /// last.
+  /// The locks of one host address. An unlock does not say which alias it means, so all stay until
+  /// the last.
   struct Locks {
     std::vector<std::uint64_t> aliases;
     std::size_t count = 0;
@@ -161,27 +150,18 @@ struct Objects {
   Table<Executable, HSA_STATUS_ERROR_INVALID_EXECUTABLE> executables;
   Table<std::shared_ptr<const ExecutableSymbol>, HSA_STATUS_ERROR_INVALID_EXECUTABLE_SYMBOL>
       symbols;
-  /// Those of frozen executables, by the address of their descriptor.
+  /// The kernels of frozen executables, by the address of their descriptor.
   std::map<std::uint64_t, std::shared_ptr<const ExecutableSymbol>> kernels;
   std::vector<EventHandler> event_handlers;
   bool memory_fault_delivered = false;
 };
 
-/// The lock guards the Objects, signals, queues and queued work. It is not held while a call waits,
-/// while a kernel runs or during a callback.
-struct Driver : Objects {
-  Driver(Settings chosen, FaultPlan plan, std::span<const std::string_view> entry_names)
-      : settings(std::move(chosen)), faults(std::move(plan)),
-        counts(entry_names, settings.call_counts_path), scheduler(settings) {}
+/// `mutex` guards the Objects, signals, queues and queued work.
+struct Driver : DriverState, Objects {
+  using DriverState::DriverState;
 
   void start();
   void stop();
-
-  /// Counts one occurrence, and gives the code that it is to fail with.
-  std::optional<int> count(Entry entry) {
-    const auto index = static_cast<std::size_t>(entry);
-    return faults.code_for(index, counts.count(index));
-  }
 
   Block *block_at(std::uint64_t address);
   std::uint64_t bytes_free(const Agent &gpu) const { return settings.memory - gpu.bytes_in_use; }
@@ -194,29 +174,19 @@ struct Driver : Objects {
   void raise_memory_fault(Agent &gpu, std::uint64_t address);
   void raise_reset(Agent &gpu);
 
-  const Settings settings;
-  const FaultPlan faults;
-  CallCounts counts;
-  AddressSpace memory;
-  Checks checks{memory, settings.check};
-  Scheduler scheduler;
-
-  std::mutex mutex;
   std::condition_variable signal_changed;
   unsigned users = 0;
-  /// This is a child of the process that started the driver, and has none of its threads.
-  bool forked = false;
-  Moment now = 0;
+  LogicalTime now = 0;
   /// Queued work may still point to an agent after a shut-down, so none is ever destroyed.
   std::deque<Agent> every_agent;
 };
 
 std::string uuid_of(const Agent &agent);
 
-/// For a call that reads ROCr's static objects, which are gone once the exit has destroyed them.
+/// Refuses a call that reads ROCr's static objects, once the exit has destroyed them.
 void require_live_statics();
 
-/// For what would crash or hang ROCr, and can't be refused.
+/// Ends the process over a mistake that would crash or hang ROCr, and can't be refused.
 [[noreturn]] void abort_with(std::string_view report);
 
 } // namespace gangway::simulator::hsa

@@ -1,4 +1,5 @@
 // Code objects, executables and their symbols.
+#include "simulator/amdgpu/instructions/families.hpp"
 #include "simulator/hsa/call.hpp"
 
 #include <algorithm>
@@ -13,20 +14,21 @@ Bytes bytes_at(const void *start, std::size_t size) {
   return {static_cast<const std::byte *>(start), size};
 }
 
-std::string target_of(const gcn::CodeObject &object) {
-  const auto suffix = [](const std::string &name, gcn::Feature feature) {
-    return feature == gcn::Feature::any ? ""
-                                        : ":" + name + (feature == gcn::Feature::on ? "+" : "-");
+std::string target_of(const amdgpu::CodeObject &object) {
+  const auto suffix = [](const std::string &name, amdgpu::Feature feature) {
+    return feature == amdgpu::Feature::any
+               ? ""
+               : ":" + name + (feature == amdgpu::Feature::on ? "+" : "-");
   };
   return object.processor + suffix("sramecc", object.sram_ecc) + suffix("xnack", object.xnack);
 }
 
-void require_match(Driver &driver, const gcn::CodeObject &object, const Agent &gpu) {
+void require_match(Driver &driver, const amdgpu::CodeObject &object, const Agent &gpu) {
   require(!object.processor.empty(), HSA_STATUS_ERROR_INVALID_ISA_NAME,
           "the code object is for an unknown processor");
   require(gpu.is_gpu(), HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS, "the agent is not a GPU");
-  const auto agrees = [](gcn::Feature feature, bool is_on) {
-    return feature == gcn::Feature::any || (feature == gcn::Feature::on) == is_on;
+  const auto agrees = [](amdgpu::Feature feature, bool is_on) {
+    return feature == amdgpu::Feature::any || (feature == amdgpu::Feature::on) == is_on;
   };
   const bool is_generic = object.processor == gpu.processor->generic;
   require(!is_generic || object.version >= 6, HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
@@ -35,13 +37,13 @@ void require_match(Driver &driver, const gcn::CodeObject &object, const Agent &g
       agrees(object.xnack, driver.xnack) && agrees(object.sram_ecc, gpu.sram_ecc))
     return;
   const std::string &isa = driver.isas.at(gpu.isas.front());
-  throw Complaint{HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS,
-                  "the code object is for " + target_of(object) + ", and the GPU is " +
-                      isa.substr(isa.find("gfx"))};
+  throw ExplainedRefusal{HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS,
+                         "the code object is for " + target_of(object) + ", and the GPU is " +
+                             isa.substr(isa.find("gfx"))};
 }
 
-int code_for(gcn::Image::Refusal::Kind kind) {
-  using enum gcn::Image::Refusal::Kind;
+int code_for(amdgpu::Image::Refusal::Kind kind) {
+  using enum amdgpu::Image::Refusal::Kind;
   switch (kind) {
   case malformed: return HSA_STATUS_ERROR_INVALID_CODE_OBJECT;
   case undefined_symbol: return HSA_STATUS_ERROR_VARIABLE_UNDEFINED;
@@ -65,21 +67,23 @@ void add_symbol(Driver &driver, const ExecutableSymbol &symbol) {
 /// Returns the image's address.
 std::uint64_t load(Driver &driver, hsa_executable_t handle, Agent &gpu, Bytes file) {
   Executable &executable = unfrozen(driver, handle);
-  auto object = gcn::CodeObject::parse(file);
+  auto object = amdgpu::CodeObject::parse(file);
   if (!object)
-    throw Complaint{HSA_STATUS_ERROR_INVALID_CODE_OBJECT, "bad code object: " + object.error()};
+    throw ExplainedRefusal{HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
+                           "bad code object: " + object.error()};
   require_match(driver, *object, gpu);
   object->processor = gpu.processor->name;
-  const auto loaded = gcn::Image::load(*object, driver.memory, &gpu, driver.bytes_free(gpu));
+  const auto loaded = amdgpu::Image::load(*object, amdgpu::gfx9_instructions(), driver.memory, &gpu,
+                                          driver.bytes_free(gpu));
   if (!loaded)
-    throw Complaint{code_for(loaded.error().kind),
-                    "can't load the code object: " + loaded.error().reason};
-  const std::shared_ptr<gcn::Image> &image = *loaded;
+    throw ExplainedRefusal{code_for(loaded.error().kind),
+                           "can't load the code object: " + loaded.error().reason};
+  const std::shared_ptr<amdgpu::Image> &image = *loaded;
   driver.require_room(gpu, image->range().size);
-  for (const gcn::Symbol &symbol : image->symbols())
+  for (const amdgpu::Symbol &symbol : image->symbols())
     require(!executable.symbols.contains({&gpu, symbol.name}),
             HSA_STATUS_ERROR_VARIABLE_ALREADY_DEFINED);
-  for (const gcn::Symbol &symbol : image->symbols())
+  for (const amdgpu::Symbol &symbol : image->symbols())
     add_symbol(driver, {handle.handle, &gpu, image, symbol});
   executable.images.push_back(image);
   driver.add_block(
@@ -95,7 +99,7 @@ hsa_executable_symbol_t find_symbol(Driver &driver, hsa_executable_t handle, con
   return {found->second};
 }
 
-/// Those of one agent, or with none, all.
+/// Lists an executable's symbols for one agent, or for all if `agent` is null.
 std::vector<std::uint64_t> symbols_of(Driver &driver, hsa_executable_t handle, const Agent *agent) {
   std::vector<std::uint64_t> handles;
   for (const auto &[key, symbol] : driver.executables.at(handle.handle).symbols)
@@ -104,7 +108,7 @@ std::vector<std::uint64_t> symbols_of(Driver &driver, hsa_executable_t handle, c
   return handles;
 }
 
-void describe_kernel(const gcn::Symbol &kernel, int attribute, Answer answer) {
+void describe_kernel(const amdgpu::Symbol &kernel, int attribute, Answer answer) {
   switch (attribute) {
   case HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_KERNARG_SEGMENT_SIZE:
     return answer.put<std::uint32_t>(kernel.argument_bytes);
@@ -121,7 +125,7 @@ void describe_kernel(const gcn::Symbol &kernel, int attribute, Answer answer) {
 }
 
 void describe_symbol(const ExecutableSymbol &found, bool frozen, int attribute, Answer answer) {
-  const gcn::Symbol &symbol = found.symbol;
+  const amdgpu::Symbol &symbol = found.symbol;
   switch (attribute) {
   case HSA_EXECUTABLE_SYMBOL_INFO_TYPE:
     return answer.put<int>(symbol.is_kernel ? HSA_SYMBOL_KIND_KERNEL : HSA_SYMBOL_KIND_VARIABLE);
@@ -205,10 +209,10 @@ hsa_executable_create_alt(hsa_profile_t profile,
 hsa_status_t hsa_executable_destroy(hsa_executable_t executable) {
   return serve(Entry::hsa_executable_destroy, [&](Call &call) {
     Driver &driver = call.driver;
-    const Executable &doomed = driver.executables.at(executable.handle);
-    for (const auto &image : doomed.images)
+    const Executable &destroyed = driver.executables.at(executable.handle);
+    for (const auto &image : destroyed.images)
       driver.remove_block(image->range().start);
-    for (const auto &[key, symbol] : doomed.symbols)
+    for (const auto &[key, symbol] : destroyed.symbols)
       driver.symbols.remove(symbol);
     std::erase_if(driver.kernels,
                   [&](const auto &entry) { return entry.second->executable == executable.handle; });

@@ -30,7 +30,7 @@ void release(Driver &driver, Agent &gpu, unsigned scope) {
 
 std::string fence_missing_for_kernel(const Block &block, const Reader &reader) {
   // What is written while a kernel runs is between the two of them and their own atomics.
-  const auto is_unseen = [&](Moment write, unsigned scope) {
+  const auto is_unseen = [&](LogicalTime write, unsigned scope) {
     return write < reader.started && write > reader.gpu.acquired[scope];
   };
   if (is_unseen(block.written_by_copy, HSA_FENCE_SCOPE_SYSTEM))

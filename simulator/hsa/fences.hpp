@@ -12,7 +12,7 @@ void release(Driver &driver, Agent &gpu, unsigned scope);
 
 struct Reader {
   const Agent &gpu;
-  Moment started;
+  LogicalTime started;
   /// The widest acquire since the host could last have learnt that the queue was idle. The host's
   /// writes can't be seen, so they are taken to come just before that.
   unsigned scope_since_host;

@@ -1,6 +1,6 @@
 #include "simulator/hsa/kernel_run.hpp"
 
-#include "simulator/gcn/kernel_descriptor.hpp"
+#include "simulator/amdgpu/kernel_descriptor.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -10,11 +10,7 @@ namespace {
 
 using Packet = hsa_kernel_dispatch_packet_t;
 
-std::uint32_t divide_up(std::uint32_t count, std::uint32_t unit) {
-  return (count + unit - 1) / unit;
-}
-
-void check_shape(const gcn::DispatchRequest &request, unsigned dimensions) {
+void check_shape(const amdgpu::DispatchRequest &request, unsigned dimensions) {
   require(dimensions >= 1 && dimensions <= 3, HSA_STATUS_ERROR_INCOMPATIBLE_ARGUMENTS,
           "its number of dimensions is not 1, 2 or 3");
   std::uint64_t work_items = 1;
@@ -30,7 +26,7 @@ void check_shape(const gcn::DispatchRequest &request, unsigned dimensions) {
 }
 
 void check_segments(Driver &driver, const Agent &gpu, const Packet &packet,
-                    const gcn::Symbol &kernel) {
+                    const amdgpu::Symbol &kernel) {
   require(packet.group_segment_size <= max_group_bytes, HSA_STATUS_ERROR_INVALID_ALLOCATION,
           "it asks for more than 64 KiB of group memory");
   require(packet.group_segment_size >= kernel.group_bytes, HSA_STATUS_ERROR_INVALID_ALLOCATION,
@@ -53,15 +49,16 @@ void check_segments(Driver &driver, const Agent &gpu, const Packet &packet,
 
 /// How many waves of the kernel fit the registers of one SIMD.
 std::uint32_t waves_per_simd(const ExecutableSymbol &kernel) {
-  gcn::KernelDescriptor descriptor{};
+  amdgpu::KernelDescriptor descriptor{};
   std::memcpy(&descriptor, kernel.image->range().backing(kernel.symbol.address), sizeof descriptor);
   // A granule is a 64th of a SIMD's registers.
   return 64 / descriptor.vector_granules();
 }
 
-std::size_t resident_groups(const ExecutableSymbol &kernel, const gcn::DispatchRequest &request) {
+std::size_t resident_groups(const ExecutableSymbol &kernel,
+                            const amdgpu::DispatchRequest &request) {
   const auto [x, y, z] = request.workgroup;
-  const std::uint32_t waves = divide_up(x * y * z, kernel.gpu->processor->wave_size);
+  const std::uint32_t waves = (x * y * z - 1) / kernel.gpu->processor->wave_size + 1;
   const std::uint32_t room =
       std::min(waves_per_simd(kernel) * simds_per_compute_unit, waves_per_compute_unit);
   require(waves <= room, status_out_of_registers,
@@ -74,13 +71,13 @@ std::size_t resident_groups(const ExecutableSymbol &kernel, const gcn::DispatchR
 
 KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
                      const hsa_queue_t &queue, std::uint64_t index)
-    : driver_(driver), reader_(reader), xnack_(driver.xnack), counted_(driver.counts) {
+    : driver_(driver), reader_(reader), running_(driver) {
   const auto found = driver.kernels.find(packet.kernel_object);
   require(found != driver.kernels.end() && found->second->gpu == &reader.gpu,
           HSA_STATUS_ERROR_INVALID_CODE_OBJECT,
           "its kernel object is no kernel of a live, frozen executable for this GPU");
   kernel_ = found->second;
-  request_ = {
+  amdgpu::DispatchRequest request{
       .image = kernel_->image,
       .kernel = &kernel_->symbol,
       .grid = {packet.grid_size_x, packet.grid_size_y, packet.grid_size_z},
@@ -90,38 +87,36 @@ KernelRun::KernelRun(Driver &driver, const Reader &reader, const Packet &packet,
       .arguments = address_of(packet.kernarg_address),
       .queue = address_of(&queue),
       .dispatch_id = index,
-      .stuck_after = driver.settings.stuck_after,
-      .host_threads = driver.settings.threads,
       .memory = &driver.memory,
       .owner = &reader.gpu};
   require(packet.reserved0 == 0 && packet.reserved2 == 0, HSA_STATUS_ERROR_INVALID_PACKET_FORMAT,
           "a reserved field is not 0");
-  check_shape(request_, packet.setup);
+  check_shape(request, packet.setup);
   check_segments(driver, reader.gpu, packet, kernel_->symbol);
-  request_.resident_groups = resident_groups(*kernel_, request_);
+  request.resident_groups = resident_groups(*kernel_, request);
   for (const auto &[handle, executable] : driver.executables)
-    for (const std::shared_ptr<gcn::Image> &image : executable.images)
+    for (const std::shared_ptr<amdgpu::Image> &image : executable.images)
       if (executable.frozen && image != kernel_->image && image->range().owner == &reader.gpu)
-        request_.other_images.push_back(image);
+        request.other_images.push_back(image);
 
-  if (driver.settings.kernel_time) {
-    skipped_.emplace(*driver.settings.kernel_time);
-    return;
+  if (!driver.settings.kernel_time) {
+    // The slot in the queue may be used again while the kernel runs.
+    const std::optional<Range> copy =
+        driver.memory.allocate(MemoryKind::pinned, &reader.gpu, sizeof packet);
+    if (!copy)
+      throw std::bad_alloc();
+    std::memcpy(copy->backing(copy->start), &packet, sizeof packet);
+    request.packet = packet_copy_ = copy->start;
   }
-  if (driver.settings.check)
-    check_.emplace(driver.checks, name());
-  // The slot in the queue may be used again while the kernel runs.
-  const std::optional<Range> copy =
-      driver.memory.allocate(MemoryKind::pinned, &reader.gpu, sizeof packet);
-  if (!copy)
-    throw std::bad_alloc();
-  std::memcpy(copy->backing(copy->start), &packet, sizeof packet);
-  request_.packet = copy->start;
+  running_.start(
+      amdgpu::grid_of(std::move(request)),
+      [this](const Range &range, bool writing) { return refusal_of(range, writing); },
+      driver.xnack);
 }
 
 KernelRun::~KernelRun() {
-  if (!skipped_)
-    driver_.memory.release(request_.packet);
+  if (packet_copy_ != 0)
+    driver_.memory.release(packet_copy_);
 }
 
 std::string KernelRun::name() const {
@@ -130,18 +125,6 @@ std::string KernelRun::name() const {
 }
 
 bool KernelRun::is_loaded() const { return driver_.kernels.contains(kernel_->symbol.address); }
-
-bool KernelRun::step() {
-  if (skipped_)
-    return skipped_->step();
-  const auto rights = [this](const Range &range, bool writing) {
-    return refusal_of(range, writing);
-  };
-  if (!dispatch_)
-    dispatch_ = std::make_unique<gcn::Dispatch>(
-        request_, MemoryView(driver_.memory, rights, xnack_, check_ ? &*check_ : nullptr));
-  return check_ ? check_->supervise([&] { return dispatch_->step(); }) : dispatch_->step();
-}
 
 const char *KernelRun::refusal_of(const Range &range, bool writing) {
   const std::scoped_lock own_lock(rights_mutex_);

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "simulator/engine/skipped_kernel.hpp"
-#include "simulator/gcn/dispatch.hpp"
+#include "simulator/amdgpu/dispatch.hpp"
+#include "simulator/driver/running_kernel.hpp"
 #include "simulator/hsa/fences.hpp"
 
 #include <set>
@@ -12,7 +12,7 @@ namespace gangway::simulator::hsa {
 /// memory. Used by the thread that runs queued work, with the driver's lock unless stated.
 class KernelRun {
 public:
-  /// Throws Complaint, with the code that the queue's callback is to get.
+  /// Throws ExplainedRefusal, with the code that the queue's callback is to get.
   KernelRun(Driver &driver, const Reader &reader, const hsa_kernel_dispatch_packet_t &packet,
             const hsa_queue_t &queue, std::uint64_t index);
   KernelRun(const KernelRun &) = delete;
@@ -21,8 +21,8 @@ public:
 
   std::string name() const;
   bool is_loaded() const;
-  /// Without the lock. True once the kernel has ended. Throws KernelFault.
-  bool step();
+  /// Runs for a moment, without the lock. True once the kernel has ended. Throws KernelFault.
+  bool step() { return running_.step(); }
   /// Whether the fault was a read that lacked a fence.
   bool lacked_fence() const { return !missing_fences_.empty(); }
   /// Marks the memory that the kernel wrote. True if any of it is the host's.
@@ -33,13 +33,9 @@ private:
 
   Driver &driver_;
   Reader reader_;
-  bool xnack_;
-  CallCounts::Kernel counted_;
-  std::optional<SkippedKernel> skipped_;
   std::shared_ptr<const ExecutableSymbol> kernel_;
-  gcn::DispatchRequest request_;
-  std::optional<KernelCheck> check_;
-  std::unique_ptr<gcn::Dispatch> dispatch_;
+  std::uint64_t packet_copy_ = 0; ///< its address; 0 if the kernel is skipped
+  RunningKernel running_;
   /// Guards all below while the kernel takes a step, on several threads.
   std::mutex rights_mutex_;
   /// The starts of the ranges that it may read and write, as of this generation of memory.

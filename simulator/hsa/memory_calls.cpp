@@ -23,7 +23,7 @@ const Block *known_block(Driver &driver, std::uint64_t address) {
 
 void list_gpus(const Block &block, void *(*allocate)(std::size_t), std::uint32_t &count,
                hsa_agent_t *&list) {
-  std::vector<Agent *> gpus = block.guests;
+  std::vector<Agent *> gpus = block.allowed_gpus;
   if (block.owner->is_gpu())
     gpus.insert(gpus.begin(), block.owner);
   list = static_cast<hsa_agent_t *>(allocate(gpus.size() * sizeof(hsa_agent_t)));
@@ -65,14 +65,14 @@ void set_attribute(Call &call, Block &block, const hsa_amd_svm_attribute_pair_t 
   case HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE_IN_PLACE:
   case HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS: {
     Agent &agent = call.agent({pair.value});
-    std::erase(block.guests, &agent);
+    std::erase(block.allowed_gpus, &agent);
     if (agent.is_gpu() && pair.attribute != HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS)
-      block.guests.push_back(&agent);
+      block.allowed_gpus.push_back(&agent);
     return;
   }
   default:
-    throw Complaint{HSA_STATUS_ERROR_INVALID_ARGUMENT,
-                    "the software device lacks attribute " + std::to_string(pair.attribute)};
+    throw ExplainedRefusal{HSA_STATUS_ERROR_INVALID_ARGUMENT,
+                           "the software device lacks attribute " + std::to_string(pair.attribute)};
   }
 }
 
@@ -89,8 +89,8 @@ void get_attribute(Call &call, const Block *block, hsa_amd_svm_attribute_pair_t 
     pair.attribute =
         open ? HSA_AMD_SVM_ATTRIB_AGENT_ACCESSIBLE : HSA_AMD_SVM_ATTRIB_AGENT_NO_ACCESS;
   } else {
-    throw Complaint{HSA_STATUS_ERROR_INVALID_ARGUMENT,
-                    "the software device lacks attribute " + std::to_string(pair.attribute)};
+    throw ExplainedRefusal{HSA_STATUS_ERROR_INVALID_ARGUMENT,
+                           "the software device lacks attribute " + std::to_string(pair.attribute)};
   }
 }
 
@@ -104,17 +104,17 @@ hsa_status_t hsa_amd_memory_lock(void *host_ptr, std::size_t size, hsa_agent_t *
     Driver &driver = call.driver;
     require(host_ptr != nullptr && size != 0 && agent_ptr != nullptr && num_agent >= 0 &&
             (agents == nullptr) == (num_agent == 0));
-    std::vector<Agent *> guests = agents == nullptr ? driver.gpus : std::vector<Agent *>();
+    std::vector<Agent *> allowed_gpus = agents == nullptr ? driver.gpus : std::vector<Agent *>();
     for (const hsa_agent_t handle : std::span(agents, num_agent))
       if (call.agent(handle).is_gpu())
-        guests.push_back(&call.agent(handle));
+        allowed_gpus.push_back(&call.agent(handle));
     // The pages are pinned for writing, so constants can't be locked.
     require(is_host_memory(address_of(host_ptr), size, true), HSA_STATUS_ERROR);
     const std::optional<Range> alias =
         driver.memory.alias_host_memory(driver.cpu, address_of(host_ptr), size);
     if (!alias)
       throw Refusal{HSA_STATUS_ERROR_OUT_OF_RESOURCES};
-    driver.add_block({*alias, Block::Origin::lock, driver.cpu, coarse_grained, guests});
+    driver.add_block({*alias, Block::Origin::lock, driver.cpu, coarse_grained, allowed_gpus});
     Objects::Locks &locks = driver.locks[address_of(host_ptr)];
     locks.aliases.push_back(alias->start);
     ++locks.count;

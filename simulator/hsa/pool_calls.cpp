@@ -28,7 +28,7 @@ void describe(const Pool &pool, int attribute, Answer answer) {
   }
 }
 
-/// As on a machine whose CPU has no window on the GPUs' memory.
+/// Gives the access rights of a machine whose CPU has no window on the GPUs' memory.
 hsa_amd_memory_pool_access_t access_to(const Agent &owner, const Agent &agent) {
   if (&owner == &agent || (!owner.is_gpu() && !agent.is_gpu()))
     return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
@@ -36,7 +36,8 @@ hsa_amd_memory_pool_access_t access_to(const Agent &owner, const Agent &agent) {
                         : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
 }
 
-void *allocate(Driver &driver, const Pool &pool, std::size_t bytes, std::vector<Agent *> guests) {
+void *allocate(Driver &driver, const Pool &pool, std::size_t bytes,
+               std::vector<Agent *> allowed_gpus) {
   require(bytes != 0);
   require(bytes <= largest_block(pool), HSA_STATUS_ERROR_INVALID_ALLOCATION);
   driver.require_room(*pool.owner, bytes);
@@ -44,7 +45,7 @@ void *allocate(Driver &driver, const Pool &pool, std::size_t bytes, std::vector<
       pool.owner->is_gpu() ? MemoryKind::device : MemoryKind::pinned, pool.owner, bytes);
   if (!range)
     throw Refusal{HSA_STATUS_ERROR_OUT_OF_RESOURCES};
-  driver.add_block({*range, Block::Origin::pool, pool.owner, pool.flags, std::move(guests)});
+  driver.add_block({*range, Block::Origin::pool, pool.owner, pool.flags, std::move(allowed_gpus)});
   return reinterpret_cast<void *>(range->start);
 }
 
@@ -54,7 +55,7 @@ Block &allocation_at(Driver &driver, const void *start, int refusal) {
   return found->second;
 }
 
-/// It does not wait for queued work.
+/// Frees a block without waiting for queued work.
 hsa_status_t serve_free(Entry entry, void *start) {
   return serve(entry, [&](Call &call) {
     if (start != nullptr)
@@ -185,14 +186,14 @@ hsa_status_t hsa_amd_agents_allow_access(std::uint32_t num_agents, const hsa_age
   return serve(Entry::hsa_amd_agents_allow_access, [&](Call &call) {
     require(num_agents != 0 && agents != nullptr && flags == nullptr && ptr != nullptr);
     Block &block = allocation_at(call.driver, ptr, HSA_STATUS_ERROR);
-    std::vector<Agent *> guests;
+    std::vector<Agent *> allowed_gpus;
     for (const hsa_agent_t handle : std::span(agents, num_agents)) {
       Agent &agent = call.agent(handle);
       require(access_to(*block.owner, agent) != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED);
       if (&agent != block.owner)
-        guests.push_back(&agent);
+        allowed_gpus.push_back(&agent);
     }
-    block.guests = std::move(guests);
+    block.allowed_gpus = std::move(allowed_gpus);
   });
 }
 

@@ -89,8 +89,8 @@ private:
     };
     try {
       return advance(lock);
-    } catch (const Complaint &complaint) {
-      queue_->fail_packet(index_, complaint);
+    } catch (const ExplainedRefusal &refusal) {
+      queue_->fail_packet(index_, refusal);
     } catch (const KernelFault &fault) {
       take_lock();
       end_with(kernel_->lacked_fence() ? bad_format : code_for(fault.kind()), fault.what(),
@@ -144,8 +144,8 @@ private:
     if (completion() == nullptr)
       return;
     if (!queue_->unreleased_writer_.empty())
-      throw Complaint{bad_format,
-                      "it would signal completion, but kernel " + queue_->unreleased_writer_ +
+      throw ExplainedRefusal{
+          bad_format, "it would signal completion, but kernel " + queue_->unreleased_writer_ +
                           " wrote host memory, with no system-scope release fence since"};
     signal_end(start_, queue_->is_profiled && header_.is_dispatch());
   }
@@ -195,8 +195,8 @@ Queue::Queue(Driver &driver, Agent &gpu, std::uint32_t size, hsa_queue_type32_t 
                      .doorbell_signal = {doorbell_},
                      .size = size,
                      .id = doorbell_};
-  queue.group_segment_aperture_base_hi = gcn::group_aperture >> 32;
-  queue.private_segment_aperture_base_hi = gcn::private_aperture >> 32;
+  queue.group_segment_aperture_base_hi = amdgpu::group_aperture >> 32;
+  queue.private_segment_aperture_base_hi = amdgpu::private_aperture >> 32;
   queue.max_cu_id = compute_units - 1;
   queue.max_wave_id = waves_per_compute_unit - 1;
   queue.read_dispatch_id_field_base_byte_offset = offsetof(amd_queue_t, read_dispatch_id);
@@ -219,7 +219,7 @@ bool Queue::is_published(std::uint64_t index) const {
 void Queue::ring(std::uint64_t index) {
   if (is_stopped())
     return;
-  std::uint64_t culprit = index;
+  std::uint64_t failing_index = index;
   try {
     require(index < descriptor().write_dispatch_id, bad_format,
             "the doorbell was rung for it, but the write index has not passed it");
@@ -229,10 +229,11 @@ void Queue::ring(std::uint64_t index) {
             "the doorbell of a single-producer queue fell back to it");
     rung_ = std::max(rung_, index + 1);
     // A producer that has not filled an earlier slot yet will ring again.
-    for (culprit = next_index(); culprit < rung_ && is_published(culprit); ++culprit)
+    for (failing_index = next_index(); failing_index < rung_ && is_published(failing_index);
+         ++failing_index)
       take_packet();
-  } catch (const Complaint &complaint) {
-    fail_packet(culprit, complaint);
+  } catch (const ExplainedRefusal &refusal) {
+    fail_packet(failing_index, refusal);
   }
 }
 
@@ -296,8 +297,8 @@ std::string Queue::describe_stall() const {
                               : "was reserved, but its header is still INVALID");
 }
 
-void Queue::fail_packet(std::uint64_t index, const Complaint &complaint) {
-  fail(complaint.code, "packet " + std::to_string(index) + " of a queue: " + complaint.reason);
+void Queue::fail_packet(std::uint64_t index, const ExplainedRefusal &refusal) {
+  fail(refusal.code, "packet " + std::to_string(index) + " of a queue: " + refusal.reason);
 }
 
 void Queue::fail(int code, std::string_view report) {
@@ -316,7 +317,7 @@ void Queue::fail(int code, std::string_view report) {
 }
 
 void Queue::abort_unless_closable(std::string_view call) const {
-  if (Scheduler::in_callback())
+  if (driver_.scheduler.in_callback())
     abort_with(std::string(call) + " in a callback: ROCr would wait for ever for that to end");
   if (had_memory_fault_)
     abort_with(std::string(call) + " after a memory fault: ROCr would wait for ever for the queue");

@@ -51,7 +51,7 @@ private:
   bool is_stopped() const { return stopped_ || gpu_.halted; }
   void take_packet();
   void free_slots_through(std::uint64_t index);
-  void fail_packet(std::uint64_t index, const Complaint &complaint);
+  void fail_packet(std::uint64_t index, const ExplainedRefusal &refusal);
   void fail(int code, std::string_view report);
 
   Driver &driver_;

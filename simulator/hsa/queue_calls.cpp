@@ -14,24 +14,21 @@ Queue &queue_at(Driver &driver, const hsa_queue_t *address) {
 }
 
 std::uint64_t load_read_index(Entry entry, const hsa_queue_t *queue) {
-  std::uint64_t index = 0;
-  serve_atomic(entry, [&](Call &call) {
+  return serve_atomic(entry, [&](Call &call) {
     call.driver.count(entry);
-    index = queue_at(call.driver, queue).poll_read_index();
+    return queue_at(call.driver, queue).poll_read_index();
   });
-  return index;
 }
 
 /// Returns the old index, from which `change` gives the new one.
 std::uint64_t modify_write_index(Entry entry, const hsa_queue_t *address, auto change) {
-  std::uint64_t old = 0;
-  serve_atomic(entry, [&](Call &call) {
+  return serve_atomic(entry, [&](Call &call) {
     call.driver.count(entry);
     amd_queue_t &queue = queue_at(call.driver, address).descriptor();
-    old = queue.write_dispatch_id;
+    const auto old = queue.write_dispatch_id;
     queue.write_dispatch_id = change(old);
+    return old;
   });
-  return old;
 }
 
 } // namespace
@@ -61,10 +58,10 @@ hsa_status_t hsa_queue_create(hsa_agent_t agent, std::uint32_t size, hsa_queue_t
 hsa_status_t hsa_queue_destroy(hsa_queue_t *queue) {
   return serve(Entry::hsa_queue_destroy, [&](Call &call) {
     require(queue != nullptr);
-    const std::shared_ptr<Queue> doomed = queue_at(call.driver, queue).shared_from_this();
-    doomed->abort_unless_closable("hsa_queue_destroy");
-    call.wait(doomed->error_report());
-    doomed->close();
+    const std::shared_ptr<Queue> destroyed = queue_at(call.driver, queue).shared_from_this();
+    destroyed->abort_unless_closable("hsa_queue_destroy");
+    call.wait(destroyed->error_report());
+    destroyed->close();
     call.driver.queues.erase(queue);
   });
 }

@@ -1,5 +1,4 @@
-// Signals. A store to a doorbell signal starts its queue.
-#include "simulator/engine/note.hpp"
+// Signals, and the times of profiled work, which they keep. A store to a doorbell starts its queue.
 #include "simulator/hsa/call.hpp"
 #include "simulator/hsa/queue.hpp"
 
@@ -33,26 +32,33 @@ hsa_status_t create_signal(Entry entry, Value value, std::uint32_t count,
 }
 
 Value load(Entry entry, hsa_signal_t handle) {
-  Value value = 0;
-  serve_atomic(entry, [&](Call &call) {
+  return serve_atomic(entry, [&](Call &call) {
     call.driver.count(entry);
     const Signal &signal = *call.driver.signals.at(handle.handle);
     signal.ask(call.driver);
-    value = signal.value;
+    return signal.value;
   });
-  return value;
 }
 
-enum class Change { store, silent_store, compare_and_swap, add, subtract, keep, include, flip };
+enum class Change {
+  store,
+  silent_store,
+  compare_and_swap,
+  add,
+  subtract,
+  bit_and,
+  bit_or,
+  bit_xor
+};
 
 Value apply(Change change, Value old, Value operand, Value expected) {
   switch (change) {
   case Change::compare_and_swap: return old == expected ? operand : old;
   case Change::add: return static_cast<Value>(static_cast<std::uint64_t>(old) + operand);
   case Change::subtract: return static_cast<Value>(static_cast<std::uint64_t>(old) - operand);
-  case Change::keep: return old & operand;
-  case Change::include: return old | operand;
-  case Change::flip: return old ^ operand;
+  case Change::bit_and: return old & operand;
+  case Change::bit_or: return old | operand;
+  case Change::bit_xor: return old ^ operand;
   case Change::store:
   case Change::silent_store: break;
   }
@@ -61,12 +67,11 @@ Value apply(Change change, Value old, Value operand, Value expected) {
 
 /// Returns the old value.
 Value modify(Entry entry, hsa_signal_t handle, Change change, Value operand, Value expected = 0) {
-  Value old = 0;
-  serve_atomic(entry, [&](Call &call) {
+  return serve_atomic(entry, [&](Call &call) {
     Driver &driver = call.driver;
     driver.count(entry);
     Signal &signal = *driver.signals.at(handle.handle);
-    old = signal.value;
+    const auto old = signal.value;
     const Value changed = apply(change, old, operand, expected);
     for (Work *work : signal.users)
       if (old == 0 && changed != 0 && work->awaits(signal) && !driver.forked)
@@ -75,8 +80,8 @@ Value modify(Entry entry, hsa_signal_t handle, Change change, Value operand, Val
     signal.set(driver, changed, change == Change::silent_store);
     if (signal.doorbell_of != nullptr && change == Change::store && !driver.forked)
       signal.doorbell_of->ring(changed);
+    return old;
   });
-  return old;
 }
 
 /// A GPU would just hang. This says why, where the driver can tell.
@@ -122,8 +127,7 @@ void sleep_until_met(Call &call, Signal &signal, const std::function<bool()> &is
 
 Value wait(Entry entry, hsa_signal_t handle, hsa_signal_condition_t condition, Value operand,
            std::uint64_t ticks, hsa_wait_state_t state) {
-  Value value = 0;
-  serve_atomic(entry, [&](Call &call) {
+  return serve_atomic(entry, [&](Call &call) {
     const std::shared_ptr<Signal> signal = call.driver.signals.at(handle.handle);
     const auto is_met = [&] { return holds(condition, signal->value, operand); };
     const bool repeated = signal->wait_is_unmet;
@@ -138,9 +142,21 @@ Value wait(Entry entry, hsa_signal_t handle, hsa_signal_condition_t condition, V
     if (!is_met() && (repeated || (state == HSA_WAIT_STATE_ACTIVE && ticks == UINT64_MAX)))
       sleep_until_met(call, *signal, is_met, ticks);
     signal->wait_is_unmet = !is_met();
-    value = signal->value;
+    return signal->value;
   });
-  return value;
+}
+
+template <class Times>
+void read_times(Call &call, hsa_signal_t handle, Times *times) {
+  const Signal &signal = *call.driver.signals.at(handle.handle);
+  // ROCr would give whatever the signal last held.
+  require(signal.times.has_value(), HSA_STATUS_ERROR,
+          "the signal has not been completed by work that was profiled");
+  const auto ticks = [](Scheduler::Clock::time_point time) -> std::uint64_t {
+    return std::chrono::nanoseconds(time.time_since_epoch()).count();
+  };
+  if (const auto &span = signal.times)
+    out(times) = {ticks(span->first), ticks(span->second)};
 }
 
 } // namespace
@@ -163,11 +179,11 @@ hsa_status_t hsa_amd_signal_create(Value initial_value, std::uint32_t num_consum
 hsa_status_t hsa_signal_destroy(hsa_signal_t signal) {
   return serve(Entry::hsa_signal_destroy, [&](Call &call) {
     require(signal.handle != 0);
-    const Signal &doomed = *call.driver.signals.at(signal.handle);
-    require(doomed.doorbell_of == nullptr, HSA_STATUS_ERROR_INVALID_SIGNAL);
-    for (const Work *work : doomed.users)
-      require(!work->completes(doomed) && !work->awaits(doomed), HSA_STATUS_ERROR_RESOURCE_FREE,
-              "queued work still needs this signal");
+    const Signal &destroyed = *call.driver.signals.at(signal.handle);
+    require(destroyed.doorbell_of == nullptr, HSA_STATUS_ERROR_INVALID_SIGNAL);
+    for (const Work *work : destroyed.users)
+      require(!work->completes(destroyed) && !work->awaits(destroyed),
+              HSA_STATUS_ERROR_RESOURCE_FREE, "queued work still needs this signal");
     call.driver.signals.remove(signal.handle);
   });
 }
@@ -180,6 +196,32 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condit
     require(watched.takes_handlers, HSA_STATUS_ERROR_INVALID_SIGNAL);
     watched.add_handler(call.driver, {cond, value, handler, arg});
   });
+}
+
+hsa_status_t hsa_amd_profiling_set_profiler_enabled(hsa_queue_t *queue, int enable) {
+  return serve(Entry::hsa_amd_profiling_set_profiler_enabled, [&](Call &call) {
+    require(call.driver.queues.contains(queue), HSA_STATUS_ERROR_INVALID_QUEUE);
+    call.driver.queues.at(queue)->is_profiled = enable != 0;
+  });
+}
+
+hsa_status_t hsa_amd_profiling_async_copy_enable(bool enable) {
+  return serve(Entry::hsa_amd_profiling_async_copy_enable,
+               [&](Call &call) { call.driver.profiles_copies = enable; });
+}
+
+hsa_status_t hsa_amd_profiling_get_dispatch_time(hsa_agent_t agent, hsa_signal_t signal,
+                                                 hsa_amd_profiling_dispatch_time_t *time) {
+  return serve(Entry::hsa_amd_profiling_get_dispatch_time, [&](Call &call) {
+    require(call.agent(agent).is_gpu(), HSA_STATUS_ERROR_INVALID_AGENT);
+    read_times(call, signal, time);
+  });
+}
+
+hsa_status_t hsa_amd_profiling_get_async_copy_time(hsa_signal_t signal,
+                                                   hsa_amd_profiling_async_copy_time_t *time) {
+  return serve(Entry::hsa_amd_profiling_get_async_copy_time,
+               [&](Call &call) { read_times(call, signal, time); });
 }
 
 // Every operation takes the driver's lock, so the memory orders all come to the same.
@@ -198,9 +240,9 @@ hsa_status_t hsa_amd_signal_async_handler(hsa_signal_t signal, hsa_signal_condit
 #define GANGWAY_STORE(name) GANGWAY_MODIFY(name, store)
 #define GANGWAY_ADD(name) GANGWAY_MODIFY(name, add)
 #define GANGWAY_SUBTRACT(name) GANGWAY_MODIFY(name, subtract)
-#define GANGWAY_AND(name) GANGWAY_MODIFY(name, keep)
-#define GANGWAY_OR(name) GANGWAY_MODIFY(name, include)
-#define GANGWAY_XOR(name) GANGWAY_MODIFY(name, flip)
+#define GANGWAY_AND(name) GANGWAY_MODIFY(name, bit_and)
+#define GANGWAY_OR(name) GANGWAY_MODIFY(name, bit_or)
+#define GANGWAY_XOR(name) GANGWAY_MODIFY(name, bit_xor)
 #define GANGWAY_EXCHANGE(name)                                                                     \
   Value name(hsa_signal_t signal, Value value) {                                                   \
     return modify(Entry::name, signal, Change::store, value);                                      \

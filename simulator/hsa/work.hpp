@@ -68,7 +68,7 @@ public:
 protected:
   /// True once it will neither run nor complete.
   virtual bool is_dropped() const = 0;
-  /// Its turn has come, though its dependencies may be unmet.
+  /// Called when the work's turn has come, though its dependencies may be unmet.
   virtual void begin() {}
   /// Does a bounded piece, during which it may let go of the lock. True when none is left.
   virtual bool run(Lock &lock) = 0;

@@ -7,8 +7,7 @@ namespace {
 
 [[noreturn]] void refuse(Warp &warp, const Instruction *at, unsigned lane, const Access &access,
                          KernelFault::Kind kind, std::string_view reason) {
-  const KernelCheck::Access made{access.address, access.bytes,
-                                 access.site >= MemoryView::load_sites};
+  const MemoryAccess made{access.address, access.bytes, access.site >= MemoryView::load_sites};
   warp.fail(at, lane, kind, fmt::format("{}, {}", made.text(), reason), access.address);
 }
 
@@ -27,7 +26,7 @@ std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access acces
 
   std::byte *bytes = nullptr;
   if (space == Space::shared) {
-    std::vector<std::byte> &shared = warp.surroundings().shared;
+    std::vector<std::byte> &shared = warp.team().shared;
     if (offset + access.bytes > shared.size())
       refuse(warp, at, lane, access, Kind::illegal_address,
              fmt::format("beyond the block's {} bytes of shared memory", shared.size()));
@@ -37,13 +36,15 @@ std::byte *locate(Warp &warp, const Instruction *at, unsigned lane, Access acces
     if (bytes == nullptr)
       refuse(warp, at, lane, access, Kind::illegal_address, "beyond the thread's local memory");
   } else {
-    bytes = warp.memory().locate(access.site, access.address, access.bytes);
+    bytes = warp.memory().locate(access.site, access.address, access.bytes,
+                                 [&] { return warp.access_site(at, lane); });
     if (bytes == nullptr && local_window - access.address <= window_bytes / 2)
       refuse(warp, at, lane, access, Kind::illegal_address,
              "below the thread's local memory: a function that is called in a simd loop may need "
              "a larger -foffload-options=nvptx-none=-msoft-stack-reserve-local=BYTES");
     if (bytes == nullptr)
-      bytes = warp.memory().excuse(access.site, access.address, access.bytes, warp.blame(at, lane));
+      bytes = warp.memory().recover(access.site, access.address, access.bytes,
+                                    warp.access_site(at, lane));
     if (bytes == nullptr)
       refuse(warp, at, lane, access, Kind::illegal_address,
              warp.memory().explain(access.site, access.address));
@@ -68,7 +69,7 @@ bool locate_together(const Warp &warp, const Instruction *at, std::byte *first,
   }
 
   MemoryView::Window window = warp.memory().window(at->site);
-  std::vector<std::byte> &shared = warp.surroundings().shared;
+  std::vector<std::byte> &shared = warp.team().shared;
   if (modifiers.space == Space::shared)
     window = {0, shared.size(), shared.data()};
   else if (modifiers.space == Space::generic && address - shared_window < window_bytes)
@@ -79,15 +80,15 @@ bool locate_together(const Warp &warp, const Instruction *at, std::byte *first,
   const Word alignment_mask = modifiers.alignment_mask | (modifiers.type.bytes - 1);
   registers.read(at->sources[0], places);
   return on_vector_unit([=, &places] {
-    Word strays = 0;
+    Word outside = 0;
     for (unsigned lane = 0; lane < warp_size; ++lane) {
       const Word offset = places[lane] - window.start;
       // The top bit of one or the other is set unless the offset lies from 0 to `last`.
       const Word wrong = (offset | (last - offset)) >> 63 | (places[lane] & alignment_mask);
-      strays |= wrong & mask_of_lane(active, lane);
+      outside |= wrong & mask_of_lane(active, lane);
       places[lane] = reinterpret_cast<Word>(window.backing) + offset;
     }
-    return strays == 0;
+    return outside == 0;
   });
 }
 

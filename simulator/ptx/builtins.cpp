@@ -1,7 +1,7 @@
 #include "simulator/ptx/builtins.hpp"
 
-#include "simulator/ptx/access.hpp"
 #include "formats/printf.hpp"
+#include "simulator/ptx/access.hpp"
 
 #include <fmt/format.h>
 
@@ -23,7 +23,7 @@ public:
 
   /// The number of values that were used.
   int print(std::uint64_t format_address) {
-    warp_.surroundings().services->print(formats::format_printf(text_at(format_address), *this));
+    warp_.team().runtime->print(formats::format_printf(text_at(format_address), *this));
     return used_;
   }
 
@@ -74,12 +74,12 @@ std::uint64_t device_vprintf(Warp &warp, const Instruction *call, unsigned lane)
 }
 
 std::uint64_t device_malloc(Warp &warp, const Instruction *call, unsigned lane) {
-  return warp.surroundings().services->allocate(argument(warp, call, lane, 0));
+  return warp.team().runtime->allocate(argument(warp, call, lane, 0));
 }
 
 std::uint64_t device_free(Warp &warp, const Instruction *call, unsigned lane) {
   const std::uint64_t address = argument(warp, call, lane, 0);
-  if (address != 0 && !warp.surroundings().services->release(address))
+  if (address != 0 && !warp.team().runtime->release(address))
     warp.fail(
         call, lane, KernelFault::Kind::illegal_address,
         fmt::format("free of {:#x}, which is not a live block from the device's malloc", address));
@@ -95,6 +95,57 @@ Builtin find_builtin(std::string_view name) {
   if (name == "malloc")
     return device_malloc;
   return name == "free" ? device_free : nullptr;
+}
+
+void DeviceRuntime::flush_output() {
+  const std::scoped_lock lock(mutex_);
+  if (output_.empty())
+    return;
+  std::fwrite(output_.data(), 1, output_.size(), stdout);
+  std::fflush(stdout);
+  output_.clear();
+}
+
+void DeviceRuntime::print(std::string_view text) {
+  constexpr std::size_t most_held_back = 64 << 20;
+  std::unique_lock lock(mutex_);
+  has_printed_ = true;
+  output_ += text;
+  if (output_.size() > most_held_back) {
+    lock.unlock();
+    flush_output();
+  }
+}
+
+std::uint64_t DeviceRuntime::allocate(std::uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  has_allocated_ = true;
+  bytes = std::max<std::uint64_t>(bytes, 1);
+  if (bytes > heap_limit_ - heap_bytes_)
+    return 0;
+  const std::optional<Range> range = memory_.allocate(MemoryKind::heap, owner_, bytes);
+  if (!range)
+    return 0;
+  heap_bytes_ += bytes;
+  return range->start;
+}
+
+bool DeviceRuntime::release(std::uint64_t address) {
+  const std::scoped_lock lock(mutex_);
+  const std::optional<Range> range = memory_.find(address);
+  if (!range || range->kind != MemoryKind::heap || range->start != address ||
+      range->owner != owner_)
+    return false;
+  heap_bytes_ -= range->size;
+  memory_.release(address);
+  return true;
+}
+
+bool DeviceRuntime::set_heap_limit(std::uint64_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  if (!has_allocated_)
+    heap_limit_ = bytes;
+  return !has_allocated_;
 }
 
 } // namespace gangway::simulator::ptx

@@ -64,8 +64,8 @@ struct Instruction {
   const Instruction *target = nullptr;
   Operand guard;
   Handler guarded = nullptr; ///< the operation itself, where `run` tests the guard
-  /// Where lanes that part here meet again; null if they never do.
-  const Instruction *rejoin = nullptr;
+  /// Where lanes that diverge here reconverge; null if they never do.
+  const Instruction *reconvergence = nullptr;
   const Call *call = nullptr;
   const Code *code = nullptr;
   Flow flow = Flow::onward;

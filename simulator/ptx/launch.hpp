@@ -1,15 +1,12 @@
 #pragma once
 
-#include "simulator/engine/crew.hpp"
-#include "simulator/engine/progress_watch.hpp"
-#include "simulator/ptx/block.hpp"
+#include "simulator/engine/grid_runner.hpp"
 #include "simulator/ptx/program.hpp"
-
-#include <chrono>
-#include <memory>
+#include "simulator/ptx/warp.hpp"
 
 namespace gangway::simulator::ptx {
 
+/// A launch whose shape and parameters the driver has checked.
 struct LaunchRequest {
   Function *kernel;
   Triple grid;
@@ -19,31 +16,11 @@ struct LaunchRequest {
   std::vector<std::uint64_t> parameters;
   /// How many blocks the device holds at once.
   std::size_t resident_blocks;
-  std::chrono::seconds stuck_after;
-  unsigned host_threads = 1;
-  /// All those of the context, since a kernel may call into any.
+  /// All of the context's programs, since a kernel may call into any.
   std::vector<std::shared_ptr<Program>> programs;
 };
 
-/// One run of a kernel. Blocks start in order, and the resident ones take turns, because any warp
-/// may spin on memory that another will write. Used by one thread at a time.
-class Launch {
-public:
-  Launch(LaunchRequest request, Services &services, const MemoryView &memory);
-
-  /// Runs for a moment; true once the kernel has ended. Throws KernelFault.
-  bool step();
-
-private:
-  bool run_round();
-  void watch_for_spinning();
-
-  LaunchRequest request_;
-  Services &services_;
-  Crew crew_;
-  std::uint64_t next_block_ = 0;
-  std::vector<std::unique_ptr<Block>> resident_;
-  ProgressWatch progress_;
-};
+/// The blocks of a launch, for a GridRunner. The result owns the request.
+Grid grid_of(LaunchRequest launch, DeviceRuntime &runtime);
 
 } // namespace gangway::simulator::ptx

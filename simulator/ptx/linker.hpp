@@ -27,7 +27,7 @@ public:
   /// by where its name lies in the text, so that a long one costs no more.
   std::optional<std::size_t> resolve(std::size_t module, std::string_view function,
                                      std::string_view name) const;
-  /// As the host sees it: exported names first, then any module's own.
+  /// Finds a name as the host sees it: exported names first, then any module's own.
   std::optional<std::size_t> find(std::string_view name) const;
 
 private:

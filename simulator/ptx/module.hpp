@@ -22,12 +22,13 @@ struct FunctionSource {
   int body_line = 0;
   /// The names without `%` in its `cvta`, `mov` and `call` instructions.
   std::vector<std::string_view> mentions;
-  /// Those of them that are not its own, nor of one of its numbered series.
+  /// The mentions that it does not declare itself, alone or in a numbered series.
   std::vector<std::string_view> outside_mentions;
 };
 
 /// One PTX text and an index of what it declares. Function bodies are only delimited: most of an
 /// image is runtime that a given program never calls. Views point into `text`, so it never moves.
+/// Programs share it, and do not change it.
 struct Module {
   /// Throws BadCode.
   explicit Module(std::string_view source);

@@ -1,8 +1,6 @@
 #include "simulator/ptx/program.hpp"
 
-#include "simulator/engine/zero_fill.hpp"
 #include "simulator/ptx/limits.hpp"
-#include "simulator/ptx/translator.hpp"
 
 #include <fmt/format.h>
 
@@ -21,9 +19,10 @@ std::uint64_t next_code_base() {
 
 } // namespace
 
-Program::Program(Linked linked, AddressSpace &memory, const void *owner, std::uint64_t free_bytes)
-    : linked_(std::move(linked)), memory_(memory), code_base_(next_code_base()),
-      expansion_left_(spare_expansion) {
+Program::Program(Linked linked, Translate translate, AddressSpace &memory, const void *owner,
+                 std::uint64_t free_bytes)
+    : linked_(std::move(linked)), translate_(translate), memory_(memory),
+      code_base_(next_code_base()), expansion_left_(spare_expansion) {
   for (const auto &module : linked_.modules())
     expansion_left_ += module->text.size();
   try {
@@ -160,9 +159,7 @@ Function *Program::function_at(std::uint64_t address) const {
 const Code &Program::translate_once(Function &function) {
   const std::scoped_lock lock(translating_);
   if (function.code.load() == nullptr) {
-    Translator translator(function, expansion_left_);
-    translations_.push_back(translator.translate());
-    expansion_left_ = translator.expansion_left();
+    translations_.push_back(translate_(function, expansion_left_));
     function.code.store(translations_.back().get());
   }
   return *function.code.load();

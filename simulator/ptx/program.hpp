@@ -30,11 +30,15 @@ struct Symbol {
 };
 
 /// A linked image, loaded: its variables have memory and its functions have addresses. Functions
-/// are translated when first called. Thread-safe.
+/// are translated when first called. Its module and its launches share it. Thread-safe.
 class Program {
 public:
+  /// Turns a function into code, and lowers the budget for expansion. instructions/ supplies it.
+  using Translate = std::unique_ptr<Code> (*)(Function &function, std::uint64_t &expansion_left);
+
   /// Throws BadCode, or std::bad_alloc if the variables need more than `free_bytes`.
-  Program(Linked linked, AddressSpace &memory, const void *owner, std::uint64_t free_bytes);
+  Program(Linked linked, Translate translate, AddressSpace &memory, const void *owner,
+          std::uint64_t free_bytes);
   Program(const Program &) = delete;
   Program &operator=(const Program &) = delete;
   ~Program() { release_variables(); }
@@ -66,6 +70,7 @@ private:
   const Code &translate_once(Function &function);
 
   Linked linked_;
+  Translate translate_;
   AddressSpace &memory_;
   std::uint64_t code_base_;
   std::vector<Symbol> symbols_; ///< one for each of the linker's definitions

@@ -5,7 +5,6 @@
 #include "simulator/ptx/code.hpp"
 
 #include <bit>
-#include <cstring>
 #include <memory>
 
 namespace gangway::simulator::ptx {
@@ -34,7 +33,7 @@ inline std::uint64_t mask_of_lane(std::uint64_t lanes, unsigned lane) {
 /// The stack of frames of one warp, as its running lanes see it. In GCC's code nearly every value
 /// is the same in all lanes, so a slot holds one value and the mask of the lanes that have it; only
 /// the other lanes have a value each. A write never disturbs a lane that is not running, which lets
-/// lanes in different functions share the stack.
+/// lanes in different functions share the stack. Owned by one Warp.
 class Registers {
 public:
   LaneMask active() const { return active_; }

@@ -8,12 +8,12 @@
 namespace gangway::simulator::ptx {
 
 struct SourcePlace {
-  /// Null if it is not known. Many places share one.
+  /// The file's name, which many places share, or null if it is not known.
   std::shared_ptr<const std::string> file;
   std::uint64_t line = 0;
 };
 
-/// For a text that has lost its `.loc`: the source from each of these lines on.
+/// The source place from each of these PTX lines on, for a text that has lost its `.loc`.
 using SourceLines = std::map<int, SourcePlace>;
 
 } // namespace gangway::simulator::ptx

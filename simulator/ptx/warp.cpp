@@ -8,25 +8,25 @@ namespace gangway::simulator::ptx {
 namespace {
 
 constexpr std::size_t deepest_stack = 1 << 18;
-/// How often parted lanes may poll before those that wait to rejoin them are let go.
-constexpr unsigned patience = 256;
+/// How often diverged lanes may poll before those that wait to reconverge with them are let go.
+constexpr unsigned most_polls_while_diverged = 256;
 
-/// A launch would otherwise spend most of its time faulting in fresh register stacks. The threads
-/// that run kernels never end, and to register a destructor would take the loader's lock, which a
-/// library's constructor holds while it waits for its kernel.
+/// Register stacks are kept for the thread's next warps, or a short launch would spend most of its
+/// time faulting in fresh ones. The list is never destroyed: to register a destructor would take
+/// the loader's lock, which a library's constructor holds while it waits for its kernel.
 thread_local std::vector<Registers> &spare_registers = *new std::vector<Registers>;
 constexpr std::size_t most_spare_registers = 128;
 
 } // namespace
 
-Warp::Warp(Surroundings &surroundings, unsigned index, const Code &kernel,
+Warp::Warp(TeamContext &team, unsigned index, const Code &kernel,
            std::span<const std::uint64_t> parameters)
-    : surroundings_(surroundings), index_(index) {
+    : team_(team), index_(index) {
   if (!spare_registers.empty()) {
     registers = std::move(spare_registers.back());
     spare_registers.pop_back();
   }
-  const std::uint64_t threads = volume(surroundings.block) - std::uint64_t{index} * warp_size;
+  const std::uint64_t threads = volume(team.block) - std::uint64_t{index} * warp_size;
   live_ = threads >= warp_size ? all_lanes : (LaneMask{1} << threads) - 1;
   registers.reserve(kernel.slots);
   registers.set_frame(0);
@@ -43,30 +43,30 @@ Warp::~Warp() {
     spare_registers.push_back(std::move(registers));
 }
 
-Warp::Strand Warp::current(const Instruction *next) const {
+Warp::LaneGroup Warp::current(const Instruction *next) const {
   return {registers.active(), next, registers.frame(), local_frame_, join_};
 }
 
 const Instruction *Warp::set_aside(const Instruction *next) {
-  strands_.push_back(current(next));
+  groups_.push_back(current(next));
   return nullptr;
 }
 
 const Instruction *Warp::resume() {
-  if (polls_ > patience)
+  if (polls_ > most_polls_while_diverged)
     abandon_joins();
-  auto strand = std::ranges::find(strands_, Wait::nothing, &Strand::wait);
-  if (strand == strands_.end()) {
+  auto group = std::ranges::find(groups_, Wait::nothing, &LaneGroup::wait);
+  if (group == groups_.end()) {
     if (!unblock())
       return nullptr;
-    strand = std::ranges::find(strands_, Wait::nothing, &Strand::wait);
+    group = std::ranges::find(groups_, Wait::nothing, &LaneGroup::wait);
   }
-  const Instruction *next = strand->next;
-  registers.select(strand->lanes, live_);
-  registers.set_frame(strand->frame);
-  local_frame_ = strand->local_frame;
-  join_ = strand->join;
-  strands_.erase(strand);
+  const Instruction *next = group->next;
+  registers.select(group->lanes, live_);
+  registers.set_frame(group->frame);
+  local_frame_ = group->local_frame;
+  join_ = group->join;
+  groups_.erase(group);
   return next;
 }
 
@@ -83,7 +83,7 @@ void Warp::run_slice(MemoryView &memory) {
       while (next != nullptr);
       continue;
     }
-    const Strand meeting = joins_[join_].merged;
+    const LaneGroup meeting = joins_[join_].merged;
     while (next != nullptr && (next != meeting.next || registers.frame() != meeting.frame))
       next = next->run(*this, next);
     if (next != nullptr) {
@@ -93,12 +93,12 @@ void Warp::run_slice(MemoryView &memory) {
   }
 }
 
-const Instruction *Warp::part(const Instruction *at, LaneMask lanes, const Instruction *theirs,
-                              const Instruction *others) {
-  const bool has_join = join_ != no_join && joins_[join_].merged.next == at->rejoin &&
+const Instruction *Warp::diverge(const Instruction *at, LaneMask lanes, const Instruction *theirs,
+                                 const Instruction *others) {
+  const bool has_join = join_ != no_join && joins_[join_].merged.next == at->reconvergence &&
                         joins_[join_].merged.frame == registers.frame();
-  if (at->rejoin != nullptr && !has_join) {
-    Join join{current(at->rejoin), registers.active()};
+  if (at->reconvergence != nullptr && !has_join) {
+    Join join{current(at->reconvergence), registers.active()};
     join.merged.lanes = 0;
     auto place = std::ranges::find(joins_, 0U, &Join::expected);
     if (place == joins_.end())
@@ -107,9 +107,9 @@ const Instruction *Warp::part(const Instruction *at, LaneMask lanes, const Instr
     join_ = static_cast<int>(place - joins_.begin());
   }
   set_aside(theirs);
-  strands_.back().lanes &= lanes;
+  groups_.back().lanes &= lanes;
   set_aside(others);
-  strands_.back().lanes &= ~lanes;
+  groups_.back().lanes &= ~lanes;
   --budget_;
   return nullptr;
 }
@@ -121,7 +121,7 @@ void Warp::complete_joins(int join) {
     if (complete.merged.join == no_join)
       polls_ = 0;
     if (complete.expected != 0) {
-      strands_.push_back(complete.merged);
+      groups_.push_back(complete.merged);
       complete.expected = complete.merged.lanes = 0;
       return;
     }
@@ -131,28 +131,28 @@ void Warp::complete_joins(int join) {
 void Warp::abandon_joins() {
   for (const Join &join : joins_)
     if (join.merged.lanes != 0)
-      strands_.push_back(join.merged);
+      groups_.push_back(join.merged);
   joins_.clear();
-  for (Strand &strand : strands_)
-    strand.join = no_join;
+  for (LaneGroup &group : groups_)
+    group.join = no_join;
   polls_ = 0;
   gather();
 }
 
-/// Merges the strands that wait for each other at one place. True if any of them can go on.
+/// Merges the groups that wait for each other at one place. True if any of them can go on.
 bool Warp::gather() {
   bool woken = false;
-  for (std::size_t index = 0; index < strands_.size(); ++index) {
-    if (strands_[index].wait != Wait::lanes)
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    if (groups_[index].wait != Wait::lanes)
       continue;
-    Strand &first = strands_[index];
-    for (std::size_t later = strands_.size() - 1; later > index; --later) {
-      const Strand &other = strands_[later];
+    LaneGroup &first = groups_[index];
+    for (std::size_t later = groups_.size() - 1; later > index; --later) {
+      const LaneGroup &other = groups_[later];
       if (other.wait == Wait::lanes && other.next == first.next && other.frame == first.frame &&
           other.local_frame == first.local_frame && other.join == first.join) {
         first.lanes |= other.lanes;
         first.awaited |= other.awaited;
-        strands_.erase(strands_.begin() + static_cast<std::ptrdiff_t>(later));
+        groups_.erase(groups_.begin() + static_cast<std::ptrdiff_t>(later));
       }
     }
     if ((first.awaited & live_ & ~first.lanes) == 0) {
@@ -163,18 +163,18 @@ bool Warp::gather() {
   return woken;
 }
 
-/// Lets strands go on that wait for each other at different places. True if there are any.
+/// Lets groups go on that wait for each other at different places. True if there are any.
 bool Warp::meet_apart() {
-  for (const Strand &strand : strands_) {
-    const auto takes_part = [awaited = strand.awaited](const Strand &other) {
+  for (const LaneGroup &group : groups_) {
+    const auto takes_part = [awaited = group.awaited](const LaneGroup &other) {
       return other.wait == Wait::lanes && other.meets_anywhere && other.awaited == awaited;
     };
-    LaneMask missing = strand.awaited & live_;
-    for (const Strand &other : strands_)
+    LaneMask missing = group.awaited & live_;
+    for (const LaneGroup &other : groups_)
       missing &= takes_part(other) ? ~other.lanes : all_lanes;
-    if (!takes_part(strand) || missing != 0)
+    if (!takes_part(group) || missing != 0)
       continue;
-    for (Strand &other : strands_)
+    for (LaneGroup &other : groups_)
       if (takes_part(other)) {
         other.wait = Wait::nothing;
         ++other.next;
@@ -184,44 +184,44 @@ bool Warp::meet_apart() {
   return false;
 }
 
-/// No strand can run. Makes one able to, or else sets the state in which the warp stays.
+/// No group can run. Makes one able to, or else sets the state in which the warp stays.
 bool Warp::unblock() {
   if (gather())
     return true;
   if (std::ranges::any_of(joins_, [](const Join &join) { return join.merged.lanes != 0; }) ||
-      std::ranges::count(strands_, Wait::lanes, &Strand::wait) > 1) {
+      std::ranges::count(groups_, Wait::lanes, &LaneGroup::wait) > 1) {
     abandon_joins();
-    if (std::ranges::count(strands_, Wait::nothing, &Strand::wait) != 0 || meet_apart())
+    if (std::ranges::count(groups_, Wait::nothing, &LaneGroup::wait) != 0 || meet_apart())
       return true;
   }
-  if (strands_.empty()) {
+  if (groups_.empty()) {
     state_ = State::finished;
     return false;
   }
   state_ = State::at_barrier;
-  arrival_ = strands_.front().arrival;
-  for (const Strand &strand : strands_) {
-    if (strand.wait != Wait::barrier || strand.arrival.barrier != arrival_.barrier)
+  arrival_ = groups_.front().arrival;
+  for (const LaneGroup &group : groups_) {
+    if (group.wait != Wait::barrier || group.arrival.barrier != arrival_.barrier)
       state_ = State::stuck;
-    arrival_.voters |= strand.arrival.voters;
-    arrival_.ayes |= strand.arrival.ayes;
+    arrival_.voters |= group.arrival.voters;
+    arrival_.true_votes |= group.arrival.true_votes;
   }
   return false;
 }
 
 const Instruction *Warp::await_lanes(const Instruction *at, LaneMask lanes, bool anywhere) {
   set_aside(at);
-  strands_.back().wait = Wait::lanes;
-  strands_.back().awaited = lanes;
-  strands_.back().meets_anywhere = anywhere;
+  groups_.back().wait = Wait::lanes;
+  groups_.back().awaited = lanes;
+  groups_.back().meets_anywhere = anywhere;
   gather();
   return nullptr;
 }
 
 const Instruction *Warp::await_barrier(const Instruction *at, const BarrierArrival &arrival) {
   set_aside(at);
-  strands_.back().wait = Wait::barrier;
-  strands_.back().arrival = arrival;
+  groups_.back().wait = Wait::barrier;
+  groups_.back().arrival = arrival;
   return nullptr;
 }
 
@@ -229,36 +229,36 @@ std::optional<BarrierArrival> Warp::partial_arrival(unsigned barrier) const {
   if (state_ != State::stuck)
     return std::nullopt;
   std::optional<BarrierArrival> arrival;
-  for (const Strand &strand : strands_) {
-    if (strand.wait != Wait::barrier)
+  for (const LaneGroup &group : groups_) {
+    if (group.wait != Wait::barrier)
       return std::nullopt;
-    if (strand.arrival.barrier != barrier)
+    if (group.arrival.barrier != barrier)
       continue;
-    if (!strand.arrival.independent)
+    if (!group.arrival.independent)
       return std::nullopt;
     if (!arrival)
-      arrival = strand.arrival;
-    arrival->voters |= strand.arrival.voters;
-    arrival->ayes |= strand.arrival.ayes;
+      arrival = group.arrival;
+    arrival->voters |= group.arrival.voters;
+    arrival->true_votes |= group.arrival.true_votes;
   }
   return arrival;
 }
 
 void Warp::leave_barrier(unsigned barrier) {
   // Lanes that came to the barrier apart leave it together, if they are at the same place.
-  for (Strand &strand : strands_) {
-    if (strand.arrival.barrier != barrier)
+  for (LaneGroup &group : groups_) {
+    if (group.arrival.barrier != barrier)
       continue;
-    ++strand.next;
-    strand.wait = Wait::lanes;
-    strand.awaited = 0;
+    ++group.next;
+    group.wait = Wait::lanes;
+    group.awaited = 0;
   }
   gather();
   state_ = State::ready;
 }
 
 void Warp::note_polling(int cost) {
-  surroundings_.polled = true;
+  team_.polled = true;
   budget_ = std::max(budget_ - cost, 1);
   if (join_ != no_join)
     ++polls_;
@@ -301,7 +301,7 @@ const Instruction *Warp::leave(const Instruction *at) {
       same |= registers.read(caller, lane) == first ? LaneMask{1} << lane : 0;
     });
     if (same != registers.active())
-      return part(at, same, at, at);
+      return diverge(at, same, at, at);
   }
   const auto *call = reinterpret_cast<const Instruction *>(first);
   if (call == nullptr)

@@ -41,51 +41,51 @@ std::string Warp::backtrace(const Instruction *at, SlotIndex frame, unsigned lan
   return text;
 }
 
-Culprit Warp::blame(const Instruction *at, unsigned lane) const {
+AccessSite Warp::access_site(const Instruction *at, unsigned lane) const {
   return {at, [this, at, lane] {
-            return Scene{.actor = Actor{surroundings_.block_index[0], index_, lane, warp_size},
-                         .place = backtrace(at, registers.frame(), lane, 12),
-                         .source_line = source_line_of(*at)};
+            return FaultLocation{.lane_id = LaneId{team_.block_index[0], index_, lane, warp_size},
+                                 .place = backtrace(at, registers.frame(), lane, 12),
+                                 .source_line = source_line_of(*at)};
           }};
 }
 
 void Warp::fail(const Instruction *at, unsigned lane, KernelFault::Kind kind, std::string_view what,
                 std::uint64_t address) const {
-  Scene scene = blame(at, lane).describe();
-  scene.what = what;
-  const Triple thread = coordinates(index_ * warp_size + lane, surroundings_.block);
+  FaultLocation location = access_site(at, lane).describe();
+  location.what = what;
+  const Triple thread = coordinates(index_ * warp_size + lane, team_.block);
   throw KernelFault(kind,
                     fmt::format("{}\n  block ({}), thread ({}), {}", what,
-                                fmt::join(surroundings_.block_index, ", "), fmt::join(thread, ", "),
-                                scene.place),
-                    address, scene);
+                                fmt::join(team_.block_index, ", "), fmt::join(thread, ", "),
+                                location.place),
+                    address, location);
 }
 
 std::string Warp::position() const {
   std::string text;
-  for (const Strand &strand : strands_) {
+  for (const LaneGroup &group : groups_) {
     std::string activity = "spins";
-    if (strand.wait == Wait::lanes)
-      activity = fmt::format("waits for lanes {:#010x}", strand.awaited & live_ & ~strand.lanes);
-    else if (strand.wait == Wait::barrier && strand.arrival.threads == 0)
-      activity = fmt::format("waits at barrier {} for the whole block", strand.arrival.barrier);
-    else if (strand.wait == Wait::barrier)
-      activity = fmt::format("waits at barrier {} for {} threads", strand.arrival.barrier,
-                             strand.arrival.threads);
-    text += fmt::format(
-        "\n  block ({}), warp {}{} {} {}", fmt::join(surroundings_.block_index, ", "), index_,
-        strand.lanes == live_ ? "" : fmt::format(", lanes {:#010x},", strand.lanes), activity,
-        backtrace(strand.next, strand.frame, first_lane(strand.lanes), 3));
+    if (group.wait == Wait::lanes)
+      activity = fmt::format("waits for lanes {:#010x}", group.awaited & live_ & ~group.lanes);
+    else if (group.wait == Wait::barrier && group.arrival.threads == 0)
+      activity = fmt::format("waits at barrier {} for the whole block", group.arrival.barrier);
+    else if (group.wait == Wait::barrier)
+      activity = fmt::format("waits at barrier {} for {} threads", group.arrival.barrier,
+                             group.arrival.threads);
+    text +=
+        fmt::format("\n  block ({}), warp {}{} {} {}", fmt::join(team_.block_index, ", "), index_,
+                    group.lanes == live_ ? "" : fmt::format(", lanes {:#010x},", group.lanes),
+                    activity, backtrace(group.next, group.frame, first_lane(group.lanes), 3));
   }
   return text;
 }
 
 std::uint64_t Warp::fingerprint() const {
   std::uint64_t sum = 0;
-  for (const Strand &strand : strands_) {
-    auto hash = reinterpret_cast<std::uint64_t>(strand.next);
-    for (SlotIndex slot = 0; slot < strand.frame + strand.next->code->slots; ++slot)
-      for_each_lane(strand.lanes, [&](unsigned lane) {
+  for (const LaneGroup &group : groups_) {
+    auto hash = reinterpret_cast<std::uint64_t>(group.next);
+    for (SlotIndex slot = 0; slot < group.frame + group.next->code->slots; ++slot)
+      for_each_lane(group.lanes, [&](unsigned lane) {
         hash = (std::rotl(hash, 23) ^ registers.peek(slot, lane)) * 0x9e3779b97f4a7c15;
       });
     sum += hash;

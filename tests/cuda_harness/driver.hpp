@@ -3,7 +3,7 @@
 /// the test; a call whose result is under test is made directly.
 #pragma once
 
-#include "simulator/cuda/api.hpp"
+#include "simulator/api/cuda.hpp"
 
 #include <array>
 #include <cstdint>

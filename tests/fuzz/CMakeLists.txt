@@ -13,10 +13,10 @@ endfunction()
 
 gangway_fuzz_target(cache LIBRARIES gangway_core)
 gangway_fuzz_target(settings LIBRARIES gangway_core gangway_simulator_engine)
-gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx gangway_image)
+gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx_instructions gangway_image)
 # These sources belong to a driver and to the command, which export none of their functions.
 set(top ${PROJECT_SOURCE_DIR})
-gangway_fuzz_target(elf LIBRARIES gangway_simulator_gcn gangway_image
+gangway_fuzz_target(elf LIBRARIES gangway_simulator_amdgpu_instructions gangway_image
   SOURCES ${top}/simulator/cuda/cubin.cpp ${top}/simulator/cuda/line_tables.cpp)
 gangway_fuzz_target(program LIBRARIES gangway_core ${GANGWAY_LIBELF} ${GANGWAY_ZLIB}
   $<$<BOOL:${GANGWAY_ZSTD}>:${GANGWAY_ZSTD}>
@@ -34,7 +34,7 @@ foreach(part gangway_fuzz_seeds fuzz_seeds)
 endforeach()
 
 gangway_test(parser
-  SOURCES elf_limits_test.cpp ptx_limits_test.cpp rejoin_test.cpp replay_test.cpp
+  SOURCES elf_limits_test.cpp ptx_limits_test.cpp reconvergence_test.cpp replay_test.cpp
     settings_limits_test.cpp
   LIBRARIES gangway_fuzz_seeds gangway_fuzz_cache gangway_fuzz_elf gangway_fuzz_program
     gangway_fuzz_ptx gangway_fuzz_settings)

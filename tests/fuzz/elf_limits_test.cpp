@@ -1,6 +1,6 @@
 #include "plugin/image/elf_file.hpp"
 #include "plugin/image/images.hpp"
-#include "simulator/gcn/image.hpp"
+#include "simulator/amdgpu/image.hpp"
 #include "tests/fuzz/elf_builder.hpp"
 #include "tests/fuzz/expect_limit.hpp"
 #include "tests/fuzz/targets.hpp"
@@ -56,7 +56,7 @@ TEST(ElfLimits, OnRelocationsThatShareATableOfSymbols) {
   file.add_section(".rela", "", {.sh_type = SHT_RELA, .sh_link = 4});
   const auto refusal = [&](std::size_t count) {
     const std::string bytes = with_copies_of_last_section(file, count);
-    return refusal_of(simulator::gcn::CodeObject::parse(std::as_bytes(std::span(bytes))));
+    return refusal_of(simulator::amdgpu::CodeObject::parse(std::as_bytes(std::span(bytes))));
   };
   // Each has 48 KiB of symbols, and 8 KiB of their names.
   expect_limit(refusal, 53, exceeded);

@@ -1,10 +1,11 @@
 #include "plugin/image/amd_metadata.hpp"
 #include "plugin/image/images.hpp"
 #include "plugin/image/llvm_image.hpp"
+#include "simulator/amdgpu/code_cache.hpp"
+#include "simulator/amdgpu/image.hpp"
+#include "simulator/amdgpu/instructions/families.hpp"
+#include "simulator/amdgpu/kernel_descriptor.hpp"
 #include "simulator/cuda/cubin.hpp"
-#include "simulator/gcn/code_cache.hpp"
-#include "simulator/gcn/image.hpp"
-#include "simulator/gcn/kernel_descriptor.hpp"
 #include "tests/fuzz/targets.hpp"
 
 #include <fmt/core.h>
@@ -14,16 +15,16 @@
 namespace gangway::fuzz {
 namespace {
 
-namespace gcn = simulator::gcn;
+namespace amdgpu = simulator::amdgpu;
 
 constexpr std::uint64_t device_bytes = 8 << 20;
 
 /// Where the first kernel starts, and how many instructions its first block has.
-std::string decode_a_kernel(gcn::Image &image) {
-  for (const gcn::Symbol &symbol : image.symbols()) {
+std::string decode_a_kernel(amdgpu::Image &image) {
+  for (const amdgpu::Symbol &symbol : image.symbols()) {
     if (!symbol.is_kernel)
       continue;
-    gcn::KernelDescriptor descriptor{};
+    amdgpu::KernelDescriptor descriptor{};
     promise(image.range().holds(symbol.address, sizeof descriptor), "a kernel lies in its image");
     std::memcpy(&descriptor, image.range().backing(symbol.address), sizeof descriptor);
     if (const std::uint64_t entry = symbol.address + descriptor.entry_offset;
@@ -40,12 +41,13 @@ Outcome read_amd(const image::LlvmImage &found) {
   const int release = code.value_or(image::AmdCodeObject{}).gcc_release();
   auto numbers = image::amd_kernels(found.bytes)["kernel"].numbers;
 
-  const auto object = gcn::CodeObject::parse(std::as_bytes(std::span(found.bytes)));
+  const auto object = amdgpu::CodeObject::parse(std::as_bytes(std::span(found.bytes)));
   if (!object)
     return std::unexpected(object.error());
   // An address space keeps its pages for good, so all inputs share one.
   static simulator::AddressSpace memory;
-  const auto loaded = gcn::Image::load(*object, memory, nullptr, device_bytes);
+  const auto loaded =
+      amdgpu::Image::load(*object, amdgpu::gfx9_instructions(), memory, nullptr, device_bytes);
   if (!loaded)
     return std::unexpected(loaded.error().reason);
   promise(found.architecture().starts_with(object->processor),

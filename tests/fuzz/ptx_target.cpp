@@ -1,5 +1,6 @@
 #include "plugin/image/images.hpp"
 #include "plugin/image/llvm_image.hpp"
+#include "simulator/ptx/instructions/translator.hpp"
 #include "simulator/ptx/program.hpp"
 #include "tests/fuzz/targets.hpp"
 
@@ -28,8 +29,8 @@ void check_code(const ptx::Code &code) {
             "an operand lies in its frame");
     promise(instruction.flow != ptx::Instruction::Flow::jump || is_inside(instruction.target),
             "a jump stays in its function");
-    promise(instruction.rejoin == nullptr || is_inside(instruction.rejoin),
-            "lanes rejoin in their function");
+    promise(instruction.reconvergence == nullptr || is_inside(instruction.reconvergence),
+            "lanes reconverge in their function");
   }
   for (const ptx::Call &call : code.calls)
     promise(std::ranges::all_of(call.arguments, has) &&
@@ -54,7 +55,8 @@ Outcome read_ptx(std::string_view input) try {
   }
   // An address space keeps its pages for good, so all inputs share one.
   static simulator::AddressSpace memory;
-  ptx::Program program(ptx::Linked(modules), memory, nullptr, device_bytes);
+  ptx::Program program(ptx::Linked(modules), ptx::translate_function, memory, nullptr,
+                       device_bytes);
   int functions = 0;
   for (const ptx::Symbol &symbol : program.symbols())
     if (symbol.function != nullptr && symbol.function->builtin == nullptr) {

@@ -1,8 +1,8 @@
 // Usage: fuzz_seeds TARGET FOLDER
 // Writes a target's seeds as files. PTX also gets the instruction tests' forms and programs.
 #include "tests/fuzz/seeds.hpp"
-#include "tests/instructions/form_kernel.hpp"
-#include "tests/instructions/program.hpp"
+#include "tests/simulator/ptx/form_kernel.hpp"
+#include "tests/simulator/ptx/program.hpp"
 
 #include <fstream>
 #include <iostream>

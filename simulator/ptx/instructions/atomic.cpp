@@ -71,14 +71,14 @@ const Instruction *run_atomic(Warp &warp, const Instruction *instruction) {
                                          : combine(operation, old, b, c);
     while (!__atomic_compare_exchange_n(place, &old, updated, false, __ATOMIC_SEQ_CST,
                                         __ATOMIC_SEQ_CST));
-    warp.memory().note_update(address, reinterpret_cast<const std::byte *>(place), sizeof(T),
-                              to_bits(old), to_bits(b),
-                              [&] { return warp.blame(instruction, lane); });
+    warp.memory().report_atomic(address, reinterpret_cast<const std::byte *>(place), sizeof(T),
+                                to_bits(old), to_bits(b),
+                                [&] { return warp.access_site(instruction, lane); });
     changed_memory = changed_memory || updated != old;
     results[lane] = to_bits(old);
   });
   registers.write(instruction->destination, results);
-  // That is how a failed attempt on a lock looks.
+  // An atomic operation that changes nothing looks like a failed attempt on a lock.
   if (!changed_memory)
     warp.note_polling(Warp::slice_budget / 4);
   return instruction + 1;

@@ -1,5 +1,4 @@
 // What the lanes of a warp, or the warps of a block, do together: shuffles, votes and barriers.
-#include "simulator/ptx/block.hpp"
 #include "simulator/ptx/instructions/compute.hpp"
 
 #include <fmt/format.h>
@@ -103,12 +102,12 @@ const Instruction *run_vote(Warp &warp, const Instruction *instruction) {
   LaneValues values;
   for_each_lane(registers.active(), [&](unsigned lane) {
     const LaneMask voters = members_of(warp, instruction, lane) & registers.active();
-    const LaneMask ayes = all_ayes & voters;
+    const LaneMask true_votes = all_ayes & voters;
     switch (instruction->modifiers.variant) {
-    case ballot: values[lane] = ayes; break;
-    case all: values[lane] = to_bits(ayes == voters); break;
-    case any: values[lane] = to_bits(ayes != 0); break;
-    default: values[lane] = to_bits(ayes == voters || ayes == 0); break;
+    case ballot: values[lane] = true_votes; break;
+    case all: values[lane] = to_bits(true_votes == voters); break;
+    case any: values[lane] = to_bits(true_votes != 0); break;
+    default: values[lane] = to_bits(true_votes == voters || true_votes == 0); break;
     }
   });
   registers.write(instruction->destination, values);
@@ -132,7 +131,7 @@ const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
   // Clang's runtime gives the size of its team as it is, even when that is 1.
   if (!aligned)
     arrival.threads = static_cast<std::uint32_t>(round_up(arrival.threads, warp_size));
-  if (arrival.barrier >= Block::barrier_count || arrival.threads % warp_size != 0)
+  if (arrival.barrier >= barriers_per_block || arrival.threads % warp_size != 0)
     warp.fail(
         instruction, lane, KernelFault::Kind::illegal_instruction,
         fmt::format("barrier {} for {} threads: there are 16 barriers, and they count whole warps",
@@ -141,16 +140,16 @@ const Instruction *run_barrier(Warp &warp, const Instruction *instruction) {
   arrival.independent = !aligned && arrival.threads != 0 && arrival.waits;
   if (instruction->modifiers.variant == reduce) {
     arrival.voters = registers.active();
-    arrival.ayes = registers.lanes_where(instruction->sources[2]);
+    arrival.true_votes = registers.lanes_where(instruction->sources[2]);
   }
   return warp.await_barrier(instruction, arrival);
 }
 
 /// The variant is the index of `.popc`, `.and` or `.or`.
 const Instruction *run_barrier_result(Warp &warp, const Instruction *instruction) {
-  const std::array results{to_bits(warp.barrier_ayes),
-                           to_bits(warp.barrier_ayes == warp.barrier_voters),
-                           to_bits(warp.barrier_ayes != 0)};
+  const std::array results{to_bits(warp.barrier_true_votes),
+                           to_bits(warp.barrier_true_votes == warp.barrier_voters),
+                           to_bits(warp.barrier_true_votes != 0)};
   warp.registers.write(instruction->destination, results.at(instruction->modifiers.variant));
   return instruction + 1;
 }
@@ -194,14 +193,15 @@ void translate_barrier(Translator &translator, Statement &statement) {
     statement.take_one({".sync"});
     statement.expect_size(1);
     // Before sm_70, the lanes must all be at the same instruction.
-    translator.emit(translator.target() >= 70 ? once_gathered<go_on, true> : once_gathered<go_on>,
+    translator.emit(translator.target().has_independent_threads ? once_gathered<go_on, true>
+                                                                : once_gathered<go_on>,
                     zero_slot, {{}, {}, {}, translator.source(statement[0], u32_type)});
     return;
   }
   statement.take(".cta");
   // Before sm_70, every barrier is for whole warps.
-  const bool aligned =
-      statement.take(".aligned") || statement.opcode() == "bar" || translator.target() < 70;
+  const bool aligned = statement.take(".aligned") || statement.opcode() == "bar" ||
+                       !translator.target().has_independent_threads;
   const unsigned kind = statement.take_one({".sync", ".arrive", ".red"});
   const std::size_t first = kind == reduce ? 1 : 0;
   const bool counted = kind == arrive || statement.size() > 1 + 2 * first;

@@ -43,10 +43,10 @@ const Instruction *run_indirect_call(Warp &warp, const Instruction *instruction)
       same |= registers.read(pointer, lane) == address ? LaneMask{1} << lane : 0;
     });
     if (same != registers.active())
-      return warp.part(instruction, same, instruction, instruction);
+      return warp.diverge(instruction, same, instruction, instruction);
   }
   Function *callee = instruction->code->function->program->function_at(address);
-  for (const std::shared_ptr<Program> &program : warp.surroundings().programs)
+  for (const std::shared_ptr<Program> &program : warp.team().programs)
     if (callee == nullptr)
       callee = program->function_at(address);
   if (callee == nullptr || callee->source->is_kernel)
@@ -72,7 +72,7 @@ bool is_case(std::uint32_t index, std::uint32_t number, bool guard) {
   return guard && index == number;
 }
 
-/// It becomes a jump for each target, so lanes part and rejoin as they do at any other.
+/// `brx` becomes a jump for each target, so lanes diverge and reconverge as at any other jump.
 void translate_indexed_branch(Translator &translator, Statement &statement) {
   statement.take_one({".idx"});
   statement.expect_size(2);
@@ -140,7 +140,7 @@ const Instruction *run_guarded(Warp &warp, const Instruction *instruction) {
   if (chosen == warp.registers.active())
     return instruction->guarded(warp, instruction);
   return chosen == 0 ? instruction + 1
-                     : warp.part(instruction, chosen, instruction, instruction + 1);
+                     : warp.diverge(instruction, chosen, instruction, instruction + 1);
 }
 
 const Instruction *run_jump(Warp &warp, const Instruction *instruction) {
@@ -153,7 +153,7 @@ const Instruction *run_guarded_jump(Warp &warp, const Instruction *instruction) 
     return instruction + 1;
   if (chosen == warp.registers.active())
     return warp.jump(instruction, instruction->target);
-  return warp.part(instruction, chosen, instruction->target, instruction + 1);
+  return warp.diverge(instruction, chosen, instruction->target, instruction + 1);
 }
 
 const Instruction *run_return(Warp &warp, const Instruction *instruction) {

@@ -2,7 +2,7 @@
 /// its own, and otherwise emits it or throws BadCode.
 #pragma once
 
-#include "simulator/ptx/translator.hpp"
+#include "simulator/ptx/instructions/translator.hpp"
 
 namespace gangway::simulator::ptx {
 

@@ -2,7 +2,6 @@
 #include "simulator/ptx/instructions/compute.hpp"
 
 #include <algorithm>
-#include <limits>
 
 namespace gangway::simulator::ptx {
 namespace {
@@ -218,7 +217,7 @@ void translate_multiply(Translator &translator, Statement &statement) {
 std::uint32_t add_three(Word a, Word b, Word c) { return static_cast<std::uint32_t>(a + b + c); }
 std::uint32_t subtract_add(Word a, Word b, Word c) { return static_cast<std::uint32_t>(a - b + c); }
 
-/// Of the video instructions, only the three-operand sum that GCC uses.
+/// Translates the one video instruction that GCC uses, a sum of three operands.
 void translate_video(Translator &translator, Statement &statement) {
   for (int operand = 0; operand < 3; ++operand)
     statement.take_one({".u32", ".s32"});

@@ -92,7 +92,7 @@ template <class T, Space space>
   if ((warp.registers.varying(operand) | (address & instruction->modifiers.alignment_mask)) != 0)
     return nullptr;
   if constexpr (space == Space::shared) {
-    std::vector<std::byte> &shared = warp.surroundings().shared;
+    std::vector<std::byte> &shared = warp.team().shared;
     const Word offset = static_cast<std::uint32_t>(address);
     return offset + sizeof(T) <= shared.size() ? &shared[offset] : nullptr;
   } else if constexpr (space == Space::local) {
@@ -277,7 +277,7 @@ bool translate_memory(Translator &translator, Statement &statement) {
     statement.take_one({".cta", opcode == "fence" ? ".gpu" : ".gl", ".sys"});
     statement.expect_size(0);
     // Before sm_70, no lane may wait for another of its warp.
-    translator.emit(translator.target() >= 70 ? run_polling_fence : run_fence);
+    translator.emit(translator.target().has_independent_threads ? run_polling_fence : run_fence);
   } else {
     return false;
   }

@@ -119,15 +119,15 @@ struct SpecialRegister {
 // clang-format off
 constexpr SpecialRegister special_registers[] = {
     {"%tid", true, true, [](const Warp &warp, unsigned lane, unsigned axis) -> Word {
-       return coordinates(warp.index() * warp_size + lane, warp.surroundings().block)[axis]; }},
+       return coordinates(warp.index() * warp_size + lane, warp.team().block)[axis]; }},
     {"%ntid", true, false, [](const Warp &warp, unsigned, unsigned axis) -> Word {
-       return warp.surroundings().block[axis]; }},
+       return warp.team().block[axis]; }},
     {"%ctaid", true, false, [](const Warp &warp, unsigned, unsigned axis) -> Word {
-       return warp.surroundings().block_index[axis]; }},
+       return warp.team().block_index[axis]; }},
     {"%nctaid", true, false, [](const Warp &warp, unsigned, unsigned axis) -> Word {
-       return warp.surroundings().grid[axis]; }},
+       return warp.team().grid[axis]; }},
     {"%dynamic_smem_size", false, false, [](const Warp &warp, unsigned, unsigned) -> Word {
-       return warp.surroundings().dynamic_shared_bytes; }},
+       return warp.team().dynamic_shared_bytes; }},
     {"%warpid", false, false, [](const Warp &warp, unsigned, unsigned) -> Word { return warp.index(); }},
     {"WARP_SZ", false, false, [](const Warp &, unsigned, unsigned) -> Word { return warp_size; }},
     {"%laneid", false, true, [](const Warp &, unsigned lane, unsigned) -> Word { return lane; }},
@@ -146,10 +146,10 @@ const Instruction *run_special(Warp &warp, const Instruction *instruction) {
   const SpecialRegister &special = special_registers[instruction->modifiers.variant];
   const auto axis = static_cast<unsigned>(instruction->sources[0].constant);
   // GCC's blocks are one warp wide, and its every function prologue reads %tid.y.
-  const bool same_row = axis > 0 && warp.surroundings().block[0] % warp_size == 0;
+  const bool same_row = axis > 0 && warp.team().block[0] % warp_size == 0;
   if (!special.varies || same_row) {
     warp.registers.write(instruction->destination, special.read(warp, 0, axis));
-  } else if (special.has_axis && warp.surroundings().block[0] % warp_size == 0) {
+  } else if (special.has_axis && warp.team().block[0] % warp_size == 0) {
     // So the warp is a part of one row, and needs no division for each lane.
     const Word first = special.read(warp, 0, axis);
     LaneValues values;

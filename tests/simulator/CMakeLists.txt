@@ -1,0 +1,4 @@
+add_subdirectory(amdgpu)
+add_subdirectory(driver)
+add_subdirectory(engine)
+add_subdirectory(ptx)

@@ -1,0 +1,2 @@
+gangway_test(engine SOURCES observer_tests.cpp vector_unit_tests.cpp worker_pool_tests.cpp
+  LIBRARIES gangway_simulator_engine gangway_process_harness)
