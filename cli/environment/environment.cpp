@@ -8,10 +8,10 @@
 #include "plugin/os/mpi_job.hpp"
 #include "plugin/runtime/bypass.hpp"
 #include "plugin/runtime/settings.hpp"
-#include "simulator/cuda/api.hpp"
+#include "simulator/api/cuda.hpp"
+#include "simulator/api/hsa_functions.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
-#include "simulator/hsa/functions.hpp"
 
 #include <fmt/format.h>
 

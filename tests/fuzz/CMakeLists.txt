@@ -31,7 +31,7 @@ foreach(part gangway_fuzz_seeds fuzz_seeds)
 endforeach()
 
 gangway_test(parser
-  SOURCES elf_limits_test.cpp ptx_limits_test.cpp rejoin_test.cpp replay_test.cpp
+  SOURCES elf_limits_test.cpp ptx_limits_test.cpp reconvergence_test.cpp replay_test.cpp
     settings_limits_test.cpp
   LIBRARIES gangway_fuzz_seeds gangway_fuzz_cache gangway_fuzz_elf gangway_fuzz_program
     gangway_fuzz_ptx gangway_fuzz_settings)
