@@ -10,7 +10,7 @@ from pathlib import Path
 
 from report import Figure, Row, Table
 from runtimes import CLANG, COMPILERS, FLOOR, GCC, Bench, Driver, Runtime, gangway, stock
-from workers import Case, Crew, per_region
+from workers import Case, WorkerPool, per_region
 
 REGIONS = {
     **{name: Case(name) for name in ("empty", "resident", "small", "update", "threads", "nowait")},
@@ -68,14 +68,14 @@ class Card:
     def runtimes(self) -> list[Runtime]:
         return [*self.bench.runtimes(self.driver), self.bench.floor(self.driver)]
 
-    def start_crew(self, runtimes: list[Runtime]) -> Crew:
-        crew = Crew(self.report, runtimes)
-        self.processes.callback(crew.close)
-        return crew
+    def start_pool(self, runtimes: list[Runtime]) -> WorkerPool:
+        pool = WorkerPool(self.report, runtimes)
+        self.processes.callback(pool.close)
+        return pool
 
     @cached_property
-    def crew(self) -> Crew:
-        return self.start_crew(self.runtimes)
+    def pool(self) -> WorkerPool:
+        return self.start_pool(self.runtimes)
 
     def table(self, name: str, title: str, rounds: int | None = None, more: str = "") -> Table:
         method = (
@@ -85,7 +85,7 @@ class Card:
         return Table(name, title, self.description, f"{method} {more}".strip())
 
     def microseconds(self, case: Case) -> Row:
-        [answers] = self.crew.take_turns([case], self.rounds, self.seconds, has_case(case))
+        [answers] = self.pool.take_turns([case], self.rounds, self.seconds, has_case(case))
         return per_region(answers, 1e6)
 
     def no_slower_than_stock(self, case: str, row: Row, compilers: list[str]) -> None:
@@ -118,7 +118,7 @@ class Card:
                 continue
             own = {label: case for label, (maker, case) in REPLAYS.items() if maker == compiler}
             for label, case in own.items():
-                [answers] = self.crew.take_turns(
+                [answers] = self.pool.take_turns(
                     [case], self.rounds, self.seconds, lambda runtime: not runtime.compiler
                 )
                 table.rows[label] = per_region(answers, 1e6)
@@ -139,7 +139,7 @@ class Card:
                 if not cases or (self.is_simulated and power > 18):
                     continue
                 own_rounds = self.bench.rounds(3) if power == 30 else rounds
-                found = self.crew.take_turns(list(cases.values()), own_rounds, self.seconds / 2)
+                found = self.pool.take_turns(list(cases.values()), own_rounds, self.seconds / 2)
                 for label, answers in zip(cases, found, strict=True):
                     table.rows[label] = per_region(answers, 1e6)
                     if cases[label].size >= LARGE_COPY:
@@ -181,14 +181,14 @@ class Card:
         )
         table = self.table("kernels", "Microseconds in each region's kernel", rounds, more)
         timed = [self.bench.wrapped(each, self.driver, "kernel-timer") for each in self.runtimes]
-        crew = self.start_crew(timed)
+        pool = self.start_pool(timed)
         labels = ("empty", "resident", "small", "resident, 4 teams", "wide")
         cases = {label: REGIONS[label] for label in labels if self.bench.wants(label)}
         for label, case in (cases | self.loop_cases).items():
-            [answers] = crew.take_turns([case], rounds, self.seconds / 2, has_case(case))
+            [answers] = pool.take_turns([case], rounds, self.seconds / 2, has_case(case))
             table.rows[label] = {
                 name: Figure(figure.samples, remark=SHAPE.format(**answers[name][0]))
                 for name, figure in per_region(answers, 1e6, "kernel_seconds").items()
             }
-        crew.close()
+        pool.close()
         self.report.add(table)

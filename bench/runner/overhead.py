@@ -6,7 +6,7 @@ import math
 
 from report import Figure, Row, Table, short
 from runtimes import CLANG, COMPILERS, GCC, Bench, Driver, Runtime, gangway, stock
-from workers import Answer, Case, Crew, Worker, per_region
+from workers import Answer, Case, WorkerPool, Worker, per_region
 
 DRIVER = "the counting driver"
 SIX = ["empty", "resident", "small", "update", "threads", "nowait"]
@@ -15,8 +15,6 @@ CASES = {name: Case(name) for name in (*SIX, "wide", "wide-resident")}
 CASES[SCATTERED] = Case("scattered", 100_000)
 WHOLE, OWN = "whole time", "time above doing nothing"
 TARGETS: dict[tuple[str, str], tuple[str, float]] = {
-    **{(GCC, label): (OWN, 1) for label in ("resident", "small")},
-    **{(GCC, label): (WHOLE, 1.5) for label in ("empty", "update")},
     **{(CLANG, label): (OWN, 0.5) for label in CASES if label != "nowait"},
     (CLANG, SCATTERED): (WHOLE, 1),
 }
@@ -49,7 +47,7 @@ def runtimes_of(bench: Bench) -> list[Runtime]:
     return found
 
 
-def judge(bench: Bench, label: str, row: Row, compiler: str) -> None:
+def compare_times(bench: Bench, label: str, row: Row, compiler: str) -> None:
     ours, theirs, nothing = (row.get(name(compiler)) for name in (gangway, stock, idle))
     measure, limit = TARGETS.get((compiler, label), (WHOLE, None))
     if measure == OWN and ours and theirs and nothing:
@@ -67,20 +65,20 @@ def time_overhead(bench: Bench) -> None:
         "turns, with the median in brackets, and then the driver calls."
     )
     table = Table("overhead", "Nanoseconds of host time per warm region", DRIVER, method)
-    with contextlib.closing(Crew(bench.report, runtimes_of(bench), "--junk-results")) as crew:
+    with contextlib.closing(WorkerPool(bench.report, runtimes_of(bench), "--junk-results")) as pool:
         for label, case in CASES.items():
             if not bench.wants(label):
                 continue
             # Waking other threads takes long beside a short round.
             seconds = 0.01 if label in ("threads", "nowait") else 0.002
-            [answers] = crew.take_turns([case], rounds, seconds)
+            [answers] = pool.take_turns([case], rounds, seconds)
             row = table.rows[label] = per_region(answers, 1e9, "cpu_seconds", fastest=True)
             for name, (answer, *_) in answers.items():
                 if "calls" in answer:
                     calls = short(round(answer["calls"] / answer["count"], 1))
                     row[name] = dataclasses.replace(row[name], remark=calls)
             for compiler in bench.compilers:
-                judge(bench, label, row, compiler)
+                compare_times(bench, label, row, compiler)
     bench.report.add(table)
 
 

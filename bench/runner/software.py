@@ -10,7 +10,7 @@ from pathlib import Path
 from overhead import SIX
 from report import Figure, Table
 from runtimes import CLANG, COMPILERS, GCC, Bench, Failure, Runtime, gangway, stock
-from workers import Case, Crew, per_region
+from workers import Case, WorkerPool, per_region
 
 VENDORS = ["cuda", "hsa"]
 MODEL = "the software CUDA device, which here skips each kernel and lets it take 1 ms"
@@ -44,9 +44,9 @@ def model_overlap(bench: Bench) -> None:
     )
     table = Table("overlap", "Microseconds per region when kernels may overlap", MODEL, method)
     runtimes = bench.runtimes(bench.software("cuda", GANGWAY_SIM_KERNEL_TIME="1ms"))
-    with contextlib.closing(Crew(bench.report, runtimes, "--junk-results")) as crew:
+    with contextlib.closing(WorkerPool(bench.report, runtimes, "--junk-results")) as pool:
         for name in filter(bench.wants, ("resident", "threads", "nowait")):
-            [answers] = crew.take_turns([Case(name, 4)], rounds, 0.03)
+            [answers] = pool.take_turns([Case(name, 4)], rounds, 0.03)
             row = table.rows[name] = per_region(answers, 1e6, fastest=True)
             calls = {
                 runtime.name: calls_and_waits(runtime, "cuda", Case(name, 4))

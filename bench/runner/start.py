@@ -7,7 +7,7 @@ from collections import defaultdict
 from card import Card
 from report import Figure
 from runtimes import FLOOR, GCC, Failure, Runtime, gangway, stock
-from workers import Crew
+from workers import WorkerPool
 
 
 def time_start(card: Card) -> None:
@@ -32,7 +32,7 @@ def time_start(card: Card) -> None:
     shared = bench.floor(card.driver).variables["CUDA_CACHE_PATH"]
     warm_folders = {shared}
     # Another process holds the GPU open, as persistence mode does.
-    with contextlib.closing(Crew(bench.report, [runtimes[FLOOR]] if runtimes else [])):
+    with contextlib.closing(WorkerPool(bench.report, [runtimes[FLOOR]] if runtimes else [])):
         for turn in range(rounds):
             if ours and theirs:
                 # Each of these compiles all the PTX, which takes seconds, and so warms its caches.

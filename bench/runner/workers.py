@@ -94,7 +94,7 @@ class Worker:
             self.process = None
 
 
-class Crew:
+class WorkerPool:
     """A worker that fails is reported and left out of that case. The next case starts it anew."""
 
     def __init__(self, report: Report, runtimes: Sequence[Runtime], *arguments: str):

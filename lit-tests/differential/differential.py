@@ -1,4 +1,4 @@
-"""The differential test. docs/differential.md describes it."""
+"""The differential test. docs/internals/differential.md describes it."""
 
 import argparse
 import os

@@ -92,7 +92,7 @@ class Trial:
             )
         return "" if counts["cuInit"] or counts["hsa_init"] else "the driver was not started"
 
-    def judge(self, use: Use, status: int, output: str) -> tuple[Verdict, str]:
+    def verdict_for(self, use: Use, status: int, output: str) -> tuple[Verdict, str]:
         plan = self.recipe.plan
         if FALLBACK.search(output):
             return Verdict.ON_HOST, "Gangway fell back to the host"
@@ -124,7 +124,7 @@ def run(
     ended = trial.execute(f"{trial.command()} 2>&1 | cat >output; echo $? >status", "counts")
     output = (directory / "output").read_bytes().decode(errors="replace")
     if ended.passed:
-        verdict, reason = trial.judge(use, int((directory / "status").read_text()), output)
+        verdict, reason = trial.verdict_for(use, int((directory / "status").read_text()), output)
     else:
         verdict, reason = Verdict.TOO_LONG, f"stopped after {trial.seconds} s"
     commands = [f"$ {shlex.join(recipe.command)}", f"$ {trial.command()}"]

@@ -10,7 +10,7 @@ namespace gangway {
 
 /// Linked device code, kept on disk between runs. Nothing that goes wrong here is an error: it only
 /// costs the time of linking. Any number of threads and processes, on any hosts, may share a
-/// folder. docs/architecture.md has the format.
+/// folder. docs/internals/fast-path.md has the format.
 class ImageCache {
 public:
   using Key = std::array<std::uint64_t, 2>;

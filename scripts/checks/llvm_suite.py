@@ -96,7 +96,7 @@ def count(trials: Trials, *outcomes: Outcome) -> int:
     return sum(trial.outcome in outcomes for path, trial in trials.items() if path != CANARY)
 
 
-def judge(device: str, ours: Trials, stock: Trials, expected: dict[str, Any]) -> Iterator[Result]:
+def compare_trials(device: str, ours: Trials, stock: Trials, expected: dict[str, Any]) -> Iterator[Result]:
     for path, trial in sorted(ours.items()):
         name, entry = f"LLVM's {path} on {device}", expected.get(path)
         if trial.outcome in (Outcome.FAILED, Outcome.NOT_BUILT):
@@ -191,7 +191,7 @@ def compare(name: str, clang: Path, tests: Path, lit_options: Sequence[str]) -> 
         found = trials[runtime] = run_lit(scratch, runtime, device, options)
         shown = (Outcome.PASSED, Outcome.FAILED, Outcome.NOT_BUILT)
         print(f"{runtime}:", ", ".join(f"{count(found, each)} {each.value}" for each in shown))
-    results = list(judge(name, trials["gangway"], trials["stock"], expected))
+    results = list(compare_trials(name, trials["gangway"], trials["stock"], expected))
     if not lit_options:
         results += judge_whole(name, trials["gangway"], trials["stock"], set(expected))
     return results

@@ -36,7 +36,7 @@ struct Place {
   fs::path entry;
 };
 
-/// By the format in docs/architecture.md, and not by the cache's own code.
+/// By the format in docs/internals/fast-path.md, and not by the cache's own code.
 std::string repaired(std::string entry, int repairs) {
   if (entry.size() < header_bytes)
     return entry;

@@ -10,7 +10,7 @@ enum { threads = 32, devices = 2, rounds = 10, resident_length = 256, longest = 
 /// What may be added after the first round. It does not depend on the number of regions: queues,
 /// their buffers and each thread's spare blocks are made when a busier moment first needs them,
 /// and the software devices let some freed blocks of each size rest before they use them again.
-static const struct Footprint allowance = {
+static const struct Footprint most_growth = {
     .heap = 1 << 20, .resident = 32 << 20, .device = 256 << 10};
 
 /// The software devices would spend most of the run starting threads that have no work.
@@ -239,8 +239,8 @@ int main(int count, char **arguments) {
     printf("%10ld %+12ld %+12ld %+12ld %12ld\n", done, growth.heap, growth.resident, growth.device,
            with_pool - start.device - growth.device);
     fflush(stdout);
-    is_flat &= growth.heap <= allowance.heap && growth.resident <= allowance.resident &&
-               growth.device <= allowance.device;
+    is_flat &= growth.heap <= most_growth.heap && growth.resident <= most_growth.resident &&
+               growth.device <= most_growth.device;
   }
   printf("all results were right, and memory %s\n", is_flat ? "was flat" : "GREW");
   return !is_flat;

@@ -133,7 +133,7 @@ def run(workload: Workload, fault: Fault | None) -> Run:
     return Run(ended.returncode, ended.stdout, ended.stderr, calls)
 
 
-def judge(ended: Run, workload: Workload, fault: Fault) -> str:
+def classify(ended: Run, workload: Workload, fault: Fault) -> str:
     """One of GOOD_ENDS, or else what is wrong."""
     warnings = ended.messages.count("gangway: warning: ")
     errors = ended.messages.count("gangway: error: ")
@@ -186,7 +186,7 @@ def main() -> int:
     def try_one(trial: tuple[Workload, Fault]) -> str:
         workload, fault = trial
         ended = run(workload, fault)
-        end = judge(ended, workload, fault)
+        end = classify(ended, workload, fault)
         if end not in GOOD_ENDS:
             options = f"{'--plain ' * workload.plain}--devices {workload.devices} --fault {fault}"
             command = f"{options} -- {workload.program} {workload.case}"
