@@ -53,7 +53,7 @@ public:
   /// What the software device lacks to run an instruction that could not be translated.
   std::string unsupported_at(std::uint32_t position);
 
-  /// Set before any code runs.
+  /// The source lines, which the loader sets before any code runs.
   SourceLines lines;
 
 private:

@@ -6,7 +6,7 @@
 namespace gangway::simulator::amdgpu {
 namespace {
 
-/// By the low byte of the ELF header's flags.
+/// Names the processor for the low byte of the ELF header's flags.
 std::string processor_of(unsigned machine) {
   constexpr std::pair<unsigned, const char *> names[] = {
       {0x2a, "803"},          {0x2c, "900"},          {0x2d, "902"},        {0x2e, "904"},

@@ -46,7 +46,7 @@ enum Trait : unsigned {
   examines_bits = 32, ///< its sources are never flushed or quieted
 };
 
-/// One mnemonic: how to read its operands, and what to do with them.
+/// One mnemonic: how to read its operands, and what to do with them. A constant.
 struct Definition {
   /// Fills in the instruction from its text.
   void (*translate)(Translation &) = nullptr;

@@ -10,7 +10,7 @@ namespace gangway::simulator::amdgpu {
 inline constexpr std::uint64_t group_aperture = std::uint64_t{1} << 48;
 inline constexpr std::uint64_t private_aperture = std::uint64_t{2} << 48;
 
-/// A dispatch packet whose fields the driver has checked, and where the kernel finds things.
+/// A checked dispatch packet, and where the kernel finds things. Owned by its launch; immutable.
 struct DispatchRequest {
   std::shared_ptr<Image> image;
   const Symbol *kernel = nullptr;

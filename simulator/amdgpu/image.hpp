@@ -30,7 +30,7 @@ struct Symbol {
   std::uint64_t address = 0;
   std::uint64_t size = 0;
   bool is_kernel = false;
-  /// From a kernel's descriptor.
+  /// The fields below come from a kernel's descriptor.
   std::uint32_t group_bytes = 0;
   std::uint32_t private_bytes = 0;
   std::uint32_t argument_bytes = 0;

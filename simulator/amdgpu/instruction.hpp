@@ -1,4 +1,4 @@
-/// Instructions as the interpreter runs them.
+/// Instructions as the interpreter runs them. A CodeCache owns them, and threads only read them.
 #pragma once
 
 #include <array>

@@ -16,13 +16,14 @@ struct Unsupported : std::runtime_error {
 };
 
 /// One line of LLVM's disassembly on its way to being an Instruction. A definition takes the
-/// operands in their order and the modifiers by name; one that is left over throws Unsupported.
+/// operands in their order and the modifiers by name; one that is left over throws Unsupported. It
+/// lives on the stack of the thread that decodes.
 class Translation {
 public:
   /// `text` must outlive this. `end` is the address of the next instruction.
   Translation(std::string_view text, std::uint32_t first_word, std::uint64_t end);
 
-  /// Without the suffix of the encoding.
+  /// The mnemonic, without the suffix of its encoding.
   std::string_view mnemonic() const { return mnemonic_; }
   const Definition &definition() const { return *instruction.definition; }
   /// The low 16 bits of the encoding, for what LLVM prints as a name or without its sign.

@@ -20,7 +20,7 @@ struct Words {
   const char *cure;
 };
 
-/// In the order of the kinds.
+/// The title and cure for each Finding::Kind, in its order.
 constexpr std::array<Words, 7> words{{
     {"an access through a pointer that was never mapped",
      "map what the pointer points to, as in map(p[0:n]); for a member, map(s, s.p[0:n])"},

@@ -29,7 +29,7 @@ struct AmdCard {
   static formats::Parsed<AmdCard> parse(std::string_view target);
 
   const AmdProcessor *processor = find_amd_processor("gfx90a");
-  /// Set only where the target names the feature.
+  /// A feature has a value only where the target names it.
   std::optional<bool> xnack;
   std::optional<bool> sram_ecc;
 };

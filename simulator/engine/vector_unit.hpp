@@ -3,7 +3,7 @@
 
 #include <array>
 
-/// Before a loop whose passes touch nothing of each other's.
+/// Marks a loop whose passes touch nothing of each other's.
 #ifdef __clang__
 #define GANGWAY_LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
 #else

@@ -103,7 +103,7 @@ struct Executable {
   bool frozen = false;
   std::vector<std::shared_ptr<amdgpu::Image>> images;
   std::vector<std::uint64_t> readers;
-  /// By agent, which is null for the program's own, and name.
+  /// The symbols' handles, by agent (null for the program's own) and name.
   std::map<std::pair<const Agent *, std::string>, std::uint64_t> symbols;
 };
 

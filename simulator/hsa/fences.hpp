@@ -1,5 +1,6 @@
 /// Whether fences have made a write visible to a reader. The software device has no caches, so it
-/// reports a read that could have got stale data. It keeps track by the allocation.
+/// reports a read that could have got stale data. The driver's lock guards its records, which it
+/// keeps by the allocation.
 #pragma once
 
 #include "simulator/hsa/driver.hpp"

@@ -6,7 +6,7 @@
 
 namespace gangway::simulator::ptx {
 
-/// A launch whose shape and parameters the driver has checked.
+/// A launch whose shape and parameters the driver has checked. Owned by its Grid; immutable.
 struct LaunchRequest {
   Function *kernel;
   Triple grid;

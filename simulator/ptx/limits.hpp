@@ -9,7 +9,7 @@ inline constexpr std::uint64_t longest_text = 1 << 30;
 inline constexpr std::uint64_t largest_variable = std::uint64_t{1} << 40;
 inline constexpr std::uint64_t most_dimensions = 16;
 
-/// In one function. Its own braces count as a block.
+/// The limits of one function, whose own braces count as a block.
 inline constexpr std::uint64_t most_nested_blocks = 64;
 inline constexpr std::uint64_t most_slots = 1 << 18;
 inline constexpr std::uint64_t most_local_bytes = 512 << 10;

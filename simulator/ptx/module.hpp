@@ -15,9 +15,9 @@ struct FunctionSource {
   bool is_kernel = false;
   std::vector<Variable> results;
   std::vector<Variable> parameters;
-  /// From `.maxntid` or `.reqntid`.
+  /// The largest block, from `.maxntid` or `.reqntid`.
   std::uint64_t max_threads = 1024;
-  /// With its braces; empty for a declaration.
+  /// The text with its braces; empty for a declaration.
   std::string_view body;
   int body_line = 0;
   /// The names without `%` in its `cvta`, `mov` and `call` instructions.

@@ -66,7 +66,7 @@ public:
     else
       slot = {value, active_};
   }
-  /// Only the values of the running lanes count.
+  /// Writes the values of the running lanes, and ignores the others.
   void write(SlotIndex index, const LaneValues &values);
   void copy(SlotIndex to, const Operand &from) {
     if (varying(from) == 0)

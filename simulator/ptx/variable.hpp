@@ -1,4 +1,4 @@
-/// Declarations of registers, parameters and variables, and their initialisers.
+/// Declarations of registers, parameters and variables, and their initialisers, as plain values.
 #pragma once
 
 #include "simulator/ptx/lexer.hpp"
@@ -8,7 +8,7 @@
 
 namespace gangway::simulator::ptx {
 
-/// In ascending order of strength, where several modules define one name.
+/// The linkages, from weakest to strongest where several modules define one name.
 enum class Linkage { external, internal, common, weak, visible };
 
 /// An initial value that is the address of a symbol, plus the value already at `offset`.

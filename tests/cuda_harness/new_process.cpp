@@ -18,7 +18,7 @@ namespace {
 /// Tells the copy which of the test's calls is the one to run.
 constexpr const char *call_variable = "TEST_HARNESS_CALL";
 constexpr unsigned hang_seconds = 120;
-/// Not 0, which a copy that never reached its call would give too.
+/// The status is not 0, which a copy that never reached its call would give too.
 constexpr int passed_status = 42;
 
 std::vector<void (*)()> &openers() {

@@ -70,7 +70,7 @@ public:
 
   std::uint32_t *data() const { return words_; }
   std::uint64_t address() const { return address_of(words_); }
-  /// For host memory.
+  /// Reaches a word directly, which works only in host memory.
   volatile std::uint32_t &operator[](std::size_t index) const { return words_[index]; }
   /// These make a blocking copy.
   std::uint32_t read(std::size_t index = 0) const;
@@ -108,7 +108,7 @@ public:
   operator hsa_executable_t() const { return handle_; }
   hsa_code_object_reader_t reader() const { return reader_; }
   hsa_executable_symbol_t symbol(const std::string &name) const;
-  /// Of a variable, or with `.kd` after the name, of a kernel.
+  /// The address of a variable, or of a kernel if the name ends in `.kd`.
   std::uint64_t address(const std::string &name) const;
 
 private:
@@ -130,7 +130,7 @@ struct Order {
 /// Any packet is passed as this one, which has the same size and header.
 using Packet = hsa_kernel_dispatch_packet_t;
 
-/// For one work-item.
+/// Makes a packet for one work-item.
 Packet dispatch(std::uint64_t kernel, void *arguments, hsa_signal_t completion, Order order = {});
 Packet barrier(const std::vector<hsa_signal_t> &dependencies, hsa_signal_t completion,
                Order order = {}, hsa_packet_type_t type = HSA_PACKET_TYPE_BARRIER_AND);

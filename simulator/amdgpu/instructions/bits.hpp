@@ -54,7 +54,7 @@ I32 copies_of_sign(Integer value) {
   return zeros_before_one(static_cast<std::make_unsigned_t<Integer>>(value < 0 ? ~value : value));
 }
 
-/// In 32-bit steps, which the host's vector unit can take.
+/// Adds in 32-bit steps, which the host's vector unit can take.
 inline Flagged<U32> add_with_carry(U32 left, U32 right, Carry carry) {
   const U32 sum = left + right + static_cast<U32>(carry);
   return {sum, ((left & right) | ((left | right) & ~sum)) >> 31};

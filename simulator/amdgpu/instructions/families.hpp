@@ -1,4 +1,4 @@
-/// The gfx9 instruction set, one family to a file.
+/// The gfx9 instruction set, one family to a file. All threads share the one immutable set.
 #pragma once
 
 #include "simulator/amdgpu/instruction_set.hpp"

@@ -11,7 +11,7 @@ bool is_plain(const Instruction &instruction, const Definition *definition) {
   return instruction.definition == definition && instruction.run == definition->run;
 }
 
-/// From a register's first lane or a scalar, to the same; EXEC does not matter.
+/// Moves between scalars and the first lanes of registers, whatever EXEC holds.
 template <int count>
 void move_words(Wave &wave, const Instruction &first) {
   for (int index = 0; index < count; ++index) {

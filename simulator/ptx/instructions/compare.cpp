@@ -38,7 +38,7 @@ constexpr Comparison comparisons[] = {
     {".nan", unordered, real_only},
 };
 
-/// In masks, so that there is no branch.
+/// Works with masks, so that there is no branch.
 template <class T>
 std::uint64_t compare(T a, T b, Modifiers modifiers) {
   using Word = std::uint64_t;

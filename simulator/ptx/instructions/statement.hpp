@@ -26,7 +26,8 @@ struct Argument {
 };
 
 /// One instruction as written. Its translation takes each suffix that it understands; one that is
-/// left over makes the instruction unknown, so that nothing is run on a guess.
+/// left over makes the instruction unknown, so that nothing is run on a guess. Owned by the
+/// Translator.
 class Statement {
 public:
   /// Reads from after the opcode through the semicolon.

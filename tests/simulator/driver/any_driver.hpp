@@ -87,7 +87,7 @@ public:
   void rally(Lane lane, Address word, std::uint32_t skipped);
   static constexpr std::uint32_t rally_length = 4000;
   void trap(Lane lane);
-  /// By the copy engine. Host memory must be pinned.
+  /// Copies with the copy engine. Host memory must be pinned.
   void copy(Lane lane, Address to, Address from, std::size_t bytes);
 
   /// Names the lane's work so far, of which there must be some.

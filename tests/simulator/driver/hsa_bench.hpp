@@ -14,7 +14,7 @@ class Bench {
 public:
   explicit Bench(std::size_t ordinal = 0);
 
-  /// With arguments of its own, which stay untouched for the next thousand packets.
+  /// Makes a packet with arguments of its own, which stay untouched for the next thousand packets.
   Packet kernel(const std::string &name, std::uint64_t first, std::uint64_t second,
                 hsa_signal_t completion, Order order = {});
   Packet append(std::uint64_t word, std::uint32_t digit, hsa_signal_t completion = {},

@@ -209,7 +209,7 @@ TEST_F(Copies, AsynchronousOnesAcceptPageableMemory) {
   EXPECT_EQ(copy, source);
 }
 
-/// As reverse offload needs: the kernel waits on device memory, which only a copy can change.
+/// Reverse offload needs this: the kernel waits on device memory, which only a copy can change.
 TEST_F(Copies, ServeARunningKernel) {
   check(kernels.wait_for_host(nullptr, memory.address()));
   EXPECT_TRUE(eventually([&] {

@@ -148,7 +148,7 @@ TEST(KernelFaults, AreNotFoundAtTheEdgesOfABlock) {
             CUDA_SUCCESS);
 }
 
-/// As newlib's strlen does.
+/// newlib's strlen makes such reads.
 TEST(KernelFaults, AreNotFoundInAReadOfAVariablesLastWord) {
   EXPECT_EQ(run_faulty("ld.global.u64 %x, [letters]; ld.global.u32 %r, [letters+4];"),
             CUDA_SUCCESS);

@@ -85,7 +85,7 @@ const std::string declare_heap = R"(
 .extern .func free (.param .u64 block);
 )";
 
-/// Both work on %x0.
+/// The two calls below work on %x0.
 const std::string allocate = R"({ .param .u64 bytes; .param .u64 block; st.param.u64 [bytes], %x0;
   call (block), malloc, (bytes); ld.param.u64 %x0, [block]; })";
 const std::string release = "{ .param .u64 block; st.param.u64 [block], %x0; call free, (block); }";

@@ -23,7 +23,7 @@ struct Type {
   int bits;
 
   bool operator==(const Type &) const = default;
-  /// With its dot: ".u32".
+  /// The name, with its dot: ".u32".
   std::string name() const {
     return kind == 'p' ? ".pred" : std::string{'.', kind} + std::to_string(bits);
   }
@@ -98,7 +98,7 @@ struct Form {
   /// Statements. They may use %t0 to %t3 (.b32), %w0 to %w3 (.b64), %h0 to %h3 (.b16), %q0 and %q1
   /// (.pred). Code that is one `{ }` block is masked only by a branch, never by a guard.
   std::string code;
-  /// At module scope.
+  /// Declarations at module scope.
   std::string declarations;
   Cell cell;
   /// For each operand, values to use in place of its type's edge values.
