@@ -7,9 +7,9 @@
 #include "plugin/runtime/settings.hpp"
 #include "plugin/hal/cuda/system_probe.hpp"
 #include "simulator/api/cuda.hpp"
+#include "simulator/api/hsa_functions.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/settings.hpp"
-#include "simulator/api/hsa_functions.hpp"
 #include "formats/environment.hpp"
 #include "formats/printable.hpp"
 
