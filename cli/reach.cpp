@@ -21,9 +21,11 @@ bool names_any(const ProgramFile &file, std::initializer_list<std::string_view> 
 /// A libgomp inside the program calls no interposer, so only its plugins could speak.
 void check_own_libgomp(const std::string &path) {
   for (const Problem &problem : ProgramInfo(path, false).problems)
-    if (problem.keeps_plugin_out)
-      return leave_to_own_runtime(
-          problem.failure, [](std::string_view report) { throw Refusal(std::string(report)); });
+    if (problem.keeps_plugin_out) {
+      if (const auto announced = announce_own_runtime(problem.failure); !announced)
+        throw Refusal(announced.error());
+      return;
+    }
 }
 
 /// A program without device code runs its regions on the host, if it has any, with no call to a

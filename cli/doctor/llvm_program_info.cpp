@@ -1,7 +1,7 @@
 // The part of `ProgramInfo` that concerns Clang's programs.
 #include "cli/doctor/program_info.hpp"
 #include "cli/environment/installation.hpp"
-#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/enumerate_devices.hpp"
 #include "plugin/runtime/requirements.hpp"
 
 #include <fmt/format.h>

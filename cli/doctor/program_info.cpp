@@ -4,7 +4,7 @@
 #include "cli/environment/refusal.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/gcc/libgomp/libgomp.hpp"
-#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/enumerate_devices.hpp"
 
 #include <fmt/format.h>
 

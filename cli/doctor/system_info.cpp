@@ -4,7 +4,7 @@
 #include "cli/environment/refusal.hpp"
 #include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/enumerate_devices.hpp"
 
 #include <dlfcn.h>
 #include <fmt/format.h>

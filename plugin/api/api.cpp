@@ -6,8 +6,8 @@
 #include "plugin/os/log.hpp"
 #include "plugin/policy/policy.hpp"
 #include "plugin/process/fatal.hpp"
-#include "plugin/runtime/drivers.hpp"
-#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/device_report.hpp"
+#include "plugin/runtime/enumerate_devices.hpp"
 #include "plugin/runtime/offload_device.hpp"
 #include "plugin/runtime/settings.hpp"
 

@@ -193,7 +193,7 @@ Result<> Allocator::wait_for_device(DeviceLock &lock) {
   const std::uint64_t quarantined = pool_.quarantine_count();
   const QueueHandle queue = queues_.front().handle;
   lock.unlock();
-  Result<> result = queues_.wait(queue, QueuePool::Wait::device);
+  Result<> result = queues_.wait(queue, Wait::device);
   lock.lock();
   if (result)
     pool_.end_quarantine(quarantined);

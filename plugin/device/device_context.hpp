@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/device/kernel.hpp"
 #include "plugin/device/launch_gate.hpp"
+#include "plugin/device/region.hpp"
 #include "plugin/policy/error_handler.hpp"
 #include "plugin/profile/waste.hpp"
 

@@ -8,8 +8,6 @@
 namespace gangway {
 namespace {
 
-using Wait = QueuePool::Wait;
-
 /// A kernel that has run beside other work expects that for this many launches.
 constexpr int launches_with_overlap = 16;
 

@@ -5,25 +5,23 @@
 
 namespace gangway {
 
+/// Managed memory belongs to one GPU, which the stock runtime leaves current.
+static Attachment attachment_for(HostMemory kind) {
+  return kind == HostMemory::managed ? Attachment::lasting : Attachment::temporary;
+}
+
 Result<std::byte *> PinnedRanges::allocate(std::size_t bytes, HostMemory kind) {
-  if (kind == HostMemory::managed)
-    return device_.on_backend(Step::allocate,
-                              [&](Backend &backend) { return backend.allocate_managed(bytes); });
-  return device_.on_backend(
-      Step::allocate,
-      [&](Backend &backend) { return backend.allocate_pinned(std::max<std::size_t>(bytes, 1)); },
-      Attachment::temporary);
+  const auto ask = [&](Backend &backend) {
+    return backend.allocate_host(std::max<std::size_t>(bytes, 1), kind);
+  };
+  return device_.on_backend(Step::allocate, ask, attachment_for(kind));
 }
 
 Result<> PinnedRanges::release(std::byte *memory, HostMemory kind) {
-  if (kind == HostMemory::managed)
-    return device_.on_backend(Step::allocate,
-                              [&](Backend &backend) { return backend.release_managed(memory); });
   if (device_.backend().is_reset())
     return {};
-  return unless_ignored(device_.attached(
-      context_for_release(), [&] { return device_.backend().release_pinned(memory); },
-      Attachment::temporary));
+  const auto ask = [&] { return device_.backend().release_host(memory, kind); };
+  return unless_ignored(device_.attached(context_for_release(), ask, attachment_for(kind)));
 }
 
 PinnedRanges::Ranges::iterator PinnedRanges::find(std::uintptr_t address, std::uintptr_t beyond) {

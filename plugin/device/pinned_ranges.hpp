@@ -5,9 +5,6 @@
 
 namespace gangway {
 
-/// How the driver keeps host memory that the device can reach.
-enum class HostMemory { pinned, managed };
-
 /// Host memory that one device can reach: blocks from the driver, and ranges of its own memory that
 /// the program has locked. Owned by the Device. Thread-safe.
 class PinnedRanges {

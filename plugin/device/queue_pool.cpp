@@ -5,15 +5,13 @@ namespace gangway {
 Result<> QueuePool::wait(QueueHandle queue, Wait kind) {
   if (kind == Wait::asleep) {
     Result<> slept = device_.errors().attempt({.step = Step::wait, .optional = true},
-                                              [&] { return device_.backend().wait_asleep(queue); });
+                                              [&] { return device_.backend().wait(queue, kind); });
     if (slept || slept.error().verdict != Verdict::proceed)
       return slept;
+    kind = Wait::queue;
   }
-  Result<> result = kind == Wait::device ? device_.backend().wait_for_device(queue)
-                                         : device_.backend().wait(queue);
-  if (!result)
-    device_.errors().rule(result.error(), {.step = Step::wait});
-  return result;
+  return device_.errors().attempt({.step = Step::wait},
+                                  [&] { return device_.backend().wait(queue, kind); });
 }
 
 Result<> QueuePool::finish_in_flight_uploads(DeviceLock &lock) {

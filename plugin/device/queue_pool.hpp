@@ -28,7 +28,6 @@ public:
     bool has_waiters() const { return waiters != 0; }
     bool is_idle() const { return kernels == 0 && !has_waiters(); }
   };
-  enum class Wait { queue, asleep, device };
 
   explicit QueuePool(DeviceContext &device) : device_(device), can_open_queue_(!device.is_plain()) {
     front_->handle = device.backend().first_queue();

@@ -1,10 +1,22 @@
 #pragma once
 
-#include "plugin/device/kernel.hpp"
 #include "plugin/device/memory_pool.hpp"
 #include "plugin/device/staging.hpp"
+#include "plugin/hal/backend.hpp"
 
 namespace gangway {
+
+/// A loaded kernel, and what its launches have shown so far. A front end's image owns it, and all
+/// threads share it.
+struct Kernel {
+  std::string name;
+  KernelInfo info;
+  /// How many more read-ahead copies may go unused before the kernel stops getting them.
+  std::atomic<int> read_ahead_credit{2};
+  /// Launches left for which this kernel is assumed to run beside other work, and so waits for its
+  /// uploads first. Guarded by the device's lock.
+  int overlap_credit = 2;
+};
 
 /// One run of a target region on one device, from its first allocation to its last release. The
 /// front end keeps it on the stack of the thread that runs the construct, and passes it to each

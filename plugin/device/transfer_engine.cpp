@@ -10,8 +10,9 @@ Result<> TransferEngine::need_buffers() {
     return {};
   std::byte *const memory = GANGWAY_TRY(
       unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
-        return device_.backend().allocate_pinned(Staging::capacity +
-                                                 (1 + QueuePool::most_queues) * largest_read_ahead);
+        return device_.backend().allocate_host(Staging::capacity + (1 + QueuePool::most_queues) *
+                                                                       largest_read_ahead,
+                                               HostMemory::pinned);
       })));
   if (memory == nullptr)
     return {};

@@ -199,7 +199,7 @@ Result<> UserQueues::wait(Queue &queue) {
     return {};
   const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
   GANGWAY_TRY(device_.on_backend(
-      Step::wait, [&](Backend &backend) { return backend.wait_for_anyones(handle); }));
+      Step::wait, [&](Backend &backend) { return backend.wait(handle, Wait::native_queue); }));
   note_finished(queue, *ticket);
   return {};
 }

@@ -1,4 +1,4 @@
-#include "plugin/gcc/counting.hpp"
+#include "plugin/gcc/devices.hpp"
 
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/gcc/libgomp/construct.hpp"

@@ -1,6 +1,5 @@
 #include "plugin/gcc/devices.hpp"
 
-#include "plugin/gcc/counting.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/os/forks.hpp"
@@ -87,7 +86,6 @@ int Devices::count_once(unsigned requirements) noexcept try {
         Process{libgomp, settings, ErrorHandler(settings.policy),
                 libgomp.release >= 13 ? requirements : 0},
         std::array<Count, 2>{});
-
     made->second = count_devices(made->first);
     return made.release();
   }();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include "plugin/gcc/gcc_device.hpp"
+#include "plugin/gcc/libgomp/libgomp.hpp"
 #include "plugin/os/thread_pool.hpp"
 #include "plugin/process/fatal.hpp"
 #include "plugin/process/shutdown.hpp"
+#include "plugin/runtime/select_devices.hpp"
 
 namespace gangway::gcc {
 
@@ -123,5 +125,22 @@ GccDevice *find_device(Predicate predicate) {
 }
 
 int count_all_devices();
+
+/// Selects the devices for the objects that the process has loaded. Ends the process where the
+/// verdict is fatal, so no lock may be held. Called once.
+std::array<Count, 2> count_devices(const Process &process);
+
+/// Says once why a program that is linked with `-static` gets no device, and ends it if the host is
+/// forbidden. No driver can be started there, and no thread-local variable be used.
+void turn_away_static_program();
+
+/// Registers, once, the exit handler that waits for the threads that are in a construct.
+/// `follows_libgomps` says that libgomp has only just registered its own. Otherwise a handler of
+/// the program's may run between the two and wait for other threads, so none is shut out.
+void watch_exit(bool follows_libgomps);
+
+/// In a forked child: another thread was inside libgomp at the fork, so a lock may be held for
+/// ever.
+bool may_have_stuck_lock();
 
 } // namespace gangway::gcc

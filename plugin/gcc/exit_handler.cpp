@@ -1,4 +1,3 @@
-#include "plugin/gcc/exit_handler.hpp"
 
 #include "plugin/gcc/devices.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"

@@ -2,10 +2,9 @@
 
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/process/shutdown.hpp"
 #include "plugin/runtime/bypass.hpp"
-#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/device_report.hpp"
 
 #include <fmt/core.h>
 

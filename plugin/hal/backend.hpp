@@ -76,7 +76,7 @@ struct LaunchShape {
 /// kernel's own word that it has failed. It must outlive the device's use.
 class HostRpc {
 public:
-  virtual void before_launch() = 0;
+  virtual void before_launch() {}
   /// Any thread that waits for the device calls this now and then. True if it found a request.
   virtual Result<bool> poll() = 0;
 
@@ -145,6 +145,20 @@ enum class Attachment {
   temporary,
 };
 
+/// What `Backend::wait` covers besides Gangway's work in the queue, and how it waits.
+enum class Wait {
+  queue,
+  /// It leaves the processor to other threads, and ends later for that.
+  asleep,
+  /// The other queues, and other libraries' work. Only `ImplicitOrder` calls for it.
+  device,
+  /// What the program has added to the native queue.
+  native_queue,
+};
+
+/// Host memory that the device reaches at the same address. The driver may move managed memory.
+enum class HostMemory { pinned, managed };
+
 /// One open device. The work of one queue runs in order; two queues have no order between them.
 /// Thread-safe; every function but `attach`, `close`, `is_reset`, `implicit_order` and
 /// `first_queue` needs the calling thread attached.
@@ -173,9 +187,9 @@ public:
   virtual Result<DevicePointer> allocate(std::size_t bytes) = 0;
   /// The driver need not wait for queued work that uses the memory.
   virtual Result<> release(DevicePointer pointer) = 0;
-  /// Host memory that the device reaches at the same address. It lives until `close` at most.
-  virtual Result<std::byte *> allocate_pinned(std::size_t bytes) = 0;
-  virtual Result<> release_pinned(std::byte *memory) = 0;
+  /// The memory lives until `close` at most.
+  virtual Result<std::byte *> allocate_host(std::size_t bytes, HostMemory kind) = 0;
+  virtual Result<> release_host(std::byte *memory, HostMemory kind) = 0;
   /// Pins the program's own memory, which makes its copies faster. Gives the device's address.
   virtual Result<void *> pin(void *memory, std::size_t bytes) = 0;
   virtual Result<> unpin(void *memory) = 0;
@@ -198,12 +212,8 @@ public:
                               std::size_t bytes) = 0;
   virtual Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,
                                 std::span<const std::byte> arguments, HostRpc *host_rpc) = 0;
-  virtual Result<> wait(QueueHandle queue) = 0;
-  /// A wait that leaves the processor to other threads, and ends later for it.
-  virtual Result<> wait_asleep(QueueHandle queue) { return wait(queue); }
-  /// A wait that also covers the other queues, and other libraries' work. Only `ImplicitOrder`
-  /// calls for it.
-  virtual Result<> wait_for_device(QueueHandle queue) { return wait(queue); }
+  virtual Result<> wait(QueueHandle queue, Wait kind) = 0;
+
   /// A copy for the step `load`, finished on return. It may wait for any queue's work, and need
   /// not.
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
@@ -223,10 +233,6 @@ public:
   /// The driver's functions for labels, if it has any. Needs no attachment.
   virtual Labeller labeller() const { return {}; }
 
-  /// Memory that both the host and the device use at one address.
-  virtual Result<std::byte *> allocate_managed(std::size_t bytes) { return allocate_pinned(bytes); }
-  virtual Result<> release_managed(std::byte *memory) { return release_pinned(memory); }
-
   // The rest is for queues that the program sees, and for its own calls to the vendor.
 
   /// False for host memory that the driver reads and writes in a queue's order, long after the
@@ -241,15 +247,13 @@ public:
   /// Whether the host can add any work to a queue without waiting for or serving the earlier work.
   virtual bool can_run_ahead() const { return false; }
   virtual Result<bool> is_idle(QueueHandle queue) {
-    GANGWAY_TRY(wait_for_anyones(queue));
+    GANGWAY_TRY(wait(queue, Wait::native_queue));
     return true;
   }
   /// Later work of `second` follows what `first` has now.
   virtual Result<> order(QueueHandle first, QueueHandle /*second*/) {
-    return wait_for_anyones(first);
+    return wait(first, Wait::native_queue);
   }
-  /// A wait that also covers what the program has added to the native queue.
-  virtual Result<> wait_for_anyones(QueueHandle queue) { return wait(queue); }
   /// These three functions need no attachment.
   virtual NativeHandles native() { return {}; }
   virtual void *native_queue(QueueHandle) { return nullptr; }

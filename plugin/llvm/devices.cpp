@@ -3,7 +3,6 @@
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
-#include "plugin/llvm/libomp/ompt.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/process/fatal.hpp"
@@ -60,7 +59,6 @@ void count(Devices &devices, Libraries libraries) {
         GANGWAY_TRY(library->image_for(gpu));
     return check_requirements(gpu, as_requirements(registry().clauses));
   };
-
   devices.counts = select_devices({.settings = devices.settings,
                                    .errors = devices.errors,
                                    .may_use = may_use,

@@ -2,10 +2,9 @@
 
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/result_use.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/process/fatal.hpp"
 #include "plugin/process/shutdown.hpp"
-#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/device_report.hpp"
 
 #include <algorithm>
 

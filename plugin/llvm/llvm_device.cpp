@@ -19,12 +19,6 @@ void LlvmDevice::await_streams() {
     fail(*this, drained.error());
 }
 
-void LlvmDevice::hand_over_to_host(const Failure &failure) {
-  // What it did before its driver shut down has left nothing behind.
-  work_ = Work::none;
-  or_abort(*this, fall_back(failure));
-}
-
 void LlvmDevice::refuse_host(std::string_view reason) {
   if (is_overtaken_by_exit(fallback_cause()))
     shutdown::hold(ExitMode::abort);
@@ -140,7 +134,7 @@ void LlvmDevice::catch_up() {
         lock.unlock();
       fail(*this, result.error());
     }
-    hand_over_to_host(result.error());
+    or_abort(*this, fall_back(result.error()));
   }
   change_seen_.store(change, std::memory_order_release);
 }
@@ -162,14 +156,15 @@ void LlvmDevice::check_reach() {
   const std::scoped_lock lock(images_mutex_);
   if (gone && !has_fallen_back() && !has_shared_blocks() && !device().allocator.holds_blocks() &&
       table_.is_surely_empty() &&
-      errors().rule(*gone, {.step = Step::open, .retried = true}) != Verdict::fatal)
-    hand_over_to_host(*gone);
+      errors().rule(*gone, {.step = Step::open, .retried = true}) != Verdict::fatal) {
+    // What it did before its driver shut down has left nothing behind.
+    work_ = Work::none;
+    or_abort(*this, fall_back(*gone));
+  }
 }
 
 Result<> LlvmDevice::destroy(LoadedImage &image) {
-  if (std::exchange(image.is_destroyed, true))
-    return {};
-  if (!device().can_run_destructors())
+  if (std::exchange(image.is_destroyed, true) || !device().can_run_destructors())
     return {};
   GANGWAY_TRY(run_entries(image, Entry::destructor));
   return abi_->run_destructors(image);

@@ -68,7 +68,6 @@ private:
   Result<> start(LoadedImage &image);
   Result<> run_entries(LoadedImage &image, Entry::Flag kind);
   Result<> destroy(LoadedImage &image);
-  void hand_over_to_host(const Failure &failure);
 
   const Place place_;
   MappingTable table_;

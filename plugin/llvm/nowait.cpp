@@ -1,4 +1,4 @@
-#include "plugin/llvm/nowait.hpp"
+#include "plugin/llvm/constructs.hpp"
 
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/devices.hpp"

@@ -55,6 +55,14 @@ std::string contents(const std::string &path) {
   return std::string(formats::trim(all));
 }
 
+std::vector<std::string> pci_devices(std::string_view maker, std::string_view kind) {
+  std::vector<std::string> devices = matching("/sys/bus/pci/devices/*");
+  std::erase_if(devices, [&](const std::string &device) {
+    return contents(device + "/vendor") != maker || !contents(device + "/class").starts_with(kind);
+  });
+  return devices;
+}
+
 std::optional<SystemProbe::Finding> check_node(const std::string &node,
                                                std::string cure_if_missing) {
   const std::string path = root() + node;

@@ -34,6 +34,8 @@ std::string pci_address(unsigned domain, unsigned location);
 namespace system_files {
 
 std::vector<std::string> matching(const std::string &pattern);
+/// The folders in sysfs of one maker's PCI devices whose class starts with that text.
+std::vector<std::string> pci_devices(std::string_view maker, std::string_view kind);
 /// The file's text, without blanks at either end; empty if it can't be read.
 std::string contents(const std::string &path);
 /// Empty if this user can open it.

@@ -33,13 +33,6 @@ std::string VendorLibrary::path() const {
   return dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void *>(&map)) == 0 ? map->l_name : "";
 }
 
-void *VendorLibrary::find(const char *name) {
-  void *address = dlsym(handle_, name);
-  if (address == nullptr && missing_ == nullptr)
-    missing_ = name;
-  return address;
-}
-
 Result<> VendorLibrary::check_complete(std::string cure) const {
   if (missing_ == nullptr)
     return {};

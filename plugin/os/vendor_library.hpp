@@ -54,7 +54,9 @@ public:
 
   template <class Function>
   void bind(Function &function) {
-    function.bind(find(function.name()));
+    function.bind(find_if_there(function.name()));
+    if (!function.is_bound() && missing_ == nullptr)
+      missing_ = function.name();
   }
   /// Binds a function that older drivers lack. There it stays as it is.
   template <class Function>
@@ -67,7 +69,7 @@ public:
 
 private:
   explicit VendorLibrary(void *handle) : handle_(handle) {}
-  void *find(const char *name);
+
   void *find_if_there(const char *name) const;
 
   void *handle_;

@@ -41,14 +41,12 @@ public:
   Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
     return inner_->find_variable(module, name);
   }
-  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
-    return inner_->allocate_pinned(bytes);
+  Result<std::byte *> allocate_host(std::size_t bytes, HostMemory kind) override {
+    return inner_->allocate_host(bytes, kind);
   }
-  Result<> release_pinned(std::byte *memory) override { return inner_->release_pinned(memory); }
-  Result<std::byte *> allocate_managed(std::size_t bytes) override {
-    return inner_->allocate_managed(bytes);
+  Result<> release_host(std::byte *memory, HostMemory kind) override {
+    return inner_->release_host(memory, kind);
   }
-  Result<> release_managed(std::byte *memory) override { return inner_->release_managed(memory); }
   Result<void *> pin(void *memory, std::size_t bytes) override {
     return inner_->pin(memory, bytes);
   }
@@ -159,15 +157,14 @@ public:
     return true;
   }
 
-  Result<> wait(QueueHandle queue) override { return wait_with(queue, &Backend::wait); }
-  Result<> wait_asleep(QueueHandle queue) override {
-    return wait_with(queue, &Backend::wait_asleep);
-  }
-  Result<> wait_for_device(QueueHandle queue) override {
-    return wait_with(queue, &Backend::wait_for_device);
-  }
-  Result<> wait_for_anyones(QueueHandle queue) override {
-    return wait_with(queue, &Backend::wait_for_anyones);
+  Result<> wait(QueueHandle handle, Wait kind) override {
+    Queue &queue = queue_for(handle);
+    const std::uint64_t added = queue.added;
+    {
+      const Call call(*this, "wait");
+      GANGWAY_TRY(inner_->wait(handle, kind));
+    }
+    return collect(queue, added);
   }
 
   Result<bool> is_idle(QueueHandle handle) override {
@@ -254,17 +251,7 @@ private:
       ++queue.added;
       count = queue.pending.size();
     }
-    return count >= most_pending ? wait(handle) : Result<>{};
-  }
-
-  Result<> wait_with(QueueHandle handle, Result<> (Backend::*how)(QueueHandle)) {
-    Queue &queue = queue_for(handle);
-    const std::uint64_t added = queue.added;
-    {
-      const Call call(*this, "wait");
-      GANGWAY_TRY((*inner_.*how)(handle));
-    }
-    return collect(queue, added);
+    return count >= most_pending ? wait(handle, Wait::queue) : Result<>{};
   }
 
   std::optional<Pending> take(Queue &queue, std::uint64_t last) {
@@ -305,7 +292,6 @@ private:
   }
 
   const std::unique_ptr<Backend> inner_;
-
   Recorder &recorder_;
   const int number_;
   /// Guards what follows. No driver is called under it.

@@ -2,7 +2,7 @@
 
 #include "plugin/os/log.hpp"
 #include "plugin/process/fatal.hpp"
-#include "plugin/runtime/fallback.hpp"
+#include "plugin/runtime/device_report.hpp"
 
 #include <dlfcn.h>
 #include <fmt/core.h>
@@ -36,19 +36,23 @@ std::vector<std::filesystem::path> search_path_of(link_map *object) {
 
 } // namespace
 
-void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode) {
-  const formats::Parsed<Settings> settings = Settings::from_environment();
-  if (!settings)
-    fatal_exit(exit_mode, settings.error());
-  if (settings->require_device)
-    fatal_exit(exit_mode, explain(fmt::format("{}, and Gangway does not serve this program",
-                                              settings->host_forbidden_by()),
-                                  reason));
-  set_log_level(settings->log);
-  if (!is_left_to_own_runtime.exchange(true) && !settings->offload_is_disabled)
+formats::Parsed<void> announce_own_runtime(const Failure &reason) {
+  const Settings settings = GANGWAY_TRY(Settings::from_environment());
+  if (settings.require_device)
+    return std::unexpected(explain(
+        fmt::format("{}, and Gangway does not serve this program", settings.host_forbidden_by()),
+        reason));
+  set_log_level(settings.log);
+  if (!is_left_to_own_runtime.exchange(true) && !settings.offload_is_disabled)
     log(LogLevel::warn,
         explain("the program runs on its own runtime, where no option of Gangway's applies",
                 reason));
+  return {};
+}
+
+void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode) {
+  if (const auto announced = announce_own_runtime(reason); !announced)
+    fatal_exit(exit_mode, announced.error());
 }
 
 void check_device_number(std::int64_t number, bool is_default, int devices,

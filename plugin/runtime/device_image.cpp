@@ -40,7 +40,7 @@ Result<DevicePointer> ImageLoader::allocate(std::size_t bytes) const {
 }
 
 Result<std::byte *> ImageLoader::allocate_pinned(std::size_t bytes) const {
-  return step([&](Backend &backend) { return backend.allocate_pinned(bytes); });
+  return step([&](Backend &backend) { return backend.allocate_host(bytes, HostMemory::pinned); });
 }
 
 Result<> ImageLoader::download(void *to, DevicePointer from, std::size_t bytes) const {

@@ -1,7 +1,6 @@
 #include "plugin/runtime/device_report.hpp"
 
 #include "formats/regions.hpp"
-#include "plugin/device/device.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/runtime/select_devices.hpp"
@@ -15,6 +14,8 @@
 
 namespace gangway {
 namespace {
+
+std::atomic<const std::string *> first_fallback;
 
 /// This process's command line for a shell, with a space before each word.
 std::string own_command() {
@@ -136,6 +137,26 @@ void describe_kernel_fault(Failure &failure, Device &device) {
   if (!is_checked)
     failure.cure +=
         fmt::format("\n  try:   {} --check --{}", simulating_command(device.info()), own_command());
+}
+
+void report_fallback(int number, std::string_view reason, const Failure &failure,
+                     const DeviceInfo &device) {
+  const std::string report =
+      explain(fmt::format("running on the host in place of device {}: {}", number, reason), failure,
+              device);
+  remember_fallback(report);
+  log(failure.verdict == Verdict::absent ? LogLevel::info : LogLevel::warn, report);
+}
+
+void remember_fallback(std::string_view report) {
+  auto kept = std::make_unique<const std::string>(report);
+  if (const std::string *none = nullptr; first_fallback.compare_exchange_strong(none, kept.get()))
+    std::ignore = kept.release();
+}
+
+const char *fallback_reason() {
+  const std::string *reason = first_fallback;
+  return reason != nullptr ? reason->c_str() : nullptr;
 }
 
 } // namespace gangway

@@ -4,7 +4,6 @@
 #include "plugin/hal/hsa/system_probe.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/mpi_job.hpp"
-#include "plugin/runtime/visibility.hpp"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,6 @@
 #include "plugin/hal/host/device.hpp"
 #include "plugin/os/recycling.hpp"
 #include "plugin/runtime/device_report.hpp"
-#include "plugin/runtime/fallback.hpp"
 
 #include <fmt/format.h>
 
@@ -12,56 +11,48 @@
 namespace gangway {
 namespace {
 
-/// One list for the process, since a program may allocate a block on one device, and use or free it
-/// on another.
-struct SharedBlocks {
+/// What the process's devices have in common. Never destroyed: exit handlers close devices, and a
+/// destructor may free a block.
+struct ProcessState {
+  /// Held during a trim, so that no GPU is closed under it.
+  std::mutex gpus_mutex;
+  std::vector<Device *> open_gpus;
+  /// By vendor. Read without the mutex, which a thread that was not forked along may hold.
+  std::array<std::atomic<int>, all_vendors.size()> open_counts{};
+
   struct Block {
     std::size_t bytes;
     const OffloadDevice *owner;
   };
-  std::mutex mutex;
-  recycling::Map<DevicePointer, Block> by_start;
+  std::mutex blocks_mutex;
+  /// A program may allocate a block on one device, and use or free it on another.
+  recycling::Map<DevicePointer, Block> shared_blocks;
 };
 
-/// Never destroyed: a destructor may free a block.
-SharedBlocks &shared_blocks() {
-  static SharedBlocks *const blocks = std::make_unique<SharedBlocks>().release();
-  return *blocks;
-}
-
-/// The process's open GPUs. Never destroyed: exit handlers close them.
-struct OpenGpus {
-  /// Held during a trim, so that no device is closed under it.
-  std::mutex mutex;
-  std::vector<Device *> devices;
-  /// By vendor. Read without the mutex, which a thread that was not forked along may hold.
-  std::array<std::atomic<int>, all_vendors.size()> counts{};
-};
-
-OpenGpus &open_gpus() {
-  static OpenGpus *const gpus = std::make_unique<OpenGpus>().release();
-  return *gpus;
+ProcessState &process() {
+  static ProcessState *const state = std::make_unique<ProcessState>().release();
+  return *state;
 }
 
 } // namespace
 
 bool has_open_device(Vendor vendor) {
-  return open_gpus().counts.at(std::to_underlying(vendor)) != 0;
+  return process().open_counts.at(std::to_underlying(vendor)) != 0;
 }
 
 Result<> trim_open_devices() {
   if (is_forked_child())
     return {};
-  const std::scoped_lock lock(open_gpus().mutex);
-  for (Device *device : open_gpus().devices)
+  const std::scoped_lock lock(process().gpus_mutex);
+  for (Device *device : process().open_gpus)
     GANGWAY_TRY(device->allocator.trim());
   return {};
 }
 
 Result<> OffloadDevice::close_device(const ErrorContext &context) {
-  if (const std::scoped_lock lock(open_gpus().mutex);
-      std::erase(open_gpus().devices, device_.get()) != 0)
-    --open_gpus().counts.at(std::to_underlying(info_.vendor));
+  if (const std::scoped_lock lock(process().gpus_mutex);
+      std::erase(process().open_gpus, device_.get()) != 0)
+    --process().open_counts.at(std::to_underlying(info_.vendor));
   return device_ != nullptr ? device_->close(context) : Result<>{};
 }
 
@@ -71,9 +62,9 @@ Result<> OffloadDevice::open_gpu(StockRuntime stock, const ErrorContext &context
   device_ =
       std::make_unique<Device>(std::move(backend), info_, settings_.device_options(), errors_);
   has_fallen_back_ = false;
-  const std::scoped_lock lock(open_gpus().mutex);
-  open_gpus().devices.push_back(device_.get());
-  ++open_gpus().counts.at(std::to_underlying(info_.vendor));
+  const std::scoped_lock lock(process().gpus_mutex);
+  process().open_gpus.push_back(device_.get());
+  ++process().open_counts.at(std::to_underlying(info_.vendor));
   return {};
 }
 
@@ -99,14 +90,14 @@ Result<const Identity *> OffloadDevice::identity() {
 
 Result<void *> OffloadDevice::allocate_shared(std::size_t bytes, HostMemory kind) {
   void *const memory = GANGWAY_TRY(device_->pinned.allocate(bytes, kind));
-  const std::scoped_lock lock(shared_blocks().mutex);
-  shared_blocks().by_start[on_device(memory)] = {bytes, this};
+  const std::scoped_lock lock(process().blocks_mutex);
+  process().shared_blocks[on_device(memory)] = {bytes, this};
   return memory;
 }
 
 void OffloadDevice::forget_shared(void *memory) {
-  const std::scoped_lock lock(shared_blocks().mutex);
-  shared_blocks().by_start.erase(on_device(memory));
+  const std::scoped_lock lock(process().blocks_mutex);
+  process().shared_blocks.erase(on_device(memory));
 }
 
 Result<> OffloadDevice::release_shared(void *memory, HostMemory kind) const {
@@ -115,9 +106,9 @@ Result<> OffloadDevice::release_shared(void *memory, HostMemory kind) const {
 }
 
 bool OffloadDevice::shares(DeviceRange range) const {
-  const std::scoped_lock lock(shared_blocks().mutex);
-  const auto above = shared_blocks().by_start.upper_bound(range.start);
-  if (above == shared_blocks().by_start.begin())
+  const std::scoped_lock lock(process().blocks_mutex);
+  const auto above = process().shared_blocks.upper_bound(range.start);
+  if (above == process().shared_blocks.begin())
     return false;
   const auto &[start, block] = *std::prev(above);
   return block.owner->driver_ == driver_ &&
@@ -125,8 +116,8 @@ bool OffloadDevice::shares(DeviceRange range) const {
 }
 
 bool OffloadDevice::has_shared_blocks() const {
-  const std::scoped_lock lock(shared_blocks().mutex);
-  return std::ranges::any_of(shared_blocks().by_start,
+  const std::scoped_lock lock(process().blocks_mutex);
+  return std::ranges::any_of(process().shared_blocks,
                              [&](const auto &each) { return each.second.owner == this; });
 }
 

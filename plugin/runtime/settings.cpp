@@ -1,6 +1,5 @@
 #include "plugin/runtime/settings.hpp"
 
-#include "formats/environment.hpp"
 #include "plugin/os/mpi_job.hpp"
 #include "plugin/profile/recorder.hpp"
 

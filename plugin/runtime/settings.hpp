@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/environment.hpp"
 #include "plugin/device/device_context.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/policy/overrides.hpp"
@@ -55,5 +56,14 @@ void start_logging(const Settings &settings);
 
 /// Read once for the process, which starts logging. A bad variable ends it in that mode.
 const Settings &process_settings(ExitMode exit_mode);
+
+/// For the compilers' own variables: the fields that `read` has filled, unless one made no sense.
+template <class Fields>
+Result<Fields> if_read(const formats::VariableReader &read, const Fields &fields) {
+  if (read.complaint.empty())
+    return fields;
+  return std::unexpected(
+      Failure::found(Cause::defect, read.complaint, "correct the variable, or unset it"));
+}
 
 } // namespace gangway

@@ -1,4 +1,5 @@
-#include "plugin/runtime/visibility.hpp"
+// Explains what is amiss with the variables that choose GPUs, which drivers accept in silence.
+#include "plugin/runtime/enumerate_devices.hpp"
 
 #include "formats/environment.hpp"
 #include "plugin/os/log.hpp"

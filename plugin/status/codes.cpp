@@ -1,7 +1,5 @@
 #include "plugin/status/codes.hpp"
 
-#include "plugin/status/tables.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <string>

@@ -47,6 +47,12 @@ struct Code {
   const char *cure;    ///< likewise; empty only where nothing is wrong
 };
 
+/// The tables, one file for each vendor.
+std::span<const Code> cuda_codes();
+std::span<const Code> hsa_codes();
+std::span<const Code> nvrtc_codes();
+std::span<const Code> nccl_codes();
+
 /// Every code of a vendor, in ascending order of number.
 std::span<const Code> codes(Vendor vendor);
 

@@ -1,5 +1,5 @@
 // Every value of hsa_status_t in ROCm 6.4, and those of HSA 1.1 that ROCm lacks.
-#include "plugin/status/tables.hpp"
+#include "plugin/status/codes.hpp"
 
 namespace gangway {
 namespace {

@@ -1,5 +1,5 @@
 // Every result of ncclResult_t. RCCL uses the same names and numbers.
-#include "plugin/status/tables.hpp"
+#include "plugin/status/codes.hpp"
 
 namespace gangway {
 namespace {

@@ -1,5 +1,5 @@
 // Every value of nvrtcResult in CUDA 13.0.
-#include "plugin/status/tables.hpp"
+#include "plugin/status/codes.hpp"
 
 namespace gangway {
 namespace {

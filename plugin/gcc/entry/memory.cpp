@@ -34,7 +34,6 @@ bool allocate(int device, HostMemory kind, std::size_t bytes, void **memory) noe
     if (!block && returns_null(block.error()))
       return {};
     *memory = GANGWAY_TRY(block);
-
     return {};
   });
 }

@@ -1,12 +1,10 @@
 // Takes each call that the interposer has caught: starts the devices, makes sure that libgomp can
 // do right by the call, and passes it on.
 #include "plugin/gcc/devices.hpp"
-#include "plugin/gcc/exit_handler.hpp"
 #include "plugin/gcc/host_fallback.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/image/loaded_objects.hpp"
-#include "plugin/os/log.hpp"
 #include "plugin/runtime/bypass.hpp"
 
 #include <dlfcn.h>

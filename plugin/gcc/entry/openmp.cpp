@@ -1,7 +1,7 @@
 // The functions that libgomp 11 to 16 look up in a plugin for OpenMP.
 #include "plugin/gcc/acc_prof.hpp"
+#include "plugin/gcc/devices.hpp"
 #include "plugin/gcc/entry/entry_point.hpp"
-#include "plugin/gcc/exit_handler.hpp"
 #include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/os/log.hpp"

@@ -280,8 +280,9 @@ private:
   }
 
   Result<Console *> make_console() {
-    std::byte *const memory = GANGWAY_TRY(device_.allocate_for_overlap(
-        [](Backend &backend) { return backend.allocate_pinned(Console::bytes); }));
+    std::byte *const memory = GANGWAY_TRY(device_.allocate_for_overlap([](Backend &backend) {
+      return backend.allocate_host(Console::bytes, HostMemory::pinned);
+    }));
     return memory != nullptr ? &consoles_.emplace_back(memory, libgomp_) : nullptr;
   }
 

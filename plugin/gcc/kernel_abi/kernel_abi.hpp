@@ -5,7 +5,7 @@
 #include "plugin/gcc/kernel_abi/control_variables.hpp"
 #include "plugin/gcc/kernel_abi/mailbox.hpp"
 #include "plugin/gcc/kernel_abi/tuning.hpp"
-#include "plugin/gcc/libgomp/process.hpp"
+#include "plugin/gcc/libgomp/libgomp.hpp"
 #include "plugin/runtime/device_image.hpp"
 #include "plugin/runtime/offload_device.hpp"
 

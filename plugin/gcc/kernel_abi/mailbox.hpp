@@ -28,8 +28,6 @@ public:
       : request_(*new(memory) ReverseRequest{}), libgomp_(libgomp) {}
 
   std::byte *memory() const { return reinterpret_cast<std::byte *>(&request_); }
-
-  void before_launch() override {}
   Result<bool> poll() override;
 
 private:

@@ -1,6 +1,6 @@
 #include "plugin/gcc/kernel_abi/tuning.hpp"
 
-#include "plugin/runtime/variables.hpp"
+#include "plugin/runtime/settings.hpp"
 
 namespace gangway::gcc {
 

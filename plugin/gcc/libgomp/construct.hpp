@@ -1,14 +1,10 @@
 #pragma once
 
-#include "plugin/device/region.hpp"
+#include "plugin/device/device.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/interpose/call.hpp"
 
 #include <span>
-
-namespace gangway {
-class Device;
-}
 
 namespace gangway::gcc {
 

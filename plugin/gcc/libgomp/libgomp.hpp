@@ -1,5 +1,7 @@
 #pragma once
 
+#include "plugin/policy/error_handler.hpp"
+#include "plugin/runtime/settings.hpp"
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -55,6 +57,16 @@ struct Libgomp {
 
   /// The number that it wants from GOMP_OFFLOAD_version.
   unsigned interface_version() const { return release >= 14 ? 3 : release == 13 ? 2 : 1; }
+};
+
+/// What is settled when the devices are counted, and is the same for all of them. Never destroyed.
+/// Immutable.
+struct Process {
+  Libgomp libgomp;
+  Settings settings;
+  ErrorHandler errors;
+  /// The program's `omp requires` clauses.
+  unsigned requirements;
 };
 
 } // namespace gangway::gcc

@@ -45,10 +45,10 @@ public:
     }
     // If the device is given up, nothing of it must stay with the thread.
     const bool must_detach = GANGWAY_TRY(attach(Attachment::temporary));
-    Result<QueueHandle> opened = open_queue();
+    const Result<QueueHandle> opened = open_queue();
     Result<> detached = must_detach ? detach() : Result<>{};
-    first_queue_ = GANGWAY_TRY(std::move(opened));
-    return detached;
+    first_queue_ = opened.value_or(QueueHandle{});
+    return opened ? detached : std::unexpected(opened.error());
   }
 
   Result<bool> attach(Attachment attachment) override { return context_.attach(attachment); }
@@ -113,22 +113,17 @@ public:
     return library_.cuMemFree_v2(address_of(pointer));
   }
 
-  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
-    void *memory = nullptr;
-    GANGWAY_TRY(library_.cuMemAllocHost_v2(&memory, bytes));
-    return static_cast<std::byte *>(memory);
+  Result<std::byte *> allocate_host(std::size_t bytes, HostMemory kind) override {
+    void *pinned = nullptr;
+    CUdeviceptr managed = 0;
+    GANGWAY_TRY(kind == HostMemory::pinned
+                    ? library_.cuMemAllocHost_v2(&pinned, bytes)
+                    : library_.cuMemAllocManaged(&managed, bytes, CU_MEM_ATTACH_GLOBAL));
+    return static_cast<std::byte *>(pinned != nullptr ? pinned : reinterpret_cast<void *>(managed));
   }
 
-  Result<> release_pinned(std::byte *memory) override { return library_.cuMemFreeHost(memory); }
-
-  Result<std::byte *> allocate_managed(std::size_t bytes) override {
-    CUdeviceptr address = 0;
-    GANGWAY_TRY(library_.cuMemAllocManaged(&address, bytes, CU_MEM_ATTACH_GLOBAL));
-    return reinterpret_cast<std::byte *>(address);
-  }
-
-  Result<> release_managed(std::byte *memory) override {
-    return library_.cuMemFree_v2(reinterpret_cast<CUdeviceptr>(memory));
+  Result<> release_host(std::byte *memory, HostMemory kind) override {
+    return kind == HostMemory::pinned ? library_.cuMemFreeHost(memory) : release(on_device(memory));
   }
 
   Result<void *> pin(void *memory, std::size_t bytes) override {
@@ -205,24 +200,18 @@ public:
     return launch(nullptr, size != 0 ? extra : nullptr);
   }
 
-  Result<> wait(QueueHandle queue) override {
-    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr)
-      return serve_rpc(native(queue));
-    return library_.cuStreamSynchronize(native(queue).stream);
-  }
-
-  Result<> wait_for_device(QueueHandle queue) override {
-    if (native(queue).host_rpc.load(std::memory_order_relaxed) != nullptr)
-      GANGWAY_TRY(serve_rpc(native(queue)));
-    return library_.cuCtxSynchronize();
-  }
-
-  /// Whether a stream's wait spins is a setting of the whole context, which is not ours alone.
-  Result<> wait_asleep(QueueHandle handle) override {
+  Result<> wait(QueueHandle handle, Wait kind) override {
     Queue &queue = native(handle);
-    if (queue.host_rpc != nullptr)
-      return serve_rpc(queue);
-    return library_.cuEventSynchronize(GANGWAY_TRY(mark_end(queue)));
+    const bool needs_host = queue.host_rpc != nullptr;
+    if (needs_host)
+      GANGWAY_TRY(serve_rpc(queue));
+    if (kind == Wait::device)
+      return library_.cuCtxSynchronize();
+    if (needs_host)
+      return {};
+    // Whether a stream's wait spins is a setting of the whole context, which is not ours alone.
+    return kind == Wait::asleep ? library_.cuEventSynchronize(GANGWAY_TRY(mark_end(queue)))
+                                : library_.cuStreamSynchronize(queue.stream);
   }
 
   Result<std::shared_ptr<Timer>> timed(QueueHandle queue,

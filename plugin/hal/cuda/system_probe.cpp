@@ -12,13 +12,6 @@ namespace {
 
 using namespace system_files;
 
-bool has_gpu_on_bus() {
-  return std::ranges::any_of(matching("/sys/bus/pci/devices/*"), [](const std::string &device) {
-    return contents(device + "/vendor") == "0x10de" &&
-           contents(device + "/class").starts_with("0x03");
-  });
-}
-
 /// The driver reads the list up to its first bad entry, so a bad first one hides everything.
 std::string hiding_variable() {
   if (const char *list = std::getenv("CUDA_VISIBLE_DEVICES")) {
@@ -57,7 +50,7 @@ std::optional<SystemProbe::Finding> find_obstacle(const SystemProbe &probe,
 
 SystemProbe probe_system() {
   const std::vector<std::string> gpu_nodes = matching("/dev/nvidia[0-9]*");
-  SystemProbe probe{.has_gpu = !gpu_nodes.empty() || has_gpu_on_bus(),
+  SystemProbe probe{.has_gpu = !gpu_nodes.empty() || !pci_devices("0x10de", "0x03").empty(),
                     .hidden_by = hiding_variable(),
                     .module_version = contents("/sys/module/nvidia/version")};
   if (probe.has_gpu)

@@ -8,7 +8,9 @@
 namespace gangway::host {
 namespace {
 
-void *bytes_at(DevicePointer pointer) { return reinterpret_cast<void *>(address_of(pointer)); }
+std::byte *bytes_at(DevicePointer pointer) {
+  return reinterpret_cast<std::byte *>(address_of(pointer));
+}
 
 std::unexpected<Failure> no_device_code() {
   return std::unexpected(Failure::found(Cause::defect, "the host was asked to handle device code",
@@ -21,7 +23,7 @@ public:
   bool is_gpu() const override { return false; }
   QueueHandle first_queue() override { return {}; }
   Result<QueueHandle> open_queue() override { return QueueHandle{}; }
-  Result<> wait(QueueHandle) override { return {}; }
+  Result<> wait(QueueHandle, Wait) override { return {}; }
   Result<void *> pin(void *memory, std::size_t) override { return memory; }
   Result<> unpin(void *) override { return {}; }
 
@@ -39,15 +41,11 @@ public:
   }
 
   Result<DevicePointer> allocate(std::size_t bytes) override {
-    return DevicePointer{reinterpret_cast<std::uint64_t>(GANGWAY_TRY(allocate_pinned(bytes)))};
+    return on_device(GANGWAY_TRY(allocate_host(bytes, {})));
   }
 
-  Result<> release(DevicePointer pointer) override {
-    std::free(bytes_at(pointer));
-    return {};
-  }
-
-  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
+  Result<> release(DevicePointer pointer) override { return release_host(bytes_at(pointer), {}); }
+  Result<std::byte *> allocate_host(std::size_t bytes, HostMemory) override {
     void *memory = nullptr;
     if (posix_memalign(&memory, 256, bytes) != 0)
       return std::unexpected(
@@ -57,7 +55,7 @@ public:
     return static_cast<std::byte *>(memory);
   }
 
-  Result<> release_pinned(std::byte *memory) override {
+  Result<> release_host(std::byte *memory, HostMemory) override {
     std::free(memory);
     return {};
   }

@@ -135,11 +135,11 @@ public:
     return library_.hsa_amd_memory_pool_free(native_pointer(pointer));
   }
 
-  Result<std::byte *> allocate_pinned(std::size_t bytes) override {
+  Result<std::byte *> allocate_host(std::size_t bytes, HostMemory) override {
     return pinned_.allocate(host_.for_data, bytes, this);
   }
 
-  Result<> release_pinned(std::byte *memory) override { return pinned_.release(memory); }
+  Result<> release_host(std::byte *memory, HostMemory) override { return pinned_.release(memory); }
 
   /// With no list of agents it is for every GPU. A copy to one that was left out would fault, since
   /// the runtime does not pin again what it knows.
@@ -219,9 +219,13 @@ public:
     return native(queue).launch(kernel, shape, arguments, host_rpc);
   }
 
-  Result<> wait(QueueHandle queue) override { return native(queue).wait(); }
-  Result<> wait_asleep(QueueHandle queue) override { return native(queue).wait_asleep(); }
-  Result<> wait_for_anyones(QueueHandle queue) override { return native(queue).wait_for_packets(); }
+  Result<> wait(QueueHandle queue, Wait kind) override {
+    return kind == Wait::native_queue
+               ? native(queue).wait_for_packets()
+               : native(queue).wait(kind == Wait::asleep ? std::chrono::microseconds{}
+                                                         : spin_time_);
+  }
+
   Result<std::shared_ptr<Timer>> timed(QueueHandle queue,
                                        const std::function<Result<>()> &add_work) override {
     return native(queue).timed(add_work);

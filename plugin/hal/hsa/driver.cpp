@@ -39,7 +39,6 @@ public:
   Result<> start() override {
     GANGWAY_TRY(library_.open());
     Result<> started = library_.hsa_init();
-
     // That is the runtime's word for every failure to reach the kernel driver.
     if (!started && started.error().cause == Cause::out_of_memory)
       started.error().cause = Cause::no_device;

@@ -259,7 +259,7 @@ Result<> Queue::wait_for_packets() {
     return programs_queue_->publish({&packet, 1});
   };
   GANGWAY_TRY(in_order(add_barrier));
-  return wait();
+  return wait(spin_time_);
 }
 
 Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add_work) {

@@ -49,8 +49,7 @@ public:
   }
   Result<> launch(const KernelCode &kernel, const LaunchShape &shape,
                   std::span<const std::byte> arguments, HostRpc *host_rpc);
-  Result<> wait() { return wait(spin_time_); }
-  Result<> wait_asleep() { return wait({}); }
+  Result<> wait(std::chrono::microseconds spin_time);
   /// A wait that also covers the packets that the program has written to the native queue.
   Result<> wait_for_packets();
   /// Calls `add_work`, which adds one piece of work, and times that. One thread at a time.
@@ -113,7 +112,6 @@ private:
   Result<> reserve_arguments(std::size_t bytes);
   bool has_kernel();
   Result<Lock> lock_after_kernel(Duration spin_time);
-  Result<> wait(Duration spin_time);
   Result<> wait_for_submitted(Duration spin_time);
   void await(hsa_signal_t signal, Duration spin_time);
   Result<> read_times(const Work &work) const;

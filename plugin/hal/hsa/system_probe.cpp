@@ -53,12 +53,7 @@ std::vector<Node> listed_gpus() {
 /// Instinct cards are "other" display controllers or accelerators. An ordinary display controller
 /// may be too old to compute, and counts only if the kernel lists it.
 bool has_accelerator_on_bus() {
-  return std::ranges::any_of(matching("/sys/bus/pci/devices/*"), [](const std::string &device) {
-    if (contents(device + "/vendor") != "0x1002")
-      return false;
-    const std::string kind = contents(device + "/class");
-    return kind.starts_with("0x0380") || kind.starts_with("0x1200");
-  });
+  return !pci_devices("0x1002", "0x0380").empty() || !pci_devices("0x1002", "0x1200").empty();
 }
 
 /// The runtime reads the list up to its first bad entry, so a bad first one hides everything.
@@ -172,10 +167,7 @@ std::optional<SystemProbe::Finding> find_unsupported_card() {
   if (!listed_gpus().empty() ||
       std::ranges::any_of(nodes, [](const std::string &node) { return contents(node).empty(); }))
     return std::nullopt;
-  for (const std::string &device : matching("/sys/bus/pci/devices/*")) {
-    if (contents(device + "/vendor") != "0x1002" ||
-        !contents(device + "/class").starts_with("0x03"))
-      continue;
+  for (const std::string &device : pci_devices("0x1002", "0x03")) {
     const std::string address = std::filesystem::path(device).filename();
     // With no topology, amdgpu is not loaded. The cards that `radeon` drives are too old for it.
     if (nodes.empty() && matching("/sys/bus/pci/drivers/radeon/" + address).empty())

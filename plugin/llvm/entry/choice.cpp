@@ -1,7 +1,7 @@
 // Chooses, for the interposer, between Gangway's libomptarget and the compiler's own.
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/interpose/call.hpp"
-#include "plugin/llvm/entry/entry_point.hpp"
+#include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/kernel_abi/library.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/runtime/bypass.hpp"

@@ -7,8 +7,6 @@
 #include "plugin/llvm/host_versions.hpp"
 #include "plugin/llvm/libomp/ompt.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
-#include "plugin/llvm/nowait.hpp"
-#include "plugin/os/log.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -2,7 +2,7 @@
 // work before it returns.
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
-#include "plugin/llvm/mapping/transfers.hpp"
+#include "plugin/llvm/mapping/info_log.hpp"
 #include "plugin/profile/recorder.hpp"
 
 #include <fmt/core.h>

@@ -22,13 +22,14 @@ protected:
   };
   virtual Defaults defaults() const = 0;
   /// What else the vendor's kernels and images need, at the step `load`.
-  virtual void describe(OutlinedRegion &outlined) const = 0;
-  virtual Result<> prepare(LoadedImage &image, const ImageLoader &loader) = 0;
+  virtual void describe(OutlinedRegion &) const {}
+  virtual Result<> prepare(LoadedImage &, const ImageLoader &) { return {}; }
   /// Refuses a launch that would ruin the queue, or in which the kernel would read a missing word.
   virtual Result<> check_launch(const OutlinedRegion &, std::size_t /*arguments*/) { return {}; }
   /// What goes after a kernel's parameters. Returns the number of words.
-  virtual std::size_t add_implicit_arguments(std::span<std::uint64_t> room,
-                                             const LaunchShape &shape) const = 0;
+  virtual std::size_t add_implicit_arguments(std::span<std::uint64_t>, const LaunchShape &) const {
+    return 0;
+  }
   /// The vendor's own line for a launch, under LIBOMPTARGET_INFO.
   virtual void trace_resources(const OutlinedRegion &, const LaunchShape &,
                                std::size_t /*arguments*/, std::uint64_t /*trip_count*/) const {}

@@ -23,12 +23,6 @@ private:
             std::uint64_t(64 * multiprocessors)};
   }
 
-  void describe(OutlinedRegion &) const override {}
-  Result<> prepare(LoadedImage &, const ImageLoader &) override { return {}; }
-  std::size_t add_implicit_arguments(std::span<std::uint64_t>, const LaunchShape &) const override {
-    return 0;
-  }
-
   /// NVIDIA's linker makes no array of constructors. Each has a global whose name ends in its
   /// priority, and a kernel calls those that lie between two pointers.
   Result<> run_array(LoadedImage &image, std::string_view which) {

@@ -1,5 +1,5 @@
 #include "plugin/llvm/kernel_abi/kernel_abi.hpp"
-#include "plugin/runtime/variables.hpp"
+#include "plugin/runtime/settings.hpp"
 
 namespace gangway::llvm {
 

@@ -1,7 +1,7 @@
 #include "plugin/llvm/libomp/libomp.hpp"
 
-#include "plugin/os/log.hpp"
 #include "plugin/process/fatal.hpp"
+#include "plugin/status/explain.hpp"
 
 #include <dlfcn.h>
 #include <sys/single_threaded.h>

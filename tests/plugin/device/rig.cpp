@@ -2,7 +2,7 @@
 
 #include "plugin/os/log.hpp"
 #include "plugin/runtime/device_image.hpp"
-#include "plugin/runtime/drivers.hpp"
+#include "plugin/runtime/enumerate_devices.hpp"
 #include "tests/cuda_harness/missing_tool.hpp"
 #include "tests/hsa_harness/assembler.hpp"
 
