@@ -126,9 +126,9 @@ std::string table_cell(std::string_view text) {
 std::vector<Explanation> explain_code(const std::optional<std::string> &vendor,
                                       std::string_view code, const Overrides &overrides) {
   // A code may be given as it is copied out of a message: `(700):`, or `'ncclRemoteError'`.
-  constexpr std::string_view surroundings = " \t\r\n()'\"`.,:;";
-  std::string_view word = code.substr(0, code.find_last_not_of(surroundings) + 1);
-  word.remove_prefix(std::min(word.find_first_not_of(surroundings), word.size()));
+  constexpr std::string_view punctuation = " \t\r\n()'\"`.,:;";
+  std::string_view word = code.substr(0, code.find_last_not_of(punctuation) + 1);
+  word.remove_prefix(std::min(word.find_first_not_of(punctuation), word.size()));
   if (word.empty())
     throw Refusal("no code is given: gangway explain [VENDOR] CODE");
 

@@ -45,19 +45,19 @@ class Card:
             if is_simulated
             else Driver("the GPU", wrapper_for_llvm="own-cubins")
         )
-        facts = json.loads(bench.floor(driver).run("floor", "--describe"))
+        info = json.loads(bench.floor(driver).run("floor", "--describe"))
         module = Path("/proc/driver/nvidia/version")
         found = re.search(r"\b\d+\.\d+[.\d]*", module.read_text()) if module.exists() else None
-        found = found or re.search(r"(?<=\.so\.)\d+\.[.\d]+", str(Path(facts["library"]).resolve()))
-        facts["driver"] = found[0] if found and not is_simulated else "unknown"
-        self.report.setting["card"] = facts
-        self.name = facts["card"]
-        self.description = f"{self.name}, driver {facts['driver']} (CUDA {facts['cuda']})"
+        found = found or re.search(r"(?<=\.so\.)\d+\.[.\d]+", str(Path(info["library"]).resolve()))
+        info["driver"] = found[0] if found and not is_simulated else "unknown"
+        self.report.setting["card"] = info
+        self.name = info["card"]
+        self.description = f"{self.name}, driver {info['driver']} (CUDA {info['cuda']})"
         if is_simulated:
             self.description = f"{self.name}, whose times say nothing about a GPU"
-        self.driver = dataclasses.replace(driver, library=Path(facts["library"]))
+        self.driver = dataclasses.replace(driver, library=Path(info["library"]))
         # A cubin runs on its own architecture, and on later ones with the same first digits.
-        built, own = bench.contents["architectures"]["cuda"], facts["architecture"]
+        built, own = bench.contents["architectures"]["cuda"], info["architecture"]
         if CLANG in bench.compilers and (built[:-1] != own[:-1] or built > own):
             self.report.skipped.append(f"Clang 19 on the GPU: its programs are for {built}")
             bench.compilers.remove(CLANG)

@@ -147,7 +147,7 @@ def main() -> int:
         run_parts(bench, options)
     if not report.tables and not report.failures:
         report.failures.append("no case of those parts was run")
-    print(report.ending())
+    print(report.conclusion())
     if options.json:
         options.json.write_text(json.dumps(report.as_json(), indent=1) + "\n")
     return 1 if report.failures else 0

@@ -130,7 +130,7 @@ class Report:
                 spread = (least / max(below.samples), most / min(below.samples))
         self.targets.append(Target(subject, device, ratio, at_most, at_least, spread))
 
-    def ending(self) -> str:
+    def conclusion(self) -> str:
         cells = [
             [t.subject, t.device, "" if t.value is None else short(t.value), t.bound, t.verdict]
             for t in self.targets

@@ -3,7 +3,7 @@
 
 # A routine is bound with "@", so only a reference to its own version finds it. `dlsym` does not,
 # and nor do other runtimes' programs, which have routines of the same names.
-macro(add_rows rows version facts)
+macro(add_rows rows version fields)
   list(APPEND versions ${version})
   foreach(function ${ARGN})
     string(REPLACE ":" ";" parts "${function}:6")
@@ -13,7 +13,7 @@ macro(add_rows rows version facts)
     if(name MATCHES "^(omp_|acc_|GOMP_offload_)")
       set(binding "@")
     endif()
-    string(APPEND ${rows} "FUNCTION(${name}, \"${binding}\", \"${version}\", ${words}${facts})\n")
+    string(APPEND ${rows} "FUNCTION(${name}, \"${binding}\", \"${version}\", ${words}${fields})\n")
   endforeach()
 endmacro()
 

@@ -4,19 +4,28 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <atomic>
+#include <new>
 
 namespace gangway {
 
 /// An object that keeps this value can tell later whether it is in a forked child.
 inline pid_t process_id() {
-  static constinit std::atomic<pid_t> id{0};
-  if (id.load(std::memory_order_relaxed) == 0) {
-    pthread_atfork(nullptr, nullptr, [] { id = getpid(); });
+  static std::atomic<pid_t> &id = *[] {
+    void *page = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page == MAP_FAILED)
+      throw std::bad_alloc();
+    // The kernel clears the page in any child, even one from `_Fork`. Before Linux 4.14 only the
+    // handler does.
+    madvise(page, 1, MADV_WIPEONFORK);
+    pthread_atfork(nullptr, nullptr, [] { id = 0; });
+    return new (page) std::atomic<pid_t>;
+  }();
+  if (id.load(std::memory_order_relaxed) == 0)
     id = getpid();
-  }
   return id.load(std::memory_order_relaxed);
 }
 

@@ -94,8 +94,8 @@ bool loses_device(const Failure &failure, bool is_shutting_down) {
       !failure.code && failure.cause != Cause::kernel_fault && failure.step != Step::event;
   // A driver that has shut down says so to each call, and some work can go on without it.
   const bool driver_is_gone = failure.cause == Cause::exiting && is_shutting_down;
-  return !(failure.step == Step::allocate && returns_null(failure)) && !never_reached_driver &&
-         !driver_is_gone;
+  const bool was_refused_memory = failure.step == Step::allocate && returns_null(failure);
+  return !was_refused_memory && !never_reached_driver && !driver_is_gone;
 }
 
 bool is_failure_to_start(const Failure &failure) {

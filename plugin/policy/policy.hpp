@@ -48,7 +48,7 @@ bool returns_null(const Failure &failure);
 bool is_failure_to_start(const Failure &failure);
 
 /// For a call that the program made itself, which Gangway can't repeat and of whose data it knows
-/// nothing. It sets the circumstances' step. The verdict is never `retry`.
+/// nothing. It sets the context's step. The verdict is never `retry`.
 Verdict decide_programs_call(const Failure &failure, ErrorContext context,
                              const Overrides &overrides = {});
 

@@ -105,13 +105,13 @@ Result<> OffloadDevice::release_shared(void *memory, HostMemory kind) const {
   return device_->pinned.release(static_cast<std::byte *>(memory), kind);
 }
 
-bool OffloadDevice::shares(DeviceRange range) const {
+bool OffloadDevice::shares(DeviceRange range, bool only_own) const {
   const std::scoped_lock lock(process().blocks_mutex);
   const auto above = process().shared_blocks.upper_bound(range.start);
   if (above == process().shared_blocks.begin())
     return false;
   const auto &[start, block] = *std::prev(above);
-  return block.owner->driver_ == driver_ &&
+  return (only_own ? block.owner == this : block.owner->driver_ == driver_) &&
          DeviceRange{start, block.bytes}.holds(range.start, range.size);
 }
 

@@ -39,8 +39,8 @@ public:
   Result<> release_shared(void *memory, HostMemory kind = HostMemory::pinned) const;
   /// Takes a shared block off the list without freeing it, where the driver is no longer to be had.
   static void forget_shared(void *memory);
-  /// Whether the range lies in such a block, from this device or another of its vendor.
-  bool shares(DeviceRange range) const;
+  /// Whether the range lies in such a block, from this device or else another of its vendor.
+  bool shares(DeviceRange range, bool only_own = false) const;
   bool has_shared_blocks() const;
 
   /// Runs `launch` for one of the program's regions, which `--check` counts. A failure that the

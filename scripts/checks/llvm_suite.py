@@ -96,7 +96,9 @@ def count(trials: Trials, *outcomes: Outcome) -> int:
     return sum(trial.outcome in outcomes for path, trial in trials.items() if path != CANARY)
 
 
-def compare_trials(device: str, ours: Trials, stock: Trials, expected: dict[str, Any]) -> Iterator[Result]:
+def compare_trials(
+    device: str, ours: Trials, stock: Trials, expected: dict[str, Any]
+) -> Iterator[Result]:
     for path, trial in sorted(ours.items()):
         name, entry = f"LLVM's {path} on {device}", expected.get(path)
         if trial.outcome in (Outcome.FAILED, Outcome.NOT_BUILT):

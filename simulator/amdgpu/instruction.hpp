@@ -24,28 +24,28 @@ template <typename Action>
 
 /// A wave's registers are one array of 32-bit words, and a slot is an index into it. Scalar
 /// registers have their hardware numbers. A vector register is a row of 64 words.
-using Slot = std::uint16_t;
+using SlotIndex = std::uint16_t;
 namespace slot {
-inline constexpr Slot general_scalars = 102;
-inline constexpr Slot flat_scratch = 102;
-inline constexpr Slot vcc = 106;
-inline constexpr Slot m0 = 124;
-inline constexpr Slot exec = 126;
+inline constexpr SlotIndex general_scalars = 102;
+inline constexpr SlotIndex flat_scratch = 102;
+inline constexpr SlotIndex vcc = 106;
+inline constexpr SlotIndex m0 = 124;
+inline constexpr SlotIndex exec = 126;
 /// Each of these four is followed by a word of zero, so that it can be read as 64 bits.
-inline constexpr Slot zero = 128;
-inline constexpr Slot scc = 130;
-inline constexpr Slot vcc_is_zero = 132;
-inline constexpr Slot exec_is_zero = 134;
-inline constexpr Slot vectors = 192;
-inline constexpr Slot accumulators = vectors + 256 * wave_size;
-inline constexpr Slot end = accumulators + 256 * wave_size;
+inline constexpr SlotIndex zero = 128;
+inline constexpr SlotIndex scc = 130;
+inline constexpr SlotIndex vcc_is_zero = 132;
+inline constexpr SlotIndex exec_is_zero = 134;
+inline constexpr SlotIndex vectors = 192;
+inline constexpr SlotIndex accumulators = vectors + 256 * wave_size;
+inline constexpr SlotIndex end = accumulators + 256 * wave_size;
 } // namespace slot
 
 /// A source, in a form that is read without a branch: a register's bits, of which some are flipped.
 /// A constant is the zero register with its own bits flipped, and a negation flips the sign.
 struct Operand {
   std::array<std::uint32_t, 2> flipped{};
-  Slot slot = slot::zero;
+  SlotIndex slot = slot::zero;
   std::uint16_t lane_bits = 0; ///< 63 for a vector register, 0 for what all lanes share
   /// The bits of a floating-point source's top word that count: an absolute value lacks the sign.
   std::uint32_t kept = ~0U;
@@ -53,7 +53,7 @@ struct Operand {
   static Operand constant(std::uint64_t bits) {
     return {{static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)}};
   }
-  static Operand of(Slot place) {
+  static Operand of(SlotIndex place) {
     return {{}, place, static_cast<std::uint16_t>(place >= slot::vectors ? wave_size - 1 : 0)};
   }
   bool is_vector() const { return lane_bits != 0; }
@@ -78,8 +78,8 @@ struct Instruction {
   /// Does what `run` does, and then the rest of the block, by a tail call of the next `step`.
   Handler step = nullptr;
   Handler run = nullptr;
-  Slot result = 0;
-  Slot flag_result = 0;       ///< a carry or a comparison
+  SlotIndex result = 0;
+  SlotIndex flag_result = 0;  ///< a carry or a comparison
   std::int32_t immediate = 0; ///< such as a memory offset, or a branch's distance
   std::array<Operand, 4> sources;
   const Definition *definition = nullptr;

@@ -78,7 +78,7 @@ std::optional<std::uint64_t> constant_in(std::string_view text, Type type) {
 
 struct SpecialRegister {
   std::string_view name;
-  Slot slot;
+  SlotIndex slot;
   unsigned words; ///< 0 if it is a source of either width
 };
 constexpr SpecialRegister special_registers[] = {
@@ -118,7 +118,7 @@ std::string_view Translation::take_operand() {
   return operands_[next_operand_++];
 }
 
-std::optional<Slot> Translation::find_register(std::string_view text, unsigned words) {
+std::optional<SlotIndex> Translation::find_register(std::string_view text, unsigned words) {
   for (const SpecialRegister &special : special_registers)
     if (text == special.name && (special.words == words || special.words == 0))
       return special.slot;
@@ -133,9 +133,9 @@ std::optional<Slot> Translation::find_register(std::string_view text, unsigned w
   if (!first || !last || *first < 0 || *last - *first + 1 != words ||
       *last >= (text[0] == 's' ? slot::general_scalars : 256))
     return std::nullopt;
-  const auto use = [&](std::uint16_t &needed, Slot base, unsigned stride) {
+  const auto use = [&](std::uint16_t &needed, SlotIndex base, unsigned stride) {
     needed = std::max(needed, static_cast<std::uint16_t>(*last + 1));
-    return static_cast<Slot>(base + *first * stride);
+    return static_cast<SlotIndex>(base + *first * stride);
   };
   switch (text[0]) {
   case 's': return use(needs.scalars, 0, 1);
@@ -145,9 +145,9 @@ std::optional<Slot> Translation::find_register(std::string_view text, unsigned w
   }
 }
 
-Slot Translation::take_register(unsigned words) {
+SlotIndex Translation::take_register(unsigned words) {
   const std::string_view text = take_operand();
-  const std::optional<Slot> found = find_register(text, words);
+  const std::optional<SlotIndex> found = find_register(text, words);
   if (!found || text.starts_with("src_"))
     lack("operand", text);
   return *found;
@@ -162,7 +162,7 @@ Operand Translation::take_source(Type type, SourceModifiers *source_modifiers) {
         unwrap(text, "neg(", ")") || (!constant_in(text, type) && unwrap(text, "-", ""));
     source_modifiers->absolute = unwrap(text, "|", "|");
   }
-  if (const std::optional<Slot> found = find_register(text, words_in(type)))
+  if (const std::optional<SlotIndex> found = find_register(text, words_in(type)))
     return Operand::of(*found);
   if (const std::optional<std::uint64_t> bits = constant_in(text, type))
     return Operand::constant(*bits);

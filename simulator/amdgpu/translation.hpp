@@ -30,7 +30,7 @@ public:
   std::uint16_t short_immediate() const { return static_cast<std::uint16_t>(first_word_); }
   std::uint64_t end() const { return end_; }
 
-  Slot take_register(unsigned words);
+  SlotIndex take_register(unsigned words);
   /// Without `source_modifiers`, a source that has any throws Unsupported.
   Operand take_source(Type type, SourceModifiers *source_modifiers = nullptr);
   std::string_view take_operand();
@@ -53,7 +53,7 @@ public:
   bool is_coherent_load = false;
 
 private:
-  std::optional<Slot> find_register(std::string_view text, unsigned words);
+  std::optional<SlotIndex> find_register(std::string_view text, unsigned words);
 
   std::string_view mnemonic_;
   std::vector<std::string_view> operands_;

@@ -73,7 +73,7 @@ void Wave::set_scalar_registers() {
   const auto scratch_offset = static_cast<std::uint32_t>(index_ * scratch_.size);
   const std::uint64_t scratch_base = scratch_.start - scratch_offset;
 
-  Slot next = 0;
+  SlotIndex next = 0;
   using enum KernelDescriptor::Preset;
   const std::pair<KernelDescriptor::Preset, std::uint64_t> pairs[] = {
       {scratch_buffer, scratch_base | interleaves},
@@ -91,7 +91,7 @@ void Wave::set_scalar_registers() {
   if (descriptor.wants(private_bytes))
     words[next] = static_cast<std::uint32_t>(scratch_.size / wave_size);
 
-  next = static_cast<Slot>(descriptor.preset_registers());
+  next = static_cast<SlotIndex>(descriptor.preset_registers());
   for (unsigned dimension = 0; dimension < 3; ++dimension)
     if (descriptor.wants_group_id(dimension))
       words[next++] = team_.group_id[dimension];
@@ -239,7 +239,7 @@ std::string Wave::position() const {
 
 std::uint64_t Wave::fingerprint() const {
   std::uint64_t hash = counter;
-  const auto mix = [&](Slot first, unsigned count) {
+  const auto mix = [&](SlotIndex first, unsigned count) {
     for (const std::uint32_t word : std::span(words).subspan(first, count))
       hash = (std::rotl(hash, 23) ^ word) * 0x9e3779b97f4a7c15;
   };

@@ -63,14 +63,16 @@ public:
         words[source.slot + (lane & source.lane_bits) + source.lane_bits + 1] ^ source.flipped[1];
     return std::uint64_t{high} << 32 | read32(source, lane);
   }
-  std::uint64_t pair(Slot first) const {
+  std::uint64_t pair(SlotIndex first) const {
     std::uint64_t bits = 0;
     std::memcpy(&bits, &words[first], sizeof bits);
     return bits;
   }
-  void set_pair(Slot first, std::uint64_t bits) { std::memcpy(&words[first], &bits, sizeof bits); }
+  void set_pair(SlotIndex first, std::uint64_t bits) {
+    std::memcpy(&words[first], &bits, sizeof bits);
+  }
   LaneMask exec() const { return pair(slot::exec); }
-  void write_lane(Slot row, unsigned lane, std::uint64_t bits, unsigned word_count) {
+  void write_lane(SlotIndex row, unsigned lane, std::uint64_t bits, unsigned word_count) {
     words[row + lane] = static_cast<std::uint32_t>(bits);
     if (word_count == 2)
       words[row + wave_size + lane] = static_cast<std::uint32_t>(bits >> 32);

@@ -9,7 +9,7 @@ namespace gangway::simulator {
 namespace {
 
 formats::Parsed<std::size_t> parse_call(std::string_view word,
-                                     std::span<const std::string_view> calls) {
+                                        std::span<const std::string_view> calls) {
   const std::string wanted = formats::lower_case(word);
   const auto found = std::ranges::find_if(calls, [&](std::string_view call) {
     const std::string name = formats::lower_case(call);
@@ -25,8 +25,9 @@ formats::Parsed<std::size_t> parse_call(std::string_view word,
 formats::Parsed<int> parse_code(std::string_view word, Vendor vendor) {
   const Code *named = find_code(vendor, word);
   const auto number =
-      named != nullptr ? named->number
-                       : formats::parse_number(word, 0, std::numeric_limits<int>::max()).value_or(0);
+      named != nullptr
+          ? named->number
+          : formats::parse_number(word, 0, std::numeric_limits<int>::max()).value_or(0);
   if (number == 0)
     return std::unexpected(fmt::format("'{}' is not the name or number of an error", word));
   return static_cast<int>(number);
@@ -35,7 +36,7 @@ formats::Parsed<int> parse_code(std::string_view word, Vendor vendor) {
 } // namespace
 
 formats::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor,
-                                         std::span<const std::string_view> calls) {
+                                            std::span<const std::string_view> calls) {
   const auto items = formats::parse_list(list);
   if (!items)
     return std::unexpected(items.error());
@@ -54,7 +55,8 @@ formats::Parsed<FaultPlan> FaultPlan::parse(std::string_view list, Vendor vendor
       return std::unexpected(code.error());
     Rule rule{*call, *code, 0};
     if (parts.size() == 3) {
-      const auto nth = formats::parse_number(parts[2], 1, std::numeric_limits<std::uint64_t>::max());
+      const auto nth =
+          formats::parse_number(parts[2], 1, std::numeric_limits<std::uint64_t>::max());
       if (!nth)
         return std::unexpected(fmt::format("NTH counts calls from 1, and can't be '{}'", parts[2]));
       rule.occurrence = *nth;

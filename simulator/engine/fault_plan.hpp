@@ -1,7 +1,7 @@
 #pragma once
 
-#include "plugin/status/codes.hpp"
 #include "formats/values.hpp"
+#include "plugin/status/codes.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -17,7 +17,7 @@ public:
   /// `calls` are the driver's exported names; a version suffix such as `_v2` may be left out.
   /// Rules for the other vendor's calls are skipped.
   static formats::Parsed<FaultPlan> parse(std::string_view list, Vendor vendor,
-                                       std::span<const std::string_view> calls);
+                                          std::span<const std::string_view> calls);
 
   /// Whose call a rule names: HSA's if it starts with `hsa`, and otherwise CUDA's.
   static Vendor vendor_of(std::string_view rule);

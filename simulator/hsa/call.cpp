@@ -57,6 +57,7 @@ const char *text_of(const Code &code) {
 
 } // namespace
 
+// NOLINTNEXTLINE(bugprone-exception-escape): `serve_call` catches what the lambda throws
 hsa_status_t serve(Entry entry, CallBody<Call> body) noexcept {
   const auto run = [&](std::string_view name, std::optional<int> injected) -> int {
     if (injected)

@@ -67,7 +67,7 @@ int code_for(KernelFault::Kind kind) {
 
 class Queue::Packet final : public Work {
 public:
-  Packet(Queue &queue, const Slot &contents, Signals dependencies)
+  Packet(Queue &queue, const PacketSlot &contents, Signals dependencies)
       : Work(queue.driver_, std::move(dependencies),
              Header(contents.header).type != HSA_PACKET_TYPE_BARRIER_OR,
              signal_in_packet(queue.driver_, contents.completion_signal)),
@@ -166,7 +166,7 @@ private:
   }
 
   std::shared_ptr<Queue> queue_;
-  const Slot contents_;
+  const PacketSlot contents_;
   const Header header_;
   const std::uint64_t index_;
   const unsigned scope_since_host_;
@@ -178,8 +178,8 @@ Queue::Queue(Driver &driver, Agent &gpu, std::uint32_t size, hsa_queue_type32_t 
              Callback callback, void *data)
     : driver_(driver), gpu_(gpu), callback_(callback), callback_data_(data), size_(size),
       has_one_producer_(type == HSA_QUEUE_TYPE_SINGLE) {
-  const std::optional<Range> memory =
-      driver.memory.allocate(MemoryKind::pinned, &gpu, sizeof(amd_queue_t) + size * sizeof(Slot));
+  const std::optional<Range> memory = driver.memory.allocate(
+      MemoryKind::pinned, &gpu, sizeof(amd_queue_t) + size * sizeof(PacketSlot));
   if (!memory)
     throw std::bad_alloc();
   memory_ = *memory;
@@ -207,8 +207,8 @@ Queue::Queue(Driver &driver, Agent &gpu, std::uint32_t size, hsa_queue_type32_t 
 
 Queue::~Queue() { driver_.memory.release(memory_.start); }
 
-Queue::Slot &Queue::slot(std::uint64_t index) const {
-  return reinterpret_cast<Slot *>(memory_.start + sizeof(amd_queue_t))[index % size_];
+Queue::PacketSlot &Queue::slot(std::uint64_t index) const {
+  return reinterpret_cast<PacketSlot *>(memory_.start + sizeof(amd_queue_t))[index % size_];
 }
 
 bool Queue::is_published(std::uint64_t index) const {
@@ -238,7 +238,7 @@ void Queue::ring(std::uint64_t index) {
 }
 
 void Queue::take_packet() {
-  const Slot contents = slot(next_index());
+  const PacketSlot contents = slot(next_index());
   const Header header(contents.header);
   require(header.is_dispatch() || header.type == HSA_PACKET_TYPE_BARRIER_AND ||
               header.type == HSA_PACKET_TYPE_BARRIER_OR,
@@ -271,9 +271,9 @@ void Queue::take_packet() {
 void Queue::free_slots_through(std::uint64_t index) {
   amd_queue_t &queue = descriptor();
   for (std::uint64_t oldest = queue.read_dispatch_id; oldest <= index; ++oldest) {
-    if (std::memcmp(&slot(oldest), &taken_.front().contents, sizeof(Slot)) != 0)
+    if (std::memcmp(&slot(oldest), &taken_.front().contents, sizeof(PacketSlot)) != 0)
       return fail_packet(oldest, {bad_format, "it was changed after it had been published"});
-    std::memset(&slot(oldest), junk_byte, sizeof(Slot));
+    std::memset(&slot(oldest), junk_byte, sizeof(PacketSlot));
     slot(oldest).header = HSA_PACKET_TYPE_INVALID;
     taken_.pop_front();
     queue.read_dispatch_id = oldest + 1;

@@ -39,13 +39,13 @@ public:
 private:
   class Packet;
   /// Any packet has this one's size, header and completion signal.
-  using Slot = hsa_kernel_dispatch_packet_t;
+  using PacketSlot = hsa_kernel_dispatch_packet_t;
   struct Taken {
-    Slot contents;
+    PacketSlot contents;
     Ticket ticket;
   };
 
-  Slot &slot(std::uint64_t index) const;
+  PacketSlot &slot(std::uint64_t index) const;
   bool is_published(std::uint64_t index) const;
   std::uint64_t next_index() const { return descriptor().read_dispatch_id + taken_.size(); }
   bool is_stopped() const { return stopped_ || gpu_.halted; }

@@ -1,4 +1,4 @@
-/// The most PTX that the software device takes. docs/fuzzing.md lists these.
+/// The most PTX that the software device takes. docs/internals/fuzzing.md lists these.
 #pragma once
 
 #include <cstdint>

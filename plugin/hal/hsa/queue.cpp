@@ -265,7 +265,7 @@ Result<> Queue::wait_for_packets() {
 Result<std::shared_ptr<Timer>> Queue::timed(const std::function<Result<>()> &add_work) {
   if (!times_copies_.exchange(true))
     GANGWAY_TRY(library_.hsa_amd_profiling_async_copy_enable(true));
-  const std::shared_ptr<KnownTime> timer = timer_ = std::make_shared<KnownTime>();
+  std::shared_ptr<KnownTime> timer = timer_ = std::make_shared<KnownTime>();
   timing_thread_ = std::this_thread::get_id();
   Result<> added = add_work();
   timing_thread_ = std::thread::id();

@@ -58,7 +58,7 @@ void release(const void *site, void *memory, int device, bool is_shared) noexcep
     LlvmDevice *target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
-    else if (is_shared || target->shares({on_device(memory), 1}))
+    else if (is_shared || target->shares({on_device(memory), 1}, true))
       or_abort(*target, target->release_shared(memory));
     else
       DataOperations{*target, {site}}.release(on_device(memory));

@@ -66,8 +66,8 @@ void record_item(const OffloadDevice &target, profile::Direction direction,
 } // namespace
 
 Transfers::~Transfers() {
-  for (const std::shared_ptr<Block> &block : private_blocks_)
-    let_go(*block);
+  for (; !private_blocks_.empty(); private_blocks_.pop_back())
+    let_go(*private_blocks_.back());
   if (shared_)
     let_go(*shared_);
 }

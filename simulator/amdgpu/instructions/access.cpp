@@ -64,7 +64,7 @@ void transfer_private(const Access &access, U64 base, U32 start, std::byte *data
 
 /// The address that a buffer instruction's descriptor and scalar offset give.
 U64 buffer_base(const Access &access) {
-  const Slot descriptor = access.instruction.sources[0].slot;
+  const SlotIndex descriptor = access.instruction.sources[0].slot;
   const U64 low = access.wave.pair(descriptor);
   // Swizzled, over 64 lanes, and indexed by the lane's number.
   if (low >> 63 == 0 || bit_field(access.wave.words[descriptor + 3], 21, 3) != 7)

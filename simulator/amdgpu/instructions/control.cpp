@@ -29,7 +29,7 @@ void take_target(Translation &translation) {
 }
 
 /// SCC is followed by a zero, so it can be tested as VCC and EXEC are.
-template <Slot tested, bool if_zero>
+template <SlotIndex tested, bool if_zero>
 void branch(Wave &wave, const Instruction &instruction) {
   if (((wave.words[tested] | wave.words[tested + 1]) == 0) == if_zero)
     wave.counter += instruction.immediate;

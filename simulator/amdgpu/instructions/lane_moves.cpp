@@ -98,15 +98,15 @@ void swizzle(Wave &wave, const Instruction &instruction) {
 }
 
 /// The register `index` after `first`.
-Slot indexed(const Wave &wave, const Instruction &instruction, Slot first, U32 index,
-             unsigned words) {
+SlotIndex indexed(const Wave &wave, const Instruction &instruction, SlotIndex first, U32 index,
+                  unsigned words) {
   const bool is_vector = first >= slot::vectors;
   const U64 number = U64{index} + (is_vector ? (first - slot::vectors) / wave_size : first);
   if (number + words > (is_vector ? wave.allocation().vectors : wave.allocation().scalars))
     wave.fail(instruction, KernelFault::Kind::illegal_instruction,
               "the index " + std::to_string(index) +
                   " leads beyond the registers that the kernel's descriptor allocates");
-  return static_cast<Slot>(first + index * (is_vector ? wave_size : 1));
+  return static_cast<SlotIndex>(first + index * (is_vector ? wave_size : 1));
 }
 
 template <unsigned words, bool indexes_source>
@@ -119,8 +119,8 @@ Definition relative_move() {
           },
           [](Wave &wave, const Instruction &instruction) {
             Operand source = instruction.sources[0];
-            Slot result = instruction.result;
-            Slot &moved = indexes_source ? source.slot : result;
+            SlotIndex result = instruction.result;
+            SlotIndex &moved = indexes_source ? source.slot : result;
             moved = indexed(wave, instruction, moved, wave.words[slot::m0], words);
             const U64 bits = wave.read64(source, 0);
             std::memcpy(&wave.words[result], &bits, words * sizeof(U32));

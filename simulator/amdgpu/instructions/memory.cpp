@@ -85,7 +85,7 @@ template <typename Moved, bool writes>
 [[gnu::noinline]] void move_lanes(Wave &wave, const Instruction &instruction) {
   constexpr unsigned size = sizeof(typename Moved::Data);
   const auto space = static_cast<Space>(instruction.definition->constant);
-  const Slot row = instruction.result;
+  const SlotIndex row = instruction.result;
   const LaneMask lanes = wave.exec();
   if (lanes == all_lanes) {
     if (move_together<Moved, writes>(wave, instruction, space, wave_size))

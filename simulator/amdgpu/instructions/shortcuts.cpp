@@ -62,7 +62,7 @@ public:
 
   /// Nothing but the second half may see the first one's carry.
   bool are_wide_sum(const Instruction &low, const Instruction &high) const {
-    const Slot carry = low.flag_result;
+    const SlotIndex carry = low.flag_result;
     const auto is_carry = [&](const Operand &source) {
       return source.slot == carry || source.slot == carry + 1;
     };

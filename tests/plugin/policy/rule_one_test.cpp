@@ -50,7 +50,7 @@ std::vector<Failure> every_failure() {
   return failures;
 }
 
-/// Under every combination of circumstances. Empty if all verdicts are safe.
+/// Under every context. Empty if all verdicts are safe.
 std::string first_breach(const Failure &failure, Step step, const Overrides &overrides) {
   for (unsigned bits = 0; bits < 256; ++bits) {
     const ErrorContext at{step,
@@ -63,7 +63,7 @@ std::string first_breach(const Failure &failure, Step step, const Overrides &ove
                           (bits & 64) != 0,
                           (bits & 128) != 0};
     if (const char *reason = breach(failure, at, decide(failure, at, overrides)))
-      return fmt::format("{} at {}, circumstances {:#b}: {}", failure.what,
+      return fmt::format("{} at {}, context {:#b}: {}", failure.what,
                          step_names[static_cast<int>(step)], bits, reason);
   }
   return {};

@@ -128,7 +128,7 @@ void check_code(Vendor vendor, std::int64_t number, std::vector<int> &uses) {
       if (const Verdict verdict = decide(failure, at);
           verdict != under_rule_one((*row)->verdict, at))
         FAIL() << vendor_name(vendor) << " " << number << " at " << step_names[int(step)]
-               << " with circumstances " << bits << " is " << verdict_names[int(verdict)]
+               << " with context " << bits << " is " << verdict_names[int(verdict)]
                << ", against the row '" << (*row)->situation << "'";
     }
   }
