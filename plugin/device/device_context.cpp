@@ -25,7 +25,7 @@ DeviceContext::DeviceContext(std::unique_ptr<Backend> backend, DeviceInfo info,
 
 void DeviceContext::count_region_bytes(const Kernel &kernel, profile::Direction direction,
                                        std::uint64_t bytes) const {
-  if (backend_->is_gpu())
+  if (profile::Recorder::get() != nullptr && backend_->is_gpu())
     profile::note_region_bytes(kernel.name, direction, bytes);
 }
 

@@ -10,8 +10,10 @@ Result<> QueuePool::wait(QueueHandle queue, Wait kind) {
       return slept;
     kind = Wait::queue;
   }
-  return device_.errors().attempt({.step = Step::wait},
-                                  [&] { return device_.backend().wait(queue, kind); });
+  Result<> result = device_.backend().wait(queue, kind);
+  if (!result)
+    device_.errors().rule(result.error(), {.step = Step::wait});
+  return result;
 }
 
 Result<> QueuePool::finish_in_flight_uploads(DeviceLock &lock) {

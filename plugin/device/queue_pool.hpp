@@ -53,15 +53,18 @@ public:
   Result<> finish_in_flight_uploads(DeviceLock &lock);
 
   Result<> wait(QueueHandle queue, Wait kind = Wait::queue);
-  /// With the lock released, calls `add_work` with the queue's handle, and waits for the queue.
-  template <class AddWork>
-  Result<> finish(DeviceLock &lock, Queue &queue, AddWork add_work) {
+  /// With the lock released, calls `add_work` with the queue's handle, waits for the queue, and
+  /// then calls `use_result`.
+  template <class AddWork, class UseResult = void (*)()>
+  Result<> finish(DeviceLock &lock, Queue &queue, AddWork add_work, UseResult use_result = [] {}) {
     const Ticket uploads = queue.last_in_flight_upload;
     ++queue.waiters;
     lock.unlock();
     Result<> result = add_work(queue.handle);
     if (result)
       result = wait(queue.handle);
+    if (result)
+      use_result();
     lock.lock();
     --queue.waiters;
     if (result)

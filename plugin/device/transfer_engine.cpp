@@ -100,18 +100,17 @@ Result<> TransferEngine::download(void *to, DevicePointer from, std::size_t byte
       buffer = readback_buffers_.back();
       readback_buffers_.pop_back();
     }
-    GANGWAY_TRY(queues_.finish(lock, queue, [&](QueueHandle handle) {
+    const auto queue_download = [&](QueueHandle handle) {
       return device_.backend().queue_download(handle, buffer != nullptr ? buffer : to, from, bytes);
+    };
+    GANGWAY_TRY(queues_.finish(lock, queue, queue_download, [&] {
+      if (buffer != nullptr)
+        std::memcpy(to, buffer, bytes);
+      if (kernel != nullptr)
+        device_.count_region_bytes(*kernel, profile::Direction::down, bytes);
     }));
-    if (kernel != nullptr)
-      device_.count_region_bytes(*kernel, profile::Direction::down, bytes);
-    if (buffer != nullptr) {
-      // A page fault in the program's memory must not hold up the device's other threads.
-      lock.unlock();
-      std::memcpy(to, buffer, bytes);
-      lock.lock();
+    if (buffer != nullptr)
       readback_buffers_.push_back(buffer);
-    }
     return {};
   });
 }
