@@ -57,10 +57,10 @@ public:
   auto attached(const ErrorContext &context, Operation operation,
                 Attachment attachment = Attachment::lasting) -> decltype(operation()) {
     auto result = [&]() -> decltype(operation()) {
-      if (is_lost_)
+      if (is_lost_) [[unlikely]]
         return std::unexpected(loss_);
       Result<bool> must_detach = backend_->attach(attachment);
-      if (!must_detach)
+      if (!must_detach) [[unlikely]]
         return without_retry(std::move(must_detach.error()), context);
       auto outcome = operation();
       if (*must_detach)
@@ -68,7 +68,7 @@ public:
           return without_retry(std::move(detached.error()), context);
       return outcome;
     }();
-    if (!result)
+    if (!result) [[unlikely]]
       handle(result.error(), context);
     return result;
   }

@@ -59,7 +59,7 @@ struct Devices {
       return false;
     }
     const Result<> result = operation(target);
-    if (result)
+    if (result) [[likely]]
       return true;
     give_up(target, result.error());
     return false;

@@ -27,7 +27,7 @@ public:
   [[nodiscard]] auto operator()(Parameters... arguments) const {
     if constexpr (std::is_same_v<Returned, Status>) {
       const Status code = address_(arguments...);
-      if (code == 0)
+      if (code == 0) [[likely]]
         return Result<>{};
       const std::string_view call = name_;
       return Result<>(std::unexpect,

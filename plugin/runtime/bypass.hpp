@@ -9,8 +9,8 @@
 
 namespace gangway {
 
-/// Says that Gangway does not serve this program. It starts neither a summary nor a trace.
-/// Where a device is required, or a setting is bad, it gives the report of that instead.
+/// Warns that Gangway does not serve this program, and starts neither a summary nor a trace. Where
+/// a device is required, or a setting is bad, it gives the report of that instead.
 formats::Parsed<void> announce_own_runtime(const Failure &reason);
 /// The same, and such a report is fatal.
 void leave_to_own_runtime(const Failure &reason, ExitMode exit_mode);

@@ -72,9 +72,8 @@ protected:
   /// Makes the host's heap the device's memory.
   void open_host(const DeviceOptions &options);
   Result<> close_device(const ErrorContext &context);
-  /// Carries out the verdict `fallback`: closes the GPU, and tells the user.
+  /// Carries out the verdict `fallback`: closes the GPU, tells the user, and keeps the cause.
   Result<> fall_back(const Failure &failure);
-  /// The failure that `fall_back` was given.
   const Failure &fallback_cause() const { return fallback_cause_; }
 
 private:

@@ -62,7 +62,7 @@ using Result = std::expected<T, Failure>;
 #define GANGWAY_TRY(...)                                                                           \
   ({                                                                                               \
     auto gangway_tried = (__VA_ARGS__);                                                            \
-    if (!gangway_tried)                                                                            \
+    if (!gangway_tried) [[unlikely]]                                                               \
       return std::unexpected(std::move(gangway_tried.error()));                                    \
     *std::move(gangway_tried);                                                                     \
   })

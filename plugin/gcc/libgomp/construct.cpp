@@ -59,10 +59,8 @@ Construct::~Construct() {
 Construct *Construct::current() { return current_construct; }
 
 Region *Construct::current_region(const Device &device) {
-  Construct *const construct = current_construct;
-  return construct != nullptr && construct->region_device == &device && construct->region
-             ? &*construct->region
-             : nullptr;
+  Construct *const own = current_construct;
+  return own != nullptr && own->region_device == &device && own->region ? &*own->region : nullptr;
 }
 
 bool Construct::copies_back() const {

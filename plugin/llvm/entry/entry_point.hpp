@@ -4,9 +4,6 @@
 #include "plugin/llvm/devices.hpp"
 #include "plugin/llvm/kernel_abi/messages.hpp"
 
-#include <new>
-#include <utility>
-
 /// Declares the function that libomptarget's `name` jumps to.
 #define GANGWAY_LLVM_ENTRY(result, name)                                                           \
   extern "C" __attribute__((visibility("default"))) result gangway_private_llvm_##name

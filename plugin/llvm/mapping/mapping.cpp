@@ -212,15 +212,16 @@ void MappingStep::note_shared(const Items &items) {
 }
 
 Mapping &MappingStep::create(const Item &item, bool is_at_device_address) {
-  Transfers::Place place = this->place(item);
+  const Transfers::Place place = this->place(item);
   Mapping &mapping = table_.insert({.base = item.object(),
                                     .begin = item.begin,
                                     .size = item.size,
                                     .device = place.begin,
-                                    .name = item.name != nullptr ? item.name : "",
-                                    .block = std::move(place.block),
+                                    .block = place.block,
                                     .is_new = true,
                                     .is_at_device_address = is_at_device_address});
+  if (item.name != nullptr)
+    mapping.name = item.name;
   ++mapping.block->users;
   count_for(mapping, item) = 1;
   created_.push_back(&mapping);
@@ -308,6 +309,7 @@ void MappingStep::attach_separately(const Item &item) {
 
 Items MappingStep::begin(const Items &items) {
   entered_.reserve(items.size());
+  created_.reserve(items.size());
   find_siblings(items);
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
@@ -354,6 +356,8 @@ void MappingStep::end(const Items &items) {
   };
   recycling::Vector<Outcome> results;
   recycling::Vector<const Mapping *> unused;
+  results.reserve(items.size());
+  unused.reserve(items.size());
   for (const Item &item : std::views::reverse(items)) {
     if (item.type.has(MapType::attach))
       continue;
@@ -376,6 +380,7 @@ void MappingStep::end(const Items &items) {
   }
   // Where several items name one mapping, each gets its copy, not only the one that came last.
   recycling::Vector<Section> sections;
+  sections.reserve(results.size());
   for (const auto &[section, is_due] : results)
     if (is_due || section.mapping->is_unused())
       sections.push_back(section);
@@ -385,6 +390,7 @@ void MappingStep::end(const Items &items) {
     transfers_.let_go(*mapping->block);
     table_.erase(*mapping);
   }
+  transfers_.hand_over_blocks();
 }
 
 void MappingStep::update_range(const Item &item) {

@@ -43,7 +43,7 @@ struct Mapping {
   /// The item's name in the compiler's form. A copy, since a mapping can outlive its library.
   recycling::String name;
   /// Null for memory that is an image's or the program's.
-  std::shared_ptr<Block> block;
+  Block *block = nullptr;
   bool is_global = false;
   /// The construct that holds the table's lock has made it.
   bool is_new = false;

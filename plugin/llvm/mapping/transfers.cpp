@@ -66,26 +66,30 @@ void record_item(const OffloadDevice &target, profile::Direction direction,
 } // namespace
 
 Transfers::~Transfers() {
-  for (; !private_blocks_.empty(); private_blocks_.pop_back())
-    let_go(*private_blocks_.back());
-  if (shared_)
-    let_go(*shared_);
+  for (; !own_blocks_.empty(); own_blocks_.pop_back())
+    let_go(*own_blocks_.back());
 }
 
-std::shared_ptr<Block> Transfers::new_block(std::size_t bytes, HostAddress original) {
-  return std::allocate_shared<Block>(
-      recycling::Allocator<Block>(),
-      DeviceRange{or_abort(target_, operations_.allocate(bytes, original)), bytes});
+void Transfers::hand_over_blocks() {
+  std::erase_if(own_blocks_, [](Block *block) { return block->users > 1 && --block->users != 0; });
+}
+
+Block *Transfers::new_block(std::size_t bytes, HostAddress original) {
+  return new (recycling::take(sizeof(Block)))
+      Block{{or_abort(target_, operations_.allocate(bytes, original)), bytes}};
 }
 
 void Transfers::let_go(Block &block) {
-  if (--block.users == 0)
-    operations_.release(block.range.start);
+  if (--block.users != 0)
+    return;
+  operations_.release(block.range.start);
+  recycling::give_back(&block, sizeof block);
 }
 
 DevicePointer Transfers::place_private(const Item &item) {
   const Place room = place(item, true);
-  ++private_blocks_.emplace_back(room.block)->users;
+  if (room.block != shared_)
+    ++own_blocks_.emplace_back(room.block)->users;
   return room.begin;
 }
 
@@ -110,7 +114,7 @@ void Transfers::open_shared_block(std::size_t room) {
     return;
   room = std::min(room, largest_shared_block);
   shared_ = new_block(room);
-  ++shared_->users;
+  ++own_blocks_.emplace_back(shared_)->users;
   image_.reserve(room);
 }
 
@@ -130,12 +134,12 @@ Transfers::Place Transfers::place(const Item &item, bool may_share) {
       return {shared_, start, start + padding};
     }
   }
-  auto block = new_block(padding + item.size, item.begin);
+  Block *const block = new_block(padding + item.size, item.begin);
   const DevicePointer start = block->range.start;
   if (const Device &device = target_.device(); device.is_checked())
     device.label({start + padding, item.size}, item.begin,
                  std::string(name_of_item(item.name)).c_str());
-  return {std::move(block), start, start + padding};
+  return {block, start, start + padding};
 }
 
 bool Transfers::is_device_address(const MappingTable::Access &table, HostAddress address) const {

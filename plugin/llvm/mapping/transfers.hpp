@@ -9,8 +9,8 @@ namespace gangway::llvm {
 /// One allocation on a device, which the mappings in it and the region that made it share.
 struct Block {
   DeviceRange range;
-  /// The last to let go of it releases the memory, as a part of its own construct.
-  std::atomic<int> users{0};
+  /// Guarded by the table's lock. The last user releases the memory, and frees this record.
+  int users = 0;
 };
 
 /// Bytes of the host that lie in a mapping.
@@ -31,7 +31,7 @@ struct Section {
 class Transfers {
 public:
   struct Place {
-    std::shared_ptr<Block> block;
+    Block *block = nullptr;
     DevicePointer allocation;
     DevicePointer begin;
   };
@@ -51,6 +51,8 @@ public:
   DevicePointer place_private(const Item &item);
   /// Ends one use of a block, and releases it after the last.
   void let_go(Block &block);
+  /// Leaves those of a region's own blocks to the mappings that outlast it in them.
+  void hand_over_blocks();
   /// Whether the address is in the device's memory, which the host can't reach.
   bool is_device_address(const MappingTable::Access &table, HostAddress address) const;
 
@@ -79,13 +81,14 @@ private:
   std::optional<std::size_t> shared_offset(DevicePointer address, std::size_t bytes) const;
   void download_alone(const Section &section);
 
-  std::shared_ptr<Block> new_block(std::size_t bytes, HostAddress original = 0);
+  Block *new_block(std::size_t bytes, HostAddress original = 0);
 
   DataOperations &operations_;
   OffloadDevice &target_;
   const InfoLog &info_log_;
-  std::shared_ptr<Block> shared_;
-  recycling::Vector<std::shared_ptr<Block>> private_blocks_;
+  Block *shared_ = nullptr;
+  /// The blocks that this object uses itself, and releases when it ends.
+  recycling::Vector<Block *> own_blocks_;
   /// The host's image of the part of the shared block that has been given out.
   recycling::Vector<std::byte> image_;
   Extent written_;
