@@ -11,8 +11,7 @@ namespace {
 constexpr std::size_t largest_small_item = 16 << 10;
 /// Bounded, since one item that another thread holds keeps the whole block.
 constexpr std::size_t largest_shared_block = 4 << 20;
-/// The alignment of every device allocation.
-constexpr std::size_t block_alignment = 256;
+constexpr std::size_t block_alignment = 256; ///< of every device allocation
 
 std::size_t alignment_of(HostAddress address) {
   address |= block_alignment;
@@ -71,6 +70,7 @@ Transfers::~Transfers() {
 }
 
 void Transfers::hand_over_blocks() {
+  // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): `&&` orders the two
   std::erase_if(own_blocks_, [](Block *block) { return block->users > 1 && --block->users != 0; });
 }
 
