@@ -60,14 +60,16 @@ class Interpreter:
         compiler = self.column.compiler.command("gcc")
         # Only the system's compiler sees HSA's headers.
         library, reader = HERE / f"{self.column.vendor}_library.c", HERE / "program.c"
-        # LLVM's runtime packs `firstprivate` data of up to 1 KiB in a buffer, from which its AMD
-        # plugin may copy too late: the region then gets junk.
-        private_words = 300 if self.column.compiler.is_llvm and self.column.vendor == "hsa" else 2
+        link = shlex.join([compiler, "-O2", str(HERE / "interpreter.c"), f"{library.stem}.o"])
+        link += f" program.o {self.column.flags(compiler)}"
         lines = [
             shlex.join(["gcc", "-O1", "-fPIC", "-c", str(library), str(reader)]),
-            shlex.join([compiler, "-O2", str(HERE / "interpreter.c"), f"{library.stem}.o"])
-            + f" program.o -DPRIVATE_WORDS={private_words} -o interpreter "
-            + self.column.flags(compiler),
+            f"{link} -o interpreter",
+            # LLVM's runtime packs `firstprivate` data of up to 1 KiB in a buffer that is gone
+            # before it waits for the upload. If the copy runs late, the region gets junk.
+            f"{link} -DPRIVATE_WORDS=300 -o stock/interpreter"
+            if self.column.compiler.is_llvm
+            else "cp interpreter stock",
         ]
         sources = [file.read_text() for file in sorted(HERE.glob("*.[ch]"))]
         digest = hashlib.sha256("".join(lines + sources).encode()).hexdigest()
@@ -81,7 +83,6 @@ class Interpreter:
             raise SetUpError(
                 f"the interpreter does not build for {self.column.name}\n{outcome.log}"
             )
-        shutil.copy(self.folder / "interpreter", self.folder / "stock")
         if self.column.compiler.version < 21:
             rewrite_cubin_headers(self.folder / "stock")
         stamp.write_text(digest)
