@@ -125,6 +125,7 @@ void Devices::run(const Job &job) const noexcept {
 }
 
 void Devices::defer(int device, const Job &job) noexcept try {
+  set_in_task(false);
   if (libgomp.nesting_level() == 0)
     warn_of_makeshift_team();
   Job deferred = job;
@@ -145,6 +146,7 @@ void Devices::drain(int device) {
 }
 
 void Devices::note_thread() {
+  set_in_task(false);
   std::thread::id seen = first_thread.load(std::memory_order_relaxed);
   if (seen == std::this_thread::get_id() || has_other_threads.load(std::memory_order_relaxed))
     return;

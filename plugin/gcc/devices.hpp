@@ -105,7 +105,7 @@ struct Devices {
 private:
   /// Not inlined, since a static program must not get to thread-local variables.
   [[gnu::noinline]] int count_once(unsigned requirements) noexcept;
-  /// Learns whether more than one thread uses the plugins.
+  /// Notes a call of the plugin, and learns whether more than one thread makes them.
   static void note_thread();
   void give_up(GccDevice &target, const Failure &failure) const;
   [[noreturn]] static void end(GccDevice &target);

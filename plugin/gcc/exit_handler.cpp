@@ -23,7 +23,11 @@ void at_exit(int status, void *) noexcept try {
   if (is_forked_child() || has_fatal_error())
     return;
   set_presence(Presence::absent);
-  shutdown::begin(has_thread_in_construct);
+  set_in_task(false);
+  shutdown::begin([] {
+    return has_thread_in_construct() ||
+           (threads_in_tasks != 0 && find_device(std::mem_fn(&GccDevice::holds_lasting_data)));
+  });
   while (shuts_threads_out && has_other_thread_inside() && !has_fatal_error())
     std::this_thread::sleep_for(std::chrono::microseconds(100));
   if (!shuts_threads_out)

@@ -1,9 +1,7 @@
 // The functions that libgomp 11 to 16 look up in a plugin for OpenMP.
 #include "plugin/gcc/acc_prof.hpp"
-#include "plugin/gcc/devices.hpp"
 #include "plugin/gcc/entry/entry_point.hpp"
 #include "plugin/gcc/libgomp/construct.hpp"
-#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/profile/recorder.hpp"
 
@@ -195,13 +193,18 @@ GANGWAY_GCC_ENTRY(bool, memset)(int device, void *to, int value, std::size_t byt
 
 /// Never false: libgomp would run the host version on stale data, and then copy over its results.
 GANGWAY_GCC_ENTRY(bool, can_run)(void *outlined) noexcept {
+  GccDevice &target = GccDevice::of(*static_cast<OutlinedRegion *>(outlined));
+  Construct *const construct = Construct::current();
   // A deferred region's task asks before its kernel and again after it, and so has no bounds.
-  if (Construct *const construct = Construct::current();
-      construct != nullptr && construct->kind == Kind::region && presence() != Presence::absent &&
-      !(devices().runs_in_background && (construct->is_nowait || construct->has_dependences))) {
+  if (devices().runs_in_background && presence() == Presence::absent) {
+    set_in_task(true);
+    Devices::yield_to_exit(target);
+  } else if (presence() != Presence::absent && construct->kind == Kind::region &&
+             !(devices().runs_in_background &&
+               (construct->is_nowait || construct->has_dependences))) {
     set_presence(Presence::inside);
     construct->region.emplace();
-    construct->region_device = &static_cast<OutlinedRegion *>(outlined)->target->device();
+    construct->region_device = &target.device();
   }
   return true;
 }

@@ -2,7 +2,6 @@
 #include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/process/shutdown.hpp"
 
-#include <thread>
 #include <utility>
 
 namespace gangway::gcc {
@@ -38,6 +37,17 @@ void set_presence(Presence next) {
     threads -= weight(next);
     shutdown::await_outcome();
     threads += weight(next);
+  }
+}
+
+void set_in_task(bool next) {
+  thread_local constinit bool is_in_task = false;
+  if (std::exchange(is_in_task, next) != next)
+    threads_in_tasks += next ? 1 : -1;
+  if (next && shutdown::phase != shutdown::Phase::not_begun && shutdown::is_other_thread()) {
+    is_in_task = false;
+    --threads_in_tasks;
+    shutdown::await_outcome();
   }
 }
 

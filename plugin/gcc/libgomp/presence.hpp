@@ -3,6 +3,8 @@
 /// threads that are inside libgomp, and lets none in until the devices are closed. Thread-safe.
 #pragma once
 
+#include <atomic>
+
 namespace gangway::gcc {
 
 enum class Presence {
@@ -17,6 +19,12 @@ enum class Presence {
 Presence presence();
 /// Waits if the exit has shut this thread out. Does nothing outside a construct.
 void set_presence(Presence next);
+
+/// A deferred region's task is in no construct. Its thread is counted from `can_run` until its next
+/// call of the plugin, which comes under libgomp's lock, or never if it has nothing to give back.
+/// Waits if the exit has begun on another thread.
+void set_in_task(bool next);
+inline std::atomic<int> threads_in_tasks;
 
 /// Sets the thread's presence for as long as it lives.
 class PresenceScope {

@@ -1,0 +1,77 @@
+// The exit overtakes a thread whose `taskwait` starts or ends a deferred region. libgomp has found
+// the device open, and asks the plugin whether it can run the region. If it then finds the device
+// closed, it crashes at the start, and at the end skips the copy of the results.
+// REQUIRES: gcc
+// RUN: %compile -O2
+// RUN: for moment in 0 1 2 3; do %expect device -- %run --log off --overlap-nowait -- %t $moment || exit; done
+
+#define _GNU_SOURCE
+#include "Inputs/regions.h"
+
+#include <dlfcn.h>
+#include <semaphore.h>
+#include <stdbool.h>
+
+/// The thread is held up before or after the first question, or before or after the second.
+static int moments_left = -1;
+static sem_t is_held_up;
+static bool (*plugins_can_run)(void *);
+
+static void pass_moment(void) {
+  if (moments_left-- != 0)
+    return;
+  sem_post(&is_held_up);
+  usleep(100000);
+}
+
+static bool can_run(void *region) {
+  pass_moment();
+  const bool answer = plugins_can_run(region);
+  pass_moment();
+  return answer;
+}
+
+/// Gives libgomp the function above. Other lookups end in a tail call, which keeps their caller.
+void *dlsym(void *handle, const char *name) {
+  void *(*const real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
+  if (strcmp(name, "GOMP_OFFLOAD_can_run") != 0)
+    return real(handle, name);
+  plugins_can_run = real(handle, name);
+  return can_run;
+}
+
+static void *run_region(void *unused) {
+#pragma omp parallel num_threads(1)
+  {
+    int where = 0;
+    // The dependence keeps the region from starting inside its own construct.
+#pragma omp task depend(out : where) shared(where)
+    where = 0;
+#pragma omp target map(tofrom : where) nowait depend(inout : where)
+    where = place();
+#pragma omp taskwait
+    CHECK(where != 0, 1);
+  }
+  return unused;
+}
+
+static int places;
+
+/// It is older than first use, and gives the thread time to go wrong.
+static void linger(void) {
+  usleep(300000);
+  finish(places);
+}
+
+int main(int argc, char **argv) {
+  CHECK(argc, 2);
+  atexit(linger);
+  // The exit waits for a task only if the device has data to lose.
+  static struct Tally tally;
+  keep(&tally);
+  places = count(&tally);
+  moments_left = atoi(argv[1]);
+  sem_init(&is_held_up, 0, 0);
+  start(run_region, NULL);
+  sem_wait(&is_held_up);
+}
