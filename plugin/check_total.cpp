@@ -1,5 +1,4 @@
 // The last line of a run under `--check`, so that silence is never taken for a pass.
-#include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/runtime/offload_device.hpp"
 

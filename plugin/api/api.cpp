@@ -3,13 +3,10 @@
 #include <gangway/gangway.h>
 #pragma GCC visibility pop
 
-#include "plugin/os/log.hpp"
 #include "plugin/policy/policy.hpp"
-#include "plugin/process/fatal.hpp"
 #include "plugin/runtime/device_report.hpp"
 #include "plugin/runtime/enumerate_devices.hpp"
 #include "plugin/runtime/offload_device.hpp"
-#include "plugin/runtime/settings.hpp"
 
 #include <fmt/format.h>
 

@@ -137,7 +137,6 @@ Result<> Allocator::release_large_scratch() {
 
 Result<DevicePointer> Allocator::allocate_new(std::size_t bytes, std::size_t capacity,
                                               MemoryPool::RegionId region) {
-
   const auto ask_driver = [&]() -> Result<DeviceRange> {
     if (region == 0)
       GANGWAY_TRY(release_large_scratch());
@@ -243,9 +242,7 @@ Result<> Allocator::release(DevicePointer pointer, Region *region) {
   if ((region != nullptr && use->region == region->id) ||
       use->bytes < device_.implicit_order().smallest_waiting_release) {
     pool_.retire(pointer);
-    if (!pool_.is_over_limit())
-      return {};
-    return settle_pool(lock);
+    return pool_.is_over_limit() ? settle_pool(lock) : Result<>{};
   }
   // The end of one piece of asynchronous work must not wait for all the others.
   const bool may_put_off =

@@ -1,6 +1,5 @@
 #include "plugin/device/device_context.hpp"
 
-#include "plugin/os/forks.hpp"
 #include "plugin/process/shutdown.hpp"
 #include "plugin/profile/recorded_backend.hpp"
 #include "plugin/profile/recorder.hpp"

@@ -4,13 +4,11 @@
 #include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/process/fatal.hpp"
 #include "plugin/runtime/bypass.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
 
 namespace gangway::gcc {
 namespace {

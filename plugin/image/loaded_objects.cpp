@@ -7,7 +7,6 @@
 #include <sys/auxv.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <exception>
 
 namespace gangway::image {

@@ -5,7 +5,6 @@
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/process/fatal.hpp"
 #include "plugin/process/shutdown.hpp"
 #include "plugin/runtime/bypass.hpp"
 #include "plugin/runtime/requirements.hpp"

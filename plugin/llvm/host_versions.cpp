@@ -2,7 +2,6 @@
 
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/result_use.hpp"
-#include "plugin/process/fatal.hpp"
 #include "plugin/process/shutdown.hpp"
 #include "plugin/runtime/device_report.hpp"
 

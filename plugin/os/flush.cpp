@@ -3,7 +3,6 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
-#include <cstdio>
 #include <ctime>
 #include <mutex>
 

@@ -2,10 +2,8 @@
 
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/process/fatal.hpp"
 #include "plugin/process/shutdown.hpp"
 #include "plugin/runtime/device_report.hpp"
-#include "plugin/runtime/enumerate_devices.hpp"
 
 #include <fmt/format.h>
 

@@ -2,7 +2,6 @@
 #include "plugin/gcc/acc_prof.hpp"
 #include "plugin/gcc/entry/entry_point.hpp"
 #include "plugin/gcc/libgomp/construct.hpp"
-#include "plugin/gcc/libgomp/presence.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/recycling.hpp"
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <vector>
 
 namespace gangway::gcc {
 namespace {

@@ -8,8 +8,6 @@
 
 #include <atomic>
 #include <list>
-#include <map>
-#include <mutex>
 #include <thread>
 #include <utility>
 

@@ -2,10 +2,7 @@
 
 #include "formats/environment.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 namespace gangway::cuda {
 namespace {

@@ -6,7 +6,6 @@
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/host_versions.hpp"
 #include "plugin/llvm/libomp/ompt.hpp"
-#include "plugin/llvm/mapping/info_log.hpp"
 
 #include <algorithm>
 #include <utility>

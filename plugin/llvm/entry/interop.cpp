@@ -2,7 +2,6 @@
 #include "plugin/runtime/interop.hpp"
 
 #include "plugin/llvm/entry/entry_point.hpp"
-#include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/mapping/items.hpp"
 
 #include <utility>
