@@ -9,12 +9,6 @@ bool Device::is_copying() {
   return queues_.has_waiters();
 }
 
-bool Device::is_busy() {
-  const DeviceLock lock(mutex);
-  return allocator.pool(lock).has_region_blocks() || !gate.inside().empty() ||
-         queues_.has_waiters();
-}
-
 bool Device::can_run_destructors() {
   if (backend().is_reset())
     return false;

@@ -39,8 +39,6 @@ public:
 
   /// Whether some thread is inside the driver for a copy.
   bool is_copying();
-  /// Whether some thread is in a region or a copy.
-  bool is_busy();
   /// False after a reset, and while a kernel runs that may use the objects and may never end.
   bool can_run_destructors();
 };

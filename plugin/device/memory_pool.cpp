@@ -34,13 +34,13 @@ void MemoryPool::begin_use(Block &block, std::size_t bytes, RegionId region) {
   block.region = region;
   bytes_in_use_ += bytes;
   rounding_in_use_ += rounding_of(bytes, block.capacity);
-  ++(region != 0 ? region_blocks_ : lasting_blocks_);
+  lasting_blocks_ += region == 0 ? 1 : 0;
 }
 
 void MemoryPool::end_use(Block &block) {
   rounding_in_use_ -= rounding_of(block.bytes, block.capacity);
   bytes_in_use_ -= std::exchange(block.bytes, 0);
-  --(block.region != 0 ? region_blocks_ : lasting_blocks_);
+  lasting_blocks_ -= block.region == 0 ? 1 : 0;
 }
 
 std::optional<DevicePointer> MemoryPool::reuse(std::size_t bytes, RegionId region) {

@@ -69,7 +69,6 @@ public:
   std::uint64_t idle_limit() const { return idle_limit_; }
   std::uint64_t idle_bytes() const { return idle_bytes_ + quarantined_bytes_; }
   std::uint64_t bytes_in_use() const { return bytes_in_use_; }
-  bool has_region_blocks() const { return region_blocks_ != 0; }
   bool has_lasting_blocks() const { return lasting_blocks_ != 0; }
   bool is_over_limit() const { return idle_bytes_ != 0 && idle_bytes() > idle_limit_; }
 
@@ -100,7 +99,6 @@ private:
   std::uint64_t last_upload_elsewhere_ = 0;
   std::uint64_t idle_bytes_ = 0;
   std::uint64_t bytes_in_use_ = 0;
-  std::size_t region_blocks_ = 0;
   std::size_t lasting_blocks_ = 0;
   std::size_t rounding_in_use_ = 0;
   std::deque<Block *> quarantined_; ///< still listed as in use

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "plugin/device/launcher.hpp"
-#include <deque>
 #include <list>
 
 namespace gangway {

@@ -3,7 +3,6 @@
 #include "plugin/status/failure.hpp"
 
 #include <chrono>
-#include <memory>
 
 namespace gangway {
 

@@ -87,7 +87,8 @@ void begin_exit() {
     return;
   guarded([&] {
     await_initial_tasks();
-    shutdown::begin([&] { return std::ranges::any_of(devices->targets, &LlvmDevice::is_busy); });
+    const auto is_busy = [](const LlvmDevice &target) { return target.uses != 0; };
+    shutdown::begin([&] { return std::ranges::any_of(devices->targets, is_busy); });
     std::ranges::for_each(devices->targets, &LlvmDevice::begin_exit);
   });
 }
@@ -211,7 +212,7 @@ std::string unique_id(int number) {
                                                              : "GPU-" + target.info().pci_address;
 }
 
-LlvmDevice *find_target(std::int64_t number, Purpose purpose) {
+DeviceUse find_target(std::int64_t number, Purpose purpose) {
   Devices &devices = counted();
   const std::int64_t count = std::ssize(devices.targets);
   if (count == 0) {
@@ -241,8 +242,14 @@ LlvmDevice *find_target(std::int64_t number, Purpose purpose) {
     fatal_exit(ExitMode::abort);
   }
   LlvmDevice &target = devices.targets[number];
-  if (is_forked_child() || shutdown::has_begun())
+  // The exit sets the phase and then reads the count, so one of the two sees the other.
+  ++target.uses;
+  DeviceUse use(&target);
+  if (is_forked_child() || shutdown::phase != shutdown::Phase::not_begun) {
+    --target.uses;
     target.check_reach();
+    ++target.uses;
+  }
   if (!target.is_up_to(registry().change.load(std::memory_order_acquire)))
     target.catch_up();
   if (purpose >= Purpose::work && target.work() != LlvmDevice::Work::admitted)
@@ -251,7 +258,7 @@ LlvmDevice *find_target(std::int64_t number, Purpose purpose) {
     return nullptr;
   if (purpose != Purpose::query)
     target.await_streams();
-  return &target;
+  return use;
 }
 
 void require_real_device(std::int64_t number, std::string_view feature) {

@@ -29,7 +29,7 @@ enum class Purpose {
 /// belongs on the host: offloading is disabled, the number is the host's, there is no device, or
 /// this one has fallen back. Aborts where the policy forbids that, or the number is out of range.
 /// Except for a query, it first waits for the device's `interop` streams.
-LlvmDevice *find_target(std::int64_t number, Purpose purpose = Purpose::work);
+DeviceUse find_target(std::int64_t number, Purpose purpose = Purpose::work);
 /// Aborts if the device has fallen back, for a feature that the host can't give in its place.
 void require_real_device(std::int64_t number, std::string_view feature);
 

@@ -72,7 +72,7 @@ void require_host_version(const void *region_id, const Clauses &clauses) {
     place = return_address;
     return;
   }
-  if (shutdown::has_begun() && shutdown::is_other_thread())
+  if (shutdown::is_other_thread())
     shutdown::hold(ExitMode::abort);
   Failure failure = Failure::found(
       Cause::defect,

@@ -32,7 +32,8 @@ public:
   /// Opens the device, and loads the libraries that it lacks. Aborts where the verdict is fatal.
   /// It asks for them under its own lock, so that none is unloaded while it is being loaded.
   void catch_up();
-  bool is_busy() const { return is_ready() && device().is_busy(); }
+  /// The constructs and routines that are in progress on it. The exit waits for them.
+  std::atomic<int> uses{0};
   /// Call before a construct in a forked child, or once the exit has begun. It aborts for a GPU
   /// that is the parent's, and falls back from one that holds nothing and whose driver has shut
   /// down.
@@ -85,5 +86,11 @@ private:
   std::shared_mutex regions_mutex_;
   std::unordered_map<const void *, OutlinedRegion *> regions_;
 };
+
+struct EndUse {
+  void operator()(LlvmDevice *device) const { --device->uses; }
+};
+/// One of a device's `uses`.
+using DeviceUse = std::unique_ptr<LlvmDevice, EndUse>;
 
 } // namespace gangway::llvm

@@ -22,20 +22,23 @@ std::atomic<int> threads_held{0};
 class PassedRegion {
 public:
   PassedRegion(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request)
-      : target_(target), request_(request), location_(clauses.location),
+      : target_(&target), request_(request), location_(clauses.location),
         bases_(copy(clauses.bases, clauses)), begins_(copy(clauses.begins, clauses)),
         names_(copy(clauses.names, clauses)), mappers_(copy(clauses.mappers, clauses)),
-        sizes_(copy(clauses.sizes, clauses)), types_(copy(clauses.types, clauses)) {}
+        sizes_(copy(clauses.sizes, clauses)), types_(copy(clauses.types, clauses)) {
+    ++target.uses;
+  }
 
   static void *operator new(std::size_t bytes) { return recycling::take(bytes); }
   static void operator delete(void *memory) { recycling::give_back(memory, sizeof(PassedRegion)); }
 
   void run() {
-    run_region(target_,
+    run_region(*target_,
                {static_cast<std::int32_t>(bases_.size()), bases_.data(), begins_.data(),
                 sizes_.data(), types_.data(), names_.empty() ? nullptr : names_.data(),
                 mappers_.empty() ? nullptr : mappers_.data(), location_},
                request_);
+    target_.reset();
     has_ended_.store(true, std::memory_order_release);
   }
   bool has_ended() const { return has_ended_.load(std::memory_order_acquire); }
@@ -46,7 +49,7 @@ private:
     return {array, array != nullptr ? array + clauses.count : array};
   }
 
-  LlvmDevice &target_;
+  DeviceUse target_;
   const LaunchRequest request_;
   const SourceLocation *const location_;
   recycling::Vector<void *> bases_;

@@ -6,7 +6,6 @@
 #include "plugin/process/fatal.hpp"
 #include <atomic>
 #include <functional>
-#include <string_view>
 
 namespace gangway::shutdown {
 

@@ -162,11 +162,10 @@ GANGWAY_GCC_ENTRY(bool, dev2host)(int device, void *to, const void *from,
   return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
     GANGWAY_TRY(target.check_addresses(from, to, bytes));
     GANGWAY_TRY(target.device().user_queues.drain());
-    Result<> copied =
-        target.device_for_data().transfers.download(to, on_device(from), bytes, region_on(target));
-    if (copied)
-      profile::note_item(target.number(), profile::Direction::down, to, bytes);
-    return copied;
+    GANGWAY_TRY(
+        target.device_for_data().transfers.download(to, on_device(from), bytes, region_on(target)));
+    profile::note_item(target.number(), profile::Direction::down, to, bytes);
+    return {};
   });
 }
 

@@ -52,7 +52,7 @@ void data_construct(Construct construct, int64_t device, const Clauses &clauses)
     const bool only_unmaps = construct == Construct::end && !copies_back(clauses);
     if (only_unmaps && is_inherited(device))
       return;
-    if (LlvmDevice *target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
+    if (const auto target = find_target(device, only_unmaps ? Purpose::release : Purpose::work))
       run_data_construct(*target, construct, clauses);
   });
 }
@@ -62,7 +62,7 @@ int old_region(int64_t device, const void *id, const Clauses &clauses, int32_t t
                int32_t threads) noexcept {
   return guarded([&] {
     const std::uint64_t trip_count = std::exchange(next_trip_count, 0);
-    LlvmDevice *target = find_target(device, Purpose::region);
+    const DeviceUse target = find_target(device, Purpose::region);
     if (target == nullptr)
       return 1;
     run_region(*target, clauses, {id, 1, teams, std::max(threads, 0), trip_count});
@@ -104,7 +104,7 @@ int region(const void *site, const SourceLocation *location, int64_t device, int
   return guarded([&] {
     const Clauses clauses{block.count, block.bases,   block.begins, block.sizes, block.types,
                           block.names, block.mappers, location,     site};
-    LlvmDevice *target = find_target(device, Purpose::region);
+    const DeviceUse target = find_target(device, Purpose::region);
     if (target == nullptr) {
       if (!offload_is_disabled() && block.version <= newest_version)
         require_host_version(id, clauses);

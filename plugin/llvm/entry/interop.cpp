@@ -54,7 +54,7 @@ GANGWAY_LLVM_ENTRY(void, __tgt_interop_init)
   guarded([&] {
     wait_for_dependences(count, dependences);
     *object = nullptr;
-    LlvmDevice *target = find_target(device);
+    const DeviceUse target = find_target(device);
     require_real_device(device, "`interop`");
     // The x86-64 device has no foreign runtime.
     if (target == nullptr || target->device().info().architecture.empty())

@@ -22,7 +22,7 @@ constexpr int initial_device = -1;
 constexpr int invalid_device = -2;
 
 /// Null for the host, and for a device whose work the host does.
-LlvmDevice *target_of(int device, Purpose purpose = Purpose::work) {
+DeviceUse target_of(int device, Purpose purpose = Purpose::work) {
   return device == initial_device ? nullptr : find_target(device, purpose);
 }
 
@@ -37,7 +37,7 @@ void *allocate(const void *site, size_t bytes, int device, bool is_shared) noexc
   return guarded([&]() -> void * {
     if (bytes == 0)
       return nullptr;
-    LlvmDevice *target = target_of(device);
+    const DeviceUse target = target_of(device);
     if (target == nullptr)
       return std::malloc(bytes);
     if (is_shared) {
@@ -55,7 +55,7 @@ void release(const void *site, void *memory, int device, bool is_shared) noexcep
   guarded([&] {
     if (memory == nullptr || is_parents(device))
       return;
-    LlvmDevice *target = target_of(device, Purpose::release);
+    const DeviceUse target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
     else if (is_shared || target->shares({on_device(memory), 1}, true))
@@ -135,7 +135,7 @@ void copy_rectangle(const void *site, const Window &to, const Window &from, size
 void *mapped_pointer(const void *pointer, int device, bool gives_address) {
   if (is_parents(device))
     return nullptr;
-  LlvmDevice *target = target_of(device, Purpose::query);
+  const DeviceUse target = target_of(device, Purpose::query);
   if (target == nullptr)
     return const_cast<void *>(pointer);
   void *mapped = nullptr;
@@ -155,8 +155,8 @@ int copy_bytes(const void *site, void *to, const void *from, size_t bytes, size_
       return refuse("Call to omp_target_memcpy with invalid arguments");
     wait_for_depend_objects(dependences, objects);
     if (bytes != 0)
-      copy(site, {target_of(to_device), host_address(to) + to_offset},
-           {target_of(from_device), host_address(from) + from_offset}, bytes);
+      copy(site, {target_of(to_device).get(), host_address(to) + to_offset},
+           {target_of(from_device).get(), host_address(from) + from_offset}, bytes);
     return 0;
   });
 }
@@ -174,8 +174,8 @@ int copy_rect(const void *site, void *to, const void *from, size_t element, int 
         from_extents == nullptr)
       return refuse("Call to omp_target_memcpy_rect with invalid arguments");
     wait_for_depend_objects(dependences, objects);
-    copy_rectangle(site, {{target_of(to_device), host_address(to)}, to_offsets, to_extents},
-                   {{target_of(from_device), host_address(from)}, from_offsets, from_extents},
+    copy_rectangle(site, {{target_of(to_device).get(), host_address(to)}, to_offsets, to_extents},
+                   {{target_of(from_device).get(), host_address(from)}, from_offsets, from_extents},
                    element, dimensions, volume);
     return 0;
   });
@@ -187,7 +187,7 @@ void *fill(void *memory, int value, size_t bytes, int device, int dependences,
     wait_for_depend_objects(dependences, objects);
     if (memory == nullptr || bytes == 0)
       return;
-    if (LlvmDevice *target = target_of(device))
+    if (const DeviceUse target = target_of(device))
       or_abort(*target, target->device().transfers.fill(on_device(memory),
                                                         static_cast<unsigned char>(value), bytes));
     else
@@ -235,7 +235,7 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
   return guarded([&]() -> void * {
     if (memory == nullptr || bytes == 0 || bytes > ~host_address(memory))
       return nullptr;
-    LlvmDevice *target = target_of(device);
+    const DeviceUse target = target_of(device);
     if (target == nullptr)
       return memory;
     void *locked = or_abort(*target, target->device().pinned.lock(memory, bytes));
@@ -247,7 +247,7 @@ GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_lock_mem)(void *memory, size_t bytes,
 
 GANGWAY_LLVM_ENTRY(void, llvm_omp_target_unlock_mem)(void *memory, int device) {
   guarded([&] {
-    LlvmDevice *target =
+    const DeviceUse target =
         memory != nullptr && !is_parents(device) ? target_of(device, Purpose::release) : nullptr;
     if (target != nullptr && !or_abort(*target, target->device().pinned.unlock(memory)))
       print_routine_error("llvm_omp_target_unlock_mem: the memory is not locked");
@@ -271,7 +271,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t by
   return guarded([&] {
     if (pointer == nullptr || device < initial_device || device > device_count())
       return false;
-    LlvmDevice *target = target_of(device, Purpose::query);
+    const DeviceUse target = target_of(device, Purpose::query);
     return target == nullptr || target->is_accessible({on_device(pointer), bytes});
   });
 }
@@ -323,7 +323,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
   return guarded([&] {
     if (host == nullptr || memory == nullptr || bytes == 0)
       return refuse("Call to omp_target_associate_ptr with invalid arguments");
-    LlvmDevice *target = target_of(device);
+    const DeviceUse target = target_of(device);
     if (device != initial_device)
       require_real_device(device, "omp_target_associate_ptr");
     if (target == nullptr)
@@ -347,7 +347,7 @@ GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)
 GANGWAY_LLVM_ENTRY(int, omp_target_disassociate_ptr)(const void *host, int device) {
   ompt::Context tool{GANGWAY_CALL_SITE};
   return guarded([&] {
-    LlvmDevice *target = target_of(device);
+    const DeviceUse target = target_of(device);
     if (target == nullptr)
       return refuse("omp_target_disassociate_ptr: no association possible on the host");
     MappingTable::Access table(target->table());
@@ -388,7 +388,7 @@ GANGWAY_LLVM_ENTRY(int, omp_get_device_from_uid)(const char *identifier) {
 
 GANGWAY_LLVM_ENTRY(int, __tgt_print_device_info)(std::int64_t device) {
   return guarded([&] {
-    LlvmDevice *target = find_target(device, Purpose::query);
+    const DeviceUse target = find_target(device, Purpose::query);
     if (target == nullptr)
       return false;
     const DeviceInfo &info = target->device().info();
@@ -407,7 +407,7 @@ GANGWAY_LLVM_ENTRY(void, ompx_dump_mapping_tables)() {
   guarded([] {
     static constexpr SourceLocation here{{}, ";libomptarget;libomptarget;0;0;;"};
     for (int device = 0; device < device_count(); ++device)
-      if (LlvmDevice *target = find_target(device, Purpose::query))
+      if (const DeviceUse target = find_target(device, Purpose::query))
         print_table(stdout, device, MappingTable::Access(target->table()), &here);
   });
 }

@@ -4,7 +4,6 @@
 
 #include "plugin/llvm/mapping/items.hpp"
 
-#include <atomic>
 #include <cstdio>
 
 namespace gangway::llvm {
