@@ -20,7 +20,7 @@ namespace {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// No result depends on these. They bound waits for what may never end.
+// These bound waits for what may never end. docs/life-cycle.md says what follows each.
 constexpr auto longest_kernel = 1s;
 constexpr auto longest_stall = 3s;
 constexpr auto longest_silence = 20s;
