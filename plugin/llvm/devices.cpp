@@ -243,12 +243,11 @@ DeviceUse find_target(std::int64_t number, Purpose purpose) {
   }
   LlvmDevice &target = devices.targets[number];
   // The exit sets the phase and then reads the count, so one of the two sees the other.
-  ++target.uses;
-  DeviceUse use(&target);
-  if (is_forked_child() || shutdown::phase != shutdown::Phase::not_begun) {
-    --target.uses;
+  DeviceUse use = begin_use(target);
+  if (is_forked_child() || shutdown::has_begun()) {
+    use.reset();
     target.check_reach();
-    ++target.uses;
+    use = begin_use(target);
   }
   if (!target.is_up_to(registry().change.load(std::memory_order_acquire)))
     target.catch_up();

@@ -92,5 +92,9 @@ struct EndUse {
 };
 /// One of a device's `uses`.
 using DeviceUse = std::unique_ptr<LlvmDevice, EndUse>;
+inline DeviceUse begin_use(LlvmDevice &device) {
+  ++device.uses;
+  return DeviceUse(&device);
+}
 
 } // namespace gangway::llvm

@@ -22,12 +22,10 @@ std::atomic<int> threads_held{0};
 class PassedRegion {
 public:
   PassedRegion(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request)
-      : target_(&target), request_(request), location_(clauses.location),
+      : target_(begin_use(target)), request_(request), location_(clauses.location),
         bases_(copy(clauses.bases, clauses)), begins_(copy(clauses.begins, clauses)),
         names_(copy(clauses.names, clauses)), mappers_(copy(clauses.mappers, clauses)),
-        sizes_(copy(clauses.sizes, clauses)), types_(copy(clauses.types, clauses)) {
-    ++target.uses;
-  }
+        sizes_(copy(clauses.sizes, clauses)), types_(copy(clauses.types, clauses)) {}
 
   static void *operator new(std::size_t bytes) { return recycling::take(bytes); }
   static void operator delete(void *memory) { recycling::give_back(memory, sizeof(PassedRegion)); }

@@ -20,7 +20,7 @@ enum class Phase {
 };
 inline std::atomic<Phase> phase{Phase::not_begun};
 
-inline bool has_begun() { return phase.load(std::memory_order_relaxed) != Phase::not_begun; }
+inline bool has_begun() { return phase != Phase::not_begun; }
 /// Whether the shutdown has begun, and on another thread than this.
 bool is_other_thread();
 
