@@ -25,7 +25,7 @@ void at_exit(int status, void *) noexcept try {
   set_presence(Presence::absent);
   set_in_task(false);
   shutdown::begin([] {
-    return has_thread_in_construct() ||
+    return has_thread_in_construct() || region_calls_due > 0 ||
            (threads_in_tasks != 0 && find_device(std::mem_fn(&GccDevice::holds_lasting_data)));
   });
   while (shuts_threads_out && has_other_thread_inside() && !has_fatal_error())

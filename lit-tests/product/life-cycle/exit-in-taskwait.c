@@ -1,9 +1,10 @@
-// The exit overtakes a thread whose `taskwait` starts or ends a deferred region. libgomp has found
-// the device open, and asks the plugin whether it can run the region. If it then finds the device
-// closed, it crashes at the start, and at the end skips the copy of the results.
+// The exit overtakes a thread whose `taskwait` starts or ends a deferred region. If libgomp finds
+// the device closed, it crashes at the start, runs the region again on the host once its kernel has
+// ended, and at the very end skips the copy of the results.
 // REQUIRES: gcc
 // RUN: %compile -O2
-// RUN: for moment in 0 1 2 3; do %expect device -- %run --log off --overlap-nowait -- %t $moment || exit; done
+// RUN: for moment in 0 1 2 3; do %expect device -- %run --log off --overlap-nowait -- %t $moment data || exit; done
+// RUN: for moment in 0 1 2 3; do %expect device -- %run --log off --overlap-nowait -- %t $moment empty || exit; done
 
 #define _GNU_SOURCE
 #include "Inputs/regions.h"
@@ -48,9 +49,9 @@ static void *run_region(void *unused) {
 #pragma omp task depend(out : where) shared(where)
     where = 0;
 #pragma omp target map(tofrom : where) nowait depend(inout : where)
-    where = place();
+    where += place();
 #pragma omp taskwait
-    CHECK(where != 0, 1);
+    CHECK(where, on_device);
   }
   return unused;
 }
@@ -64,12 +65,12 @@ static void linger(void) {
 }
 
 int main(int argc, char **argv) {
-  CHECK(argc, 2);
+  CHECK(argc, 3);
   atexit(linger);
-  // The exit waits for a task only if the device has data to lose.
   static struct Tally tally;
-  keep(&tally);
-  places = count(&tally);
+  if (strcmp(argv[2], "data") == 0)
+    keep(&tally);
+  places = add();
   moments_left = atoi(argv[1]);
   sem_init(&is_held_up, 0, 0);
   start(run_region, NULL);

@@ -139,11 +139,12 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
     set_presence(is_undecided ? Presence::waiting : Presence::absent);
   else if (construct.has_dependences)
     set_presence(Presence::waiting);
-  const Word result = call.forward(call);
   if (target == nullptr || was_closed)
-    return result;
+    return call.forward(call);
 
   Devices &devices = Devices::of(target->info().vendor);
+  region_calls_due += is_openmp_region && is_for_device && devices.runs_in_background ? 2 : 0;
+  const Word result = call.forward(call);
   if (target->is_closed_for_exit())
     rule_on_closed_device(construct, *target);
   // With shared memory, libgomp 15 says that everything is present.

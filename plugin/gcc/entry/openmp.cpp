@@ -205,12 +205,14 @@ GANGWAY_GCC_ENTRY(bool, can_run)(void *outlined) noexcept {
     construct->region.emplace();
     construct->region_device = &target.device();
   }
+  region_calls_due -= devices().runs_in_background ? 1 : 0;
   return true;
 }
 
 GANGWAY_GCC_ENTRY(void, run)(int, void *outlined, void *variables, void **arguments) noexcept {
   if (Construct *const construct = Construct::current())
     construct->has_run = true;
+  region_calls_due -= devices().runs_in_background ? 1 : 0;
   auto *const own = static_cast<OutlinedRegion *>(outlined);
   devices().run({own, variables, Request::read(arguments), nullptr, region_on(*own->target)});
 }

@@ -44,10 +44,8 @@ void set_in_task(bool next) {
   thread_local constinit bool is_in_task = false;
   if (std::exchange(is_in_task, next) != next)
     threads_in_tasks += next ? 1 : -1;
-  if (next && shutdown::is_other_thread()) {
-    set_in_task(false);
+  if (next && shutdown::phase == shutdown::Phase::sealed)
     shutdown::await_outcome();
-  }
 }
 
 bool has_thread_in_construct() { return threads != 0; }

@@ -20,11 +20,12 @@ Presence presence();
 /// Waits if the exit has shut this thread out. Does nothing outside a construct.
 void set_presence(Presence next);
 
-/// A deferred region's task is in no construct. Its thread is counted from `can_run` until its next
-/// call of the plugin, which comes under libgomp's lock, or never if it has nothing to give back.
-/// Waits if the exit has begun on another thread.
+/// Counts a deferred region's thread from `can_run`, where it waits for a sealed exit, to its next
+/// call of the plugin. That comes under libgomp's lock, or never if it has nothing to give back.
 void set_in_task(bool next);
 inline std::atomic<int> threads_in_tasks;
+/// A region brings two calls: `can_run`, and then `run` or, if it is deferred, `can_run` again.
+inline std::atomic<int> region_calls_due;
 
 /// Sets the thread's presence for as long as it lives.
 class PresenceScope {

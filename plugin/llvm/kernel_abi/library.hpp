@@ -9,13 +9,11 @@ namespace gangway::llvm {
 /// The x86-64 devices: as many as LLVM's runtime has, which its tests count on.
 constexpr int host_devices = 4;
 
-/// LLVM's bits for the clauses of `omp requires`.
+/// LLVM's bits for those clauses of `omp requires` that a device may be unable to meet.
 enum Clause : std::int64_t {
-  no_clause = 0x1,
   reverse_offload_clause = 0x2,
   unified_address_clause = 0x4,
   shared_memory_clause = 0x8,
-  dynamic_allocators_clause = 0x10,
 };
 
 /// Turns LLVM's bits into `Requirement` bits.
