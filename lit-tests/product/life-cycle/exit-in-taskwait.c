@@ -32,10 +32,17 @@ static bool can_run(void *region) {
   return answer;
 }
 
+/// AddressSanitizer looks up the C library's functions before its own `strcmp` works.
+static bool is_same(const char *one, const char *other) {
+  while (*one != 0 && *one == *other)
+    one++, other++;
+  return *one == *other;
+}
+
 /// Gives libgomp the function above. Other lookups end in a tail call, which keeps their caller.
 void *dlsym(void *handle, const char *name) {
   void *(*const real)(void *, const char *) = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.34");
-  if (strcmp(name, "GOMP_OFFLOAD_can_run") != 0)
+  if (!is_same(name, "GOMP_OFFLOAD_can_run"))
     return real(handle, name);
   plugins_can_run = real(handle, name);
   return can_run;
