@@ -210,6 +210,10 @@ void add_atomic(Forms &forms, Place place, const std::string &operation, Type ty
   const std::string read_back = text(" ld", space, type, " %d, [%cell];");
   add(opcode + place.variant(), rule, update + read_back);
   add(opcode + place.variant() + "/old_value", [](In in) { return in.a; }, update);
+  if (!swaps && operation != ".exch") {
+    const std::string reduction = text("red", space, operation, type);
+    add(reduction + place.variant(), rule, text(reduction, " [%cell], %b;", read_back));
+  }
   // GCC stores atomically with an exchange whose result goes nowhere.
   if (operation == ".exch")
     add(opcode + place.variant() + "/sink", rule, text(opcode, " _, [%cell], %b;", read_back));
