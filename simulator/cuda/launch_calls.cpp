@@ -45,8 +45,9 @@ struct QueuedKernel {
     Context &context = *kernel.context;
     try {
       if (!running)
-        running.emplace(driver).start(ptx::grid_of(std::move(request), context.runtime),
-                                      rights_of(context), driver.settings.shared_memory);
+        running.emplace(driver).start(
+            ptx::grid_of(std::move(request), context.runtime, driver.counts.execution),
+            rights_of(context), driver.settings.shared_memory);
       return running->step();
     } catch (const KernelFault &fault) {
       context.runtime.flush_output();

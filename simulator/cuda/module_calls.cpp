@@ -140,14 +140,16 @@ void load(Call &call, CUmodule *handle, const void *image, const ErrorLog &log,
           std::optional<std::size_t> size = std::nullopt) {
   const std::shared_ptr<Context> context = call.context();
   require(handle != nullptr && image != nullptr);
+  const ptx::Program::Translate translate = call.driver.settings.call_counts_path.empty()
+                                                ? ptx::translate_function
+                                                : ptx::translate_with_counters;
   std::shared_ptr<ptx::Program> program;
   try {
     const auto *bytes = static_cast<const char *>(image);
     program = std::make_shared<ptx::Program>(
         std::strncmp(bytes, "\177ELF", 4) == 0 ? link_cubin(call, log, read_cubin(bytes, size))
                                                : link(log, parse_image(call, log, bytes)),
-        ptx::translate_function, call.driver.memory, context.get(),
-        call.driver.bytes_free(context->device));
+        translate, call.driver.memory, context.get(), call.driver.bytes_free(context->device));
     for (const ptx::Symbol &symbol : program->symbols())
       if (symbol.function != nullptr && symbol.function->source->is_kernel)
         program->code_of(*symbol.function);

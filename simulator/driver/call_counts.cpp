@@ -30,16 +30,25 @@ void CallCounts::write() const {
     return;
   }
   std::string text;
+  const auto add_line = [&](std::string_view name, std::uint64_t count) {
+    text += std::string(name) + " " + std::to_string(count) + "\n";
+  };
   const auto add = [&](std::string_view name, std::uint64_t count) {
     if (count != 0)
-      text += std::string(name) + " " + std::to_string(count) + "\n";
+      add_line(name, count);
   };
   for (std::size_t index = 0; index < names_.size(); ++index)
     add(names_[index], counts_[index]);
   add("bytes_to_device", bytes_to_device_);
   add("bytes_from_device", bytes_from_device_);
   add("kernels_at_once", most_kernels_);
-  text += "waits " + std::to_string(waits_) + "\n";
+  if (execution.warp_instructions != 0) {
+    add_line("warp_instructions", execution.warp_instructions);
+    add_line("memory_sectors", execution.memory_sectors);
+    add_line("device_mallocs", execution.device_mallocs);
+    add_line("system_fences", execution.system_fences);
+  }
+  add_line("waits", waits_);
   std::fputs(text.c_str(), file);
   std::fclose(file);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "simulator/engine/execution_counts.hpp"
 #include "simulator/engine/observer.hpp"
 
 #include <atomic>
@@ -40,6 +41,9 @@ public:
   }
   unsigned kernels_in_progress() const { return kernels_; }
   void write() const;
+
+  /// Only the PTX interpreter adds to these.
+  ExecutionTotals execution;
 
 private:
   std::span<const std::string_view> names_;

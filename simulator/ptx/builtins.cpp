@@ -74,6 +74,7 @@ std::uint64_t device_vprintf(Warp &warp, const Instruction *call, unsigned lane)
 }
 
 std::uint64_t device_malloc(Warp &warp, const Instruction *call, unsigned lane) {
+  ++warp.team().counts.device_mallocs;
   return warp.team().runtime->allocate(argument(warp, call, lane, 0));
 }
 

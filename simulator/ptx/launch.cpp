@@ -9,7 +9,9 @@ namespace {
 /// One block of a launch: its warps, its shared memory and its barriers.
 class Block final : public Team {
 public:
-  Block(TeamContext team, const Code &kernel, std::span<const std::uint64_t> parameters);
+  Block(TeamContext team, const Code &kernel, std::span<const std::uint64_t> parameters,
+        ExecutionTotals &totals);
+  ~Block() override { totals_.add(team_.counts); }
 
   Round run_round(MemoryView &memory) override;
   bool add_new_state(States &seen) const override {
@@ -33,14 +35,16 @@ private:
   bool release_if(Barrier &barrier, std::uint32_t exited);
 
   TeamContext team_;
+  ExecutionTotals &totals_;
   std::deque<Warp> warps_;
   std::uint32_t exited_threads_ = 0;
   bool first_warp_left_barrier_ = false;
   std::array<Barrier, barriers_per_block> barriers_;
 };
 
-Block::Block(TeamContext team, const Code &kernel, std::span<const std::uint64_t> parameters)
-    : team_(std::move(team)) {
+Block::Block(TeamContext team, const Code &kernel, std::span<const std::uint64_t> parameters,
+             ExecutionTotals &totals)
+    : team_(std::move(team)), totals_(totals) {
   for (unsigned index = 0; std::uint64_t{index} * warp_size < volume(team_.block); ++index)
     warps_.emplace_back(team_, index, kernel, parameters);
 }
@@ -146,16 +150,16 @@ std::string Block::position() const {
 
 } // namespace
 
-Grid grid_of(LaunchRequest launch, DeviceRuntime &runtime) {
+Grid grid_of(LaunchRequest launch, DeviceRuntime &runtime, ExecutionTotals &totals) {
   Grid grid{launch.kernel->source->name, "warp", volume(launch.grid), launch.resident_blocks};
-  grid.start_team = [request = std::move(launch), &runtime](std::uint64_t index) {
+  grid.start_team = [request = std::move(launch), &runtime, &totals](std::uint64_t index) {
     Program &program = *request.kernel->program;
     const std::size_t shared_bytes = program.static_shared_bytes() + request.dynamic_shared_bytes;
     return std::make_unique<Block>(
         TeamContext{&runtime, request.grid, request.block, request.dynamic_shared_bytes,
                     coordinates(index, request.grid),
                     std::vector(shared_bytes, std::byte{junk_byte}), request.programs},
-        program.code_of(*request.kernel), request.parameters);
+        program.code_of(*request.kernel), request.parameters, totals);
   };
   return grid;
 }

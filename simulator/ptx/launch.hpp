@@ -20,7 +20,8 @@ struct LaunchRequest {
   std::vector<std::shared_ptr<Program>> programs;
 };
 
-/// The blocks of a launch, for a GridRunner. The result owns the request.
-Grid grid_of(LaunchRequest launch, DeviceRuntime &runtime);
+/// The blocks of a launch, for a GridRunner. The result owns the request. Each block adds its
+/// counts to `totals` when it ends.
+Grid grid_of(LaunchRequest launch, DeviceRuntime &runtime, ExecutionTotals &totals);
 
 } // namespace gangway::simulator::ptx

@@ -63,6 +63,8 @@ void Program::place(const void *owner, std::uint64_t free_bytes) {
     if (!range)
       throw std::bad_alloc();
     variables_.push_back(*range);
+    if (variable.space == Space::constant)
+      constants_.emplace(range->start + range->size, range->start);
     variable_bytes_ += range->size;
     symbol.address = round_up(range->start, variable.alignment);
   }
@@ -154,6 +156,11 @@ Function *Program::function_at(std::uint64_t address) const {
   if (offset % function_spacing != 0 || offset / function_spacing >= symbols_.size())
     return nullptr;
   return symbols_[offset / function_spacing].function;
+}
+
+bool Program::holds_constant(std::uint64_t address) const {
+  const auto next = constants_.upper_bound(address);
+  return next != constants_.end() && next->second <= address;
 }
 
 const Code &Program::translate_once(Function &function) {

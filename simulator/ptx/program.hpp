@@ -6,6 +6,7 @@
 #include "simulator/ptx/linker.hpp"
 
 #include <atomic>
+#include <map>
 #include <mutex>
 
 namespace gangway::simulator::ptx {
@@ -47,6 +48,8 @@ public:
   const Symbol *find(std::string_view name) const;
   const Symbol *resolve(const Function &user, std::string_view name) const;
   Function *function_at(std::uint64_t address) const;
+  /// Whether an address is within one of its `.const` variables. It takes no lock.
+  bool holds_constant(std::uint64_t address) const;
   const std::vector<Symbol> &symbols() const { return symbols_; }
 
   /// Throws BadCode.
@@ -76,6 +79,7 @@ private:
   std::vector<Symbol> symbols_; ///< one for each of the linker's definitions
   std::deque<Function> functions_;
   std::vector<Range> variables_;
+  std::map<std::uint64_t, std::uint64_t> constants_; ///< from the end of each to its start
   std::uint64_t static_shared_bytes_ = 0;
   std::uint64_t variable_bytes_ = 0;
   std::mutex translating_; ///< guards all below

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "simulator/engine/execution_counts.hpp"
 #include "simulator/engine/memory_view.hpp"
 #include "simulator/ptx/dynamic_stack.hpp"
 
@@ -37,6 +38,7 @@ struct TeamContext {
   std::span<const std::shared_ptr<Program>> programs;
   /// In this round, a warp has looked as if it waited for memory to change.
   bool polled = false;
+  ExecutionCounts counts;
 };
 
 /// What a warp brings to one of its block's barriers.

@@ -106,6 +106,7 @@ bool translate_atomic(Translator &translator, Statement &statement) {
   const Operand b = translator.source(statement[first + 1], type);
   const Operand c =
       operation == compare_and_swap ? translator.source(statement[first + 2], type) : Operand{};
+  emit_sector_counter(translator, address, space, false);
   translator
       .emit(for_integer(type, []<class T>(T) -> Handler { return run_atomic<T>; }),
             returns ? translator.destination(statement[0]) : translator.temporary(),

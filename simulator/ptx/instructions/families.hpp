@@ -40,5 +40,10 @@ void emit_local_copy(Translator &translator, SlotIndex first, SlotIndex count,
 SlotIndex emit_local_frame(Translator &translator);
 /// Empty if the argument names no special register.
 std::optional<Operand> emit_special_register(Translator &translator, const Argument &argument);
+/// Counts a statement as a warp instruction, and as a system fence if it is one. Call it before the
+/// statement's own records are emitted, so that a jump to the statement reaches the counter.
+void emit_statement_counters(Translator &translator, const Statement &statement);
+/// Counts the sectors of global memory that the access which follows will touch.
+void emit_sector_counter(Translator &translator, Operand address, Space space, bool is_load);
 
 } // namespace gangway::simulator::ptx

@@ -232,6 +232,7 @@ void translate_access(Translator &translator, Statement &statement, const Transf
     results = translator.destinations(statement[0], transfer.count);
   else
     values = translator.sources(statement[1], transfer.type, transfer.count);
+  emit_sector_counter(translator, address, transfer.space, transfer.is_load);
   // The first component may overwrite the register that holds the address.
   if (transfer.is_load && transfer.count > 1)
     address = {translator.emit(run_move, translator.temporary(), {address}).destination};

@@ -66,6 +66,10 @@ Statement::Statement(const Token &opcode, Lexer &lexer)
   }
 }
 
+bool Statement::has(std::string_view suffix) const {
+  return std::ranges::find(suffixes_, suffix) != suffixes_.end();
+}
+
 bool Statement::take(std::string_view suffix) {
   const auto found = std::ranges::find(suffixes_, suffix);
   if (found == suffixes_.end())

@@ -36,6 +36,8 @@ public:
   std::string_view opcode() const { return opcode_; }
   int line() const { return line_; }
 
+  /// Looks for a suffix, and leaves it to be taken.
+  bool has(std::string_view suffix) const;
   bool take(std::string_view suffix);
   /// The index of the one that is there.
   std::optional<unsigned> take_any(std::initializer_list<std::string_view> suffixes);

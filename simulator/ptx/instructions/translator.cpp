@@ -19,10 +19,18 @@ SlotIndex slots_of(Space space, unsigned components, std::uint64_t size) {
   return space == Space::registers ? components : slots_for(size);
 }
 
+std::unique_ptr<Code> run_translator(Function &function, std::uint64_t &expansion_left,
+                                     bool counts_execution) {
+  Translator translator(function, expansion_left, counts_execution);
+  std::unique_ptr<Code> code = translator.translate();
+  expansion_left = translator.expansion_left();
+  return code;
+}
+
 } // namespace
 
-Translator::Translator(Function &function, std::uint64_t expansion_left)
-    : function_(function), expansion_left_(expansion_left),
+Translator::Translator(Function &function, std::uint64_t expansion_left, bool counts_execution)
+    : function_(function), expansion_left_(expansion_left), counts_execution_(counts_execution),
       lexer_(function.source->body, function.source->body_line), code_(std::make_unique<Code>()) {
   code_->function = &function;
 }
@@ -259,6 +267,14 @@ Instruction &Translator::emit(Handler handler, SlotIndex destination,
   return instruction;
 }
 
+void Translator::emit_counter(Handler counter, Operand operand, Modifiers modifiers) {
+  if (!counts_execution_)
+    return;
+  const std::optional<Operand> guard = std::exchange(guard_, std::nullopt);
+  emit(counter, zero_slot, {guard.value_or(Operand{zero_slot, 1}), operand}, modifiers);
+  guard_ = guard;
+}
+
 void Translator::emit_jump(std::string_view label) {
   const std::size_t index = code_->instructions.size();
   Instruction &jump = emit(run_jump);
@@ -353,6 +369,7 @@ void Translator::translate_statement() {
 
   Statement statement(word, lexer_);
   statement_ = &statement;
+  emit_statement_counters(*this, statement);
   const SlotIndex first_temporary = next_slot_;
   if (guard_ && statement.size() > 0 && statement[0].kind == Argument::Kind::pair) {
     // Two results take two instructions, and the first may overwrite the guard.
@@ -417,10 +434,11 @@ std::unique_ptr<Code> Translator::translate() try {
 }
 
 std::unique_ptr<Code> translate_function(Function &function, std::uint64_t &expansion_left) {
-  Translator translator(function, expansion_left);
-  std::unique_ptr<Code> code = translator.translate();
-  expansion_left = translator.expansion_left();
-  return code;
+  return run_translator(function, expansion_left, false);
+}
+
+std::unique_ptr<Code> translate_with_counters(Function &function, std::uint64_t &expansion_left) {
+  return run_translator(function, expansion_left, true);
 }
 
 } // namespace gangway::simulator::ptx

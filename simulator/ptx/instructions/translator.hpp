@@ -14,7 +14,7 @@ namespace gangway::simulator::ptx {
 class Translator {
 public:
   /// `expansion_left` is the program's budget (see `spare_expansion`).
-  Translator(Function &function, std::uint64_t expansion_left);
+  Translator(Function &function, std::uint64_t expansion_left, bool counts_execution);
   std::unique_ptr<Code> translate();
   std::uint64_t expansion_left() const { return expansion_left_; }
   /// Call before making or visiting this many things that the statement's text does not spell out.
@@ -46,6 +46,9 @@ public:
   /// Appends an instruction under the statement's guard. The reference dies with the next one.
   Instruction &emit(Handler handler, SlotIndex destination = zero_slot,
                     std::initializer_list<Operand> sources = {}, Modifiers modifiers = {});
+  /// Appends a record that only counts, if execution is counted. It never makes lanes diverge: all
+  /// running lanes pass it, and its sources are the statement's guard and `operand`.
+  void emit_counter(Handler counter, Operand operand = {}, Modifiers modifiers = {});
   /// Appends a jump to a label, or to the function's end if `label` is empty.
   void emit_jump(std::string_view label);
   /// The labels of a `.branchtargets` list.
@@ -88,6 +91,7 @@ private:
 
   Function &function_;
   std::uint64_t expansion_left_;
+  bool counts_execution_;
   Lexer lexer_;
   std::unique_ptr<Code> code_;
   std::vector<Scope> scopes_;
@@ -102,7 +106,9 @@ private:
   std::uint32_t source_line_ = 0;
 };
 
-/// The `Program::Translate` that every program is given.
+/// The `Program::Translate` that a program is usually given.
 std::unique_ptr<Code> translate_function(Function &function, std::uint64_t &expansion_left);
+/// The same, with records that count instructions, sectors and fences in `TeamContext::counts`.
+std::unique_ptr<Code> translate_with_counters(Function &function, std::uint64_t &expansion_left);
 
 } // namespace gangway::simulator::ptx

@@ -20,7 +20,8 @@ gangway_test(hsa_driver
 # What only the software drivers promise.
 gangway_cuda_test(strictness
   LIBRARIES gangway_any_driver gangway_any_strict_tests gangway_cuda_samples
-  SOURCES cubin_tests.cpp settings_tests.cpp strict_host_tests.cpp strict_kernel_tests.cpp)
+  SOURCES cubin_tests.cpp execution_count_tests.cpp settings_tests.cpp strict_host_tests.cpp
+    strict_kernel_tests.cpp)
 find_program(GANGWAY_PTXAS ptxas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 set_source_files_properties(cubin_tests.cpp PROPERTIES
   COMPILE_DEFINITIONS GANGWAY_PTXAS="${GANGWAY_PTXAS}")
