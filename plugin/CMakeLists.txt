@@ -1,7 +1,7 @@
 find_package(Threads REQUIRED)
 
 # From the bottom up; docs/internals/architecture.md has the picture.
-foreach(folder interpose status os policy image hal profile process device runtime api gcc llvm)
+foreach(folder interpose status os policy image optimizer hal profile process device runtime api gcc llvm)
   add_subdirectory(${folder})
 endforeach()
 

@@ -13,6 +13,7 @@ endfunction()
 gangway_fuzz_target(cache LIBRARIES gangway_plugin_image)
 gangway_fuzz_target(settings LIBRARIES gangway_plugin_runtime gangway_simulator_engine)
 gangway_fuzz_target(ptx LIBRARIES gangway_simulator_ptx_instructions gangway_plugin_image)
+gangway_fuzz_target(optimizer LIBRARIES gangway_plugin_optimizer)
 # These sources belong to a driver, which exports none of their functions.
 set(driver ${PROJECT_SOURCE_DIR}/simulator/cuda)
 gangway_fuzz_target(elf LIBRARIES gangway_simulator_amdgpu_instructions gangway_plugin_image
@@ -34,4 +35,4 @@ gangway_test(parser
   SOURCES elf_limits_test.cpp ptx_limits_test.cpp reconvergence_test.cpp replay_test.cpp
     settings_limits_test.cpp
   LIBRARIES gangway_fuzz_seeds gangway_fuzz_cache gangway_fuzz_elf gangway_fuzz_program
-    gangway_fuzz_ptx gangway_fuzz_settings)
+    gangway_fuzz_optimizer gangway_fuzz_ptx gangway_fuzz_settings)

@@ -44,6 +44,8 @@ void replay(Target target, const std::vector<Seed> &seeds) {
 
 TEST(Seeds, OfPtx) { replay(read_ptx, corpus_seeds("ptx")); }
 
+TEST(Seeds, OfTheOptimizer) { replay(read_optimizer, corpus_seeds("optimizer")); }
+
 TEST(Seeds, OfDeviceImages) {
   if (const std::string reason = harness::hsa::missing_assembler(); !reason.empty())
     return harness::missing_tool(reason);

@@ -15,6 +15,8 @@ using Outcome = std::expected<std::string, std::string>;
 
 /// PTX texts with a NUL between them. They are linked and loaded, and each function is translated.
 Outcome read_ptx(std::string_view input);
+/// Such texts from GCC, for the optimizer to rewrite.
+Outcome read_optimizer(std::string_view input);
 /// A device image: an AMD code object or a cubin, bare or in LLVM's offload container.
 Outcome read_elf(std::string_view input);
 /// An executable or a shared library.
