@@ -56,7 +56,40 @@ Json described(const DriverInfo &info) {
           {"problems", problems}};
 }
 
+void add_obstacle(Json &entry, const std::optional<optimizer::Obstacle> &obstacle) {
+  entry["cause"] = obstacle ? or_null(obstacle->what) : Json();
+  entry["cure"] = obstacle ? or_null(obstacle->cure) : Json();
+}
+
+Json described(const optimizer::KernelReport &kernel, const std::string &path) {
+  constexpr std::string_view lane_names[] = {"one", "simd", "chunks", "neighbours"};
+  Json entry{{"file", path},
+             {"kernel", kernel.name},
+             {"place", or_null(kernel.place)},
+             {"lean", kernel.lean.has_value()},
+             {"lanes", uses_all_lanes(kernel)},
+             {"parallel", Json::array()}};
+  add_obstacle(entry, kernel.obstacle);
+  for (const optimizer::ParallelReport &region : kernel.parallel_regions)
+    add_obstacle(entry["parallel"].emplace_back(
+                     Json{{"place", or_null(region.place)},
+                          {"lanes", name_in(lane_names, std::optional(region.lanes))}}),
+                 region.obstacle);
+  return entry;
+}
+
 } // namespace
+
+std::string as_json(const std::vector<ImageReport> &images) {
+  Json all{{"optimize", Json::array()}, {"untouched", Json::array()}};
+  for (const auto &[path, kernels] : images)
+    if (kernels)
+      for (const optimizer::KernelReport &kernel : *kernels)
+        all["optimize"].push_back(described(kernel, path));
+    else
+      all["untouched"].push_back({{"file", path}, {"cause", kernels.error()}});
+  return printed(all);
+}
 
 std::string as_json(const std::vector<Explanation> &explanations) {
   Json list = Json::array();

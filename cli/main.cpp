@@ -33,6 +33,7 @@ void add_options(CLI::App &command, Options &options) {
   command.add_flag("--plain", options.plain, "No pool, staging, read-ahead or overlap");
   command.add_flag("--overlap-nowait", options.overlap_nowait,
                    "Under GCC, run nowait regions in the background");
+  command.add_flag("--optimize", options.optimize, "Rewrite GCC's kernels for NVIDIA GPUs");
   command.add_flag("--bind", options.bind, "Give each MPI rank one GPU, by its local rank");
   command.add_flag("--summary", options.summary,
                    "At exit, print each region's cost, and the waste");
@@ -184,7 +185,17 @@ int dispatch(std::vector<std::string> words) {
       *app.add_subcommand("doctor", "Tell whether a program will run on a GPU, and if not, why");
   doctor.add_option("PROGRAM", file, "An executable or a shared library; it is never run");
   add_options(doctor, options);
-  doctor.callback([&] { status = diagnose(options, file) ? 0 : 1; });
+  doctor.add_flag("--json", json, "Print only what --optimize does, as JSON")
+      ->needs("--optimize")
+      ->needs("PROGRAM");
+  doctor.callback([&] {
+    if (json) {
+      apply(options);
+      fmt::print("{}", as_json(optimize(ProgramInfo(file.value_or(""), false))));
+    } else {
+      status = diagnose(options, file) ? 0 : 1;
+    }
+  });
 
   bool all = false;
   std::vector<std::string> code;

@@ -1,6 +1,6 @@
 #include "cli/doctor/doctor.hpp"
 
-#include "cli/doctor/program_info.hpp"
+#include "cli/doctor/optimization.hpp"
 #include "cli/environment/output.hpp"
 #include "formats/environment.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
@@ -161,6 +161,8 @@ bool give_verdict(const Options &options, const ProgramInfo *program) {
       problems.push_back(std::move(*failed));
 
   show(fmt::format("{}{}\n{}", program ? program->as_text() : "", as_text(system), notes));
+  if (program != nullptr && system.settings.optimize && !options.stock)
+    show(as_text(optimize(*program)));
   // Eight GPUs of one kind have one problem.
   std::vector<std::string> printed;
   for (const Problem &each : problems)

@@ -41,6 +41,7 @@ std::vector<Binding> bindings_of(const Options &options) {
           {"--log", "GANGWAY_LOG", options.log},
           {"--plain", "GANGWAY_PLAIN", flag(options.plain)},
           {"--overlap-nowait", "GANGWAY_OVERLAP_NOWAIT", flag(options.overlap_nowait)},
+          {"--optimize", "GANGWAY_OPTIMIZE", flag(options.optimize)},
           {"--bind", "GANGWAY_BIND", flag(options.bind)},
           {"--summary", "GANGWAY_SUMMARY", flag(options.summary)},
           {"--trace", "GANGWAY_TRACE", options.trace},
@@ -176,11 +177,11 @@ Vendors Vendors::parse(std::string_view subject, std::string_view list) {
 
 std::vector<Variable> apply(const Options &options) {
   if (options.stock &&
-      (options.plain || options.overlap_nowait || options.require_device || options.policy ||
-       options.bind || options.summary || options.trace || options.check))
-    throw Refusal(
-        "--stock uses the compiler's own runtime, which knows nothing of --plain, "
-        "--overlap-nowait, --policy, --require-device, --bind, --summary, --trace or --check");
+      (options.plain || options.overlap_nowait || options.optimize || options.require_device ||
+       options.policy || options.bind || options.summary || options.trace || options.check))
+    throw Refusal("--stock uses the compiler's own runtime, which knows nothing of --plain, "
+                  "--overlap-nowait, --optimize, --policy, --require-device, --bind, --summary, "
+                  "--trace or --check");
 
   const std::vector<Binding> bindings = bindings_of(options);
   std::vector<Variable> variables{{"LD_LIBRARY_PATH", library_path(options)},

@@ -21,6 +21,7 @@ struct Options {
   std::optional<std::string> log;
   bool plain = false;
   bool overlap_nowait = false;
+  bool optimize = false;
   bool bind = false;
   bool summary = false;
   std::optional<std::string> trace;

@@ -120,6 +120,7 @@ class ImageCache;
 
 struct LoadOptions {
   std::optional<unsigned> optimisation_level;
+  std::optional<unsigned> most_registers;
   std::optional<std::size_t> thread_stack_bytes;
   /// The size of the heap for the `malloc` that NVIDIA's driver gives device code.
   std::optional<std::size_t> heap_bytes;

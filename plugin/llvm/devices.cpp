@@ -123,8 +123,10 @@ Devices &counted() {
   if (!libraries.empty() && !devices->settings.offload_is_disabled)
     count(*devices, std::move(libraries));
   // It comes after the drivers' handlers, and so runs before them.
-  if (!devices->targets.empty())
+  if (!devices->targets.empty()) {
     std::atexit(begin_exit);
+    note_nothing_to_rewrite(devices->settings, "code from Clang or Flang");
+  }
   latest_count.store(devices.release(), std::memory_order_release);
   counting_in = 0;
   return *latest_count;

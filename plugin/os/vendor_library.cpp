@@ -1,7 +1,11 @@
 #include "plugin/os/vendor_library.hpp"
 
 #include <dlfcn.h>
+#include <fmt/core.h>
 #include <link.h>
+#include <sys/stat.h>
+
+#include <filesystem>
 
 namespace gangway {
 
@@ -38,6 +42,15 @@ Result<> VendorLibrary::check_complete(std::string cure) const {
     return {};
   return std::unexpected(
       Failure::found(Cause::broken_installation, path() + " has no " + missing_, std::move(cure)));
+}
+
+std::string identity_of_file(const std::string &path) {
+  std::error_code unreadable;
+  const std::filesystem::path real = std::filesystem::canonical(path, unreadable);
+  struct stat status{};
+  if (stat(real.c_str(), &status) != 0)
+    return {};
+  return fmt::format("{} {} {}", real.filename().string(), status.st_size, status.st_mtim.tv_sec);
 }
 
 } // namespace gangway

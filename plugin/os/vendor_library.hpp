@@ -76,4 +76,7 @@ private:
   const char *missing_ = nullptr;
 };
 
+/// Tells one build of a library from another, by name, size and date. Empty if it can't be read.
+std::string identity_of_file(const std::string &path);
+
 } // namespace gangway

@@ -18,6 +18,8 @@ constexpr std::string_view known_variables[] = {"GANGWAY_REQUIRE_DEVICE",
                                                 "GANGWAY_LOG",
                                                 "GANGWAY_PLAIN",
                                                 "GANGWAY_OVERLAP_NOWAIT",
+                                                "GANGWAY_OPTIMIZE",
+                                                "GANGWAY_OPTIMIZE_DUMP",
                                                 "GANGWAY_BIND",
                                                 "GANGWAY_SUMMARY",
                                                 "GANGWAY_TRACE",
@@ -83,6 +85,11 @@ formats::Parsed<Settings> Settings::from_environment() {
            return path ? std::string(formats::trim(value)) : path;
          });
   read("GANGWAY_OVERLAP_NOWAIT", settings.overlap_nowait, formats::parse_switch);
+  read("GANGWAY_OPTIMIZE", settings.optimize, formats::parse_switch);
+  // The checks know GCC's stacks and names.
+  settings.optimize = settings.optimize && !settings.check;
+  if (const char *const folder = secure_getenv("GANGWAY_OPTIMIZE_DUMP"))
+    settings.optimize_dump = formats::trim(folder);
   read("GANGWAY_POOL_LIMIT", settings.pool_limit, formats::parse_size);
   settings.cache_folder = cache_folder_from_environment();
   // The OpenMP runtime complains of a bad value itself.
@@ -123,6 +130,14 @@ void start_logging(const Settings &settings) {
   if (settings.bind && mpi::rank() && mpi::local_rank_variable() == nullptr)
     log(LogLevel::warn, "the launcher gives no local rank, so GANGWAY_BIND goes by the rank in the "
                         "job; ranks share a GPU unless those on a host are consecutive");
+}
+
+void note_nothing_to_rewrite(const Settings &settings, std::string_view code) {
+  static std::atomic<bool> has_warned;
+  if (settings.optimize && !has_warned.exchange(true))
+    log(LogLevel::warn, fmt::format("GANGWAY_OPTIMIZE has nothing to rewrite in {}: it takes only "
+                                    "GCC's code for NVIDIA GPUs",
+                                    code));
 }
 
 const Settings &process_settings(ExitMode exit_mode) {

@@ -30,6 +30,10 @@ struct Settings {
   std::string trace;
   /// Lets libgomp defer `nowait` regions.
   bool overlap_nowait = false;
+  /// Rewrites GCC's kernels for NVIDIA GPUs.
+  bool optimize = false;
+  /// The folder for the text after each of the optimizer's passes. Empty for none.
+  std::string optimize_dump;
   /// Idle device memory to keep. Empty for 1/32 of the device.
   std::optional<std::uint64_t> pool_limit;
   /// Where linked images are kept. Empty for nowhere.
@@ -53,6 +57,9 @@ std::vector<std::string> unknown_variables();
 
 /// Sets the level, and warns of what in the environment won't do as the user expects.
 void start_logging(const Settings &settings);
+
+/// Under `optimize`, says once that this kind of device code is not rewritten.
+void note_nothing_to_rewrite(const Settings &settings, std::string_view code);
 
 /// Read once for the process, which starts logging. A bad variable ends it in that mode.
 const Settings &process_settings(ExitMode exit_mode);

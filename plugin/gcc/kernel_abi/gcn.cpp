@@ -343,6 +343,7 @@ private:
 } // namespace
 
 std::unique_ptr<KernelAbi> make_gcn_abi(Device &device, int number, const Process &process) {
+  note_nothing_to_rewrite(process.settings, "code for AMD GPUs");
   return std::make_unique<Gcn>(device, number, process);
 }
 

@@ -6,6 +6,7 @@
 #include "plugin/gcc/kernel_abi/mailbox.hpp"
 #include "plugin/gcc/kernel_abi/tuning.hpp"
 #include "plugin/gcc/libgomp/libgomp.hpp"
+#include "plugin/optimizer/openmp/report.hpp"
 #include "plugin/runtime/device_image.hpp"
 #include "plugin/runtime/offload_device.hpp"
 
@@ -35,6 +36,8 @@ struct OutlinedRegion {
   /// On AMD GPUs: the kernel may use the C library's streams, locks or heap, and so runs apart from
   /// its image's others.
   bool uses_libc = false;
+  /// On NVIDIA GPUs: set if the optimizer has given the kernel a fork and join of its own.
+  std::optional<optimizer::LeanTraits> lean;
 };
 
 /// One of a program's images on one device, which owns it. Immutable once it is loaded.
@@ -55,6 +58,8 @@ struct LoadedImage : DeviceImage {
   std::unique_ptr<Mailbox> mailbox;
   /// On NVIDIA GPUs: the image's regions may call `malloc`.
   bool uses_heap = false;
+  /// If the optimizer has rewritten it: the registers of its hungriest kernel. Otherwise 0.
+  int most_registers = 0;
   std::deque<OutlinedRegion> regions;
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.

@@ -2,6 +2,7 @@
 #include "formats/ptx/scan.hpp"
 #include "plugin/gcc/kernel_abi/function_tables.hpp"
 #include "plugin/gcc/kernel_abi/heap_use.hpp"
+#include "plugin/gcc/kernel_abi/optimization.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/os/log.hpp"
 
@@ -21,6 +22,8 @@ constexpr std::size_t stack_bytes = 128 << 10;
 constexpr std::uint32_t default_threads = 8;
 /// The device code keeps each warp's stack pointer in an array of this length.
 constexpr std::uint32_t most_threads = 32;
+/// A thread gets its registers in such groups.
+constexpr int register_unit = 8;
 /// The kernel's own shared variables count towards it.
 constexpr std::uint32_t block_shared_bytes = 48 << 10;
 
@@ -58,6 +61,34 @@ std::string with_doacross_mended(std::string_view text) {
   return mended;
 }
 
+/// Every variable that `load` may ask the driver for.
+std::vector<std::string> variables_to_find(const LoadedImage &image) {
+  const auto &descriptor = *static_cast<const Descriptor *>(image.descriptor);
+  std::vector<std::string> names{image.control_variables_name(), "__nvptx_clocktick",
+                                 "__gomp_rev_offload_var",       "$offload_func_table",
+                                 "$offload_ind_func_table",      "__gomp_indirect_addr_map",
+                                 "__gomp_indirect_addr_hmap"};
+  names.insert(names.end(), descriptor.variable_names,
+               descriptor.variable_names + descriptor.variable_count);
+  return names;
+}
+
+/// The warps of a team, for a thread limit that is 0 or less if there is none.
+std::intptr_t warps_for(const OutlinedRegion &outlined, std::intptr_t limit) {
+  if (limit <= 0)
+    return default_threads;
+  const bool may_shrink =
+      outlined.lean && outlined.lean->threads_are_lanes && outlined.lean->hides_teams;
+  return may_shrink ? (limit - 1) / warp_size + 1 : limit;
+}
+
+/// A lean kernel has none of libgomp's state but the lock, if that.
+SharedState state_of(const OutlinedRegion &outlined, const SharedState &libgomps) {
+  if (!outlined.lean || outlined.lean->takes_lock)
+    return libgomps;
+  return outlined.lean->skips_lock ? SharedState{outlined.image, UINT64_MAX} : SharedState{};
+}
+
 class Nvptx final : public KernelAbi {
 public:
   Nvptx(Device &device, int number, const Process &process)
@@ -77,8 +108,13 @@ public:
     for (std::string_view &text : texts)
       if (std::string mended = with_doacross_mended(text); !mended.empty())
         text = mended_texts.emplace_back(std::move(mended));
-    GANGWAY_TRY(loader.load_module(texts, tuning.load,
-                                   rebuild_for(device_.info()) + "; or update the driver"));
+    std::optional<optimizer::LeanKernels> lean;
+    if (process_.settings.optimize)
+      lean = GANGWAY_TRY(load_rewritten(device_, image, loader, texts, variables_to_find(image),
+                                        tuning.load, process_.settings));
+    if (!lean)
+      GANGWAY_TRY(loader.load_module(texts, tuning.load,
+                                     rebuild_for(device_.info()) + "; or update the driver"));
     // The heap is the context's. GCC's plugin runs one kernel at a time, so each has all of it.
     image.uses_heap = may_use_heap(texts);
 
@@ -94,7 +130,11 @@ public:
       OutlinedRegion &outlined = image.regions.emplace_back();
       outlined.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
       GANGWAY_TRY(loader.find_kernel(outlined.kernel, function.name));
-      if (image.layout() >= 3)
+      if (lean)
+        image.most_registers = std::max(image.most_registers, outlined.kernel.info.registers);
+      if (lean && lean->contains(function.name))
+        outlined.lean = lean->at(function.name);
+      else if (image.layout() >= 3)
         outlined.shared_bytes = std::min(tuning.low_latency_bytes,
                                          block_shared_bytes - outlined.kernel.info.shared_bytes);
     }
@@ -155,12 +195,14 @@ public:
                Region *region) override {
     const LoadedImage &image = *outlined.image;
     request = request.with_defaults(image, initial_);
-    LaunchShape shape =
-        fullest_shape(outlined, request.threads > 0 ? request.threads : default_threads);
+    LaunchShape shape = fullest_shape(outlined, warps_for(outlined, request.threads));
     if (request.teams > 0 && request.teams < shape.blocks)
       shape.blocks = static_cast<std::uint32_t>(request.teams);
     std::uint32_t &threads = shape.extent[1];
-    std::uint64_t words[] = {reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_};
+    std::uint64_t words[] = {
+        reinterpret_cast<std::uint64_t>(variables), 0, stack_stride_,
+        static_cast<std::uint64_t>(std::clamp<std::intptr_t>(request.threads, 0, INT_MAX))};
+    const bool has_stacks = !outlined.lean || outlined.lean->needs_stacks;
 
     const auto plan = [&](const Failure *last) -> Launch {
       // Fewer blocks loop over the same teams, and a thread limit is only a limit. Blocks are what
@@ -175,15 +217,15 @@ public:
       const StackLayout stacks{0, warps, stack_stride_, 0, stack_stride_ - stack_bytes};
       return {.shape = shape,
               .can_shrink = shape.blocks > 1 || threads > 1,
-              .arguments = words,
-              .scratch_bytes = warps * stack_stride_,
-              .scratch_arguments = 1 << 1,
+              .arguments = std::span(words).first(outlined.lean ? 4 : 3),
+              .scratch_bytes = has_stacks ? warps * stack_stride_ : 0,
+              .scratch_arguments = has_stacks ? 1U << 1 : 0,
               .host_rpc = image.mailbox.get(),
-              .shared_state = request.stored_in(image, shape.blocks, threads),
+              .shared_state = state_of(outlined, request.stored_in(image, shape.blocks, threads)),
               .in_background = request.in_background,
               .needs_copies = image.mailbox != nullptr,
               .runs_alone = image.uses_heap,
-              .stacks = device_.is_checked() ? std::optional(stacks) : std::nullopt};
+              .stacks = device_.is_checked() && has_stacks ? std::optional(stacks) : std::nullopt};
     };
     return device_.launcher.run(outlined.kernel, std::cref(plan), region);
   }
@@ -249,8 +291,14 @@ private:
     const std::intptr_t most =
         std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
     const std::intptr_t threads = std::min(wanted_threads, most);
-    const int block_registers =
-        static_cast<int>(threads * warp_size) * std::max(kernel.registers, 1);
+    // A program may size an array by one region's number of teams and index it in another. Under
+    // GCC's own code all kernels of an image have the same registers, and so the same number.
+    int registers = std::max(kernel.registers, 1);
+    if (outlined.lean && outlined.lean->hides_teams)
+      registers = (registers + register_unit - 1) / register_unit * register_unit;
+    else
+      registers = std::max(registers, outlined.image->most_registers);
+    const int block_registers = static_cast<int>(threads * warp_size) * registers;
     const int each = std::min({device.registers_per_multiprocessor / block_registers,
                                static_cast<int>(64 / threads), 32});
     const std::intptr_t resident = std::max(each * device.multiprocessors, 1);

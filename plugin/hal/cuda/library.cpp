@@ -1,23 +1,8 @@
 #include "plugin/hal/cuda/library.hpp"
 
 #include <fmt/core.h>
-#include <sys/stat.h>
-
-#include <filesystem>
 
 namespace gangway::cuda {
-namespace {
-
-std::string identity_of(const std::string &path) {
-  std::error_code unreadable;
-  const std::filesystem::path real = std::filesystem::canonical(path, unreadable);
-  struct stat status{};
-  if (stat(real.c_str(), &status) != 0)
-    return {};
-  return fmt::format("{} {} {}", real.filename().string(), status.st_size, status.st_mtim.tv_sec);
-}
-
-} // namespace
 
 Result<> Library::open() {
   VendorLibrary file = GANGWAY_TRY(VendorLibrary::open(
@@ -25,7 +10,7 @@ Result<> Library::open() {
       "install NVIDIA's driver library; in a container, pass the GPU in (`--gpus all`, `--nv`)"));
   path = file.path();
   labeller = file.labeller();
-  file_identity = identity_of(path);
+  file_identity = identity_of_file(path);
 #define GANGWAY_CUDA_BIND(name, parameters) file.bind(name);
   GANGWAY_CUDA_FUNCTIONS(GANGWAY_CUDA_BIND)
 #undef GANGWAY_CUDA_BIND

@@ -33,10 +33,12 @@ Result<std::string> link(const Library &library, std::span<const std::string_vie
   std::vector<char> log(8192);
   std::vector<CUenum> keys{CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
   std::vector<void *> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
-  if (options.optimisation_level) {
-    keys.push_back(CU_JIT_OPTIMIZATION_LEVEL);
-    values.push_back(reinterpret_cast<void *>(std::uintptr_t{*options.optimisation_level}));
-  }
+  for (const auto &[key, value] : {std::pair(CU_JIT_OPTIMIZATION_LEVEL, options.optimisation_level),
+                                   std::pair(CU_JIT_MAX_REGISTERS, options.most_registers)})
+    if (value) {
+      keys.push_back(key);
+      values.push_back(reinterpret_cast<void *>(std::uintptr_t{*value}));
+    }
   CUlinkState state = nullptr;
   GANGWAY_TRY(library.cuLinkCreate_v2(keys.size(), keys.data(), values.data(), &state));
   Result<std::string> image = add_and_complete(library, state, texts);
@@ -64,9 +66,10 @@ Result<std::optional<ImageCache::Key>> key_for(const Library &library, CUdevice 
       library.cuDeviceGetAttribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
   GANGWAY_TRY(
       library.cuDeviceGetAttribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
-  const std::string context = fmt::format(
-      "{}, sm_{}{}, level {}", library.file_identity, major, minor,
-      options.optimisation_level ? std::to_string(*options.optimisation_level) : "none");
+  const std::string context =
+      fmt::format("{}, sm_{}{}, level {}, {} registers", library.file_identity, major, minor,
+                  options.optimisation_level ? std::to_string(*options.optimisation_level) : "none",
+                  options.most_registers.value_or(0));
   std::vector<std::string_view> parts{context};
   parts.insert(parts.end(), texts.begin(), texts.end());
   return ImageCache::key_of(parts);
