@@ -4,6 +4,8 @@
 
 #define _GNU_SOURCE
 #include "cases/copies.h"
+#include "cases/launches.h"
+#include "cases/plain-loops-by-hand.h"
 
 enum { length = 128, triad_threads = 256 };
 
@@ -35,7 +37,7 @@ static const char ptx[] =
     "  fma.rn.f64 %x3, %x0, %x2, %x1; st.global.f64 [%p1], %x3;\n"
     "  ret;\n}\n";
 
-static void *own_module, *stream;
+static void *own_module;
 static DevicePointer data;
 
 /// The host's data of `small`, and its pinned twin, through which every small copy goes.
@@ -43,42 +45,13 @@ static struct Small {
   double first[length], second[length], third[length], sum;
 } *staged;
 
-struct Launch {
-  void *kernel;
-  unsigned blocks, x, y, shared_bytes;
-  void *parameters[3];
-};
+static void upload(const void *from, size_t bytes) { copy_to_device(data, from, bytes); }
 
-static void *kernel_of(void *module, const char *name) {
-  void *kernel = NULL;
-  DRIVER(cuModuleGetFunction, (void **, void *, const char *), &kernel, module, name);
-  return kernel;
-}
+static void download(void *to, size_t bytes) { copy_to_host(to, data, bytes); }
 
-static void launch(struct Launch *what) {
-  DRIVER(cuLaunchKernel,
-         (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,
-          void **, void **),
-         what->kernel, what->blocks, 1, 1, what->x, what->y, 1, what->shared_bytes, stream,
-         what->parameters[0] ? what->parameters : NULL, NULL);
-}
+static void allocate_data(size_t bytes) { data = allocate_on_device(bytes); }
 
-static void wait_for_stream(void) { DRIVER(cuStreamSynchronize, (void *), stream); }
-
-static void upload(const void *from, size_t bytes) {
-  DRIVER(cuMemcpyHtoDAsync_v2, (DevicePointer, const void *, size_t, void *), data, from, bytes,
-         stream);
-}
-
-static void download(void *to, size_t bytes) {
-  DRIVER(cuMemcpyDtoHAsync_v2, (void *, DevicePointer, size_t, void *), to, data, bytes, stream);
-}
-
-static void allocate_data(size_t bytes) {
-  DRIVER(cuMemAlloc_v2, (DevicePointer *, size_t), &data, bytes);
-}
-
-static void free_data(void) { DRIVER(cuMemFree_v2, (DevicePointer), data); }
+static void free_data(void) { free_on_device(data); }
 
 // The cases that are one launch and one wait.
 
@@ -134,12 +107,6 @@ static struct Bytes read_file(const char *name) {
 
 static char *find(struct Bytes bytes, const char *text) {
   return memmem(bytes.start, bytes.end - bytes.start, text, strlen(text));
-}
-
-static void *load_module(const void *image) {
-  void *module = NULL;
-  DRIVER(cuModuleLoadData, (void **, const void *), &module, image);
-  return module;
 }
 
 static void *link_gcc_program(void) {
@@ -268,6 +235,7 @@ static const struct Case cases[] = {
     {"update", open_small, .run = run_update, .close = free_data},
     COPY_CASES,
     {"triad", open_triad, next_scalar, run_chosen, .close = close_triad},
+    PLAIN_LOOP_CASES,
     {0},
 };
 

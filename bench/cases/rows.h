@@ -2,25 +2,13 @@
 // that work on mapped rows.
 #pragma once
 
-#include "serve.h"
-
-#include <omp.h>
+#include "require-device.h"
 
 enum { length = 128, host_threads = 4, batch = 8 };
 
 // Off the stack and side by side, so that every run maps them in the same way.
 static double rows[batch][length];
 static long increments[batch];
-
-/// Also starts the device.
-static void require_device(void) {
-  enum { nowhere, host, device = 0x600d } place = nowhere;
-#pragma omp target map(tofrom : place)
-  place = omp_is_initial_device() ? host : device;
-  if (place == host)
-    fail("the regions would run on the host");
-  expect(place == device);
-}
 
 static void open_rows(void) {
 #pragma omp target enter data map(to : rows)

@@ -18,6 +18,7 @@ from pathlib import Path
 
 from card import Card
 from overhead import time_overhead, watch_memory
+from plain_loops import count_loops, time_loops
 from report import Report
 from runtimes import CLANG, COMPILERS, GCC, Bench, Failure, Variant
 from software import count_calls, count_links, model_overlap, time_interpreters
@@ -31,6 +32,7 @@ CARD_PARTS: dict[str, Callable[[Card], None]] = {
     "mappings": Card.mappings,
     "kernels": Card.kernels,
     "start": time_start,
+    "loop-times": time_loops,
 }
 HOST_PARTS: dict[str, Callable[[Bench], None]] = {
     "overhead": time_overhead,
@@ -38,10 +40,15 @@ HOST_PARTS: dict[str, Callable[[Bench], None]] = {
     "links": count_links,
     "overlap": model_overlap,
     "calls": count_calls,
+    "loop-counts": count_loops,
     "interpreters": time_interpreters,
 }
 NEED_SOFTWARE_PROGRAMS = ["calls", "interpreters"]
-GROUPS = {"gpu": list(CARD_PARTS), "no-gpu": list(HOST_PARTS)}
+GROUPS = {
+    "gpu": list(CARD_PARTS),
+    "no-gpu": list(HOST_PARTS),
+    "optimize": ["loop-counts", "loop-times"],
+}
 
 
 def variant_from(text: str) -> Variant:

@@ -41,6 +41,8 @@ class Runtime:
     folders: tuple[Path, ...] = ()  # for LD_LIBRARY_PATH
     variables: dict[str, str] = field(default_factory=dict)
     is_gangway: bool = False
+    server: str = "worker"  # the program that a Worker starts
+    may_warn: bool = True  # if not, a Worker fails when Gangway warns at its start
 
     def changed(self, *first_folders: Path, **variables: str) -> "Runtime":
         folders = first_folders + self.folders

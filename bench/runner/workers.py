@@ -42,7 +42,7 @@ class Worker:
             self.has_answered = False
             # In a group of its own, the kernel ends a stopped worker if the runner is killed.
             self.process = subprocess.Popen(
-                [self.runtime.command("worker"), *self.arguments],
+                [self.runtime.command(self.runtime.server), *self.arguments],
                 cwd=self.runtime.home,
                 env=self.runtime.environment,
                 stdin=subprocess.PIPE,
@@ -68,6 +68,8 @@ class Worker:
             has_gangway = "/libgangway.so" in Path(f"/proc/{self.process.pid}/maps").read_text()
             if has_gangway != self.runtime.is_gangway:
                 raise self.failure("loaded the wrong runtime; see LD_LIBRARY_PATH")
+            if not self.runtime.may_warn and "gangway: warning: " in self.messages():
+                raise self.failure("gave a warning")
             self.has_answered = True
         return dict(json.loads(line))
 
@@ -82,10 +84,27 @@ class Worker:
             count *= 8
         return max(round(count * seconds / taken / case.step), 1) * case.step
 
+    def finish(self) -> None:
+        """Has the last case check its results, and lets the process exit by itself."""
+        self.send("close")
+        self.receive()
+        assert self.process is not None
+        self.process.send_signal(signal.SIGCONT)
+        try:
+            self.process.communicate(timeout=PROCESS_SECONDS)
+        except subprocess.TimeoutExpired:
+            raise self.failure(f"did not exit in {PROCESS_SECONDS} s") from None
+        status, self.process = self.process.returncode, None
+        if status != 0:
+            raise self.failure(f"status {status}")
+
+    def messages(self) -> str:
+        self.errors.seek(0)
+        return self.errors.read()
+
     def failure(self, cause: str) -> Failure:
         self.close()
-        self.errors.seek(0)
-        return Failure(f"{self.runtime.name}: {cause}: {self.errors.read()[-1000:].strip()}")
+        return Failure(f"{self.runtime.name}: {cause}: {self.messages()[-1000:].strip()}")
 
     def close(self) -> None:
         if self.process is not None:
