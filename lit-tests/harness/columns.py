@@ -8,7 +8,13 @@ from pathlib import Path
 from compilers import Compiler
 
 DEVICES = ["cuda-simulator", "hsa-simulator", "cuda", "hsa", "host"]
-MODE_OPTIONS = {"gangway": "", "plain": " --plain", "check": " --check", "stock": " --stock"}
+MODE_OPTIONS = {
+    "gangway": "",
+    "plain": " --plain",
+    "check": " --check",
+    "optimize": " --optimize",
+    "stock": " --stock",
+}
 QUICK_LINK = Path(__file__).resolve().parent / "quick-link"
 # Otherwise the linker reads the symbols of libLLVM, which LLVM's libomptarget needs.
 SKIP_LIBLLVM = "--start-no-unused-arguments -Wl,--allow-shlib-undefined --end-no-unused-arguments"
@@ -50,6 +56,12 @@ class Column:
         if self.vendor == "host":
             return self.compiler.family == "clang"
         return self.compiler.name != "clang22"
+
+    def has_mode(self, mode: str) -> bool:
+        """The optimizer rewrites only GCC's PTX, and the checks are the software devices'."""
+        if mode == "optimize":
+            return self.vendor == "cuda" and not self.compiler.is_llvm
+        return mode != "check" or self.is_simulated
 
     @property
     def amd_processor(self) -> str:

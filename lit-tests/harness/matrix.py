@@ -19,7 +19,17 @@ from shell import SCRIPT_SECONDS, run_lines
 from stock import StockLines, rewrite_cubin_headers
 from xfail import expected_failure
 
-PARAMETERS = ["build", "compilers", "device", "modes", "sweep", "export", "arch"]
+PARAMETERS = [
+    "build",
+    "compilers",
+    "device",
+    "modes",
+    "optimize",
+    "schedule",
+    "sweep",
+    "export",
+    "arch",
+]
 RUN = re.compile(r"%run\b")
 VENDORS = re.compile(r"\bVENDORS:(.*)")
 COMPILERS = re.compile(r"\bCOMPILERS:(.*)")
@@ -35,6 +45,8 @@ class Settings:
     compilers: list[Compiler]
     devices: list[str]
     modes: list[str]
+    optimized: list[str]  # the compilers whose programs the mode `optimize` runs
+    schedule: str  # if not empty, that mode runs again with this GANGWAY_SIM_SCHEDULE
     sweep: str
     export: bool
     architecture: str
@@ -59,6 +71,11 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         raise ValueError("one run takes at most one device of each vendor")
     modes = parameters.get("modes", ",".join(MODE_OPTIONS)).split(",")
     check("mode", modes, list(MODE_OPTIONS))
+    optimized = parameters.get("optimize", "gcc14").split(",")
+    check("compiler to optimize for", optimized, [f"gcc{version}" for version in VERSIONS["gcc"]])
+    schedule = parameters.get("schedule", "")
+    if not re.fullmatch(r"(random:\d+)?", schedule):
+        raise ValueError(f"the schedule '{schedule}' is not random:SEED")
     if "arch" in parameters and "export" not in parameters:
         raise ValueError("the parameter 'arch' is for 'export' only")
     compilers = parameters.get("compilers", "gcc12,gcc14,clang19").split(",")
@@ -70,6 +87,8 @@ def read_settings(parameters: dict[str, str], source: Path) -> Settings:
         compilers=[find_compiler(name) for name in compilers],
         devices=devices,
         modes=[mode for mode in MODE_OPTIONS if mode in modes],
+        optimized=optimized,
+        schedule=schedule,
         sweep=sweep,
         export="export" in parameters,
         architecture=parameters.get("arch", "sm_80"),
@@ -201,35 +220,50 @@ class MatrixFormat(lit.formats.FileBasedTest):  # type: ignore[misc]
         def lines_for(mode: str) -> list[str]:
             return self.expand(test, run_script, [(RUN.pattern, test.column.run_command(mode))])
 
-        modes = [mode for mode in self.settings.modes if mode != "stock" or not stock.is_skipped]
-        modes = [mode for mode in modes if mode != "check" or test.column.is_simulated]
-        if not modes:
+        trials = self.trials(test.column, stock)
+        if not trials:
             return lit.Test.Result(lit.Test.UNSUPPORTED, "none of the chosen modes applies")
         failures = []
-        for mode in modes:
+        for mode, variables in trials:
             # It is the last mode, so the others get the compiler's own bytes.
             is_on_software_cuda = test.column.device == "cuda-simulator"
             if mode == "stock" and is_on_software_cuda and test.column.compiler.version < 21:
                 rewrite_cubin_headers(test.directory)
-            outcome = run_lines(lines_for(mode), test.directory, environment)
+            outcome = run_lines(lines_for(mode), test.directory, environment | variables)
+            # A program still passes if its rewritten text is refused, with only a warning.
+            has_warned = mode == "optimize" and "gangway: warning:" in outcome.log
             if mode == "stock" and stock.fails and not test.isExpectedToFail():
                 if outcome.passed:
                     failures.append("--- passed in mode stock, in spite of its STOCK-XFAIL line\n")
                 elif complaint := test.stock_failure.complaint(outcome.log):
                     failures.append(f"--- failed in mode stock\n{complaint}")
-            elif not outcome.passed or "software device: check:" in outcome.log:
-                failures.append(f"--- failed in mode {mode}\n{outcome.log}")
+            elif not outcome.passed or has_warned or "software device: check:" in outcome.log:
+                settings = "".join(f" with {name}={value}" for name, value in variables.items())
+                failures.append(f"--- failed in mode {mode}{settings}\n{outcome.log}")
         if test.isExpectedToFail():
             # Only the compiler may be excused, and its faults show under its own runtime too.
-            if 0 < len(failures) < len(modes):
+            if 0 < len(failures) < len(trials):
                 reason = "--- an expected failure must fail in every mode\n"
                 return lit.Test.Result(lit.Test.UNRESOLVED, reason + "".join(failures))
             return test.verdict(failures)
         # Host fallback gives right answers too, so a test must notice it.
         no_offload = environment | {"OMP_TARGET_OFFLOAD": "disabled"}
-        if run_lines(lines_for(self.settings.modes[0]), test.directory, no_offload).passed:
+        if run_lines(lines_for(trials[0][0]), test.directory, no_offload).passed:
             failures.append("--- passed with OMP_TARGET_OFFLOAD=disabled, so it proves nothing\n")
         return test.verdict(failures)
+
+    def trials(self, column: Column, stock: StockLines) -> list[tuple[str, dict[str, str]]]:
+        """The runs of one portable program: each one's mode and extra variables."""
+        settings = self.settings
+        left_out = {"stock": stock.is_skipped}
+        left_out["optimize"] = column.compiler.name not in settings.optimized
+        trials: list[tuple[str, dict[str, str]]] = []
+        for mode in settings.modes:
+            if column.has_mode(mode) and not left_out.get(mode):
+                trials.append((mode, {}))
+                if mode == "optimize" and settings.schedule and column.is_simulated:
+                    trials.append((mode, {"GANGWAY_SIM_SCHEDULE": settings.schedule}))
+        return trials
 
     def export(self, test: MatrixTest, run_script: list[Any]) -> Any:
         """Leaves beside the program what the hardware kit needs to run it with a POSIX shell."""
