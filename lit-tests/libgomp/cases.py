@@ -12,7 +12,7 @@ import verdicts
 from columns import Column
 from compilers import find_compiler, toolchains
 from expectations import FAILURES
-from verdicts import Verdict
+from verdicts import Trial, Verdict
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class Case:
     file: Path
     column: Column
     mode: str
+    schedule: str  # the value of GANGWAY_SIM_SCHEDULE
 
     @property
     def test(self) -> str:
@@ -34,7 +35,8 @@ class Case:
 
     @property
     def configuration(self) -> str:
-        return f"{self.column.name}-{self.mode}"
+        schedule = "" if self.schedule == "late" else f"-{self.schedule.replace(':', '')}"
+        return f"{self.column.name}-{self.mode}{schedule}"
 
     def directory(self, options: Namespace) -> Path:
         return Path(options.output, self.configuration, self.test)
@@ -69,7 +71,10 @@ class Case:
             # Some tests load a module from the folder in which they run.
             for module in self.file.parent.glob("*.ptx"):
                 (directory / module.name).symlink_to(module)
-            return verdicts.run(program, recipe, self.column, self.mode, directory, options.seconds)
+            seconds = round(options.seconds * recipe.plan.time_factor)
+            return verdicts.run(
+                Trial(program, recipe, self.column, self.mode, self.schedule, directory, seconds)
+            )
         if recipe.plan.may_not_build:
             return Verdict.LEFT_OUT, "GCC expects it not to build"
         return Verdict.NOT_BUILT, f"the compiler failed\n{program[-verdicts.LOG_CHARACTERS :]}"
@@ -97,7 +102,11 @@ def chosen_cases(options: Namespace) -> list[Case]:
         gangway = options.build / "bin/gangway"
         columns = [Column(compiler, f"{name}-simulator", gangway, "") for name in options.devices]
         choices = itertools.product(files, columns, options.modes)
-        cases += [Case(*choice) for choice in choices]
+        cases += [
+            Case(file, column, mode, options.schedule)
+            for file, column, mode in choices
+            if column.has_mode(mode)
+        ]
     if options.failed:
         records = [(case, case.last_record(options)) for case in cases]
         return [case for case, record in records if record and record.verdict in FAILURES]

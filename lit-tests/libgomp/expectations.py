@@ -10,6 +10,8 @@ from verdicts import Verdict
 
 CHOICES = {"compilers": ["gcc12", "gcc14", "gcc16"], "devices": ["cuda", "hsa"]}
 CHOICES["modes"] = list(MODE_OPTIONS)
+# An entry can't name the mode `optimize`, which must fail only where `gangway` does.
+ENTRY_CHOICES = CHOICES | {"modes": [mode for mode in MODE_OPTIONS if mode != "optimize"]}
 FAILURES = [verdict for verdict in Verdict if verdict not in (Verdict.PASSED, Verdict.LEFT_OUT)]
 
 
@@ -22,7 +24,7 @@ class Failure:
     may_pass: bool = False
     compilers: list[str] = field(default_factory=CHOICES["compilers"].copy)
     devices: list[str] = field(default_factory=CHOICES["devices"].copy)
-    modes: list[str] = field(default_factory=CHOICES["modes"].copy)
+    modes: list[str] = field(default_factory=ENTRY_CHOICES["modes"].copy)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.tests, list) and self.tests and self.reason):
@@ -32,7 +34,7 @@ class Failure:
         # Only the time limit says by itself how a test fails.
         if self.verdict != Verdict.TOO_LONG and re.search(self.fails_with, ""):
             raise ValueError(f"'{self.reason}' needs a 'fails_with' that does not fit any output")
-        for key, known in CHOICES.items():
+        for key, known in ENTRY_CHOICES.items():
             if not set(getattr(self, key)) <= set(known):
                 raise ValueError(f"'{key}' must be a list of some of {', '.join(known)}")
         if "stock" not in self.modes and self.modes != ["check"]:
@@ -40,7 +42,8 @@ class Failure:
 
     def covers(self, test: str, column: Column, mode: str) -> bool:
         is_in_column = column.compiler.name in self.compilers and column.vendor in self.devices
-        return test in self.tests and is_in_column and mode in self.modes
+        is_in_mode = ("gangway" if mode == "optimize" else mode) in self.modes
+        return test in self.tests and is_in_column and is_in_mode
 
     def explains(self, verdict: Verdict, log: str) -> bool:
         """The commands in the log must not pass for their output."""

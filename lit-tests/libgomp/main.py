@@ -69,9 +69,9 @@ def sum_up(cases: list[Case], options: Namespace) -> None:
             print(
                 f"{case.test}/{case.configuration}: {record.verdict}: {record.log.splitlines()[0]}"
             )
-    print(f"\n{'':20}", *(f"{verdict:>10}" for verdict in Verdict))
+    print(f"\n{'':28}", *(f"{verdict:>10}" for verdict in Verdict))
     for configuration, counts in totals.items():
-        print(f"{configuration:20}", *(f"{counts[verdict]:10}" for verdict in Verdict))
+        print(f"{configuration:28}", *(f"{counts[verdict]:10}" for verdict in Verdict))
     print(f"Each test's output is in {options.output}")
 
 

@@ -41,6 +41,12 @@ def pattern(text: str) -> re.Pattern[str]:
         raise argparse.ArgumentTypeError(f"'{text}' is no regular expression: {error}") from error
 
 
+def schedule(text: str) -> str:
+    if not re.fullmatch(r"late|random:\d+", text):
+        raise argparse.ArgumentTypeError(f"'{text}' is neither late nor random:SEED")
+    return text
+
+
 def path(text: str) -> Path:
     return Path(text).resolve()
 
@@ -54,6 +60,9 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     for name, usual in ("compilers", "gcc14"), ("devices", "cuda"), ("modes", "gangway"):
         known = CHOICES[name]
         add(f"--{name}", type=some_of(known), default=usual, help=f"of {','.join(known)} ({usual})")
+    add(
+        "--schedule", type=schedule, default="late", help="the device's: late or random:SEED (late)"
+    )
     add("--shard", type=shard, default="1/1", metavar="K/N", help="every Nth file, from the Kth")
     add("--resume", action="store_true", help="keep the results that this same build has given")
     add("--failed", action="store_true", help="only the tests that failed when they last ran")

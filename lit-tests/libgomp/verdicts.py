@@ -24,6 +24,7 @@ class Verdict(enum.StrEnum):
 
 
 FALLBACK = re.compile(r"^gangway: warning: .*on the host", re.MULTILINE)
+WARNING = re.compile(r"^gangway: warning: .*", re.MULTILINE)
 # What the software driver says of a fault. A GPU's driver is silent.
 DRIVER_REPORT = re.compile(r"^software device: .*\n(  .*\n)*", re.MULTILINE)
 # Gangway's cause and cure, which a test that spells out all of its output does not expect.
@@ -43,11 +44,13 @@ class Trial:
     recipe: Recipe
     column: Column
     mode: str
+    schedule: str
     directory: Path
     seconds: int
 
     def command(self, *before_program: str) -> str:
-        variables = {"GANGWAY_CACHE_DIR": "off", **self.recipe.plan.variables}
+        variables = {"GANGWAY_CACHE_DIR": "off", "GANGWAY_SIM_SCHEDULE": self.schedule}
+        variables |= self.recipe.plan.variables
         settings = shlex.join(f"{name}={value}" for name, value in variables.items())
         memory = " --shared-memory" if self.recipe.needs_shared_memory else ""
         program = shlex.join([*before_program, str(self.program)])
@@ -96,6 +99,9 @@ class Trial:
         plan = self.recipe.plan
         if FALLBACK.search(output):
             return Verdict.ON_HOST, "Gangway fell back to the host"
+        # A program still passes if its rewritten text is refused, with only a warning.
+        if self.mode == "optimize" and (warning := WARNING.search(output)):
+            return Verdict.WRONG, warning[0]
         if (status != 0) != plan.should_fail:
             return (
                 Verdict.WRONG,
@@ -110,16 +116,12 @@ class Trial:
         return Verdict.ON_HOST if reason else Verdict.PASSED, reason
 
 
-def run(
-    program: Path, recipe: Recipe, column: Column, mode: str, directory: Path, seconds: int
-) -> tuple[Verdict, str]:
+def run(trial: Trial) -> tuple[Verdict, str]:
     """The log's first line is the reason for the verdict."""
-    use = use_by(program)
+    use = use_by(trial.program)
     if use is None:
         return Verdict.LEFT_OUT, "it does not offload"
-    trial = Trial(
-        program, recipe, column, mode, directory, round(seconds * recipe.plan.time_factor)
-    )
+    directory = trial.directory
     # A pipe, as under DejaGnu: Fortran would hold back its output to a file, and change the order.
     ended = trial.execute(f"{trial.command()} 2>&1 | cat >output; echo $? >status", "counts")
     output = (directory / "output").read_bytes().decode(errors="replace")
@@ -127,7 +129,7 @@ def run(
         verdict, reason = trial.verdict_for(use, int((directory / "status").read_text()), output)
     else:
         verdict, reason = Verdict.TOO_LONG, f"stopped after {trial.seconds} s"
-    commands = [f"$ {shlex.join(recipe.command)}", f"$ {trial.command()}"]
+    commands = [f"$ {shlex.join(trial.recipe.command)}", f"$ {trial.command()}"]
     half = LOG_CHARACTERS // 2
     shown = output if len(output) <= 2 * half else f"{output[:half]}\n...\n{output[-half:]}"
     return verdict, "\n".join([reason, *commands, shown])
