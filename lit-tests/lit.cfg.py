@@ -26,7 +26,7 @@ config.name = "Gangway"
 config.test_source_root = str(here)
 config.test_exec_root = str(settings.output)
 config.suffixes = {".c", ".cpp", ".f90", ".test"}
-config.excludes = {"Inputs", "differential", "harness", "libgomp"}
+config.excludes = {"Inputs", "differential", "generated", "harness", "libgomp"}
 config.test_format = MatrixFormat(settings)
 
 # What a lit.local.cfg may change.

@@ -20,6 +20,7 @@ NEEDS = {
     "unit": "unit",
     "lit": "lit",
     "differential": "lit",
+    "generated": "lit",
     "libgomp": "lit",
     "kit": "lit",
     "package": "lit",
@@ -31,6 +32,7 @@ CONFORMANCE = [
     "versions",
     *(f"llvm-{device}" for device in llvm_suite.DEVICES),
     *LIBGOMP_COLUMNS,
+    "generated",
     "source",
 ]
 SKIP_STATUS = 77
@@ -75,7 +77,7 @@ def libgomp_sample() -> list[Result]:
 def libgomp_column(name: str) -> list[Result]:
     compiler, device = name.split("-")
     return suites.libgomp_tests(
-        f"--compilers={compiler}", f"--devices={device}", "--modes=gangway,stock"
+        f"--compilers={compiler}", f"--devices={device}", "--modes=gangway,optimize,stock"
     )
 
 
@@ -89,6 +91,9 @@ def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
         "unit": suites.unit_tests,
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19"),
         "differential": script("./dev", "differential", "100", "--build=build"),
+        "generated": script(
+            "./dev", "generated", "200", "--compiler=gcc12", "--compiler=gcc14", "--build=build"
+        ),
         "libgomp": libgomp_sample,
         "kit": script("scripts/hardware-kit-test", "build"),
         "package": script("scripts/package-test", "build"),
@@ -115,8 +120,14 @@ def conformance_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
         "build": preparation("scripts/build"),
     }
     checks: dict[str, Stage] = {
-        "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,gcc16,clang19", "sweep=whole"),
+        "lit": lambda: suites.lit_tests(
+            "compilers=gcc12,gcc14,gcc16,clang19",
+            "sweep=whole",
+            "optimize=gcc12,gcc14,gcc16",
+            "schedule=random:1",
+        ),
         "versions": lambda: suites.lit_tests(f"compilers={others}", only="[cf]lang"),
+        "generated": script("./dev", "generated", "--build=build", seconds=3600),
         "source": script("scripts/source-test", seconds=3600),
     }
     for device in llvm_suite.DEVICES:
