@@ -74,6 +74,12 @@ def libgomp_sample() -> list[Result]:
     return on_cuda + suites.libgomp_tests("--shard=9/40", "--devices=hsa", modes)
 
 
+def generated_sample() -> list[Result]:
+    """NVIDIA's compiler takes longer than the software device, and so gets fewer programs."""
+    command = ["./dev", "generated", "--compiler=gcc12", "--compiler=gcc14", "--build=build"]
+    return [*script(*command, "200")(), *script(*command, "20", "--seed=200", "--ptxas")()]
+
+
 def libgomp_column(name: str) -> list[Result]:
     compiler, device = name.split("-")
     return suites.libgomp_tests(
@@ -91,9 +97,7 @@ def test_stages(parts: list[str], toolchains: Path) -> dict[str, Stage]:
         "unit": suites.unit_tests,
         "lit": lambda: suites.lit_tests("compilers=gcc12,gcc14,clang19"),
         "differential": script("./dev", "differential", "100", "--build=build"),
-        "generated": script(
-            "./dev", "generated", "200", "--compiler=gcc12", "--compiler=gcc14", "--build=build"
-        ),
+        "generated": generated_sample,
         "libgomp": libgomp_sample,
         "kit": script("scripts/hardware-kit-test", "build"),
         "package": script("scripts/package-test", "build"),
