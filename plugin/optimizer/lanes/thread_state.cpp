@@ -79,6 +79,31 @@ bool may_start_alike(const Function &function, const DataFlow &data, const Chunk
   return false;
 }
 
+/// Whether its next value follows both from its last and from memory or a call, as none of GCC's
+/// own does. It may start from the chunk's first iteration, if GCC has peeled that off.
+bool gathers_data(const Function &function, const DataFlow &data, const Loop &loop,
+                  const Instruction &phi) {
+  std::vector<Operand> open;
+  for (std::size_t index = 0; index < phi.inputs.size(); ++index)
+    if (loop.contains(phi.sources[index]))
+      open.push_back(phi.inputs[index]);
+  bool recurs = false;
+  bool reads = false;
+  for (RegisterSet seen(function); !open.empty();) {
+    const Operand value = open.back();
+    open.pop_back();
+    const BlockId id = data.block_of(value);
+    if (id == no_block || !loop.contains(id) || !seen.insert(value.reg()))
+      continue;
+    const Instruction &source = *data.definition(value);
+    recurs |= &source == &phi;
+    reads |= source.effect != Effect::none;
+    if (id != loop.header || !source.is("phi"))
+      open.insert(open.end(), source.inputs.begin(), source.inputs.end());
+  }
+  return recurs && reads;
+}
+
 /// Whether each iteration adds the same to it.
 bool is_counter(const DataFlow &data, const Loop &loop, const Instruction &phi) {
   const auto is_inside = [&](const Operand &value) {
@@ -124,7 +149,8 @@ bool carries_register(const Function &function, const DataFlow &data, const Chun
   const RootedGraph backwards = post_dominators(function, chunks.flow);
   for (const Loop &loop : chunks.loops)
     for (const Instruction &phi : function.blocks[loop.header].code) {
-      if (!phi.is("phi") || !may_start_alike(function, data, chunks, loop, phi))
+      if (!phi.is("phi") || !(may_start_alike(function, data, chunks, loop, phi) ||
+                              gathers_data(function, data, loop, phi)))
         continue;
       const bool counts = is_counter(data, loop, phi);
       bool shows = false;
