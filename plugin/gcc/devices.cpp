@@ -146,7 +146,8 @@ void Devices::drain(int device) {
 }
 
 void Devices::note_thread() {
-  set_in_task(false);
+  if (threads_in_tasks != 0)
+    set_in_task(false);
   std::thread::id seen = first_thread.load(std::memory_order_relaxed);
   if (seen == std::this_thread::get_id() || has_other_threads.load(std::memory_order_relaxed))
     return;
