@@ -35,6 +35,8 @@ struct DeviceInfo {
   int clock_kilohertz = 0;
   bool unified_addresses = false;
   bool reaches_host_memory = false;
+  /// AMD's: the GPU and the host's processors share one memory.
+  bool is_apu = false;
   bool prohibited = false;
   /// How many kernels may be in progress at once, each in a queue of its own.
   unsigned most_kernels = 8;
@@ -209,6 +211,12 @@ public:
                                   std::size_t bytes) = 0;
   virtual Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
                               std::size_t bytes) = 0;
+  /// Copies from this device to another open GPU of the same driver, whose `native` is `peer`.
+  /// False, with nothing done, if the data must go through the host.
+  virtual Result<bool> queue_peer_copy(QueueHandle, NativeHandles /*peer*/, DevicePointer /*to*/,
+                                       DevicePointer /*from*/, std::size_t /*bytes*/) {
+    return false;
+  }
   virtual Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
                               std::size_t bytes) = 0;
   virtual Result<> queue_launch(QueueHandle queue, KernelHandle kernel, const LaunchShape &shape,

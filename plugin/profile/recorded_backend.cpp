@@ -113,6 +113,16 @@ public:
                [&] { return inner_->queue_copy(queue, to, from, bytes); });
   }
 
+  Result<bool> queue_peer_copy(QueueHandle queue, NativeHandles peer, DevicePointer to,
+                               DevicePointer from, std::size_t bytes) override {
+    const Clock::time_point start = Clock::now();
+    if (!GANGWAY_TRY(inner_->queue_peer_copy(queue, peer, to, from, bytes)))
+      return false;
+    GANGWAY_TRY(wait(queue, Wait::queue));
+    record(queue_for(queue), {"copy", "copy to another device", bytes}, {start, Clock::now()});
+    return true;
+  }
+
   Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
                       std::size_t bytes) override {
     return add(queue, {"copy", "fill", bytes},
