@@ -292,7 +292,8 @@ Result<> GpuKernelAbi::run(OutlinedRegion &outlined, LaunchShape shape,
             .can_shrink = mode != Mode::bare && mode != Mode::spmd_without_loop &&
                           threads >= 4 * outlined.warp_size,
             .arguments = std::span(words).first(count),
-            .shared_state = state};
+            .shared_state = state,
+            .in_background = request.is_nowait};
   };
   Result<> result = device_.launcher.run(outlined.kernel, std::cref(plan), region);
   // What a failed assertion has printed comes before the report.
