@@ -223,31 +223,38 @@ Result<> Allocator::settle_pool(DeviceLock &lock, bool may_wait) {
 }
 
 Result<> Allocator::release(DevicePointer pointer, Region *region) {
-  if (pointer == DevicePointer::null)
-    return {};
-  // The pool may hand the block out again, and its next user must not be read ahead.
-  if (region != nullptr && region->results.start == pointer)
-    region->results = {};
+  return pointer != DevicePointer::null ? release({&pointer, 1}, region) : Result<>{};
+}
 
+Result<> Allocator::release(std::span<const DevicePointer> pointers, Region *region) {
   DeviceLock lock(device_.mutex);
-  const std::optional<MemoryPool::Use> use = pool_.use_of(pointer);
-  if (!use)
-    return device_.refuse(
-        Step::allocate,
-        fmt::format(
-            "invalid device address: {:#x} is not the start of a live allocation on this device",
-            address_of(pointer)),
-        "free only what omp_target_alloc returned, once, and on the same device");
-  // No other library has had a chance to learn of a region's own block.
-  if ((region != nullptr && use->region == region->id) ||
-      use->bytes < device_.implicit_order().smallest_waiting_release) {
-    pool_.retire(pointer);
-    return pool_.is_over_limit() ? settle_pool(lock) : Result<>{};
-  }
+  bool has_quarantined = false;
   // The end of one piece of asynchronous work must not wait for all the others.
-  const bool may_put_off =
-      device_.gate.has_background_kernel() && pool_.has_room_in_quarantine(use->bytes);
-  pool_.quarantine(pointer);
+  bool may_put_off = device_.gate.has_background_kernel();
+  for (const DevicePointer pointer : pointers) {
+    // The pool may hand the block out again, and its next user must not be read ahead.
+    if (region != nullptr && region->results.start == pointer)
+      region->results = {};
+    const std::optional<MemoryPool::Use> use = pool_.use_of(pointer);
+    if (!use)
+      return device_.refuse(
+          Step::allocate,
+          fmt::format(
+              "invalid device address: {:#x} is not the start of a live allocation on this device",
+              address_of(pointer)),
+          "free only what omp_target_alloc returned, once, and on the same device");
+    // No other library has had a chance to learn of a region's own block.
+    if ((region != nullptr && use->region == region->id) ||
+        use->bytes < device_.implicit_order().smallest_waiting_release) {
+      pool_.retire(pointer);
+      continue;
+    }
+    may_put_off = may_put_off && pool_.has_room_in_quarantine(use->bytes);
+    pool_.quarantine(pointer);
+    has_quarantined = true;
+  }
+  if (!has_quarantined)
+    return pool_.is_over_limit() ? settle_pool(lock) : Result<>{};
   if (device_.runs_callback(lock) && !device_.is_plain())
     return {};
   return settle_pool(lock, !may_put_off);

@@ -18,6 +18,8 @@ public:
   Result<DevicePointer> allocate(std::size_t bytes, Region *region = nullptr);
   /// Where the stock runtime's release would wait for other libraries' work, so does this.
   Result<> release(DevicePointer pointer, Region *region = nullptr);
+  /// The blocks share one such wait.
+  Result<> release(std::span<const DevicePointer> pointers, Region *region = nullptr);
   /// Gives all idle memory back to the driver. It waits for running kernels.
   Result<> trim();
 

@@ -42,10 +42,9 @@ Result<QueuePool::Queue *> QueuePool::queue_without_kernel() {
 }
 
 Result<QueuePool::Queue *> QueuePool::queue_for_copy() {
-  if (device_.gate.inside().empty())
-    return front_;
-  device_.gate.announce();
-  if (front_->kernels != 0 && !has_in_flight_uploads() &&
+  if (!device_.gate.inside().empty())
+    device_.gate.announce();
+  if (!front_->is_idle() && !has_in_flight_uploads() &&
       !device_.implicit_order().uses_default_stream)
     front_ = GANGWAY_TRY(queue_without_kernel());
   return front_;

@@ -23,7 +23,7 @@ public:
   std::byte *take(std::size_t bytes, Ticket reader, Ticket finished) {
     if (finished >= last_reader_)
       used_ = 0;
-    if (memory_ == nullptr || bytes > largest_upload || bytes > capacity - used_)
+    if (memory_ == nullptr || bytes > capacity - used_)
       return nullptr;
     std::byte *room = memory_ + used_;
     used_ += (bytes + 63) / 64 * 64;

@@ -8,16 +8,17 @@ namespace gangway {
 Result<> TransferEngine::need_buffers() {
   if (device_.is_plain() || std::exchange(pinning_was_tried_, true))
     return {};
+  constexpr std::size_t bytes =
+      Staging::capacity + batch_capacity + (1 + QueuePool::most_queues) * largest_read_ahead;
   std::byte *const memory = GANGWAY_TRY(
       unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
-        return device_.backend().allocate_host(Staging::capacity + (1 + QueuePool::most_queues) *
-                                                                       largest_read_ahead,
-                                               HostMemory::pinned);
+        return device_.backend().allocate_host(bytes, HostMemory::pinned);
       })));
   if (memory == nullptr)
     return {};
   staging_ = Staging(memory);
-  std::byte *next = read_ahead_buffer_ = memory + Staging::capacity;
+  batch_buffer_ = memory + Staging::capacity;
+  std::byte *next = read_ahead_buffer_ = batch_buffer_ + batch_capacity;
   for (std::size_t count = 0; count < QueuePool::most_queues; ++count)
     readback_buffers_.push_back(next += largest_read_ahead);
   return {};

@@ -4,6 +4,18 @@
 
 namespace gangway {
 
+struct Upload {
+  DevicePointer to;
+  const void *from;
+  std::size_t bytes;
+};
+
+struct Download {
+  void *to;
+  DevicePointer from;
+  std::size_t bytes;
+};
+
 /// One device's copies and fills. Each returns with its work finished, except for a small upload
 /// before a region's kernel, which is staged in pinned memory and stays in flight. Owned by the
 /// Device. Thread-safe, but a function that takes the device's lock needs it held.
@@ -11,6 +23,10 @@ class TransferEngine {
 public:
   /// Only a block of at most this size is read back behind its kernel, or through pinned memory.
   static constexpr std::size_t largest_read_ahead = 32 << 10;
+  /// The most that a batch of small copies moves with one wait.
+  static constexpr std::size_t batch_capacity = 1 << 20;
+  /// A larger copy joins no batch.
+  static constexpr std::size_t largest_in_batch = Staging::largest_upload;
 
   TransferEngine(DeviceContext &device, QueuePool &queues, Allocator &allocator)
       : device_(device), queues_(queues), allocator_(allocator) {}
@@ -18,6 +34,12 @@ public:
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes, Region *region = nullptr);
   Result<> download(void *to, DevicePointer from, std::size_t bytes,
                     const Region *region = nullptr);
+  /// Copies the pieces in order. Small ones share a wait, and one copy where they touch in a block.
+  /// They are read at once, even if another library's stream has yet to write them.
+  Result<> upload(std::span<const Upload> pieces, Region *region = nullptr);
+  /// Copies the pieces in any order. Small ones share a wait, and one copy where they lie near each
+  /// other in a block.
+  Result<> download(std::span<const Download> pieces, const Region *region = nullptr);
   Result<> copy(DevicePointer to, DevicePointer from, std::size_t bytes,
                 Attachment attachment = Attachment::lasting);
   Result<> fill(DevicePointer to, unsigned char value, std::size_t bytes);
@@ -37,7 +59,12 @@ public:
   Result<std::byte *> read_ahead_buffer(const DeviceLock &);
 
 private:
+  class BatchBuffer;
+
   Result<> need_buffers();
+  Result<> upload_batch(std::span<const Upload> pieces, Region *region);
+  /// Takes pieces in order of their addresses on the device, and gives how many it has copied.
+  Result<std::size_t> download_batch(std::span<const Download> pieces, const Region *region);
 
   DeviceContext &device_;
   QueuePool &queues_;
@@ -47,6 +74,8 @@ private:
   std::byte *read_ahead_buffer_ = nullptr;
   /// The pinned buffers for small downloads that no thread is using.
   std::vector<std::byte *> readback_buffers_;
+  /// Pinned memory for one batch. Null while a thread is using it.
+  std::byte *batch_buffer_ = nullptr;
   Ticket last_write_ = 0;
 };
 
