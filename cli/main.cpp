@@ -60,6 +60,15 @@ void add_options(CLI::App &command, Options &options) {
       ->group(group);
   command.add_flag("--shared-memory", options.shared_memory, "Devices can reach all host memory")
       ->group(group);
+  command.add_flag("--apu", options.apu, "The AMD GPUs are APUs, as the MI300A is")->group(group);
+  command
+      .add_flag("--no-peer-access", options.no_peer_access, "No device can reach another's memory")
+      ->group(group);
+  command
+      .add_option("--link", options.link,
+                  "Model copies' times: pinned=RATE,pageable=RATE,latency=TIME")
+      ->type_name("MODEL")
+      ->group(group);
   command.add_option("--kernel-time", options.kernel_time, "Skip kernels; each takes this long")
       ->type_name("DURATION")
       ->group(group);

@@ -129,6 +129,11 @@ int cuFuncGetAttribute(int *value, int attribute) {
   return ANSWER(value, attribute == most_block_threads ? 1024 : attribute == registers ? 64 : 0);
 }
 
+int cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, void *kernel, int threads) {
+  (void)kernel;
+  return ANSWER(blocks, threads <= 32 ? 32 : 32 / ((threads + 31) / 32));
+}
+
 int cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads) {
   *blocks = 108;
   return ANSWER(threads, 1024);

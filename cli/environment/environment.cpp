@@ -50,6 +50,10 @@ std::vector<Binding> bindings_of(const Options &options) {
           {"--arch", "GANGWAY_SIM_ARCH", options.architectures, true},
           {"--memory", "GANGWAY_SIM_MEMORY", options.memory, true},
           {"--shared-memory", "GANGWAY_SIM_SHARED_MEMORY", flag(options.shared_memory), true},
+          {"--apu", "GANGWAY_SIM_APU", flag(options.apu), true},
+          {"--no-peer-access", "GANGWAY_SIM_PEER_ACCESS",
+           options.no_peer_access ? std::optional<std::string>("0") : std::nullopt, true},
+          {"--link", "GANGWAY_SIM_LINK", options.link, true},
           {"--kernel-time", "GANGWAY_SIM_KERNEL_TIME", options.kernel_time, true},
           {"--fault", "GANGWAY_SIM_FAULT", faults, true}};
 }
@@ -139,6 +143,8 @@ std::string complaint_about_vendors(const Options &options) {
   for (const std::string &rules : options.faults)
     for (const std::string_view rule : formats::split(rules, ','))
       check("GANGWAY_SIM_FAULT", rule, simulator::FaultPlan::vendor_of(rule));
+  if (complaint.empty() && options.apu && !vendors.hsa)
+    complaint = "--apu needs --simulate hsa";
   return complaint;
 }
 

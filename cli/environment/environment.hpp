@@ -31,8 +31,11 @@ struct Options {
   std::optional<std::string> architectures;
   std::optional<std::string> memory;
   bool shared_memory = false;
+  bool apu = false;
+  bool no_peer_access = false;
   bool check = false;
   std::optional<std::string> kernel_time;
+  std::optional<std::string> link;
   std::vector<std::string> faults;
 
   Vendors simulated() const {

@@ -57,7 +57,8 @@ struct CopyEnd3D {
   void *host;
   CUdeviceptr device;
   void *array;
-  void *reserved;
+  /// Null, except in a CUDA_MEMCPY3D_PEER.
+  CUcontext context;
   std::size_t pitch;
   std::size_t height;
 };
@@ -69,6 +70,8 @@ struct CUDA_MEMCPY3D {
   std::size_t height;
   std::size_t depth;
 };
+
+using CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D;
 
 using CUstreamCallback = void (*)(CUstream, CUresult, void *);
 using CUhostFn = void (*)(void *);
@@ -100,6 +103,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700) \
   X(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, 701) \
   X(CUDA_ERROR_LAUNCH_TIMEOUT, 702) \
+  X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
   X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
   X(CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED, 712) \
   X(CUDA_ERROR_HOST_MEMORY_NOT_REGISTERED, 713) \
@@ -137,9 +141,13 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING, 41) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, 81) \
   X(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, 82) \
+  X(CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 83) \
   X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS, 88) \
+  X(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS, 89) \
   X(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, 97) \
+  X(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, 106) \
   X(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, 0) \
   X(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, 1) \
   X(CU_FUNC_ATTRIBUTE_NUM_REGS, 4) \
@@ -161,6 +169,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(CU_MEMORYTYPE_UNIFIED, 4) \
   X(CU_POINTER_ATTRIBUTE_CONTEXT, 1) \
   X(CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 2) \
+  X(CU_POINTER_ATTRIBUTE_IS_MANAGED, 8) \
   X(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 9) \
   X(CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, 11) \
   X(CU_POINTER_ATTRIBUTE_RANGE_SIZE, 12) \
@@ -215,6 +224,7 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuModuleGetGlobal_v2, (CUdeviceptr *address, std::size_t *bytes, CUmodule handle, const char *name)) \
   X(cuFuncGetAttribute, (int *value, CUenum attribute, CUfunction function)) \
   X(cuFuncSetAttribute, (CUfunction function, CUenum attribute, int value)) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *blocks, CUfunction function, int threads, std::size_t shared_bytes)) \
   X(cuOccupancyMaxPotentialBlockSize, (int *blocks, int *threads, CUfunction function, CUoccupancyB2DSize shared_for, std::size_t shared_bytes, int thread_limit)) \
   X(cuLaunchKernel, (CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **parameters, void **extra)) \
   X(cuMemAlloc_v2, (CUdeviceptr *address, std::size_t bytes)) \
@@ -243,6 +253,9 @@ using CUoccupancyB2DSize = std::size_t (*)(int);
   X(cuMemcpy2D_v2, (const CUDA_MEMCPY2D *copy)) \
   X(cuMemcpy2DUnaligned_v2, (const CUDA_MEMCPY2D *copy)) \
   X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *copy)) \
+  X(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D *copy, CUstream stream)) \
+  X(cuMemcpy3DPeer, (const CUDA_MEMCPY3D_PEER *copy)) \
+  X(cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *copy, CUstream stream)) \
   X(cuMemsetD8_v2, (CUdeviceptr to, unsigned char value, std::size_t bytes)) \
   X(cuMemsetD8Async, (CUdeviceptr to, unsigned char value, std::size_t bytes, CUstream stream)) \
   X(cuStreamCreate, (CUstream *stream, unsigned flags)) \

@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <list>
+#include <set>
 #include <thread>
 
 namespace gangway::simulator::cuda {
@@ -38,6 +39,8 @@ public:
   std::uint64_t allocated_bytes = 0;
   /// Asynchronous copies to pageable memory that may be unfinished.
   std::vector<Ticket> pageable_downloads;
+  /// The ids of the contexts whose memory this one has been given access to.
+  std::set<unsigned long long> peers;
   /// Serves kernels' printf and malloc. It has a lock of its own.
   ptx::DeviceRuntime runtime;
 

@@ -192,10 +192,12 @@ CUresult cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
   return serve(Entry::cuCtxEnablePeerAccess, [&](Call &call) {
     const std::shared_ptr<Context> &other =
         call.driver.contexts.at(peer, CUDA_ERROR_INVALID_CONTEXT);
-    require(!other->destroyed && other != call.context(), CUDA_ERROR_INVALID_CONTEXT);
+    const std::shared_ptr<Context> context = call.context();
+    require(!other->destroyed && other != context, CUDA_ERROR_INVALID_CONTEXT);
     require(flags == 0);
-    // No device has access to another, as cuDeviceCanAccessPeer says.
-    call.result = CUDA_ERROR_PEER_ACCESS_UNSUPPORTED;
+    require(call.driver.can_be_peers(context->device, other->device),
+            CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
+    require(context->peers.insert(other->id).second, CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED);
   });
 }
 

@@ -14,8 +14,24 @@ enum class Side { host, device, either };
 struct End {
   std::uint64_t address;
   std::optional<Range> range; ///< empty for pageable memory
+  /// The distances between the rows, and between the planes, of a rectangular copy.
+  std::uint64_t pitch = 0;
+  std::uint64_t slice = 0;
 
   bool on_device() const { return range && !range->on_host(); }
+};
+
+/// How much a copy moves.
+struct Shape {
+  std::size_t width;
+  std::size_t height = 1;
+  std::size_t depth = 1;
+
+  std::size_t bytes() const { return width * height * depth; }
+  /// The distance from an end's first byte to past its last.
+  std::size_t extent(const End &end) const {
+    return (depth - 1) * end.slice + (height - 1) * end.pitch + width;
+  }
 };
 
 End end_at(Call &call, std::uint64_t address, std::size_t bytes, Side side) {
@@ -49,52 +65,102 @@ std::byte *bytes_when_run(AddressSpace &memory, Context &context, const End &end
   return nullptr;
 }
 
+void copy_rows(std::byte *target, const End &to, const std::byte *origin, const End &from,
+               const Shape &shape) {
+  for (std::size_t plane = 0; plane < shape.depth; ++plane)
+    for (std::size_t row = 0; row < shape.height; ++row)
+      std::memmove(target + plane * to.slice + row * to.pitch,
+                   origin + plane * from.slice + row * from.pitch, shape.width);
+}
+
+/// Null for an end in host memory.
+std::shared_ptr<Context> context_of(const Driver &driver, const End &end) {
+  return end.range ? driver.device_context_of(*end.range) : nullptr;
+}
+
+/// Between two devices, the driver stages a copy in host memory unless one has access to the other.
+Route route_of(const Driver &driver, const End &to, const End &from) {
+  const std::shared_ptr<Context> target = context_of(driver, to);
+  const std::shared_ptr<Context> origin = context_of(driver, from);
+  return {.from = origin ? std::optional(origin->device) : std::nullopt,
+          .to = target ? std::optional(target->device) : std::nullopt,
+          .pageable = !to.range || !from.range,
+          .through_host = origin && target && origin->device != target->device &&
+                          !origin->peers.contains(target->id) &&
+                          !target->peers.contains(origin->id)};
+}
+
 /// `source` keeps alive what `from` points to, if the driver has staged it.
 Ticket enqueue_copy(Call &call, const Stream &stream, const End &to, const End &from,
-                    std::size_t bytes, std::shared_ptr<const void> source = nullptr) {
+                    const Shape &shape, std::shared_ptr<const void> source = nullptr) {
+  Driver &driver = call.driver;
   Context &context = *stream.context;
   require(context.error() == CUDA_SUCCESS, context.error());
-  call.driver.report_copy({from.on_device(), to.on_device(), bytes});
-  return context.enqueue(*stream.queue, [&memory = call.driver.memory, &context, to, from, bytes,
-                                         source = std::move(source)] {
-    std::byte *target = bytes_when_run(memory, context, to, bytes);
-    const std::byte *origin = bytes_when_run(memory, context, from, bytes);
-    if (target != nullptr && origin != nullptr)
-      std::memmove(target, origin, bytes);
-    return true;
-  });
+  const Route route = route_of(driver, to, from);
+  driver.report_copy(route, shape.bytes());
+  const Ticket ticket =
+      context.enqueue(*stream.queue, [&driver, &context, to, from, shape, route,
+                                      delay = LinkDelay(), source = std::move(source)]() mutable {
+        if (!delay.has_passed(driver.device_links, driver.scheduler, route, shape.bytes()))
+          return false;
+        std::byte *target = bytes_when_run(driver.memory, context, to, shape.extent(to));
+        const std::byte *origin = bytes_when_run(driver.memory, context, from, shape.extent(from));
+        if (target != nullptr && origin != nullptr)
+          copy_rows(target, to, origin, from, shape);
+        return true;
+      });
+  if (driver.device_links.is_modelled(route))
+    driver.scheduler.query(ticket);
+  return ticket;
 }
 
 /// The pageable source is read now.
 void enqueue_staged(Call &call, const Stream &stream, const End &to, const End &from,
-                    std::size_t bytes) {
-  const auto *source = reinterpret_cast<const std::byte *>(from.address);
-  const auto staged = std::make_shared<std::vector<std::byte>>(source, source + bytes);
-  enqueue_copy(call, stream, to, {reinterpret_cast<std::uint64_t>(staged->data())}, bytes, staged);
+                    const Shape &shape) {
+  const auto staged = std::make_shared_for_overwrite<std::byte[]>(shape.bytes());
+  const End packed{reinterpret_cast<std::uint64_t>(staged.get()), std::nullopt, shape.width,
+                   shape.width * shape.height};
+  copy_rows(staged.get(), packed, reinterpret_cast<const std::byte *>(from.address), from, shape);
+  enqueue_copy(call, stream, to, packed, shape, staged);
+}
+
+/// On a modelled link, the caller of a pageable copy waits for all of it.
+bool holds_caller(const Driver &driver, const End &to, const End &from) {
+  return driver.settings.link && (to.on_device() ? !from.range : from.on_device() && !to.range);
 }
 
 /// A copy without a stream argument.
-void copy_in_order(Call &call, const End &to, const End &from, std::size_t bytes) {
+void copy_in_order(Call &call, const End &to, const End &from, const Shape &shape) {
   const Stream stream = call.stream(nullptr);
   Context &context = *stream.context;
-  if (to.on_device() && !from.range) {
+  if (to.on_device() && !from.range && !holds_caller(call.driver, to, from)) {
     // The source may be reused on return, but the bytes need not have arrived.
     call.wait(context, context.predecessors(*stream.queue));
-    enqueue_staged(call, stream, to, from, bytes);
+    enqueue_staged(call, stream, to, from, shape);
     return;
   }
-  const Ticket ticket = enqueue_copy(call, stream, to, from, bytes);
-  if (!to.on_device() || !from.on_device())
-    call.wait(context, {ticket});
+  if (!to.on_device() || !from.on_device()) {
+    call.wait(context, {enqueue_copy(call, stream, to, from, shape)});
+    return;
+  }
+  // A copy between devices takes its place in the legacy streams of both.
+  std::set others{context_of(call.driver, to), context_of(call.driver, from)};
+  others.erase(stream.context);
+  for (const std::shared_ptr<Context> &other : others)
+    context.enqueue(*stream.queue, nullptr, other->enqueue(*other->legacy_queue(), nullptr));
+  const Ticket ticket = enqueue_copy(call, stream, to, from, shape);
+  for (const std::shared_ptr<Context> &other : others)
+    other->enqueue(*other->legacy_queue(), nullptr, ticket);
 }
 
 /// A pageable buffer is read or written only when the copy runs, since nothing else is promised.
 /// The exception is a small source, which real drivers take along with the command: GCC's OpenACC
 /// code passes temporaries that way.
 void copy_in_stream(Call &call, CUstream handle, const End &to, const End &from,
-                    std::size_t bytes) {
+                    const Shape &shape) {
   constexpr std::size_t staged_by_real_drivers = 64 << 10;
-  if (!to.range || (!from.range && bytes > staged_by_real_drivers))
+  const bool is_small = shape.bytes() <= staged_by_real_drivers;
+  if (!to.range || (!from.range && !is_small))
     call.count_as_wait();
   const Stream stream = call.stream(handle);
   // A real driver would have finished these by now, and the source may be what they write.
@@ -102,9 +168,14 @@ void copy_in_stream(Call &call, CUstream handle, const End &to, const End &from,
   if (!from.range || !to.range)
     std::erase_if(downloads,
                   [&](const Ticket &one) { return call.driver.scheduler.finished(one); });
-  if (!from.range && bytes <= staged_by_real_drivers && downloads.empty())
-    enqueue_staged(call, stream, to, from, bytes);
-  else if (const Ticket ticket = enqueue_copy(call, stream, to, from, bytes); !to.range)
+  if (!from.range && is_small && downloads.empty()) {
+    enqueue_staged(call, stream, to, from, shape);
+    return;
+  }
+  const Ticket ticket = enqueue_copy(call, stream, to, from, shape);
+  if (holds_caller(call.driver, to, from))
+    call.wait_quietly(*stream.context, {ticket});
+  else if (!to.range)
     downloads.push_back(ticket);
 }
 
@@ -134,40 +205,53 @@ void fill(Call &call, CUstream handle, CUdeviceptr address, unsigned char value,
     call.wait(context, {ticket});
 }
 
-End row_of(Call &call, const CopyEnd3D &end, std::size_t row, std::size_t plane,
-           std::size_t bytes) {
-  const std::uint64_t offset =
-      ((end.z + plane) * end.height + end.y + row) * end.pitch + end.x_bytes;
-  if (end.memory_type == CU_MEMORYTYPE_HOST)
-    return end_at(call, reinterpret_cast<std::uint64_t>(end.host) + offset, bytes, Side::host);
-  require(end.memory_type == CU_MEMORYTYPE_DEVICE || end.memory_type == CU_MEMORYTYPE_UNIFIED);
-  return end_at(call, end.device + offset, bytes,
-                end.memory_type == CU_MEMORYTYPE_DEVICE ? Side::device : Side::either);
+/// Refuses device memory that is not the context's.
+const End &in_context(Call &call, const End &end, CUcontext handle) {
+  const Context *owner = call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT).get();
+  require(end.range && (end.range->on_host() || end.range->owner == owner));
+  return end;
 }
 
-void copy_3d(Call &call, const CUDA_MEMCPY3D &copy, bool takes_any_pitch) {
-  call.context();
-  const std::size_t bytes = copy.width_bytes;
-  if (bytes == 0)
+enum class Rect { any_pitch, aligned_pitch, with_contexts };
+
+End rect_end(Call &call, const CopyEnd3D &end, const Shape &shape, Rect kind) {
+  const bool on_host = end.memory_type == CU_MEMORYTYPE_HOST;
+  require(on_host || end.memory_type == CU_MEMORYTYPE_DEVICE ||
+          end.memory_type == CU_MEMORYTYPE_UNIFIED);
+  End found{on_host ? reinterpret_cast<std::uint64_t>(end.host) : end.device, std::nullopt,
+            end.pitch, end.height * end.pitch};
+  found.address += end.z * found.slice + end.y * found.pitch + end.x_bytes;
+  const Side side = on_host                                   ? Side::host
+                    : end.memory_type == CU_MEMORYTYPE_DEVICE ? Side::device
+                                                              : Side::either;
+  found.range = end_at(call, found.address, shape.extent(found), side).range;
+  return kind == Rect::with_contexts && side == Side::device ? in_context(call, found, end.context)
+                                                             : found;
+}
+
+void copy_3d(Call &call, const CUDA_MEMCPY3D &copy, Rect kind,
+             std::optional<CUstream> stream = std::nullopt) {
+  call.healthy_stream(stream.value_or(nullptr));
+  const Shape shape{copy.width_bytes, copy.height, copy.depth};
+  if (shape.bytes() == 0)
     return;
-  require(copy.height * copy.depth <= 1 || (bytes <= copy.from.pitch && bytes <= copy.to.pitch));
+  require(copy.height * copy.depth == 1 ||
+          (shape.width <= copy.from.pitch && shape.width <= copy.to.pitch));
   // cuda.h says that a copy within the device may fail for pitches that cuMemAllocPitch would not
   // have chosen.
   constexpr std::size_t pitch_alignment = 4;
-  require(takes_any_pitch || copy.from.memory_type != CU_MEMORYTYPE_DEVICE ||
+  require(kind != Rect::aligned_pitch || copy.from.memory_type != CU_MEMORYTYPE_DEVICE ||
           copy.to.memory_type != CU_MEMORYTYPE_DEVICE ||
           (copy.from.pitch | copy.to.pitch) % pitch_alignment == 0);
-  // Every row is checked before any is copied.
-  std::vector<std::pair<End, End>> rows;
-  for (std::size_t plane = 0; plane < copy.depth; ++plane)
-    for (std::size_t row = 0; row < copy.height; ++row)
-      rows.emplace_back(row_of(call, copy.to, row, plane, bytes),
-                        row_of(call, copy.from, row, plane, bytes));
-  for (const auto &[to, from] : rows)
-    copy_in_order(call, to, from, bytes);
+  const End to = rect_end(call, copy.to, shape, kind);
+  const End from = rect_end(call, copy.from, shape, kind);
+  if (stream)
+    copy_in_stream(call, *stream, to, from, shape);
+  else
+    copy_in_order(call, to, from, shape);
 }
 
-void copy_2d(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
+void copy_2d(Call &call, const CUDA_MEMCPY2D *copy, Rect kind) {
   require(copy != nullptr);
   const auto widen = [](const CopyEnd2D &end) {
     return CopyEnd3D{.x_bytes = end.x_bytes,
@@ -177,8 +261,7 @@ void copy_2d(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
                      .device = end.device,
                      .pitch = end.pitch};
   };
-  copy_3d(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1},
-          takes_any_pitch);
+  copy_3d(call, {widen(copy->from), widen(copy->to), copy->width_bytes, copy->height, 1}, kind);
 }
 
 } // namespace
@@ -186,26 +269,28 @@ void copy_2d(Call &call, const CUDA_MEMCPY2D *copy, bool takes_any_pitch) {
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
   return serve_copy(Entry::cuMemcpy, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, end_at(call, to, bytes, Side::either),
-                  end_at(call, from, bytes, Side::either), bytes);
+                  end_at(call, from, bytes, Side::either), {bytes});
   });
 }
 
 CUresult cuMemcpyHtoD_v2(CUdeviceptr to, const void *from, std::size_t bytes) {
   return serve_copy(Entry::cuMemcpyHtoD_v2, nullptr, bytes, [&](Call &call) {
-    copy_in_order(call, end_at(call, to, bytes, Side::device), host_end(call, from, bytes), bytes);
+    copy_in_order(call, end_at(call, to, bytes, Side::device), host_end(call, from, bytes),
+                  {bytes});
   });
 }
 
 CUresult cuMemcpyDtoH_v2(void *to, CUdeviceptr from, std::size_t bytes) {
   return serve_copy(Entry::cuMemcpyDtoH_v2, nullptr, bytes, [&](Call &call) {
-    copy_in_order(call, host_end(call, to, bytes), end_at(call, from, bytes, Side::device), bytes);
+    copy_in_order(call, host_end(call, to, bytes), end_at(call, from, bytes, Side::device),
+                  {bytes});
   });
 }
 
 CUresult cuMemcpyDtoD_v2(CUdeviceptr to, CUdeviceptr from, std::size_t bytes) {
   return serve_copy(Entry::cuMemcpyDtoD_v2, nullptr, bytes, [&](Call &call) {
     copy_in_order(call, end_at(call, to, bytes, Side::device),
-                  end_at(call, from, bytes, Side::device), bytes);
+                  end_at(call, from, bytes, Side::device), {bytes});
   });
 }
 
@@ -213,14 +298,14 @@ CUresult cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, std::size_t byte
                               CUstream stream) {
   return serve_copy(Entry::cuMemcpyHtoDAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, end_at(call, to, bytes, Side::device), host_end(call, from, bytes),
-                   bytes);
+                   {bytes});
   });
 }
 
 CUresult cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
   return serve_copy(Entry::cuMemcpyDtoHAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, host_end(call, to, bytes), end_at(call, from, bytes, Side::device),
-                   bytes);
+                   {bytes});
   });
 }
 
@@ -228,33 +313,46 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t byte
                               CUstream stream) {
   return serve_copy(Entry::cuMemcpyDtoDAsync_v2, stream, bytes, [&](Call &call) {
     copy_in_stream(call, stream, end_at(call, to, bytes, Side::device),
-                   end_at(call, from, bytes, Side::device), bytes);
+                   end_at(call, from, bytes, Side::device), {bytes});
   });
 }
 
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                            CUcontext from_context, std::size_t bytes, CUstream stream) {
   return serve_copy(Entry::cuMemcpyPeerAsync, stream, bytes, [&](Call &call) {
-    const auto end_in = [&](CUcontext handle, CUdeviceptr address) {
-      const Context *owner = call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT).get();
-      const End end = end_at(call, address, bytes, Side::device);
-      require(end.range && (end.range->on_host() || end.range->owner == owner));
-      return end;
-    };
-    copy_in_stream(call, stream, end_in(to_context, to), end_in(from_context, from), bytes);
+    copy_in_stream(
+        call, stream, in_context(call, end_at(call, to, bytes, Side::device), to_context),
+        in_context(call, end_at(call, from, bytes, Side::device), from_context), {bytes});
   });
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_2d(call, copy, false); });
+  return serve(Entry::cuMemcpy2D_v2, [&](Call &call) { copy_2d(call, copy, Rect::aligned_pitch); });
 }
 
 CUresult cuMemcpy2DUnaligned_v2(const CUDA_MEMCPY2D *copy) {
-  return serve(Entry::cuMemcpy2DUnaligned_v2, [&](Call &call) { copy_2d(call, copy, true); });
+  return serve(Entry::cuMemcpy2DUnaligned_v2,
+               [&](Call &call) { copy_2d(call, copy, Rect::any_pitch); });
 }
 
 CUresult cuMemcpy3D_v2(const CUDA_MEMCPY3D *copy) {
-  return serve(Entry::cuMemcpy3D_v2, [&](Call &call) { copy_3d(call, out(copy), true); });
+  return serve(Entry::cuMemcpy3D_v2,
+               [&](Call &call) { copy_3d(call, out(copy), Rect::any_pitch); });
+}
+
+CUresult cuMemcpy3DAsync_v2(const CUDA_MEMCPY3D *copy, CUstream stream) {
+  return serve(Entry::cuMemcpy3DAsync_v2,
+               [&](Call &call) { copy_3d(call, out(copy), Rect::any_pitch, stream); });
+}
+
+CUresult cuMemcpy3DPeer(const CUDA_MEMCPY3D_PEER *copy) {
+  return serve(Entry::cuMemcpy3DPeer,
+               [&](Call &call) { copy_3d(call, out(copy), Rect::with_contexts); });
+}
+
+CUresult cuMemcpy3DPeerAsync(const CUDA_MEMCPY3D_PEER *copy, CUstream stream) {
+  return serve(Entry::cuMemcpy3DPeerAsync,
+               [&](Call &call) { copy_3d(call, out(copy), Rect::with_contexts, stream); });
 }
 
 CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, std::size_t bytes) {

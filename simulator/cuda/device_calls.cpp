@@ -73,6 +73,7 @@ int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
     return static_cast<int>(max_grid[attribute - CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X]);
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK: return max_shared_bytes;
   case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
+  case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR:
     return ptx::target_for(device.architecture).max_opt_in_shared_bytes;
   case CU_DEVICE_ATTRIBUTE_WARP_SIZE: return 32;
   case CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK:
@@ -80,7 +81,10 @@ int attribute_of(const Driver &driver, const Device &device, CUenum attribute) {
   case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return 1'000'000;
   case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: return multiprocessors;
   case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR: return threads_per_multiprocessor;
+  case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return blocks_per_multiprocessor;
   case CU_DEVICE_ATTRIBUTE_GPU_OVERLAP:
+  case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+  case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
   case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
   case CU_DEVICE_ATTRIBUTE_CONCURRENT_KERNELS:
   case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING: return 1;
@@ -188,12 +192,11 @@ CUresult cuDeviceGetAttribute(int *value, CUenum attribute, CUdevice device) {
   });
 }
 
-/// Like cards with no link between them, the devices can exchange data only by copying.
 CUresult cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
   return serve(Entry::cuDeviceCanAccessPeer, [&](Call &call) {
     call.driver.device(device);
     call.driver.device(peer);
-    out(can) = 0;
+    out(can) = call.driver.can_be_peers(device, peer) ? 1 : 0;
   });
 }
 

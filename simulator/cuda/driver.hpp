@@ -23,6 +23,7 @@ inline constexpr ptx::Triple max_block{1024, 1024, 64};
 inline constexpr ptx::Triple max_grid{0x7fffffff, 65535, 65535};
 inline constexpr int max_shared_bytes = 48 << 10;
 inline constexpr int threads_per_multiprocessor = 2048;
+inline constexpr int blocks_per_multiprocessor = 32;
 /// An allocation of device memory takes a multiple of this.
 inline constexpr std::uint64_t allocation_granule = 256;
 
@@ -117,6 +118,16 @@ struct Driver : DriverState {
   Device &device(CUdevice ordinal) {
     require(ordinal >= 0 && std::cmp_less(ordinal, devices.size()), CUDA_ERROR_INVALID_DEVICE);
     return devices[ordinal];
+  }
+  bool can_be_peers(CUdevice one, CUdevice other) const {
+    return settings.peer_access && one != other;
+  }
+  /// The context of a live range, or null for host memory.
+  std::shared_ptr<Context> device_context_of(const Range &range) const {
+    for (const auto &[handle, context] : contexts)
+      if (context.get() == range.owner && !range.on_host())
+        return context;
+    return nullptr;
   }
 
   bool initialized = false;

@@ -24,16 +24,31 @@ CUresult code_for(KernelFault::Kind kind) {
   return CUDA_ERROR_LAUNCH_FAILED;
 }
 
-int resident_blocks(std::uint64_t threads) {
-  constexpr std::uint64_t most_per_multiprocessor = 32;
+/// How many blocks fit one multiprocessor, if they use no shared memory.
+int blocks_by_threads(std::uint64_t threads) {
+  // Registers run out before the multiprocessor's threads do.
+  static_assert(registers_per_multiprocessor / registers_per_thread <= threads_per_multiprocessor);
   const std::uint64_t registers = ptx::round_up(threads, ptx::warp_size) * registers_per_thread;
-  return multiprocessors * static_cast<int>(std::min(registers_per_multiprocessor / registers,
-                                                     most_per_multiprocessor));
+  return std::min(static_cast<int>(registers_per_multiprocessor / registers),
+                  blocks_per_multiprocessor);
 }
 
-MemoryView::Rights rights_of(const Context &context) {
-  return [&context](const Range &range, bool) {
-    return range.owner == &context || range.on_host()
+int resident_blocks(std::uint64_t threads) { return multiprocessors * blocks_by_threads(threads); }
+
+using Contexts = std::vector<std::shared_ptr<Context>>;
+
+Contexts peers_of(const Driver &driver, const Context &context) {
+  Contexts peers;
+  for (const auto &[handle, other] : driver.contexts)
+    if (context.peers.contains(other->id))
+      peers.push_back(other);
+  return peers;
+}
+
+MemoryView::Rights rights_of(const Context &context, const Contexts &peers) {
+  return [&context, &peers](const Range &range, bool) {
+    const auto owns = [&](const auto &peer) { return peer.get() == range.owner; };
+    return range.owner == &context || range.on_host() || std::ranges::any_of(peers, owns)
                ? nullptr
                : "in the memory of another device or context";
   };
@@ -47,7 +62,7 @@ struct QueuedKernel {
       if (!running)
         running.emplace(driver).start(
             ptx::grid_of(std::move(request), context.runtime, driver.counts.execution),
-            rights_of(context), driver.settings.shared_memory);
+            rights_of(context, peers), driver.settings.shared_memory);
       return running->step();
     } catch (const KernelFault &fault) {
       context.runtime.flush_output();
@@ -60,6 +75,8 @@ struct QueuedKernel {
 
   Kernel kernel;
   ptx::LaunchRequest request;
+  /// The contexts whose memory was accessible at the launch.
+  Contexts peers;
   std::optional<RunningKernel> running;
 };
 
@@ -183,6 +200,23 @@ CUresult cuFuncSetAttribute(CUfunction function, CUenum attribute, int value) {
   });
 }
 
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction function, int threads,
+                                                     std::size_t shared_bytes) {
+  return serve(Entry::cuOccupancyMaxActiveBlocksPerMultiprocessor, [&](Call &call) {
+    const Kernel &kernel = call.driver.kernels.at(function);
+    require(threads > 0);
+    // A shape that can't be launched is no error.
+    const bool fits =
+        threads <= max_block_threads && shared_bytes <= max_dynamic_shared_bytes(kernel);
+    out(blocks) = fits ? blocks_by_threads(threads) : 0;
+    const int architecture = call.driver.device(kernel.context->device).architecture;
+    const std::uint64_t granule = architecture >= 80 ? 128 : 256;
+    if (const std::uint64_t each = kernel.function->shared_bytes + shared_bytes; fits && each != 0)
+      *blocks = std::min(*blocks, ptx::target_for(architecture).max_opt_in_shared_bytes /
+                                      static_cast<int>(ptx::round_up(each, granule)));
+  });
+}
+
 CUresult cuOccupancyMaxPotentialBlockSize(int *blocks, int *threads, CUfunction function,
                                           CUoccupancyB2DSize /*shared_for*/,
                                           std::size_t /*shared_bytes*/, int thread_limit) {
@@ -220,7 +254,8 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
         request.programs.push_back(module.program);
     context->runtime.flush_output();
 
-    auto run = std::make_shared<QueuedKernel>(kernel, std::move(request));
+    auto run =
+        std::make_shared<QueuedKernel>(kernel, std::move(request), peers_of(driver, *context));
     context->enqueue(
         *queue.queue, [run = std::move(run), &driver] { return run->step(driver); }, nullptr,
         Scheduler::Kind::kernel);

@@ -70,6 +70,12 @@ int memory_type_of(const Range &range) {
                                                               : CU_MEMORYTYPE_DEVICE;
 }
 
+/// Whether the current context's kernels may touch the range.
+bool is_reachable(Call &call, const Range &range) {
+  const std::shared_ptr<Context> owner = call.driver.device_context_of(range);
+  return owner == nullptr || owner == call.context() || call.context()->peers.contains(owner->id);
+}
+
 void allocate_pinned(Call &call, void **pointer, std::size_t bytes) {
   require(pointer != nullptr);
   *pointer =
@@ -169,6 +175,7 @@ CUresult cuMemHostRegister_v2(void *pointer, std::size_t bytes, unsigned flags) 
     require(bytes != 0 && flags <= 15 && is_host_memory(start, bytes, true));
     require(call.driver.memory.register_host_memory(context.get(), start, bytes),
             CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED);
+    call.driver.counts.count_host_pin();
   });
 }
 
@@ -207,9 +214,10 @@ CUresult cuPointerGetAttribute(void *value, CUenum attribute, CUdeviceptr addres
     if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
       out(static_cast<int *>(value)) = memory_type_of(range);
     else if (attribute == CU_POINTER_ATTRIBUTE_ACCESS_FLAGS)
-      out(static_cast<int *>(value)) = range.on_host() || range.owner == call.context().get()
-                                           ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE
-                                           : 0;
+      out(static_cast<int *>(value)) =
+          is_reachable(call, range) ? CU_POINTER_ATTRIBUTE_ACCESS_FLAG_READWRITE : 0;
+    else if (attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+      out(static_cast<int *>(value)) = range.kind == MemoryKind::managed ? 1 : 0;
     else if (attribute == CU_POINTER_ATTRIBUTE_CONTEXT)
       out(static_cast<CUcontext *>(value)) = owner_of(call.driver, range);
     else if (attribute == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
@@ -228,6 +236,10 @@ CUresult cuPointerGetAttributes(unsigned count, CUenum *attributes, void **value
     for (unsigned index = 0; index < count; ++index) {
       if (attributes[index] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE) {
         out(static_cast<int *>(values[index])) = range.size != 0 ? memory_type_of(range) : 0;
+        continue;
+      }
+      if (attributes[index] == CU_POINTER_ATTRIBUTE_IS_MANAGED) {
+        out(static_cast<int *>(values[index])) = range.kind == MemoryKind::managed ? 1 : 0;
         continue;
       }
       const bool is_start = attributes[index] == CU_POINTER_ATTRIBUTE_RANGE_START_ADDR;

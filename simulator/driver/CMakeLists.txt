@@ -1,2 +1,2 @@
 gangway_folder(USES simulator/check
-  SOURCES call_counts.cpp driver_state.cpp running_kernel.cpp)
+  SOURCES call_counts.cpp driver_state.cpp links.cpp running_kernel.cpp)

@@ -41,6 +41,8 @@ void CallCounts::write() const {
     add(names_[index], counts_[index]);
   add("bytes_to_device", bytes_to_device_);
   add("bytes_from_device", bytes_from_device_);
+  add("bytes_between_devices", bytes_between_devices_);
+  add("host_pins", host_pins_);
   add("kernels_at_once", most_kernels_);
   if (execution.warp_instructions != 0) {
     add_line("warp_instructions", execution.warp_instructions);

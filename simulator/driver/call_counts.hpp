@@ -39,6 +39,9 @@ public:
     if (copy.from_device != copy.to_device)
       (copy.to_device ? bytes_to_device_ : bytes_from_device_) += copy.bytes;
   }
+  void count_peer_copy(std::uint64_t bytes) { bytes_between_devices_ += bytes; }
+  /// Counts a call at which a real driver would pin pages of the program's own memory.
+  void count_host_pin() { ++host_pins_; }
   unsigned kernels_in_progress() const { return kernels_; }
   void write() const;
 
@@ -52,6 +55,8 @@ private:
   std::atomic<std::uint64_t> waits_{0};
   std::atomic<std::uint64_t> bytes_to_device_{0};
   std::atomic<std::uint64_t> bytes_from_device_{0};
+  std::atomic<std::uint64_t> bytes_between_devices_{0};
+  std::atomic<std::uint64_t> host_pins_{0};
   std::atomic<unsigned> kernels_{0};
   std::atomic<unsigned> most_kernels_{0};
 };

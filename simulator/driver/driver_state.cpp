@@ -33,6 +33,16 @@ DriverState::DriverState(const DriverApi &api, const formats::Parsed<Settings> &
   started_driver = this;
 }
 
+void DriverState::report_copy(const Route &route, std::uint64_t bytes) {
+  for (Observer *observer : observers) {
+    observer->on_copy({route.from.has_value(), route.to && !route.through_host, bytes});
+    if (route.through_host)
+      observer->on_copy({false, true, bytes});
+  }
+  if (route.from && route.to && route.crosses_link() && !route.through_host)
+    counts.count_peer_copy(bytes);
+}
+
 } // namespace gangway::simulator
 
 // The functions that every software driver exports besides its vendor's.

@@ -2,6 +2,7 @@
 
 #include "simulator/check/checker.hpp"
 #include "simulator/driver/call_counts.hpp"
+#include "simulator/driver/links.hpp"
 #include "simulator/engine/fault_plan.hpp"
 #include "simulator/engine/scheduler.hpp"
 
@@ -26,10 +27,7 @@ struct DriverState {
     const auto index = static_cast<std::size_t>(entry);
     return faults.code_for(index, counts.count(index));
   }
-  void report_copy(const CopyEvent &copy) const {
-    for (Observer *observer : observers)
-      observer->on_copy(copy);
-  }
+  void report_copy(const Route &route, std::uint64_t bytes);
 
   const Settings settings;
   /// Says which setting can't be read, if any. The driver then refuses to start.
@@ -40,6 +38,7 @@ struct DriverState {
   std::optional<Checker> checker;
   std::vector<Observer *> observers{&counts};
   Scheduler scheduler{settings};
+  Links device_links{settings.link};
 
   /// Guards the vendor's objects. It is not held while a call waits, while a kernel runs or during
   /// a callback.

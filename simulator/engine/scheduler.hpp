@@ -54,8 +54,8 @@ public:
   /// Called from a step that then returns false: no further step is taken until `resume`.
   void suspend(const Ticket &ticket);
   void resume(const Ticket &ticket);
-  /// Called from a kernel's step that then returns false: it takes no further step before this
-  /// time.
+  /// Called from a kernel's or a copy's step that then returns false: it takes no further step
+  /// before this time.
   void pause_until(Clock::time_point time) { device_.end_of_pause = time; }
 
   /// Starts the work if it has not finished, and does not wait.

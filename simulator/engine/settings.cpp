@@ -115,6 +115,8 @@ formats::Parsed<Settings> Settings::from_environment() {
   read("GANGWAY_SIM_COMPUTE_MODE", settings.prohibited, parse_compute_modes);
   read("GANGWAY_SIM_MEMORY", settings.memory, formats::parse_size);
   read("GANGWAY_SIM_SHARED_MEMORY", settings.shared_memory, formats::parse_switch);
+  read("GANGWAY_SIM_APU", settings.apu, formats::parse_switch);
+  read("GANGWAY_SIM_PEER_ACCESS", settings.peer_access, formats::parse_switch);
   read("GANGWAY_SIM_CHECK", settings.check, formats::parse_switch);
   read("GANGWAY_SIM_FAULT", settings.faults, verbatim);
   read("GANGWAY_SIM_SCHEDULE", settings.schedule_seed, parse_schedule);
@@ -124,6 +126,7 @@ formats::Parsed<Settings> Settings::from_environment() {
     settings.threads = 1;
   read("GANGWAY_SIM_STUCK_SECONDS", settings.stuck_after, formats::number_between(1, 1'000'000));
   read("GANGWAY_SIM_KERNEL_TIME", settings.kernel_time, formats::parse_duration);
+  read("GANGWAY_SIM_LINK", settings.link, LinkModel::parse);
   read("GANGWAY_SIM_CALL_COUNTS", settings.call_counts_path, verbatim);
   if (!read.complaint.empty())
     return std::unexpected(read.complaint);

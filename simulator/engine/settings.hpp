@@ -1,6 +1,7 @@
 #pragma once
 
 #include "formats/values.hpp"
+#include "simulator/engine/link_model.hpp"
 
 #include <chrono>
 #include <cstdint>
@@ -48,6 +49,10 @@ struct Settings {
   std::vector<bool> prohibited{false};
   std::uint64_t memory = std::uint64_t{4} << 30;
   bool shared_memory = false;
+  /// The AMD GPUs say that they are APUs.
+  bool apu = false;
+  /// A device can be given access to another's memory.
+  bool peer_access = true;
   bool check = false;
   std::string faults;
   /// Without a seed, queued work starts as late as it may.
@@ -57,6 +62,8 @@ struct Settings {
   std::chrono::seconds stuck_after{10};
   /// If set, kernels are skipped, and each takes this long.
   std::optional<std::chrono::nanoseconds> kernel_time;
+  /// If set, copies over a link take at least the time that it gives.
+  std::optional<LinkModel> link;
   std::string call_counts_path;
 
   /// A failure names the variable and says what it takes.

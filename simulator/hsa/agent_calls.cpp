@@ -98,7 +98,8 @@ void describe_agent(const Driver &driver, const Agent &agent, int attribute, Ans
     return answer.put<std::uint64_t>(gpu ? 100'000'000 : ticks_per_second);
   case agent_info_nearest_cpu:
     return answer.put<hsa_agent_t>({gpu ? agent.nearest_cpu->handle : 0});
-  case agent_info_memory_properties: return answer.put<std::array<std::uint8_t, 8>>({});
+  case agent_info_memory_properties:
+    return answer.put<std::uint64_t>(gpu && driver.settings.apu ? 1U << memory_property_is_apu : 0);
   default:
     const std::uint32_t number = number_of_gpu(agent, attribute);
     return answer.put<std::uint32_t>(gpu ? number : 0);

@@ -16,6 +16,8 @@ inline constexpr int agent_info_memory_available = 0xA015;
 inline constexpr int agent_info_timestamp_frequency = 0xA016;
 inline constexpr int agent_info_nearest_cpu = 0xA113;
 inline constexpr int agent_info_memory_properties = 0xA114;
+/// The index of a bit in that attribute's 8 bytes.
+inline constexpr int memory_property_is_apu = 1;
 inline constexpr int pool_info_location = 17;
 inline constexpr int hardware_exception_event = 1;
 

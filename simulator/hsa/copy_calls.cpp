@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <thread>
 
 namespace gangway::simulator::hsa {
 namespace {
@@ -29,6 +31,7 @@ struct RectCopy {
   /// The agents of an asynchronous copy. A blocking copy pins and maps whatever it needs.
   std::vector<const Agent *> agents;
 
+  std::uint64_t bytes() const { return width * height * depth; }
   std::uint64_t extent(const Side &side) const {
     return (depth - 1) * side.slice + (height - 1) * side.pitch + width;
   }
@@ -89,7 +92,24 @@ std::pair<End, End> locate(Driver &driver, const RectCopy &rect) {
   return {to, from};
 }
 
-void transfer(Driver &driver, const RectCopy &rect) {
+/// Refuses a copy whose ends are not valid. ROCr stages a blocking copy between GPUs in host
+/// memory.
+Route route_of(Driver &driver, const RectCopy &rect) {
+  const auto gpu_of = [](const End &end) {
+    return end.block != nullptr && !end.block->range.on_host()
+               ? std::optional<int>(end.block->owner->node)
+               : std::nullopt;
+  };
+  const auto is_pageable = [](const End &end) {
+    return end.block == nullptr || end.block->origin == Block::Origin::shared_virtual;
+  };
+  const auto [to, from] = locate(driver, rect);
+  Route route{gpu_of(from), gpu_of(to), is_pageable(from) || is_pageable(to)};
+  route.through_host = rect.agents.empty() && route.from && route.to && route.crosses_link();
+  return route;
+}
+
+void transfer(Driver &driver, const RectCopy &rect, const Route &route) {
   const auto [to, from] = locate(driver, rect);
   require_running(to);
   require_running(from);
@@ -100,18 +120,17 @@ void transfer(Driver &driver, const RectCopy &rect) {
     for (std::uint64_t row = 0; row < rect.height; ++row)
       std::memmove(to.bytes + plane * rect.to.slice + row * rect.to.pitch,
                    from.bytes + plane * rect.from.slice + row * rect.from.pitch, rect.width);
-  const auto is_on_gpu = [](const End &end) {
-    return end.block != nullptr && !end.block->range.on_host();
-  };
-  driver.report_copy({is_on_gpu(from), is_on_gpu(to), rect.width * rect.height * rect.depth});
+  driver.report_copy(route, rect.bytes());
   if (to.block != nullptr)
     to.block->written_by_copy = ++driver.now;
 }
 
 class Copy final : public Work {
 public:
-  Copy(Driver &state, RectCopy rect, Signals dependencies, std::shared_ptr<Signal> completion)
-      : Work(state, std::move(dependencies), true, std::move(completion)), rect_(std::move(rect)) {}
+  Copy(Driver &state, RectCopy rect, const Route &route, Signals dependencies,
+       std::shared_ptr<Signal> completion)
+      : Work(state, std::move(dependencies), true, std::move(completion)), rect_(std::move(rect)),
+        route_(route) {}
 
   void fail(std::string_view reason) override {
     note("an asynchronous copy: " + std::string(reason));
@@ -124,14 +143,17 @@ private:
   }
 
   bool run(Lock &) override {
+    const Scheduler::Clock::time_point start =
+        start_ ? *start_ : start_.emplace(Scheduler::Clock::now());
+    if (!delay_.has_passed(driver.device_links, driver.scheduler, route_, rect_.bytes()))
+      return false;
     if (driver.count(Entry::hsa_queued_copy)) {
       end_in_failure();
       return true;
     }
     try {
       // The memory may have been freed or closed since the call.
-      const Scheduler::Clock::time_point start = Scheduler::Clock::now();
-      transfer(driver, rect_);
+      transfer(driver, rect_, route_);
       signal_end(start, driver.profiles_copies);
     } catch (const ExplainedRefusal &refusal) {
       fail(refusal.reason);
@@ -146,6 +168,9 @@ private:
   }
 
   const RectCopy rect_;
+  const Route route_;
+  std::optional<Scheduler::Clock::time_point> start_;
+  LinkDelay delay_;
   bool failed_ = false;
 };
 
@@ -174,16 +199,18 @@ void submit(Driver &driver, Ticket *ring, const RectCopy &rect, std::uint32_t co
   Work::Signals signals;
   for (const hsa_signal_t signal : std::span(dependencies, count))
     signals.push_back(driver.signals.at(signal.handle));
-  const auto copy = std::make_shared<Copy>(driver, rect, std::move(signals),
-                                           driver.signals.at(completion.handle));
+  const std::shared_ptr<Signal> done = driver.signals.at(completion.handle);
   // A copy of nothing never touches its signal.
   if (rect.width == 0 || rect.height == 0 || rect.depth == 0)
     return;
-  locate(driver, rect);
+  const Route route = route_of(driver, rect);
+  const auto copy = std::make_shared<Copy>(driver, rect, route, std::move(signals), done);
   if (ring != nullptr)
     *ring = copy->submit({*ring});
   else
     copy->submit({});
+  if (driver.device_links.is_modelled(route))
+    driver.scheduler.query(copy->ticket());
 }
 
 Side side_of(const hsa_pitched_ptr_t &buffer, const hsa_dim3_t &offset, const hsa_dim3_t &range) {
@@ -213,7 +240,16 @@ hsa_status_t hsa_memory_copy(void *dst, const void *src, std::size_t size) {
         !call.driver.memory.is_device_address(address_of(src)))
       require(is_writable(address_of(src)), HSA_STATUS_ERROR);
     call.driver.counts.count_wait();
-    transfer(call.driver, {{address_of(dst)}, {address_of(src)}, size});
+    const RectCopy rect{{address_of(dst)}, {address_of(src)}, size};
+    const Route route = route_of(call.driver, rect);
+    if (route.pageable && route.crosses_link())
+      call.driver.counts.count_host_pin();
+    if (call.driver.device_links.is_modelled(route)) {
+      call.lock.unlock();
+      std::this_thread::sleep_until(call.driver.device_links.reserve(route, size));
+      call.lock.lock();
+    }
+    transfer(call.driver, rect, route);
   });
 }
 
@@ -264,6 +300,10 @@ hsa_amd_memory_async_copy_rect(const hsa_pitched_ptr_t *dst, const hsa_dim3_t *d
     require(range != nullptr && dir != hsaHostToHost);
     Agent &gpu = call.agent(copy_agent);
     require(gpu.is_gpu(), HSA_STATUS_ERROR_INVALID_AGENT);
+    // ROCr has no kernel for such a copy, only the DMA engines.
+    const char *engines = std::getenv("HSA_ENABLE_SDMA");
+    require(engines == nullptr || engines != std::string_view("0"),
+            HSA_STATUS_ERROR_OUT_OF_RESOURCES);
     submit(call.driver, dir == hsaHostToDevice ? &gpu.rings.to_device : &gpu.rings.to_host,
            {side_of(out(dst), out(dst_offset), *range),
             side_of(out(src), out(src_offset), *range),

@@ -118,6 +118,7 @@ hsa_status_t hsa_amd_memory_lock(void *host_ptr, std::size_t size, hsa_agent_t *
     Objects::Locks &locks = driver.locks[address_of(host_ptr)];
     locks.aliases.push_back(alias->start);
     ++locks.count;
+    driver.counts.count_host_pin();
     *agent_ptr = reinterpret_cast<void *>(alias->start);
   });
 }

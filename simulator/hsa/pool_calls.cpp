@@ -29,11 +29,13 @@ void describe(const Pool &pool, int attribute, Answer answer) {
 }
 
 /// Gives the access rights of a machine whose CPU has no window on the GPUs' memory.
-hsa_amd_memory_pool_access_t access_to(const Agent &owner, const Agent &agent) {
+hsa_amd_memory_pool_access_t access_to(const Driver &driver, const Agent &owner,
+                                       const Agent &agent) {
   if (&owner == &agent || (!owner.is_gpu() && !agent.is_gpu()))
     return HSA_AMD_MEMORY_POOL_ACCESS_ALLOWED_BY_DEFAULT;
-  return agent.is_gpu() ? HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT
-                        : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
+  return agent.is_gpu() && (!owner.is_gpu() || driver.settings.peer_access)
+             ? HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT
+             : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
 }
 
 void *allocate(Driver &driver, const Pool &pool, std::size_t bytes,
@@ -129,7 +131,7 @@ hsa_status_t hsa_amd_agent_memory_pool_get_info(hsa_agent_t agent,
     const Agent &asking = call.agent(agent);
     const Pool &pool = call.driver.pools.at(memory_pool.handle);
     const auto access = can_allocate(pool) || pool.owner == &asking
-                            ? access_to(*pool.owner, asking)
+                            ? access_to(call.driver, *pool.owner, asking)
                             : HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED;
     const bool linked = access == HSA_AMD_MEMORY_POOL_ACCESS_DISALLOWED_BY_DEFAULT;
     switch (attribute) {
@@ -189,7 +191,8 @@ hsa_status_t hsa_amd_agents_allow_access(std::uint32_t num_agents, const hsa_age
     std::vector<Agent *> allowed_gpus;
     for (const hsa_agent_t handle : std::span(agents, num_agents)) {
       Agent &agent = call.agent(handle);
-      require(access_to(*block.owner, agent) != HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED);
+      require(access_to(call.driver, *block.owner, agent) !=
+              HSA_AMD_MEMORY_POOL_ACCESS_NEVER_ALLOWED);
       if (&agent != block.owner)
         allowed_gpus.push_back(&agent);
     }

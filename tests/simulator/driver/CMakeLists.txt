@@ -1,7 +1,8 @@
 # The tests in any_*.cpp are compiled once, and linked with each driver's side of any_driver.hpp.
 add_library(gangway_any_driver OBJECT any_driver.cpp)
 add_library(gangway_any_driver_tests OBJECT any_driver_tests.cpp any_overlap_tests.cpp)
-add_library(gangway_any_strict_tests OBJECT any_strict_tests.cpp any_strict_overlap_tests.cpp)
+add_library(gangway_any_strict_tests OBJECT any_link_tests.cpp any_strict_tests.cpp
+  any_strict_overlap_tests.cpp)
 add_library(gangway_cuda_samples OBJECT cuda_driver.cpp sample_kernels.cpp)
 add_library(gangway_hsa_samples OBJECT hsa_bench.cpp hsa_driver.cpp)
 target_link_libraries(gangway_hsa_samples PUBLIC gangway_hsa_harness)
@@ -20,14 +21,14 @@ gangway_test(hsa_driver
 # What only the software drivers promise.
 gangway_cuda_test(strictness
   LIBRARIES gangway_any_driver gangway_any_strict_tests gangway_cuda_samples
-  SOURCES cubin_tests.cpp execution_count_tests.cpp settings_tests.cpp strict_host_tests.cpp
-    strict_kernel_tests.cpp)
+  SOURCES cubin_tests.cpp execution_count_tests.cpp peer_tests.cpp settings_tests.cpp
+    strict_host_tests.cpp strict_kernel_tests.cpp)
 find_program(GANGWAY_PTXAS ptxas PATHS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES bin)
 set_source_files_properties(cubin_tests.cpp PROPERTIES
   COMPILE_DEFINITIONS GANGWAY_PTXAS="${GANGWAY_PTXAS}")
 gangway_test(hsa_strictness
   LIBRARIES gangway_any_driver gangway_any_strict_tests gangway_hsa_samples
-  SOURCES hsa_strict_host_tests.cpp hsa_strict_queue_tests.cpp)
+  SOURCES hsa_peer_tests.cpp hsa_strict_host_tests.cpp hsa_strict_queue_tests.cpp)
 
 set_tests_properties(hsa_driver hsa_strictness PROPERTIES ENVIRONMENT_MODIFICATION
   LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/lib/gangway/simulator/hsa)

@@ -1,11 +1,9 @@
 /// How both software drivers overlap kernels, count them, and skip them.
+#include "tests/simulator/driver/counted_process.hpp"
 #include "tests/simulator/driver/with_kernels.hpp"
-
-#include <unistd.h>
 
 #include <chrono>
 #include <ctime>
-#include <fstream>
 
 namespace gangway::harness::any {
 namespace {
@@ -18,17 +16,8 @@ using AnySkippedKernel = WithKernels;
 constexpr std::uint32_t plays_alone = 2;
 
 /// The most kernels that a new process had in progress. A test may call this once.
-int kernels_at_once(Process process, const std::function<void()> &body) {
-  const std::string path = testing::TempDir() + "kernels-of-" + std::to_string(getpid());
-  process.environment.push_back("GANGWAY_SIM_CALL_COUNTS=" + path);
-  in_new_process(process, body);
-  std::ifstream counts(path);
-  std::remove(path.c_str());
-  std::string name;
-  for (int count = 0; counts >> name >> count;)
-    if (name == "kernels_at_once")
-      return count;
-  return 0;
+std::uint64_t kernels_at_once(const Process &process, const std::function<void()> &body) {
+  return counts_of_process(process, body)["kernels_at_once"];
 }
 
 TEST_F(AnySoftwareOverlap, StartsWhatMayRunBesideALongKernelAndNothingElse) {

@@ -98,6 +98,11 @@ TEST(CudaHeader, MatchesTheSoftwareDriversStridedCopies) {
   SAME_FIELD(CUDA_MEMCPY2D, height, Height);
   SAME_END(CUDA_MEMCPY3D, from, src);
   SAME_END(CUDA_MEMCPY3D, to, dst);
+  SAME_END(CUDA_MEMCPY3D_PEER, from, src);
+  SAME_END(CUDA_MEMCPY3D_PEER, to, dst);
+  SAME_FIELD(CUDA_MEMCPY3D_PEER, from.context, srcContext);
+  SAME_FIELD(CUDA_MEMCPY3D_PEER, to.context, dstContext);
+  SAME_FIELD(CUDA_MEMCPY3D_PEER, depth, Depth);
   SAME_FIELD(CUDA_MEMCPY3D, from.z, srcZ);
   SAME_FIELD(CUDA_MEMCPY3D, from.level_of_detail, srcLOD);
   SAME_FIELD(CUDA_MEMCPY3D, from.height, srcHeight);

@@ -119,26 +119,5 @@ TEST(RandomSchedule, KeepsTheOrderOfTheLegacyStream) {
   });
 }
 
-TEST(SeveralDevices, AreNotPeersButCopyToEachOther) {
-  in_new_process({{"GANGWAY_SIM_DEVICES=2"}}, [] {
-    CUcontext first = use_device();
-    const DeviceMemory from(4, 9);
-    switch_to(1);
-    CUcontext second{};
-    check(cuCtxGetCurrent(&second));
-    const DeviceMemory to(4);
-    int can = -1;
-    check(cuDeviceCanAccessPeer(&can, 1, 0));
-    EXPECT_EQ(can, 0);
-    EXPECT_EQ(cuDeviceCanAccessPeer(&can, 1, 2), CUDA_ERROR_INVALID_DEVICE);
-    EXPECT_EQ(cuCtxEnablePeerAccess(first, 0), CUDA_ERROR_PEER_ACCESS_UNSUPPORTED);
-    EXPECT_EQ(cuCtxEnablePeerAccess(second, 0), CUDA_ERROR_INVALID_CONTEXT);
-    EXPECT_EQ(cuMemcpyPeerAsync(to.address(), first, from.address(), second, 4, nullptr),
-              CUDA_ERROR_INVALID_VALUE);
-    check(cuMemcpyPeerAsync(to.address(), second, from.address(), first, 4, nullptr));
-    EXPECT_EQ(to.first_word(), 0x09090909);
-  });
-}
-
 } // namespace
 } // namespace gangway::harness

@@ -1,2 +1,2 @@
-gangway_test(engine SOURCES observer_tests.cpp vector_unit_tests.cpp worker_pool_tests.cpp
+gangway_test(engine SOURCES link_model_tests.cpp observer_tests.cpp vector_unit_tests.cpp worker_pool_tests.cpp
   LIBRARIES gangway_simulator_engine gangway_process_harness)

@@ -56,7 +56,8 @@ CODES = {"cuda": CUDA_CODES, "hsa": HSA_CODES}
 MEAN_ABSENT = {4, 100, 0x1008}
 # These return no status.
 INFALLIBLE = re.compile(
-    "waits|kernels_at_once|bytes_.*|hsa_signal_(load|wait|store|silent)_.*|hsa_queue_.*_index_.*"
+    "waits|kernels_at_once|bytes_.*|host_pins|"
+    "hsa_signal_(load|wait|store|silent)_.*|hsa_queue_.*_index_.*"
     "|warp_instructions|memory_sectors|device_mallocs|system_fences"
 )
 SAMPLE_SIZE = 300
