@@ -1,20 +1,17 @@
 #include "plugin/hal/hsa/device.hpp"
 
+#include "plugin/hal/hsa/copies.hpp"
 #include "plugin/hal/hsa/pools.hpp"
 #include "plugin/hal/hsa/system_events.hpp"
 #include "plugin/os/forks.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 namespace gangway::hsa {
 namespace {
 
 /// The largest work-group on every GPU that ROCm supports.
 constexpr int most_work_items = 1024;
-
-constexpr std::size_t largest_piece = 4 << 20;
 
 /// The runtime would not notice that it is in a forked child, and would hang.
 Result<> check_process() {
@@ -24,16 +21,14 @@ Result<> check_process() {
   return {};
 }
 
-void *native_pointer(DevicePointer pointer) {
-  return reinterpret_cast<void *>(address_of(pointer));
-}
-
 class HsaDevice final : public Backend {
 public:
-  HsaDevice(const Library &library, PinnedMemory &pinned, hsa_agent_t agent, GpuMemory memory,
-            HostPools host, QueueOptions options)
-      : library_(library), pinned_(pinned), agent_(agent), memory_(memory), host_(host),
-        spin_time_(options.spin_time), hardware_(library, agent, options.most_hardware_queues) {}
+  HsaDevice(const Library &library, PinnedMemory &pinned, PeerAccess &peers, hsa_agent_t agent,
+            GpuMemory memory, HostPools host, OpenOptions options)
+      : library_(library), pinned_(pinned), peers_(peers), agent_(agent), memory_(memory),
+        host_(host), stock_(options.stock), spin_time_(options.spin_time),
+        hardware_(library, agent, options.most_hardware_queues),
+        copies_(library, pinned, host, options.stock) {}
   HsaDevice(const HsaDevice &) = delete;
   HsaDevice &operator=(const HsaDevice &) = delete;
   ~HsaDevice() override {
@@ -69,6 +64,7 @@ public:
     for (Queue &queue : queues_)
       GANGWAY_TRY(queue.destroy());
     GANGWAY_TRY(hardware_.close());
+    GANGWAY_TRY(copies_.close());
     return pinned_.release_all(this);
   }
 
@@ -122,8 +118,16 @@ public:
   Result<DevicePointer> allocate(std::size_t bytes) override {
     void *memory = nullptr;
     Result<> allocated = library_.hsa_amd_memory_pool_allocate(memory_.pool, bytes, 0, &memory);
-    if (allocated)
-      return DevicePointer{reinterpret_cast<std::uint64_t>(memory)};
+    if (allocated) {
+      const DevicePointer block{reinterpret_cast<std::uint64_t>(memory)};
+      // Under LLVM's runtime a kernel may use another GPU's block.
+      allocated =
+          peers_.add({block, bytes}, agent_, memory_.pool, stock_ == StockRuntime::libomptarget);
+      if (allocated)
+        return block;
+      // The first failure is the one to report.
+      [[maybe_unused]] const Result<> freed = library_.hsa_amd_memory_pool_free(memory);
+    }
     // The code's own cure must also serve for a failed start.
     if (allocated.error().cause == Cause::out_of_memory)
       allocated.error().cure =
@@ -132,6 +136,7 @@ public:
   }
 
   Result<> release(DevicePointer pointer) override {
+    peers_.remove(pointer);
     return library_.hsa_amd_memory_pool_free(native_pointer(pointer));
   }
 
@@ -141,15 +146,13 @@ public:
 
   Result<> release_host(std::byte *memory, HostMemory) override { return pinned_.release(memory); }
 
-  /// With no list of agents it is for every GPU. A copy to one that was left out would fault, since
-  /// the runtime does not pin again what it knows.
   Result<void *> pin(void *memory, std::size_t bytes) override {
-    void *for_gpu = nullptr;
-    GANGWAY_TRY(library_.hsa_amd_memory_lock(memory, bytes, nullptr, 0, &for_gpu));
-    return for_gpu;
+    return pinned_.lock(memory, bytes);
   }
 
-  Result<> unpin(void *memory) override { return library_.hsa_amd_memory_unlock(memory); }
+  Result<> unpin(void *memory) override { return pinned_.unlock(memory); }
+
+  Result<bool> is_pageable(const void *memory) override { return copies_.is_pageable(memory); }
 
   /// Gives 0 for an older runtime, which does not know the attribute.
   Result<std::uint64_t> clock_hertz() override {
@@ -166,38 +169,47 @@ public:
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
                         std::size_t bytes) override {
-    return can_queue_copy(from)
-               ? native(queue).upload(native_pointer(to), from, bytes)
-               : upload_now(queue, to, static_cast<const std::byte *>(from), bytes);
+    return copies_.upload(native(queue), to, from, bytes);
   }
 
   Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
                           std::size_t bytes) override {
-    return can_queue_copy(to) ? native(queue).download(to, native_pointer(from), bytes)
-                              : copy_now(queue, to, native_pointer(from), bytes);
+    return copies_.download(native(queue), to, from, bytes);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
-    return copy_now(first_queue(), to, native_pointer(from), bytes);
+    Queue &queue = native(first_queue());
+    GANGWAY_TRY(copies_.download(queue, to, from, bytes));
+    return queue.wait();
   }
 
   Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
                       std::size_t bytes) override {
-    return copy_now(queue, native_pointer(to), native_pointer(from), bytes);
+    return copies_.copy(native(queue), to, from, bytes);
   }
 
-  /// The runtime fills only whole, aligned words.
+  Result<bool> queue_peer_copy(QueueHandle queue, NativeHandles peer, DevicePointer to,
+                               DevicePointer from, std::size_t bytes) override {
+    const hsa_agent_t other = *static_cast<const hsa_agent_t *>(peer.device);
+    if (may_have_lost_statics() ||
+        !GANGWAY_TRY(peers_.connect(agent_, {from, bytes}, other, {to, bytes})))
+      return false;
+    GANGWAY_TRY(native(queue).copy_to_peer(other, native_pointer(to), native_pointer(from), bytes));
+    return true;
+  }
+
+  Result<bool> copy_rect(const RectCopy &rect) override {
+    std::unique_lock lock(rect_mutex_);
+    if (!rect_queue_)
+      rect_queue_ = GANGWAY_TRY(open_queue());
+    Queue &queue = native(*rect_queue_);
+    lock.unlock();
+    return copies_.copy_rect(queue, rect);
+  }
+
   Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
                       std::size_t bytes) override {
-    const std::uint32_t word = value * 0x01010101U;
-    const std::size_t head = std::min<std::size_t>(-address_of(to) % sizeof word, bytes);
-    const std::size_t words = (bytes - head) / sizeof word;
-    const std::size_t tail = (bytes - head) % sizeof word;
-    if (words != 0)
-      GANGWAY_TRY(native(queue).in_order(
-          [&] { return library_.hsa_amd_memory_fill(native_pointer(to + head), word, words); }));
-    GANGWAY_TRY(copy_now(queue, native_pointer(to), &word, head));
-    return copy_now(queue, native_pointer(to + (bytes - tail)), &word, tail);
+    return copies_.fill(native(queue), to, value, bytes);
   }
 
   Result<> queue_launch(QueueHandle queue, KernelHandle handle, const LaunchShape &shape,
@@ -270,44 +282,20 @@ private:
     return symbol;
   }
 
-  /// An asynchronous copy would fault on the program's own memory, which the GPU can't reach. Up to
-  /// ROCm 6.2 it also reads one of the runtime's static tables.
-  bool can_queue_copy(const void *host_side) {
-    return pinned_.holds(host_side) && !may_have_lost_statics();
-  }
-
-  Result<> copy_now(QueueHandle queue, void *to, const void *from, std::size_t bytes) {
-    if (bytes == 0)
-      return {};
-    return native(queue).in_order([&] { return library_.hsa_memory_copy(to, from, bytes); });
-  }
-
-  /// The runtime pins the source, and can't do that to read-only pages, such as those of a `const`
-  /// array. There is no cheap way to tell beforehand, and a second copy does no harm.
-  Result<> upload_now(QueueHandle queue, DevicePointer to, const std::byte *from,
-                      std::size_t bytes) {
-    return native(queue).in_order([&]() -> Result<> {
-      Result<> direct = library_.hsa_memory_copy(native_pointer(to), from, bytes);
-      if (direct || (direct.error().code != HSA_STATUS_ERROR &&
-                     direct.error().code != HSA_STATUS_ERROR_OUT_OF_RESOURCES))
-        return direct;
-      std::vector<std::byte> piece;
-      for (std::size_t done = 0; done < bytes; done += piece.size()) {
-        piece.assign(from + done, from + std::min(done + largest_piece, bytes));
-        GANGWAY_TRY(
-            library_.hsa_memory_copy(native_pointer(to + done), piece.data(), piece.size()));
-      }
-      return {};
-    });
-  }
-
   const Library &library_;
   PinnedMemory &pinned_;
+  PeerAccess &peers_;
   hsa_agent_t agent_;
   const GpuMemory memory_;
   const HostPools host_;
+  const StockRuntime stock_;
   const std::chrono::microseconds spin_time_;
   HardwareQueues hardware_;
+  Copies copies_;
+
+  /// Rectangles have a queue of their own, where no kernel holds them up.
+  std::mutex rect_mutex_;
+  std::optional<QueueHandle> rect_queue_;
 
   std::mutex mutex_;
   std::list<Module> modules_;
@@ -317,13 +305,13 @@ private:
 } // namespace
 
 Result<std::unique_ptr<Backend>> open_device(const Library &library, PinnedMemory &pinned,
-                                             hsa_agent_t gpu,
+                                             PeerAccess &peers, hsa_agent_t gpu,
                                              const std::vector<hsa_agent_t> &processors,
-                                             QueueOptions options) {
+                                             OpenOptions options) {
   GANGWAY_TRY(check_process());
   const GpuMemory memory = GANGWAY_TRY(find_gpu_memory(library, gpu));
   const HostPools host = GANGWAY_TRY(find_host_pools(library, gpu, processors));
-  auto device = std::make_unique<HsaDevice>(library, pinned, gpu, memory, host, options);
+  auto device = std::make_unique<HsaDevice>(library, pinned, peers, gpu, memory, host, options);
   if (Result<> created = device->open(); !created) {
     // The first failure is the one to report.
     [[maybe_unused]] const Result<> closed = device->close();

@@ -92,6 +92,7 @@ public:
     info.memory_bytes = GANGWAY_TRY(find_gpu_memory(library_, gpu)).bytes;
     info.reaches_host_memory = GANGWAY_TRY(
         ask<bool>(library_.hsa_system_get_info, HSA_AMD_SYSTEM_INFO_SVM_ACCESSIBLE_BY_DEFAULT));
+    info.is_apu = GANGWAY_TRY(is_apu(gpu));
     info.most_kernels = most_hardware_queues();
     return info;
   }
@@ -114,8 +115,8 @@ public:
   }
 
   Result<std::unique_ptr<Backend>> open(int ordinal, StockRuntime stock) override {
-    return open_device(library_, pinned_, gpus_.at(ordinal), processors_,
-                       {most_hardware_queues(), spin_time(stock)});
+    return open_device(library_, pinned_, peers_, gpus_.at(ordinal), processors_,
+                       {stock, most_hardware_queues(), spin_time(stock)});
   }
 
 private:
@@ -123,6 +124,15 @@ private:
   template <class Value>
   Result<Value> attribute(hsa_agent_t agent, int which) const {
     return ask<Value>(library_.hsa_agent_get_info, agent, static_cast<hsa_agent_info_t>(which));
+  }
+
+  /// The attribute is a set of 64 bits, of which bit 1 marks an APU.
+  Result<bool> is_apu(hsa_agent_t gpu) const {
+    auto properties = attribute<std::array<std::uint8_t, 8>>(gpu, agent_info_memory_properties);
+    // Before ROCm 6.1 the runtime does not know it.
+    if (!properties && properties.error().code == HSA_STATUS_ERROR_INVALID_ARGUMENT)
+      return false;
+    return (GANGWAY_TRY(std::move(properties)).front() & 1U << 1) != 0;
   }
 
   /// The ISA's name, without the triple that it starts with, `amdgcn-amd-amdhsa--`.
@@ -141,6 +151,7 @@ private:
   std::vector<hsa_agent_t> gpus_;
   std::vector<hsa_agent_t> processors_;
   PinnedMemory pinned_{library_, gpus_};
+  PeerAccess peers_{library_, gpus_};
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 /// deprecated. The signatures come from the headers; nothing is linked.
 #pragma once
 
+#include "plugin/hal/device_pointer.hpp"
 #include "plugin/os/vendor_library.hpp"
 
 // The headers leave this mark empty. With it, the compiler warns of a deprecated function below.
@@ -19,8 +20,10 @@ namespace gangway::hsa {
   X(hsa_agent_iterate_isas) X(hsa_isa_get_info_alt) \
   X(hsa_amd_agent_iterate_memory_pools) X(hsa_amd_memory_pool_get_info) \
   X(hsa_amd_memory_pool_allocate) X(hsa_amd_memory_pool_free) X(hsa_amd_agents_allow_access) \
+  X(hsa_amd_agent_memory_pool_get_info) X(hsa_amd_pointer_info) \
   X(hsa_amd_memory_lock) X(hsa_amd_memory_unlock) \
-  X(hsa_memory_copy) X(hsa_amd_memory_async_copy) X(hsa_amd_memory_fill) \
+  X(hsa_memory_copy) X(hsa_amd_memory_async_copy) X(hsa_amd_memory_async_copy_rect) \
+  X(hsa_amd_memory_fill) \
   X(hsa_code_object_reader_create_from_memory) X(hsa_code_object_reader_destroy) \
   X(hsa_executable_create_alt) X(hsa_executable_load_agent_code_object) X(hsa_executable_freeze) \
   X(hsa_executable_get_symbol_by_name) X(hsa_executable_symbol_get_info) X(hsa_executable_destroy) \
@@ -37,6 +40,7 @@ namespace gangway::hsa {
 inline constexpr int agent_info_memory_available = 0xa015;
 inline constexpr int agent_info_timestamp_frequency = 0xa016;
 inline constexpr int agent_info_nearest_cpu = 0xa113;
+inline constexpr int agent_info_memory_properties = 0xa114;
 inline constexpr int hardware_exception_event = 1;
 
 template <class Signature>
@@ -57,6 +61,10 @@ struct Library {
 
 /// True late in an exit, when the runtime's static destructors may have run.
 bool may_have_lost_statics();
+
+inline void *native_pointer(DevicePointer pointer) {
+  return reinterpret_cast<void *>(address_of(pointer));
+}
 
 /// The value that a `get_info` function gives for these arguments.
 template <class Value, class Signature, class... Arguments>

@@ -167,6 +167,17 @@ Result<> Queue::submit(const Copy &copy) {
   return queued;
 }
 
+Result<> Queue::copy_rect(const Rect &rect) {
+  const Lock order = GANGWAY_TRY(lock_after_kernel(spin_time_));
+  const Work work = GANGWAY_TRY(prepare(nullptr));
+  Result<> queued = library_.hsa_amd_memory_async_copy_rect(
+      &rect.to.memory, &rect.to.offset, &rect.from.memory, &rect.from.offset, &rect.size, agent(),
+      rect.direction, work.dependency != nullptr ? 1 : 0,
+      work.dependency != nullptr ? &work.dependency->handle : nullptr, work.completion->handle);
+  queued ? record(work) : abandon(work);
+  return queued;
+}
+
 Result<> Queue::submit_deferred() {
   if (deferred_.empty())
     return {};

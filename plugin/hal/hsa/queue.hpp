@@ -27,6 +27,18 @@ struct KernelCode {
 /// failure. Thread-safe.
 class Queue {
 public:
+  /// The arguments of `hsa_amd_memory_async_copy_rect`.
+  struct Rect {
+    struct Side {
+      hsa_pitched_ptr_t memory;
+      hsa_dim3_t offset;
+    };
+    Side to;
+    Side from;
+    hsa_dim3_t size;
+    hsa_amd_copy_direction_t direction;
+  };
+
   /// A wait spins for `spin_time` before it sleeps.
   Queue(const Library &library, HardwareQueues &hardware, PinnedMemory &pinned, HostPools host,
         std::chrono::microseconds spin_time)
@@ -47,9 +59,18 @@ public:
   Result<> download(void *to, const void *from, std::size_t bytes) {
     return copy({to, host_.processor, from, agent(), bytes});
   }
+  /// Each GPU must have access to both ranges. It does not wait for a kernel.
+  Result<> copy_to_peer(hsa_agent_t peer, void *to, const void *from, std::size_t bytes) {
+    return copy({to, peer, from, agent(), bytes});
+  }
+  /// It waits for the queue's kernel, and then queues the copy.
+  Result<> copy_rect(const Rect &rect);
   Result<> launch(const KernelCode &kernel, const LaunchShape &shape,
                   std::span<const std::byte> arguments, HostRpc *host_rpc);
   Result<> wait(std::chrono::microseconds spin_time);
+  Result<> wait() { return wait(spin_time_); }
+  /// Waits only if the queue has a kernel.
+  Result<> wait_for_kernel() { return has_kernel() ? wait() : outcome(); }
   /// A wait that also covers the packets that the program has written to the native queue.
   Result<> wait_for_packets();
   /// Calls `add_work`, which adds one piece of work, and times that. One thread at a time.
