@@ -205,11 +205,10 @@ void fill(Call &call, CUstream handle, CUdeviceptr address, unsigned char value,
     call.wait(context, {ticket});
 }
 
-/// Refuses device memory that is not the context's.
-const End &in_context(Call &call, const End &end, CUcontext handle) {
+/// False for pageable memory, and for another context's device memory.
+bool is_in_context(Call &call, const End &end, CUcontext handle) {
   const Context *owner = call.driver.contexts.at(handle, CUDA_ERROR_INVALID_CONTEXT).get();
-  require(end.range && (end.range->on_host() || end.range->owner == owner));
-  return end;
+  return end.range && (end.range->on_host() || end.range->owner == owner);
 }
 
 enum class Rect { any_pitch, aligned_pitch, with_contexts };
@@ -225,8 +224,9 @@ End rect_end(Call &call, const CopyEnd3D &end, const Shape &shape, Rect kind) {
                     : end.memory_type == CU_MEMORYTYPE_DEVICE ? Side::device
                                                               : Side::either;
   found.range = end_at(call, found.address, shape.extent(found), side).range;
-  return kind == Rect::with_contexts && side == Side::device ? in_context(call, found, end.context)
-                                                             : found;
+  require(kind != Rect::with_contexts || side != Side::device ||
+          is_in_context(call, found, end.context));
+  return found;
 }
 
 void copy_3d(Call &call, const CUDA_MEMCPY3D &copy, Rect kind,
@@ -320,9 +320,14 @@ CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, std::size_t byte
 CUresult cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                            CUcontext from_context, std::size_t bytes, CUstream stream) {
   return serve_copy(Entry::cuMemcpyPeerAsync, stream, bytes, [&](Call &call) {
-    copy_in_stream(
-        call, stream, in_context(call, end_at(call, to, bytes, Side::device), to_context),
-        in_context(call, end_at(call, from, bytes, Side::device), from_context), {bytes});
+    const End target = end_at(call, to, bytes, Side::device);
+    const End origin = end_at(call, from, bytes, Side::device);
+    const auto are_in = [&](CUcontext of_target, CUcontext of_origin) {
+      return is_in_context(call, target, of_target) && is_in_context(call, origin, of_origin);
+    };
+    // LLVM's runtime passes the two contexts the wrong way round, and relies on that working.
+    require(are_in(to_context, from_context) || are_in(from_context, to_context));
+    copy_in_stream(call, stream, target, origin, {bytes});
   });
 }
 

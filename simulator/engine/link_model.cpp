@@ -21,8 +21,8 @@ formats::Parsed<double> parse_rate(std::string_view text) {
   const std::size_t prefix = parts[0].find_first_of(prefixes);
   if (!bytes || *bytes == 0 || prefix == std::string_view::npos || parts[0].contains("byte"))
     return refusal;
-  const double power = parts[0].contains('i') ? 0 : 1.0 + prefixes.find(parts[0][prefix]);
-  return static_cast<double>(*bytes) * std::pow(1000.0 / 1024, power);
+  const std::size_t power = parts[0].contains('i') ? 0 : 1 + prefixes.find(parts[0][prefix]);
+  return static_cast<double>(*bytes) * std::pow(1000.0 / 1024, static_cast<double>(power));
 }
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "simulator/hsa/call.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace gangway::simulator::hsa {
 namespace {
@@ -120,6 +121,11 @@ hsa_status_t hsa_amd_memory_lock(void *host_ptr, std::size_t size, hsa_agent_t *
     ++locks.count;
     driver.counts.count_host_pin();
     *agent_ptr = reinterpret_cast<void *>(alias->start);
+    // ROCr copies pageable memory by locking it, so the lock is what makes such a copy slower.
+    if (const std::optional<LinkModel> &link = driver.settings.link) {
+      call.lock.unlock();
+      std::this_thread::sleep_for(link->time_for(size, true) - link->time_for(size, false));
+    }
   });
 }
 

@@ -2,6 +2,8 @@
 #include "tests/hsa_harness/runtime.hpp"
 #include "tests/simulator/driver/counted_process.hpp"
 
+#include <chrono>
+
 namespace gangway::harness::hsa {
 namespace {
 
@@ -64,6 +66,17 @@ TEST(HostPins, CountLocksAndBlockingCopiesOfPageableMemory) {
     check(hsa_memory_copy(device.data(), alias, 4));
   });
   EXPECT_EQ(counts["host_pins"], 3);
+}
+
+TEST(ModelledLink, MakesALockCostWhatAPageableCopyAdds) {
+  in_new_process({{"GANGWAY_SIM_LINK=pinned=2MB/s,pageable=1MB/s"}}, [] {
+    use_runtime();
+    std::vector<char> bytes(100'000);
+    void *alias = nullptr;
+    const auto start = std::chrono::steady_clock::now();
+    check(hsa_amd_memory_lock(bytes.data(), bytes.size(), nullptr, 0, &alias));
+    EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(49));
+  });
 }
 
 TEST(RectangularCopy, NeedsTheDmaEngines) {

@@ -80,13 +80,15 @@ TEST(PeerAccess, LetsKernelsReadInThatDirectionOnly) {
 TEST(PeerCopy, GoesThroughTheHostUntilAccessIsEnabled) {
   DriverCounts counts = counts_of_process(two_devices, [] {
     const Pair pair;
-    EXPECT_EQ(cuMemcpyPeerAsync(pair.to.address(), pair.first, pair.from.address(), pair.second, 4,
+    EXPECT_EQ(cuMemcpyPeerAsync(pair.to.address(), pair.first, pair.from.address(), pair.first, 4,
                                 nullptr),
               CUDA_ERROR_INVALID_VALUE);
     check(pair.copy(1));
     check(cuMemcpyDtoDAsync_v2(pair.to.address(), pair.from.address(), 2, nullptr));
     check(cuCtxEnablePeerAccess(pair.first, 0));
-    check(pair.copy(4));
+    // LLVM's runtime swaps the contexts like this.
+    check(cuMemcpyPeerAsync(pair.to.address(), pair.first, pair.from.address(), pair.second, 4,
+                            nullptr));
     check(cuMemcpyDtoDAsync_v2(pair.from.address(), pair.to.address(), 8, nullptr));
     check(cuMemcpyDtoDAsync_v2(pair.to.address(), pair.to.address() + 16, 16, nullptr));
   });
