@@ -17,8 +17,12 @@ REGIONS = {
     **{f"{name}, 4 teams": Case(name, 4) for name in ("resident", "threads", "nowait")},
     **{name: Case(name) for name in ("wide", "wide-resident")},
 }
-COPY_SIZES = {"1 KiB": 10, "16 KiB": 14, "256 KiB": 18, "4 MiB": 22, "64 MiB": 26, "1 GiB": 30}
-LARGE_COPY = 64 << 20
+COPY_SIZES = {
+    **{f"{1 << (power - 10)} KiB": power for power in (10, 14, 18)},
+    **{f"{1 << (power - 20)} MiB": power for power in (20, 22, 24, 26, 28)},
+    "1 GiB": 30,
+}
+RATED_COPY = "256 MiB"
 # The compilers' own kernels for `empty`, as their runtimes launch them and at their smallest.
 REPLAYS = {
     "GCC 14's, 8 warps": (GCC, Case("gcc-kernel", 8)),
@@ -142,9 +146,22 @@ class Card:
                 found = self.pool.take_turns(list(cases.values()), own_rounds, self.seconds / 2)
                 for label, answers in zip(cases, found, strict=True):
                     table.rows[label] = per_region(answers, 1e6)
-                    if cases[label].size >= LARGE_COPY:
-                        self.no_slower_than_stock(label, table.rows[label], self.bench.compilers)
+                    self.no_slower_than_stock(label, table.rows[label], self.bench.compilers)
         self.report.add(table)
+        for way in ("upload", "download"):
+            self.judge_rate(f"{way} {RATED_COPY}", table)
+
+    def judge_rate(self, copy: str, table: Table) -> None:
+        if not (row := table.rows.get(f"{copy}, pageable")):
+            return
+        kilobytes = Figure([(1 << COPY_SIZES[RATED_COPY]) / 1e3])
+        pinned = table.rows.get(f"{copy}, pinned", {}).get(FLOOR)
+        for compiler in self.bench.compilers:
+            ours = row.get(gangway(compiler))
+            subject = f"{copy}, pageable, {COMPILERS[compiler]}: Gangway's"
+            self.report.compare(f"{subject} GB/s", self.name, kilobytes, ours, at_least=20)
+            subject = f"{subject} rate over the pinned rate by hand"
+            self.report.compare(subject, self.name, pinned, ours, at_least=0.8)
 
     @property
     def loop_cases(self) -> dict[str, Case]:

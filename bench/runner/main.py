@@ -18,6 +18,7 @@ from pathlib import Path
 
 from card import Card
 from overhead import time_overhead, watch_memory
+from paths import count_paths, model_large_copies
 from plain_loops import count_loops, time_loops
 from report import Report
 from runtimes import CLANG, COMPILERS, GCC, Bench, Failure, Variant
@@ -40,10 +41,12 @@ HOST_PARTS: dict[str, Callable[[Bench], None]] = {
     "links": count_links,
     "overlap": model_overlap,
     "calls": count_calls,
+    "paths": count_paths,
+    "large-copies": model_large_copies,
     "loop-counts": count_loops,
     "interpreters": time_interpreters,
 }
-NEED_SOFTWARE_PROGRAMS = ["calls", "interpreters"]
+NEED_SOFTWARE_PROGRAMS = ["calls", "paths", "large-copies", "interpreters"]
 GROUPS = {
     "gpu": list(CARD_PARTS),
     "no-gpu": list(HOST_PARTS),

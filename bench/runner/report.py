@@ -14,7 +14,7 @@ def short(value: float) -> str:
 
 @dataclass(frozen=True)
 class Figure:
-    """One sample a round. Its value is their median, or else the least."""
+    """One sample a round, or only a remark. Its value is their median, or else the least."""
 
     samples: Sequence[float]
     is_fastest: bool = False
@@ -29,13 +29,16 @@ class Figure:
         return min(self.samples) if self.is_fastest else self.median
 
     def __str__(self) -> str:
+        if not self.samples:
+            return self.remark
         least, most = min(self.samples), max(self.samples)
         spread = short(self.median) if self.is_fastest else f"{short(least)} to {short(most)}"
         text = short(self.value) + (f" ({spread})" if len(self.samples) > 1 else "")
         return f"{text}, {self.remark}" if self.remark else text
 
     def as_json(self) -> dict[str, Any]:
-        return {"value": self.value, "samples": list(self.samples), "remark": self.remark}
+        value = self.value if self.samples else None
+        return {"value": value, "samples": list(self.samples), "remark": self.remark}
 
 
 Row = dict[str, Figure]  # by column

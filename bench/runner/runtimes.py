@@ -18,7 +18,7 @@ GCC, CLANG = COMPILERS
 FLOOR = "By hand"
 PROCESS_SECONDS = 120  # turns a hang into a failure
 INTERPOSER = "libgangway-interpose.so"
-SETTINGS = re.compile(r"(GANGWAY|G?OMP|KMP|LIBOMP(TARGET)?|CUDA_CACHE)_")
+SETTINGS = re.compile(r"(GANGWAY|G?OMP|OMPX|KMP|LIBOMP(TARGET)?|CUDA_CACHE)_")
 
 
 class Failure(Exception):
@@ -42,6 +42,7 @@ class Runtime:
     variables: dict[str, str] = field(default_factory=dict)
     is_gangway: bool = False
     server: str = "worker"  # the program that a Worker starts
+    may_print_errors: bool = True  # if not, a run fails that prints one and goes on
     may_warn: bool = True  # if not, a Worker fails when Gangway warns at its start
 
     def changed(self, *first_folders: Path, **variables: str) -> "Runtime":
@@ -75,7 +76,7 @@ class Runtime:
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise Failure(f"{self.name}: {error}") from error
-        if ended.returncode != 0:
+        if ended.returncode != 0 or (not self.may_print_errors and "error: " in ended.stderr):
             status = f"{' '.join(command)} ended with status {ended.returncode}"
             raise Failure(f"{self.name}: {status}: {ended.stderr[-1000:].strip()}")
         return ended.stdout
