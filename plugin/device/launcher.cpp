@@ -42,10 +42,13 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
     GANGWAY_TRY(queues_.make_way_for_copies(pending));
   QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_kernel(lock, pending));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
+  const std::size_t most_read_ahead =
+      std::clamp(2 * kernel.batched_results.load(std::memory_order_relaxed),
+                 TransferEngine::largest_read_ahead, TransferEngine::largest_batch_read_ahead);
   // Work that is in progress beside the kernel might change the block behind the copy. And while
   // the copy waits for its kernel, it holds up every stream that shares its hardware queue.
-  const bool wants_copy = block.size != 0 && block.size <= TransferEngine::largest_read_ahead &&
-                          credit > 0 && !pending.was_overlapped && kernel.overlap_credit == 0 &&
+  const bool wants_copy = block.size != 0 && block.size <= most_read_ahead && credit > 0 &&
+                          !pending.was_overlapped && kernel.overlap_credit == 0 &&
                           &queue == &queues_.front() && queues_.are_idle();
   std::byte *const buffer = wants_copy ? GANGWAY_TRY(transfers_.read_ahead_buffer(lock)) : nullptr;
   const Ticket ticket = transfers_.note_write(lock);

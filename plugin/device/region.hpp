@@ -13,6 +13,8 @@ struct Kernel {
   KernelInfo info;
   /// How many more read-ahead copies may go unused before the kernel stops getting them.
   std::atomic<int> read_ahead_credit{2};
+  /// How much of its region's block the last list of downloads asked for, in small pieces.
+  std::atomic<std::size_t> batched_results{0};
   /// Launches left for which this kernel is assumed to run beside other work, and so waits for its
   /// uploads first. Guarded by the device's lock.
   int overlap_credit = 2;

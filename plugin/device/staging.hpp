@@ -13,8 +13,8 @@ using Ticket = std::uint64_t;
 class Staging {
 public:
   static constexpr std::size_t capacity = 1 << 20;
-  /// Above this, a second copy on the host costs about as much as the wait that it saves.
-  static constexpr std::size_t largest_upload = 64 << 10;
+  /// Above this, the wait that staging saves is little beside the copy itself.
+  static constexpr std::size_t largest_upload = 256 << 10;
 
   Staging() = default;
   explicit Staging(std::byte *memory) : memory_(memory) {}

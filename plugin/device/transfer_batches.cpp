@@ -151,25 +151,37 @@ Result<> TransferEngine::upload_batch(std::span<const Upload> pieces, Region *re
 }
 
 Result<> TransferEngine::download(std::span<const Download> pieces, const Region *region) {
-  recycling::Vector<Download> small;
-  small.reserve(pieces.size());
-  for (const Download &piece : pieces) {
-    const bool is_result = region != nullptr && region->kernel != nullptr &&
-                           region->results.holds(piece.from, piece.bytes);
-    if (is_result && small.empty())
-      region->kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
-    if (device_.is_plain() || piece.bytes > largest_in_batch ||
-        (is_result && region->read_ahead != 0))
-      GANGWAY_TRY(download(piece.to, piece.from, piece.bytes, region));
-    else if (piece.bytes != 0)
-      small.push_back(piece);
+  if (pieces.empty())
+    return {};
+  if (region != nullptr && region->kernel != nullptr) {
+    std::size_t results = 0;
+    for (const Download &piece : pieces)
+      if (piece.bytes <= largest_in_batch && region->results.holds(piece.from, piece.bytes))
+        results += piece.bytes;
+    if (results != 0)
+      region->kernel->batched_results.store(results, std::memory_order_relaxed);
   }
-  if (small.size() == 1)
-    return download(small[0].to, small[0].from, small[0].bytes, region);
-  if (!std::ranges::is_sorted(small, {}, &Download::from))
-    std::ranges::sort(small, {}, &Download::from);
-  for (std::span<const Download> rest = small; !rest.empty();)
-    rest = rest.subspan(GANGWAY_TRY(download_batch(rest, region)));
+  recycling::Vector<Download> rest;
+  rest.reserve(pieces.size());
+  {
+    const DeviceLock lock(device_.mutex);
+    for (const Download &piece : pieces)
+      if (piece.bytes != 0 && !serve_from_read_ahead(lock, piece, region))
+        rest.push_back(piece);
+  }
+  const auto goes_alone = [&](const Download &piece) {
+    return device_.is_plain() || piece.bytes > largest_in_batch;
+  };
+  for (const Download &piece : rest)
+    if (goes_alone(piece))
+      GANGWAY_TRY(download(piece.to, piece.from, piece.bytes, region));
+  std::erase_if(rest, goes_alone);
+  if (rest.size() == 1)
+    return download(rest[0].to, rest[0].from, rest[0].bytes, region);
+  if (!std::ranges::is_sorted(rest, {}, &Download::from))
+    std::ranges::sort(rest, {}, &Download::from);
+  for (std::span<const Download> next = rest; !next.empty();)
+    next = next.subspan(GANGWAY_TRY(download_batch(next, region)));
   return {};
 }
 
@@ -177,8 +189,7 @@ Result<std::size_t> TransferEngine::download_batch(std::span<const Download> pie
                                                    const Region *region) {
   return device_.attached({.step = Step::copy}, [&]() -> Result<std::size_t> {
     DeviceLock lock(device_.mutex);
-    // A driver that checks accesses is shown only what the program copies.
-    Layout layout(allocator_.pool(lock), device_.is_checked() ? 0 : widest_gap, pieces.size());
+    Layout layout(allocator_.pool(lock), widest_gap, pieces.size());
     for (const Download &piece : pieces) {
       if (!layout.is_in_last_block(piece.from, piece.bytes))
         GANGWAY_TRY(allocator_.check_range(lock, piece.from, piece.bytes));

@@ -8,8 +8,8 @@ namespace gangway {
 Result<> TransferEngine::need_buffers() {
   if (device_.is_plain() || std::exchange(pinning_was_tried_, true))
     return {};
-  constexpr std::size_t bytes =
-      Staging::capacity + batch_capacity + (1 + QueuePool::most_queues) * largest_read_ahead;
+  constexpr std::size_t bytes = Staging::capacity + batch_capacity + largest_batch_read_ahead +
+                                QueuePool::most_queues * largest_read_ahead;
   std::byte *const memory = GANGWAY_TRY(
       unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
         return device_.backend().allocate_host(bytes, HostMemory::pinned);
@@ -18,15 +18,32 @@ Result<> TransferEngine::need_buffers() {
     return {};
   staging_ = Staging(memory);
   batch_buffer_ = memory + Staging::capacity;
-  std::byte *next = read_ahead_buffer_ = batch_buffer_ + batch_capacity;
+  read_ahead_buffer_ = batch_buffer_ + batch_capacity;
   for (std::size_t count = 0; count < QueuePool::most_queues; ++count)
-    readback_buffers_.push_back(next += largest_read_ahead);
+    readback_buffers_.push_back(read_ahead_buffer_ + largest_batch_read_ahead +
+                                count * largest_read_ahead);
   return {};
 }
 
 Result<std::byte *> TransferEngine::read_ahead_buffer(const DeviceLock &) {
   GANGWAY_TRY(need_buffers());
   return read_ahead_buffer_;
+}
+
+Result<> TransferEngine::release_slots() {
+  if (device_.backend().is_reset())
+    return {};
+  return unless_ignored(device_.attached(
+      context_for_release(), [&] { return large_.release_slots(); }, Attachment::temporary));
+}
+
+/// While uploads are in flight all work joins their queue, and would wait for a long copy there.
+Result<QueuePool::Queue *> TransferEngine::queue_for(DeviceLock &lock, std::size_t bytes) {
+  if (bytes > batch_capacity && !device_.implicit_order().uses_default_stream) {
+    device_.gate.announce();
+    GANGWAY_TRY(queues_.finish_in_flight_uploads(lock));
+  }
+  return queues_.queue_for_copy();
 }
 
 Result<> TransferEngine::await_uploads(std::span<const void *const> addresses) {
@@ -60,7 +77,7 @@ Result<> TransferEngine::upload(DevicePointer to, const void *from, std::size_t 
       may_stage = GANGWAY_TRY(device_.backend().is_pageable(from));
     DeviceLock lock(device_.mutex);
     GANGWAY_TRY(allocator_.check_range(lock, to, bytes));
-    QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_copy());
+    QueuePool::Queue &queue = *GANGWAY_TRY(queue_for(lock, bytes));
     ++last_write_;
     if (may_stage) {
       GANGWAY_TRY(need_buffers());
@@ -72,9 +89,23 @@ Result<> TransferEngine::upload(DevicePointer to, const void *from, std::size_t 
       }
     }
     return queues_.finish(lock, queue, [&](QueueHandle handle) {
-      return device_.backend().queue_upload(handle, to, from, bytes);
+      return is_large(bytes) ? large_.upload(handle, to, from, bytes)
+                             : device_.backend().queue_upload(handle, to, from, bytes);
     });
   });
+}
+
+bool TransferEngine::serve_from_read_ahead(const DeviceLock &, const Download &piece,
+                                           const Region *region) const {
+  if (region == nullptr || region->kernel == nullptr ||
+      !region->results.holds(piece.from, piece.bytes))
+    return false;
+  region->kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
+  if (region->read_ahead != last_write_)
+    return false;
+  const std::size_t offset = address_of(piece.from) - address_of(region->results.start);
+  std::memcpy(piece.to, read_ahead_buffer_ + offset, piece.bytes);
+  return true;
 }
 
 Result<> TransferEngine::download(void *to, DevicePointer from, std::size_t bytes,
@@ -82,19 +113,14 @@ Result<> TransferEngine::download(void *to, DevicePointer from, std::size_t byte
   if (bytes == 0)
     return {};
   Kernel *const kernel = region != nullptr ? region->kernel : nullptr;
-  if (kernel != nullptr && region->results.holds(from, bytes)) {
-    kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
-    if (const DeviceLock lock(device_.mutex); region->read_ahead == last_write_) {
-      std::memcpy(to, read_ahead_buffer_ + (address_of(from) - address_of(region->results.start)),
-                  bytes);
-      return {};
-    }
-  }
+  if (kernel != nullptr &&
+      serve_from_read_ahead(DeviceLock(device_.mutex), {to, from, bytes}, region))
+    return {};
   return device_.attached({.step = Step::copy}, [&]() -> Result<> {
     DeviceLock lock(device_.mutex);
     GANGWAY_TRY(allocator_.check_range(lock, from, bytes));
     GANGWAY_TRY(need_buffers());
-    QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_copy());
+    QueuePool::Queue &queue = *GANGWAY_TRY(queue_for(lock, bytes));
     // A copy to pageable memory would be a wait of its own.
     std::byte *buffer = nullptr;
     if (bytes <= largest_read_ahead && !readback_buffers_.empty()) {
@@ -102,6 +128,8 @@ Result<> TransferEngine::download(void *to, DevicePointer from, std::size_t byte
       readback_buffers_.pop_back();
     }
     const auto queue_download = [&](QueueHandle handle) {
+      if (is_large(bytes))
+        return large_.download(handle, to, from, bytes);
       return device_.backend().queue_download(handle, buffer != nullptr ? buffer : to, from, bytes);
     };
     GANGWAY_TRY(queues_.finish(lock, queue, queue_download, [&] {

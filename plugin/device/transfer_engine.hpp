@@ -1,6 +1,7 @@
 #pragma once
 
 #include "plugin/device/allocator.hpp"
+#include "plugin/device/large_copies.hpp"
 
 namespace gangway {
 
@@ -21,15 +22,17 @@ struct Download {
 /// Device. Thread-safe, but a function that takes the device's lock needs it held.
 class TransferEngine {
 public:
-  /// Only a block of at most this size is read back behind its kernel, or through pinned memory.
+  /// A block of at most this size is read back behind its kernel, or through pinned memory.
   static constexpr std::size_t largest_read_ahead = 32 << 10;
+  /// So is a block of up to this size, if the kernel's last batch of results was half as large.
+  static constexpr std::size_t largest_batch_read_ahead = 256 << 10;
   /// The most that a batch of small copies moves with one wait.
   static constexpr std::size_t batch_capacity = 1 << 20;
   /// A larger copy joins no batch.
-  static constexpr std::size_t largest_in_batch = Staging::largest_upload;
+  static constexpr std::size_t largest_in_batch = 64 << 10;
 
   TransferEngine(DeviceContext &device, QueuePool &queues, Allocator &allocator)
-      : device_(device), queues_(queues), allocator_(allocator) {}
+      : device_(device), queues_(queues), allocator_(allocator), large_(device, queues) {}
 
   Result<> upload(DevicePointer to, const void *from, std::size_t bytes, Region *region = nullptr);
   Result<> download(void *to, DevicePointer from, std::size_t bytes,
@@ -53,6 +56,9 @@ public:
   /// the uploads that are in flight.
   Result<> admit_outside_work(std::span<const DeviceRange> touched);
 
+  /// Gives the driver back the pinned memory for large copies.
+  Result<> release_slots();
+
   /// Counts a kernel as a write, which outdates what has been read ahead.
   Ticket note_write(const DeviceLock &) { return ++last_write_; }
   /// Where a region's results go behind its kernel. Null if no pinned memory can be had.
@@ -62,6 +68,12 @@ private:
   class BatchBuffer;
 
   Result<> need_buffers();
+  bool is_large(std::size_t bytes) const {
+    return bytes >= LargeCopies::smallest && !device_.is_plain() && device_.backend().is_gpu();
+  }
+  Result<QueuePool::Queue *> queue_for(DeviceLock &lock, std::size_t bytes);
+  /// False if the piece has not been read ahead, or the device may have changed it since.
+  bool serve_from_read_ahead(const DeviceLock &, const Download &piece, const Region *region) const;
   Result<> upload_batch(std::span<const Upload> pieces, Region *region);
   /// Takes pieces in order of their addresses on the device, and gives how many it has copied.
   Result<std::size_t> download_batch(std::span<const Download> pieces, const Region *region);
@@ -69,6 +81,7 @@ private:
   DeviceContext &device_;
   QueuePool &queues_;
   Allocator &allocator_;
+  LargeCopies large_;
   bool pinning_was_tried_ = false;
   Staging staging_;
   std::byte *read_ahead_buffer_ = nullptr;

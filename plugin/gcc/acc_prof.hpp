@@ -12,6 +12,7 @@ public:
 
   AccProfiler(const GccDevice &target, bool is_wanted = true);
 
+  bool is_watched() const { return construct_ != nullptr; }
   void data(Event event, DevicePointer device, std::size_t bytes = 0, const void *host = nullptr);
   void kernel(Event event, const OutlinedRegion &outlined, Dimensions dimensions);
 

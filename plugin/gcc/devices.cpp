@@ -1,7 +1,7 @@
 #include "plugin/gcc/devices.hpp"
 
 #include "plugin/gcc/kernel_abi/suitability.hpp"
-#include "plugin/gcc/libgomp/presence.hpp"
+#include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/runtime/bypass.hpp"
@@ -50,6 +50,19 @@ int count_all_devices() {
   for (const Devices *devices : counted_plugins)
     count += devices != nullptr ? devices->targets.size() : 0;
   return static_cast<int>(count);
+}
+
+void finish_batches(const Construct &construct) {
+  if (!CopyBatch::any_is_open() && construct.device_to_attach == nullptr)
+    return;
+  find_device([&](GccDevice &target) {
+    const Devices &devices = Devices::of(target.info().vendor);
+    if (!target.batch.is_empty() && !target.is_inherited())
+      devices.perform(target, [](GccDevice &) { return Result<>{}; });
+    if (target.is_open() && construct.device_to_attach == &target.device())
+      devices.perform(target, [](GccDevice &own) { return own.device().make_current(); });
+    return false;
+  });
 }
 
 Devices &Devices::of(Vendor vendor) {

@@ -48,7 +48,16 @@ struct Devices {
 
   /// False, with a fatal error reported, if the operation fails or an earlier one has.
   template <class Operation>
-  bool perform(GccDevice &target, Operation operation) const noexcept try {
+  bool perform(GccDevice &target, Operation operation) const noexcept {
+    return perform_with_batch(target, [&](GccDevice &) -> Result<> {
+      GANGWAY_TRY(target.batch.flush());
+      return operation(target);
+    });
+  }
+
+  /// `perform` for an operation that sees to the device's CopyBatch itself.
+  template <class Operation>
+  bool perform_with_batch(GccDevice &target, Operation operation) const noexcept try {
     note_thread();
     if (has_fatal_error()) {
       report_fatal({});
@@ -125,6 +134,10 @@ GccDevice *find_device(Predicate predicate) {
 }
 
 int count_all_devices();
+
+/// Flushes every device's CopyBatch. Call before a construct returns: even one that has copied
+/// nothing may have seen that another thread's data has come or gone. A failure is only reported.
+void finish_batches(const Construct &construct);
 
 /// Selects the devices for the objects that the process has loaded. Ends the process where the
 /// verdict is fatal, so no lock may be held. Called once.

@@ -111,8 +111,10 @@ Result<> GccDevice::close(bool gives_back_memory) {
     GANGWAY_TRY(run_destructors(image));
 
   // After `acc_shutdown` the process goes on, and another library may keep the context alive.
-  if (gives_back_memory && images_unloaded_ != 0 && images_.empty())
+  if (gives_back_memory && images_unloaded_ != 0 && images_.empty()) {
     GANGWAY_TRY(device().allocator.trim());
+    GANGWAY_TRY(device().transfers.release_slots());
+  }
   return close_device({.exiting = true});
 }
 

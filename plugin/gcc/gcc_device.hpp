@@ -1,5 +1,6 @@
 #pragma once
 
+#include "plugin/gcc/copy_batch.hpp"
 #include "plugin/gcc/kernel_abi/kernel_abi.hpp"
 
 #include <list>
@@ -44,6 +45,7 @@ public:
   std::uint64_t images_unloaded() const { return images_unloaded_; }
   bool is_closed_for_exit() const { return state_ != State::open; }
   bool has_lost_data() const { return state_ == State::closed_with_data; }
+  CopyBatch batch{*this};
   /// For `check_variables`: when every object with variables was last found to have its image here.
   std::atomic<std::uint64_t> all_registered_at{0};
 

@@ -66,6 +66,12 @@ static void expect_order_of_pinned_source(void *stream, char *cell) {
 #pragma omp target map(always, to : pinned[0 : 64]) map(from : seen)
     seen = pinned[63];
     EXPECT_EQUAL(seen, round);
+
+    // The other items of an update are read at once, to share a wait.
+    queue_fill(stream, address, (char)(round + 10), 64);
+    CUDA(cuMemcpyDtoHAsync_v2, (void *, void *, size_t, void *), pinned, address, 64, stream);
+#pragma omp target update to(cells[1][0 : 64], pinned[0 : 64], cells[2][0 : 64])
+    EXPECT_EQUAL(read_in_region(pinned), round + 10);
   }
 }
 

@@ -206,6 +206,7 @@ Word observe(const Call &call) {
                                                 refusal_for_child(runtime.process->errors)));
   }
   const Word result = run(call, construct, runtime);
+  finish_batches(construct);
   // A routine would give an error code, which most programs ignore.
   if (has_fatal_error())
     fatal_exit(ExitMode::with_handlers);

@@ -3,7 +3,6 @@
 #include "plugin/gcc/entry/entry_point.hpp"
 #include "plugin/gcc/libgomp/construct.hpp"
 #include "plugin/os/log.hpp"
-#include "plugin/profile/recorder.hpp"
 
 #include <cstdlib>
 
@@ -111,7 +110,8 @@ GANGWAY_GCC_ENTRY(bool, unload_image)(int device, unsigned, const void *image) n
 
 GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
   void *pointer = nullptr;
-  devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+  devices().perform_with_batch(devices()[device], [&](GccDevice &target) -> Result<> {
+    GANGWAY_TRY(target.batch.flush_for_allocation());
     const Construct *const construct = Construct::current();
     const bool is_for_program = construct != nullptr && construct->kind == Kind::allocate;
     const bool is_for_mapping = construct != nullptr && !is_for_program;
@@ -139,33 +139,29 @@ GANGWAY_GCC_ENTRY(void *, alloc)(int device, std::size_t bytes) noexcept {
 GANGWAY_GCC_ENTRY(bool, free)(int device, void *pointer) noexcept {
   if (devices()[device].is_inherited())
     return true;
-  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+  return devices().perform_with_batch(devices()[device], [&](GccDevice &target) -> Result<> {
     GANGWAY_TRY(target.device().user_queues.drain());
     send_event(target, AccProfiler::Event::release, on_device(pointer), 0);
-    return target.device().allocator.release(on_device(pointer), region_on(target));
+    return target.batch.release(on_device(pointer));
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, host2dev)(int device, void *to, const void *from,
                                   std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+  return devices().perform_with_batch(devices()[device], [&](GccDevice &target) -> Result<> {
     GANGWAY_TRY(target.abi().check_write(on_device(to), from));
     GANGWAY_TRY(target.check_addresses(to, from, bytes));
-    GANGWAY_TRY(target.device().user_queues.drain());
-    profile::note_item(target.number(), profile::Direction::up, from, bytes);
-    return target.device_for_data().transfers.upload(on_device(to), from, bytes, region_on(target));
+    GANGWAY_TRY(target.device_for_data().user_queues.drain());
+    return target.batch.upload(on_device(to), from, bytes);
   });
 }
 
 GANGWAY_GCC_ENTRY(bool, dev2host)(int device, void *to, const void *from,
                                   std::size_t bytes) noexcept {
-  return devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
+  return devices().perform_with_batch(devices()[device], [&](GccDevice &target) -> Result<> {
     GANGWAY_TRY(target.check_addresses(from, to, bytes));
-    GANGWAY_TRY(target.device().user_queues.drain());
-    GANGWAY_TRY(
-        target.device_for_data().transfers.download(to, on_device(from), bytes, region_on(target)));
-    profile::note_item(target.number(), profile::Direction::down, to, bytes);
-    return {};
+    GANGWAY_TRY(target.device_for_data().user_queues.drain());
+    return target.batch.download(to, on_device(from), bytes);
   });
 }
 

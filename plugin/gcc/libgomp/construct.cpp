@@ -19,7 +19,7 @@ std::span<const T> array_at(interpose::Word address, std::size_t count) {
 Construct::Construct(const interpose::Call &call)
     : kind(call.function.kind), site(call.site), outer_(std::exchange(current_construct, this)) {
   const std::string_view name = call.function.name;
-  const bool is_directive = name.starts_with("GO");
+  is_directive = name.starts_with("GO");
   is_openacc = name.starts_with("GOACC") || name.starts_with("acc");
   has_dependences = !is_openacc && (name.ends_with("_async") || name == "GOMP_interop");
   if (has_device = call.function.device_word >= 0; has_device) {

@@ -38,6 +38,8 @@ public:
   /// The return address in the program.
   const void *site;
   bool is_openacc;
+  /// False for a routine.
+  bool is_directive;
   /// OpenMP's device number, if `has_device`. OpenACC has a device for each thread.
   int device = default_device;
   bool has_device = false;
@@ -56,6 +58,8 @@ public:
   /// device.
   std::optional<Region> region;
   const Device *region_device = nullptr;
+  /// Set by another thread that has made this construct's copies on that device.
+  std::atomic<Device *> device_to_attach{nullptr};
   /// Changed only by `set_presence`.
   Presence presence = gcc::presence();
 

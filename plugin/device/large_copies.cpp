@@ -1,0 +1,153 @@
+#include "plugin/device/large_copies.hpp"
+
+#include "plugin/os/log.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <utility>
+
+namespace gangway {
+
+using profile::Direction;
+
+Result<> LargeCopies::upload(QueueHandle queue, DevicePointer to, const void *from,
+                             std::size_t bytes) {
+  return copy(
+      {Direction::up, queue, to, static_cast<std::byte *>(const_cast<void *>(from)), bytes});
+}
+
+Result<> LargeCopies::download(QueueHandle queue, void *to, DevicePointer from, std::size_t bytes) {
+  return copy({Direction::down, queue, from, static_cast<std::byte *>(to), bytes});
+}
+
+Result<> LargeCopies::queue(const Copy &copy, std::byte *host) {
+  Backend &backend = device_.backend();
+  return copy.direction == Direction::up
+             ? backend.queue_upload(copy.queue, copy.device, host, copy.bytes)
+             : backend.queue_download(copy.queue, host, copy.device, copy.bytes);
+}
+
+Result<bool> LargeCopies::has_slots(std::size_t bytes) {
+  bytes_asked_for_ += bytes;
+  if (slots_ != nullptr || bytes_asked_for_ < bytes_before_set_up)
+    return slots_ != nullptr;
+  threads_ = ParallelCopy::of_process();
+  if (threads_ == nullptr) {
+    log(LogLevel::info, "large copies go to the driver: the process has only one core to itself");
+    has_given_up_ = true;
+    return false;
+  }
+  // Pinning may wait for running kernels, and one of those may be waiting for this copy.
+  DeviceLock lock(device_.mutex);
+  if (!device_.gate.inside().empty() || !device_.gate.begin_device_wait())
+    return false;
+  lock.unlock();
+  Result<std::byte *> slots =
+      device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
+        return device_.backend().allocate_host(2 * slot_bytes, HostMemory::pinned);
+      });
+  lock.lock();
+  device_.gate.end_device_wait();
+  slots_ = GANGWAY_TRY(unless_ignored(std::move(slots)));
+  has_given_up_ = slots_ == nullptr;
+  return slots_ != nullptr;
+}
+
+Result<> LargeCopies::release_slots() {
+  const std::scoped_lock lock(mutex_);
+  std::byte *const slots = std::exchange(slots_, nullptr);
+  return slots != nullptr ? device_.backend().release_host(slots, HostMemory::pinned) : Result<>{};
+}
+
+Result<> LargeCopies::stage_upload(const Copy &copy, std::size_t step, Stores stores) {
+  for (std::size_t done = 0; done < copy.bytes; done += step) {
+    const Copy part = copy.part(done, step);
+    std::byte *const slot = slots_ + done / step % 2 * slot_bytes;
+    threads_->copy(slot, part.host, part.bytes, stores);
+    // This frees the other slot for the next part.
+    if (done != 0)
+      GANGWAY_TRY(queues_.wait(copy.queue));
+    GANGWAY_TRY(queue(part, slot));
+  }
+  return queues_.wait(copy.queue);
+}
+
+Result<> LargeCopies::stage_download(const Copy &copy, std::size_t step, Stores stores) {
+  const auto slot_for = [&](std::size_t offset) { return slots_ + offset / step % 2 * slot_bytes; };
+  GANGWAY_TRY(queue(copy.part(0, step), slot_for(0)));
+  for (std::size_t done = 0; done < copy.bytes; done += step) {
+    GANGWAY_TRY(queues_.wait(copy.queue));
+    if (const std::size_t next = done + step; next < copy.bytes)
+      GANGWAY_TRY(queue(copy.part(next, step), slot_for(next)));
+    const Copy part = copy.part(done, step);
+    threads_->copy(part.host, slot_for(done), part.bytes, stores);
+  }
+  return {};
+}
+
+/// The copy is finished on return.
+Result<> LargeCopies::run(const Copy &copy, CopyRoute route) {
+  if (route == CopyRoute::driver) {
+    GANGWAY_TRY(queue(copy, copy.host));
+    return queues_.wait(copy.queue);
+  }
+  // Nothing overlaps the first part or the last, so a short copy gets small ones.
+  constexpr std::size_t least_step = 1 << 20;
+  const std::size_t step =
+      std::clamp(copy.bytes / 8 / least_step * least_step, least_step, slot_bytes);
+  const Stores stores = route == CopyRoute::staged ? Stores::cached : Stores::non_temporal;
+  return copy.direction == Direction::up ? stage_upload(copy, step, stores)
+                                         : stage_download(copy, step, stores);
+}
+
+void LargeCopies::log_verdict(const Copy &copy, const Calibration &calibration) const {
+  const auto gigabytes = [&](CopyRoute route) { return calibration.rate(route) / 1e9; };
+  log(LogLevel::info,
+      fmt::format(
+          "{} of {} {} MiB {}: {:.1f} GB/s by the driver, and by {} threads {:.1f}, or {:.1f} "
+          "with non-temporal stores",
+          copy.direction == Direction::up ? "uploads" : "downloads",
+          copy.bytes < trial_bytes ? "under" : "at least", trial_bytes >> 20,
+          calibration.route() == CopyRoute::driver ? "go to the driver" : "are staged",
+          gigabytes(CopyRoute::driver), threads_->threads(), gigabytes(CopyRoute::staged),
+          gigabytes(CopyRoute::staged_non_temporal)));
+}
+
+Result<> LargeCopies::copy(const Copy &whole) {
+  using Clock = std::chrono::steady_clock;
+  std::unique_lock lock(mutex_, std::try_to_lock);
+  const auto leave_to_driver = [&](const Copy &rest) {
+    if (lock)
+      lock.unlock();
+    return queue(rest, rest.host);
+  };
+  if (!lock || has_given_up_)
+    return leave_to_driver(whole);
+  Calibration &calibration =
+      calibrations_[static_cast<int>(whole.direction)][whole.bytes >= trial_bytes ? 1 : 0];
+  if (!calibration.is_on_trial() && calibration.route() == CopyRoute::driver) {
+    calibration.record(whole.bytes, 0);
+    return leave_to_driver(whole);
+  }
+  if (!GANGWAY_TRY(device_.backend().is_pageable(whole.host)) ||
+      !GANGWAY_TRY(has_slots(whole.bytes)))
+    return leave_to_driver(whole);
+
+  // Earlier work in the queue is no part of the time.
+  GANGWAY_TRY(queues_.wait(whole.queue));
+  for (std::size_t done = 0; done < whole.bytes;) {
+    const bool is_trial = calibration.is_on_trial();
+    const bool is_split = is_trial && whole.bytes - done >= 2 * trial_bytes;
+    const Copy part = whole.part(done, is_split ? trial_bytes : whole.bytes);
+    const Clock::time_point start = Clock::now();
+    GANGWAY_TRY(run(part, calibration.route()));
+    calibration.record(part.bytes, std::chrono::duration<double>(Clock::now() - start).count());
+    if (is_trial && !calibration.is_on_trial())
+      log_verdict(whole, calibration);
+    done += part.bytes;
+  }
+  return {};
+}
+
+} // namespace gangway
