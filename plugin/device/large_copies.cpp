@@ -38,18 +38,10 @@ Result<bool> LargeCopies::has_slots(std::size_t bytes) {
     has_given_up_ = true;
     return false;
   }
-  // Pinning may wait for running kernels, and one of those may be waiting for this copy.
-  DeviceLock lock(device_.mutex);
-  if (!device_.gate.inside().empty() || !device_.gate.begin_device_wait())
-    return false;
-  lock.unlock();
-  Result<std::byte *> slots =
-      device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
+  slots_ = GANGWAY_TRY(
+      unless_ignored(device_.errors().attempt({.step = Step::allocate, .optional = true}, [&] {
         return device_.backend().allocate_host(2 * slot_bytes, HostMemory::pinned);
-      });
-  lock.lock();
-  device_.gate.end_device_wait();
-  slots_ = GANGWAY_TRY(unless_ignored(std::move(slots)));
+      })));
   has_given_up_ = slots_ == nullptr;
   return slots_ != nullptr;
 }

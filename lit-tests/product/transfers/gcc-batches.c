@@ -39,7 +39,7 @@ static void increment_on_host(void) {
 static void check(void) {
   for (int array = 0; array < 64; array++)
     for (int i = 0; i < length; i++)
-      EXPECT_EQUAL(arrays[array][i], increments + 1000 * array + i);
+      EXPECT_EQUAL(arrays[array][i], increments + 1000L * array + i);
 }
 
 static void wide(void) {
@@ -155,7 +155,7 @@ int main(int count, char **arguments) {
   rounds = count > 2 ? atol(arguments[2]) : 1;
   for (int array = 0; array < 64; array++)
     for (int i = 0; i < length; i++)
-      arrays[array][i] = 1000 * array + i;
+      arrays[array][i] = 1000L * array + i;
   if (strcmp(arguments[1], "threads") == 0)
     threads();
   for (size_t index = 0; index < sizeof cases / sizeof *cases; index++)

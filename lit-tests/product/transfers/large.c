@@ -37,7 +37,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { mebibyte = 1 << 20, margin = 64 };
+enum { margin = 64 };
+static const size_t mebibyte = 1 << 20;
 
 /// Copies up from an odd address and back to another, and lets a kernel check the bytes between.
 static void round_trip(size_t bytes) {
@@ -103,7 +104,7 @@ int main(int count, char **arguments) {
   if (strcmp(arguments[1], "sizes") == 0) {
     sizes();
   } else if (strcmp(arguments[1], "gibibyte") == 0) {
-    round_trip((size_t)1024 * mebibyte);
+    round_trip(1024 * mebibyte);
   } else {
 #pragma omp parallel if (strcmp(arguments[1], "bound") == 0)
 #pragma omp master
