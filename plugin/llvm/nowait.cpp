@@ -7,8 +7,8 @@
 #include "plugin/os/thread_pool.hpp"
 
 #include <algorithm>
+#include <condition_variable>
 #include <memory>
-#include <thread>
 
 namespace gangway::llvm {
 namespace {
@@ -17,6 +17,8 @@ namespace {
 constexpr int reserved_threads = 2;
 /// How many of libomp's threads are staying with a region.
 std::atomic<int> threads_held{0};
+/// How many regions libomp is polling.
+std::atomic<int> regions_passed{0};
 
 /// A region with its own copy of the compiler's arrays.
 class PassedRegion {
@@ -37,11 +39,24 @@ public:
                 mappers_.empty() ? nullptr : mappers_.data(), location_},
                request_);
     target_.reset();
-    has_ended_.store(true, std::memory_order_release);
+    const std::scoped_lock lock(mutex_);
+    has_ended_ = true;
+    ended_.notify_one();
   }
-  bool has_ended() const { return has_ended_.load(std::memory_order_acquire); }
+
+  /// Sleeps until the region has ended, or until the polling thread should look for other tasks.
+  /// One round of polls takes a small part of the time that the regions have taken so far.
+  bool await_end_briefly() {
+    using namespace std::chrono_literals;
+    const Clock::duration round = std::min<Clock::duration>((Clock::now() - start_) / 16, 1ms);
+    std::unique_lock lock(mutex_);
+    return ended_.wait_for(lock, std::max<Clock::duration>(round / regions_passed.load(), 1us),
+                           [&] { return has_ended_; });
+  }
 
 private:
+  using Clock = std::chrono::steady_clock;
+
   template <class T>
   static recycling::Vector<T> copy(const T *array, const Clauses &clauses) {
     return {array, array != nullptr ? array + clauses.count : array};
@@ -56,7 +71,10 @@ private:
   recycling::Vector<void *> mappers_;
   const recycling::Vector<std::int64_t> sizes_;
   const recycling::Vector<std::int64_t> types_;
-  std::atomic<bool> has_ended_{false};
+  const Clock::time_point start_ = Clock::now();
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  bool has_ended_ = false;
 };
 
 bool can_leave_thread(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &request) {
@@ -82,6 +100,7 @@ bool pass_on(LlvmDevice &target, const Clauses &clauses, const LaunchRequest &re
   auto region = std::make_unique<PassedRegion>(target, clauses, request);
   if (!threads->submit(region.get()))
     return false;
+  ++regions_passed;
   *handle = region.release();
   return true;
 }
@@ -97,14 +116,12 @@ void run_nowait_region(LlvmDevice &target, const Clauses &clauses, const LaunchR
 }
 
 void poll_nowait_region(void *&handle) {
-  using namespace std::chrono_literals;
   auto *const region = static_cast<PassedRegion *>(handle);
-  if (region == nullptr || region->has_ended()) {
-    handle = nullptr;
-    const std::unique_ptr<PassedRegion> ended(region);
-  } else {
-    std::this_thread::sleep_for(1us);
-  }
+  if (region == nullptr || !region->await_end_briefly())
+    return;
+  --regions_passed;
+  handle = nullptr;
+  const std::unique_ptr<PassedRegion> ended(region);
 }
 
 } // namespace gangway::llvm
