@@ -15,29 +15,46 @@ bool is_private_copy(const Item &item) {
          !item.type.has(MapType::literal);
 }
 
-std::size_t room_for_private_copies(const Clauses &clauses) {
-  std::size_t room = 0;
-  for (std::int32_t index = 0; index < clauses.count; ++index)
-    if (const Item item = clauses[index]; is_private_copy(item))
-      room += Transfers::room_for(item.size);
-  return room;
+/// For an `attach` item, `begin` is the pointee, and what is private is the pointer or descriptor.
+Item copied_part(Item item) {
+  if (item.type.has(MapType::attach)) {
+    item.begin = item.base;
+    item.size = std::max(item.size, sizeof(void *));
+  }
+  return item;
 }
 
 /// A kernel's parameters, and the private copies that they point to.
 class Parameters {
 public:
+  /// Comes between the step's `enter_all` and `fill_all`.
+  void lay_out(const Clauses &clauses, MappingStep &step, Transfers &transfers) {
+    for (std::int32_t index = 0; index < clauses.count; ++index) {
+      if (!MapType{static_cast<std::uint64_t>(clauses.types[index])}.has(MapType::is_private |
+                                                                         MapType::literal))
+        continue;
+      const Item item = clauses[index];
+      has_captures_ = has_captures_ || is_lambda_capture(item);
+      if (is_private_copy(item)) {
+        step.check_size(item);
+        copies_[index] = transfers.blocks.place(copied_part(item), true);
+      } else if (is_lambda_capture(item) && !copies_.contains(item.type.parent())) {
+        step.table().claim(item.base, sizeof(void *));
+      }
+    }
+  }
+
   void gather(const Clauses &clauses, MappingStep &step, Transfers &transfers) {
-    values_.reserve(clauses.count);
     for (std::int32_t index = 0; index < clauses.count; ++index) {
       const Item item = clauses[index];
       if (is_private_copy(item))
-        values_.push_back(copy_privately(item, index, step, transfers));
+        values_.push_back(copy_privately(item, copies_[index], step, transfers));
       else if (item.type.has_all(MapType::parameter | MapType::literal))
         values_.push_back(item.base);
       else if (item.type.has(MapType::parameter))
         values_.push_back(step.translate_object(item, item.size));
     }
-    for (std::int32_t index = 0; index < clauses.count; ++index)
+    for (std::int32_t index = 0; has_captures_ && index < clauses.count; ++index)
       if (const Item item = clauses[index];
           is_lambda_capture(item) && item.type.parent() < clauses.count)
         translate_capture(item, clauses[item.type.parent()], step, transfers);
@@ -46,22 +63,14 @@ public:
   std::span<const std::uint64_t> values() const { return values_; }
 
 private:
-  std::uint64_t copy_privately(Item item, std::int32_t index, MappingStep &step,
-                               Transfers &transfers) {
-    step.check_size(item);
-    recycling::String descriptor;
-    if (item.type.has(MapType::attach)) {
-      // Here `begin` is the pointee, and what is private is the pointer.
-      descriptor = step.translate_descriptor(item);
-      item.begin = item.base;
-      item.size = descriptor.size();
-    }
-    const DevicePointer copy = copies_[index] = transfers.place_private(item);
-    if (!descriptor.empty())
-      transfers.write(copy, descriptor.data(), item.size);
+  static std::uint64_t copy_privately(const Item &item, const Room &room, MappingStep &step,
+                                      Transfers &transfers) {
+    const DevicePointer copy = transfers.blocks.address(room);
+    if (item.type.has(MapType::attach))
+      transfers.write_private(room, 0, step.translate_descriptor(item));
     else if (item.type.has(MapType::to))
-      transfers.write(copy, step.host_bytes(item), item.size);
-    return address_of(copy) + (item.base - item.begin);
+      transfers.write_private(room, step.host_bytes(item), item.size);
+    return address_of(copy) + (item.base - copied_part(item).begin);
   }
 
   /// The capture's `base` is a field of the closure, and its `begin` is what that refers to.
@@ -72,14 +81,15 @@ private:
       return;
     recycling::String value = pointer_bytes(address_of(captured->translate(capture.begin)));
     if (const auto copy = copies_.find(capture.type.parent()); copy != copies_.end())
-      transfers.write(copy->second + (capture.base - closure.begin), value.data(), value.size());
+      transfers.write_private(copy->second, capture.base - closure.begin, value);
     else if (Mapping *holder = step.table().find_holder(capture.base, value.size()))
       transfers.attach(*holder, capture.base, {std::move(value), captured->id()});
   }
 
-  recycling::Vector<std::uint64_t> values_;
+  SmallVector<std::uint64_t, 32> values_;
+  bool has_captures_ = false;
   /// The private copies, by the index of their items.
-  recycling::Map<std::int64_t, DevicePointer> copies_;
+  recycling::Map<std::int64_t, Room> copies_;
 };
 
 } // namespace
@@ -93,10 +103,13 @@ void run_data_construct(LlvmDevice &target, Construct construct, const Clauses &
   const InfoLog info_log(target.number(), construct, clauses.location);
   info_log.arguments(clauses);
   const Items items = expand(clauses);
-  Transfers transfers(operations, info_log);
-  if (MappingStep step(target.table(), info_log, transfers); construct == Construct::begin) {
-    step.begin(items);
+  Transfers transfers(operations, info_log, target.table());
+  if (MappingStep step(target.table(), info_log, transfers, target.is_zero_copy());
+      construct == Construct::begin) {
+    step.enter_all(items);
     step.note_shared(items);
+    step.fill_all(items);
+    step.finish();
   } else if (construct == Construct::end) {
     step.end(items);
   } else {
@@ -116,16 +129,18 @@ void run_region(LlvmDevice &target, const Clauses &clauses, LaunchRequest reques
                                            {ompt::ConstructKind::region, target.number()});
   const InfoLog info_log(target.number(), Construct::region, clauses.location);
   info_log.arguments(clauses);
-  Items items = expand(clauses);
-  Transfers transfers(operations, info_log);
+  const Items items = expand(clauses);
+  Items entered;
+  Transfers transfers(operations, info_log, target.table());
   Parameters parameters;
-  // A region without data does not wait for another thread's copies.
   if (clauses.count > 0) {
-    MappingStep step(target.table(), info_log, transfers);
-    transfers.open_shared_block(step.room_for_new(items) + room_for_private_copies(clauses));
-    items = step.begin(items);
+    MappingStep step(target.table(), info_log, transfers, target.is_zero_copy());
+    entered = step.enter_all(items);
+    parameters.lay_out(clauses, step, transfers);
+    step.fill_all(items);
     parameters.gather(clauses, step, transfers);
-    transfers.flush();
+    step.finish();
+    transfers.announce_results();
   }
   request.parameters = parameters.values();
   {
@@ -134,8 +149,8 @@ void run_region(LlvmDevice &target, const Clauses &clauses, LaunchRequest reques
     or_abort(target, target.launch(request, region));
   }
 
-  if (!items.empty())
-    MappingStep(target.table(), info_log, transfers).end(items);
+  if (!entered.empty())
+    MappingStep(target.table(), info_log, transfers, target.is_zero_copy()).end(entered);
   info_log.table(target.table());
 }
 

@@ -3,6 +3,7 @@
 #include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
+#include "plugin/llvm/zero_copy.hpp"
 #include "plugin/os/forks.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/process/shutdown.hpp"
@@ -79,6 +80,7 @@ void count(Devices &devices, Libraries libraries) {
                             std::uint64_t(sysconf(_SC_PHYS_PAGES)) * sysconf(_SC_PAGESIZE)};
   for (; place.number < place.count; ++place.number)
     devices.targets.emplace_back(place, host, nullptr, devices.settings, devices.errors);
+  choose_zero_copy(devices.targets, libraries);
 }
 
 void begin_exit() {

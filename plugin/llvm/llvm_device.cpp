@@ -2,6 +2,7 @@
 
 #include "plugin/llvm/libomp/ompt.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
+#include "plugin/llvm/zero_copy.hpp"
 #include "plugin/process/shutdown.hpp"
 
 #include <fmt/core.h>
@@ -79,7 +80,7 @@ Result<> LlvmDevice::start(LoadedImage &image) {
       continue;
     }
     // With shared memory, a global is a pointer to the host's variable.
-    if (requires_shared_memory())
+    if (requires_shared_memory() || (is_zero_copy_ && starts_from_host(*entry)))
       GANGWAY_TRY(device().transfers.upload(address, entry->address, entry->size));
     table_.add_global(entry->address, entry->size, address, entry->name);
   }

@@ -56,6 +56,11 @@ public:
   /// Whether kernels can follow these addresses. The device must be open.
   bool is_accessible(DeviceRange range);
 
+  /// Whether items stay in the host's memory although the program does not require that. Set when
+  /// the devices are counted.
+  bool is_zero_copy() const { return is_zero_copy_; }
+  void use_zero_copy() { is_zero_copy_ = true; }
+
   MappingTable &table() { return table_; }
   /// Returns when the kernel has ended.
   Result<> launch(const LaunchRequest &request, Region &region);
@@ -71,6 +76,7 @@ private:
   Result<> destroy(LoadedImage &image);
 
   const Place place_;
+  bool is_zero_copy_ = false;
   MappingTable table_;
 
   std::atomic<std::uint64_t> change_seen_{0};

@@ -22,8 +22,8 @@ from suites import LIT, read_report
 
 FILES = Path(__file__).with_suffix(".d")
 GANGWAY = BUILD / "bin/gangway"
-# Gangway has no compiler for bitcode images, and ignores OMPX_APU_MAPS.
-LEFT_OUT = ["jit", "auto_zero_copy.cpp", "auto_zero_copy_globals.cpp"]
+# Gangway has no compiler for bitcode images.
+LEFT_OUT = ["jit"]
 CANARY = "right_runtime.c"
 LEAST_PERCENT = 90
 KEPT_DAYS = 30

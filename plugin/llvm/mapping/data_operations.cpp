@@ -45,4 +45,43 @@ void DataOperations::download(void *to, DevicePointer from, std::size_t bytes) {
   or_abort(target, target.device().transfers.download(to, from, bytes, region));
 }
 
+void DataOperations::release(std::span<const DevicePointer> blocks) {
+  if (may_combine) {
+    or_abort(target, target.device().allocator.release(blocks, region));
+    return;
+  }
+  for (const DevicePointer block : blocks)
+    release(block);
+}
+
+void DataOperations::upload(std::span<const Upload> pieces) {
+  if (may_combine && pieces.size() > 1) {
+    or_abort(target, target.device().transfers.upload(pieces, region));
+    return;
+  }
+  for (const Upload &piece : pieces)
+    upload(piece.to, piece.from, piece.bytes);
+}
+
+void DataOperations::download(std::span<const Download> pieces) {
+  if (may_combine && pieces.size() > 1) {
+    or_abort(target, target.device().transfers.download(pieces, region));
+    return;
+  }
+  for (const Download &piece : pieces)
+    download(piece.to, piece.from, piece.bytes);
+}
+
+void DataOperations::release_without_wait(DevicePointer memory) {
+  const Operation operation(
+      tool, {DataKind::release, address_of(memory), target.number(), 0, DataOperation::nowhere, 0});
+  Allocator &allocator = target.device().allocator;
+  DeviceLock lock(target.device().mutex);
+  allocator.pool(lock).retire(memory);
+  const Result<> settled =
+      allocator.pool(lock).is_over_limit() ? allocator.settle_pool(lock) : Result<>{};
+  lock.unlock();
+  or_abort(target, settled);
+}
+
 } // namespace gangway::llvm

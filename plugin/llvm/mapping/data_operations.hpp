@@ -24,12 +24,21 @@ struct DataOperations {
   ompt::Context tool;
   /// Null unless the construct is a target region.
   Region *region = nullptr;
+  /// Whether items may share allocations and copies. A tool expects one of each for each item.
+  bool may_combine = !target.device().is_plain() && !ompt::is_watching();
 
   /// `original` is the host's address of the item that the memory is for, if any.
   Result<DevicePointer> allocate(std::size_t bytes, std::uintptr_t original = 0);
   void release(DevicePointer memory);
   void upload(DevicePointer to, const void *from, std::size_t bytes);
   void download(void *to, DevicePointer from, std::size_t bytes);
+
+  /// These share their waits if `may_combine` is set.
+  void release(std::span<const DevicePointer> blocks);
+  void upload(std::span<const Upload> pieces);
+  void download(std::span<const Download> pieces);
+  /// For a block of items that LLVM's runtime would each free without a wait for other libraries.
+  void release_without_wait(DevicePointer memory);
 };
 
 } // namespace gangway::llvm

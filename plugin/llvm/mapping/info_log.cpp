@@ -57,14 +57,14 @@ void print_info(int device, const std::string &text, std::FILE *stream = stderr)
   print_lines(fmt::format("omptarget device {} info: {}\n", device, text), stream);
 }
 
-std::string describe_hit(const Mapping &mapping, const Item &item, const char *action) {
+std::string describe_hit(const Mapping &mapping, Counts counts, const Item &item,
+                         const char *action) {
   const std::string note = fmt::format(" ({})", action);
   const bool holds = item.type.has(MapType::hold);
   return fmt::format("with HstPtrBegin={:#018x}, TgtPtrBegin={:#018x}, Size={}, DynRefCount={}{}, "
                      "HoldRefCount={}{}",
                      item.begin, address_of(mapping.translate(item.begin)), item.size,
-                     count_text(mapping.dynamic_count), holds ? "" : note, mapping.hold_count,
-                     holds ? note : "");
+                     count_text(counts.dynamic), holds ? "" : note, counts.hold, holds ? note : "");
 }
 
 std::string absence_line(const Item &item, std::string_view modifier) {
@@ -109,15 +109,15 @@ void InfoLog::arguments(const Clauses &clauses) const {
   }
 }
 
-void InfoLog::created(const Mapping &mapping, DevicePointer allocation) const {
+void InfoLog::created(const Mapping &mapping, Counts counts, DevicePointer allocation) const {
   if ((flags_ & show_changes) != 0)
     print_info(device_,
                fmt::format("Creating new map entry with HstPtrBase={:#018x}, HstPtrBegin={:#018x}, "
                            "TgtAllocBegin={:#018x}, TgtPtrBegin={:#018x}, Size={}, DynRefCount={}, "
                            "HoldRefCount={}, Name={}",
                            mapping.base, mapping.begin, address_of(allocation),
-                           address_of(mapping.device), mapping.size, mapping.dynamic_count,
-                           mapping.hold_count, name_in(mapping.name.c_str())));
+                           address_of(mapping.device), mapping.size, counts.dynamic, counts.hold,
+                           name_in(mapping.name.c_str())));
 }
 
 void InfoLog::removed(const Mapping &mapping) const {
@@ -128,16 +128,20 @@ void InfoLog::removed(const Mapping &mapping) const {
                                     name_in(mapping.name.c_str())));
 }
 
-void InfoLog::found_at_begin(const Mapping &mapping, const Item &item, const char *action) const {
+void InfoLog::found_at_begin(const Mapping &mapping, Counts counts, const Item &item,
+                             const char *action) const {
   if ((flags_ & show_hits) != 0)
-    print_info(device_, fmt::format("Mapping exists{} {}, Name={}",
-                                    item.type.has(MapType::implicit) ? " (implicit)" : "",
-                                    describe_hit(mapping, item, action), name_in(item.name)));
+    print_info(device_,
+               fmt::format("Mapping exists{} {}, Name={}",
+                           item.type.has(MapType::implicit) ? " (implicit)" : "",
+                           describe_hit(mapping, counts, item, action), name_in(item.name)));
 }
 
 void InfoLog::found(const Mapping &mapping, const Item &item, const char *action) const {
   if ((flags_ & show_hits) != 0)
-    print_info(device_, "Mapping exists " + describe_hit(mapping, item, action));
+    print_info(device_, "Mapping exists " +
+                            describe_hit(mapping, {mapping.dynamic_count, mapping.hold_count}, item,
+                                         action));
 }
 
 void InfoLog::shared(const Item &item) const {
@@ -267,12 +271,13 @@ void print_table(std::FILE *stream, int device, const MappingTable::Access &tabl
              "Host Ptr           Target Ptr         Size (B) DynRefCount HoldRefCount Declaration",
              stream);
   for (const auto &[begin, mapping] : table.all())
-    print_info(device,
-               fmt::format("{:#018x} {:#018x} {:<8} {:<11} {:<12} {} at {}", begin,
-                           address_of(mapping.device), mapping.size,
-                           count_text(mapping.dynamic_count), mapping.hold_count,
-                           name_in(mapping.name.c_str()), place_in(mapping.name, 1)),
-               stream);
+    if (mapping.device != DevicePointer::null)
+      print_info(device,
+                 fmt::format("{:#018x} {:#018x} {:<8} {:<11} {:<12} {} at {}", begin,
+                             address_of(mapping.device), mapping.size,
+                             count_text(mapping.dynamic_count), mapping.hold_count,
+                             name_in(mapping.name.c_str()), place_in(mapping.name, 1)),
+                 stream);
 }
 
 } // namespace gangway::llvm

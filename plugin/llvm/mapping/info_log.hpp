@@ -11,16 +11,23 @@ namespace gangway::llvm {
 enum class Construct { region, begin, end, update };
 enum class Direction { to_device, from_device };
 
+struct Counts {
+  std::uint64_t dynamic = 0;
+  std::uint64_t hold = 0;
+};
+
 /// Speaks for one construct on one device. Each function prints only if its bit is set.
 class InfoLog {
 public:
   InfoLog(int device, Construct construct, const SourceLocation *location);
 
   void arguments(const Clauses &clauses) const;
-  void created(const Mapping &mapping, DevicePointer allocation) const;
+  /// `counts` are the mapping's just after the item was entered.
+  void created(const Mapping &mapping, Counts counts, DevicePointer allocation) const;
   void removed(const Mapping &mapping) const;
   /// `action` is what happened to the item's count.
-  void found_at_begin(const Mapping &mapping, const Item &item, const char *action) const;
+  void found_at_begin(const Mapping &mapping, Counts counts, const Item &item,
+                      const char *action) const;
   void found(const Mapping &mapping, const Item &item, const char *action) const;
   void shared(const Item &item) const;
   void unmatched(const Item &item) const;

@@ -24,7 +24,7 @@ void run_mapper(Mapper mapper, const Item &owner, Items &items) {
          owner.name);
   // The first component stands for the owner, but the mapper does not say that it is a member.
   if (!pushed.empty() && !owner.is_counted())
-    pushed.front().is_member = true;
+    pushed[0].is_member = true;
   for (std::int64_t index = 0; index < std::ssize(pushed); ++index) {
     Item &item = pushed[index];
     item.is_parent =
@@ -65,7 +65,6 @@ Item Clauses::operator[](std::int64_t index) const {
 
 Items expand(const Clauses &clauses) {
   Items items;
-  items.reserve(std::max(clauses.count, 0));
   for (std::int32_t index = 0; index < clauses.count; ++index) {
     Item item = clauses[index];
     if (!concerns_table(item))
@@ -88,7 +87,7 @@ std::int64_t count_components(void *handle) {
 }
 
 void push_component(void *handle, const Item &item) {
-  static_cast<Items *>(handle)->emplace_back(item).is_member = item.type.has(MapType::member);
+  static_cast<Items *>(handle)->push_back(item).is_member = item.type.has(MapType::member);
 }
 
 } // namespace gangway::llvm

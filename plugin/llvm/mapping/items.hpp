@@ -72,7 +72,7 @@ struct Clauses {
   Item operator[](std::int64_t index) const;
 };
 
-using Items = recycling::Vector<Item>;
+using Items = SmallVector<Item>;
 
 /// The items that concern the table, with what a mapper pushes in place of the item that has it.
 /// It runs the program's code, so call it with no lock held.

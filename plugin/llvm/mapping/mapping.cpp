@@ -11,18 +11,8 @@
 namespace gangway::llvm {
 namespace {
 
-constexpr const char *unchanged = "update suppressed";
 /// Parts of one object that lie further apart are not worth the memory between them.
 constexpr std::size_t widest_gap = 16 << 20;
-
-std::uint64_t &count_for(Mapping &mapping, const Item &item) {
-  return item.type.has(MapType::hold) ? mapping.hold_count : mapping.dynamic_count;
-}
-
-bool has_one_user(const Mapping &mapping) {
-  return mapping.dynamic_count != Mapping::infinite &&
-         mapping.dynamic_count + mapping.hold_count == 1;
-}
 
 bool always_attaches() {
   static const bool always =
@@ -44,50 +34,16 @@ bool may_be_has_device_addr(const Item &item) {
   return item.type.bits == (MapType::to | MapType::parameter) && item.size == sizeof(void *);
 }
 
-/// The compiler's record of one dimension of a strided section. The stride is in bytes.
-struct Dimension {
-  std::uint64_t offset;
-  std::uint64_t count;
-  std::uint64_t stride;
-};
-
-template <class Visit>
-void for_each_run(std::span<const Dimension> dimensions, HostAddress start, const Visit &visit) {
-  if (dimensions.empty()) {
-    visit(start);
-    return;
-  }
-  for (std::uint64_t index = 0; index < dimensions.front().count; ++index)
-    for_each_run(dimensions.subspan(1), start + index * dimensions.front().stride, visit);
-}
-
 } // namespace
 
 recycling::String pointer_bytes(std::uint64_t value) {
   return {reinterpret_cast<const char *>(&value), sizeof value};
 }
 
-MappingStep::MappingStep(MappingTable &table, const InfoLog &info_log, Transfers &transfers)
-    : info_log_(info_log), transfers_(transfers), shares_memory_(requires_shared_memory()),
-      table_(table) {}
-
-std::size_t MappingStep::room_for_new(const Items &items) {
-  std::size_t room = 0;
-  const auto add = [&](HostAddress begin, std::size_t size) {
-    if (const std::size_t needed = Transfers::room_for(size);
-        needed != 0 && table_.find(begin, size) == nullptr)
-      room += needed;
-  };
-  for (const Item &item : items) {
-    if (item.type.has(MapType::attach) || (shares_memory_ && !item.type.has(MapType::close)))
-      continue;
-    if (item.is_counted())
-      add(item.begin, item.size);
-    if (item.type.has(MapType::pointer_and_object) && !item.is_member)
-      add(item.base, sizeof(void *));
-  }
-  return room;
-}
+MappingStep::MappingStep(MappingTable &table, const InfoLog &info_log, Transfers &transfers,
+                         bool is_zero_copy)
+    : info_log_(info_log), transfers_(transfers), is_zero_copy_(is_zero_copy),
+      shares_memory_(is_zero_copy || requires_shared_memory()), table_(table) {}
 
 std::uint64_t MappingStep::translate_object(const Item &item, std::size_t size) {
   const Mapping *mapping = table_.find_item(item.begin, size);
@@ -160,7 +116,7 @@ void MappingStep::find_siblings(const Items &items) {
   for (const Item &item : items | std::views::filter(is_pointee)) {
     Siblings &siblings = siblings_[item.base];
     ++siblings.count;
-    if (table_.find(item.begin, item.size) != nullptr)
+    if (table_.find_overlap(item.begin, item.size) != nullptr)
       continue;
     siblings.bytes += item.size;
     Item &span = siblings.span;
@@ -179,23 +135,25 @@ MappingStep::Siblings *MappingStep::siblings_of(const Item &item) {
   return found != siblings_.end() ? &found->second : nullptr;
 }
 
-Transfers::Place MappingStep::place(const Item &item) {
+Room MappingStep::place(const Item &item) {
   Siblings *const siblings = siblings_of(item);
   // What no construct counts is never unmapped, and would keep a shared block for ever.
   if (siblings == nullptr || siblings->span.size > siblings->bytes + widest_gap)
-    return transfers_.place(item, item.is_counted());
-  if (!siblings->place.block)
-    siblings->place = transfers_.place(siblings->span, true);
-  Transfers::Place place = siblings->place;
-  place.begin = place.begin + (item.begin - siblings->span.begin);
-  return place;
+    return transfers_.blocks.place(item, item.is_counted());
+  if (siblings->room.block == nullptr)
+    siblings->room = transfers_.blocks.place(siblings->span, true);
+  Room room = siblings->room;
+  room.offset += item.begin - siblings->span.begin;
+  if (item.begin + item.size != siblings->span.begin + siblings->span.size)
+    room.behind = 0;
+  return room;
 }
 
 /// `close` asks for a copy, but an item that is present already keeps the storage that it has. So
 /// does a member whose neighbours stay, since the kernel finds them all through one address.
 bool MappingStep::stays_in_shared_memory(const Item &item) {
-  if (!shares_memory_)
-    return false;
+  if (is_zero_copy_ || !shares_memory_)
+    return is_zero_copy_;
   const bool has_shared_neighbours = item.is_member && item.size < shared_parent_.size &&
                                      item.begin - shared_parent_.begin < shared_parent_.size;
   return !item.type.has(MapType::close) || has_shared_neighbours ||
@@ -203,113 +161,115 @@ bool MappingStep::stays_in_shared_memory(const Item &item) {
 }
 
 void MappingStep::note_shared(const Items &items) {
-  if (!shares_memory_)
+  if (is_zero_copy_ || !shares_memory_)
     return;
   for (const Item &item : items)
     if (!item.type.has(MapType::attach) && item.is_counted() &&
-        table_.find(item.begin, item.size) == nullptr)
+        table_.find_overlap(item.begin, item.size) == nullptr)
       table_.shared_ranges().enter(item.begin, item.size);
 }
 
-Mapping &MappingStep::create(const Item &item, bool is_at_device_address) {
-  const Transfers::Place place = this->place(item);
-  Mapping &mapping = table_.insert({.base = item.object(),
-                                    .begin = item.begin,
-                                    .size = item.size,
-                                    .device = place.begin,
-                                    .block = place.block,
-                                    .is_new = true,
-                                    .is_at_device_address = is_at_device_address});
+void MappingStep::create(Entry &entry, bool is_at_device_address) {
+  const Item &item = entry.item;
+  entry.room = place(item);
+  entry.mapping = &table_.create({.base = item.object(),
+                                  .begin = item.begin,
+                                  .size = item.size,
+                                  .block = entry.room.block,
+                                  .padding = entry.room.behind,
+                                  .is_at_device_address = is_at_device_address});
   if (item.name != nullptr)
-    mapping.name = item.name;
-  ++mapping.block->users;
-  count_for(mapping, item) = 1;
-  created_.push_back(&mapping);
-  info_log_.created(mapping, place.allocation);
-  return mapping;
+    entry.mapping->name = item.name;
+  // No other thread knows of the block yet.
+  std::atomic<int> &users = entry.room.block->users;
+  users.store(users.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  count_for(*entry.mapping, item) = 1;
 }
 
-Mapping *MappingStep::enter(const Item &item) {
+MappingStep::Entry &MappingStep::enter(const Item &item) {
   check_size(item);
-  Mapping *mapping = table_.find_item(item.begin, item.size);
-  if (mapping != nullptr) {
-    if (item.size != 0 && !mapping->holds(item.begin, item.size) &&
+  Entry &entry = entries_.push_back({item, table_.find_item(item.begin, item.size)});
+  if (entry.mapping != nullptr) {
+    if (item.size != 0 && !entry.mapping->holds(item.begin, item.size) &&
         !item.type.has(MapType::implicit))
-      info_log_.fail_to_map(table_, item, mapping);
-    if (std::uint64_t &count = count_for(*mapping, item);
+      info_log_.fail_to_map(table_, item, entry.mapping);
+    if (std::uint64_t &count = count_for(*entry.mapping, item);
         item.is_counted() && count != Mapping::infinite)
       ++count;
-    info_log_.found_at_begin(*mapping, item, item.is_counted() ? "incremented" : unchanged);
   } else if (stays_in_shared_memory(item)) {
-    if (item.size != 0)
-      info_log_.shared(item);
+    entry.is_shared = true;
     if (item.is_parent)
       shared_parent_ = item;
-    return nullptr;
+    return entry;
   } else if (item.type.has(MapType::present)) {
     info_log_.fail_to_map(table_, item, nullptr);
   } else if (item.size == 0) {
-    if (item.type.bits != 0 && !item.type.has(MapType::member | MapType::implicit))
-      info_log_.unmatched(item);
-    return nullptr;
+    return entry;
   } else {
     const bool is_on_device = transfers_.is_device_address(table_, item.begin);
     if (is_on_device && may_be_has_device_addr(item))
-      return nullptr;
-    mapping = &create(item, is_on_device);
+      return entry;
+    create(entry, is_on_device);
   }
+  const Mapping &mapping = *entry.mapping;
+  entry.id = mapping.id();
+  entry.counts = {mapping.dynamic_count, mapping.hold_count};
   // Cut down to the mapping, so that it finds the same one whatever other threads map meanwhile.
-  const Section section = Section::of(*mapping, item);
-  Item &kept = entered_.emplace_back(item);
+  const Section section = Section::of(mapping, item);
+  Item &kept = entered_.push_back(item);
   kept.begin = section.begin;
   kept.size = section.size;
-  if (item.type.has(MapType::to) && (mapping->is_new || item.type.has(MapType::always) ||
-                                     (!item.is_counted() && has_one_user(*mapping))))
-    upload(*mapping, item);
-  if (item.type.has(MapType::from))
-    transfers_.expect_download(section_to_copy(*mapping, item));
-  return mapping;
+  entry.is_uploaded =
+      item.type.has(MapType::to) && (mapping.is_new() || item.type.has(MapType::always) ||
+                                     (!item.is_counted() && has_one_user(mapping)));
+  if (entry.is_uploaded && !mapping.is_new())
+    table_.claim(section.begin, section.size);
+  return entry;
+}
+
+/// Threads that reach the same data through one pointer don't wait for each other once it is set.
+bool MappingStep::is_attached(const Mapping &holder, const Item &item,
+                              const Mapping *pointee) const {
+  const auto found = holder.attachments.find(item.base);
+  if (found == holder.attachments.end())
+    return pointee == nullptr && !is_zero_copy_;
+  return pointee != nullptr && found->second.pointee.serial == pointee->serial &&
+         found->second.host_value == item.object();
 }
 
 void MappingStep::enter_with_pointer(const Item &item) {
-  Mapping *holder = enter(
-      {.base = item.base,
-       .begin = item.base,
-       .size = sizeof(void *),
-       .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::to | MapType::from)},
-       .is_member = item.is_member});
+  const Mapping *holder =
+      enter(
+          {.base = item.base,
+           .begin = item.base,
+           .size = sizeof(void *),
+           .type = {item.type.bits & ~(MapType::pointer_and_object | MapType::to | MapType::from)},
+           .is_member = item.is_member})
+          .mapping;
   // A pointer that stays in the host's memory can't lead to a copy.
   Item pointed_to = item;
   if (holder == nullptr)
     pointed_to.type.bits &= ~MapType::close;
-  const Mapping *pointee = enter(pointed_to);
-  if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
-    return;
-  if (pointee == nullptr) {
-    if (holder->is_new || holder->attachments.contains(item.base))
-      transfers_.attach(*holder, item.base, {pointer_bytes(item.object())});
-    return;
-  }
-  const DevicePointer object = pointee->translate(item.object());
-  if (Siblings *const siblings = siblings_of(item);
-      siblings != nullptr &&
-      std::exchange(siblings->attached_to, object).value_or(object) != object)
-    info_log_.report_split_object(table_, item);
-  transfers_.attach(*holder, item.base,
-                    attachment(pointer_bytes(address_of(object)), *pointee, item));
+  const Mapping *pointee = enter(pointed_to).mapping;
+  if (holder != nullptr && !holder->is_new() &&
+      (!is_attached(*holder, item, pointee) ||
+       table_.is_claimed_by_another(item.base, sizeof(void *))))
+    table_.claim(item.base, sizeof(void *));
 }
 
-void MappingStep::attach_separately(const Item &item) {
+MappingStep::Attaching MappingStep::find_attaching(const Item &item) {
   Mapping *holder = table_.find_holder(item.base, std::max(item.size, sizeof(void *)));
   const Mapping *pointee = table_.find_pointee(item.begin);
-  if (holder != nullptr && pointee != nullptr &&
-      (holder->is_new || pointee->is_new || item.type.has(MapType::always) || always_attaches()))
-    transfers_.attach(*holder, item.base, attachment(translate_descriptor(item), *pointee, item));
+  if (holder == nullptr)
+    return {};
+  const bool is_due = pointee == nullptr ? is_zero_copy_
+                                         : holder->is_new() || pointee->is_new() ||
+                                               item.type.has(MapType::always) || always_attaches();
+  return is_due ? Attaching{holder, pointee} : Attaching{};
 }
 
-Items MappingStep::begin(const Items &items) {
-  entered_.reserve(items.size());
-  created_.reserve(items.size());
+Items MappingStep::enter_all(const Items &items) {
+  table_.await_items(items);
   find_siblings(items);
   for (const Item &item : items) {
     if (item.type.has(MapType::attach))
@@ -319,128 +279,92 @@ Items MappingStep::begin(const Items &items) {
     else
       enter(item);
   }
-  for (const Item &item : items) {
-    if (item.type.has(MapType::attach))
-      attach_separately(item);
-    else if (item.result != nullptr)
-      *item.result = bytes_at(returned_address(item));
-  }
-  for (Mapping *mapping : created_)
-    mapping->is_new = false;
+  for (const Item &item : items)
+    if (item.type.has(MapType::attach) && find_attaching(item).holder != nullptr)
+      table_.claim(item.base, std::max(item.size, sizeof(void *)));
   return std::move(entered_);
 }
 
-bool MappingStep::leave(Mapping &mapping, const Item &item) {
-  std::uint64_t &count = count_for(mapping, item);
-  const bool is_finite = count != 0 && count != Mapping::infinite;
-  const bool resets = item.type.has(MapType::remove);
-  if (is_finite && resets)
-    count = 1;
-  const bool is_last = count == 1 && has_one_user(mapping);
-  const char *action = unchanged;
-  if (item.is_counted()) {
-    if (is_finite)
-      --count;
-    action = "decremented";
-    if (is_last)
-      action = resets ? "reset, delayed deletion" : "decremented, delayed deletion";
-  }
-  info_log_.found(mapping, item, action);
-  return is_last;
-}
-
-void MappingStep::end(const Items &items) {
-  struct Outcome {
-    Section section;
-    bool is_due;
-  };
-  recycling::Vector<Outcome> results;
-  recycling::Vector<const Mapping *> unused;
-  results.reserve(items.size());
-  unused.reserve(items.size());
-  for (const Item &item : std::views::reverse(items)) {
-    if (item.type.has(MapType::attach))
-      continue;
-    check_size(item);
-    Mapping *mapping = item.type.has(MapType::implicit) ? table_.find_item(item.begin, item.size)
-                                                        : table_.find_holder(item.begin, item.size);
-    if (mapping == nullptr) {
-      if (item.type.has(MapType::present) && !shares_memory_)
-        info_log_.fail_to_find(table_, item);
-      if (shares_memory_ && item.is_counted() && item.size != 0)
-        table_.shared_ranges().leave(item.begin, item.size, item.type.has(MapType::remove));
-      continue;
-    }
-    const bool is_last = leave(*mapping, item);
-    if (is_last && mapping->is_unused())
-      unused.push_back(mapping);
-    if (item.type.has(MapType::from) && item.size != 0)
-      results.push_back(
-          {section_to_copy(*mapping, item), is_last || item.type.has(MapType::always)});
-  }
-  // Where several items name one mapping, each gets its copy, not only the one that came last.
-  recycling::Vector<Section> sections;
-  sections.reserve(results.size());
-  for (const auto &[section, is_due] : results)
-    if (is_due || section.mapping->is_unused())
-      sections.push_back(section);
-  transfers_.download(sections);
-  for (const Mapping *mapping : unused) {
-    info_log_.removed(*mapping);
-    transfers_.let_go(*mapping->block);
-    table_.erase(*mapping);
-  }
-  transfers_.hand_over_blocks();
-}
-
-void MappingStep::update_range(const Item &item) {
-  check_size(item);
-  Mapping *mapping = table_.find_holder(item.begin, item.size);
+void MappingStep::fill(const Entry &entry) {
+  const Item &item = entry.item;
+  Mapping *const mapping = entry.mapping;
   if (mapping == nullptr) {
-    if (item.type.has(MapType::present) && !shares_memory_)
-      info_log_.fail_to_find(table_, item);
+    if (entry.is_shared && item.size != 0)
+      info_log_.shared(item);
+    else if (!entry.is_shared && item.size == 0 && item.type.bits != 0 &&
+             !item.type.has(MapType::member | MapType::implicit))
+      info_log_.unmatched(item);
     return;
   }
-  info_log_.found(*mapping, item, unchanged);
-  if (item.size == 0)
-    return;
-  const Section section = section_to_copy(*mapping, item);
-  if (item.type.has(MapType::to))
+  if (entry.room.block != nullptr) {
+    mapping->device = transfers_.blocks.address(entry.room);
+    info_log_.created(*mapping, entry.counts,
+                      DevicePointer{address_of(mapping->device) - entry.room.before});
+  } else {
+    info_log_.found_at_begin(*mapping, entry.counts, item,
+                             item.is_counted() ? "incremented" : unchanged);
+  }
+  if (entry.is_uploaded)
     upload(*mapping, item);
   if (item.type.has(MapType::from))
-    transfers_.download({&section, 1});
+    transfers_.expect_download(section_to_copy(*mapping, item));
 }
 
-void MappingStep::update_strided(const Item &item) {
-  std::span dimensions(static_cast<const Dimension *>(bytes_at(item.begin)), item.size);
-  if (dimensions.size() < 2)
+void MappingStep::attach_to_pointee(Mapping *holder, const Entry &entry) {
+  const Item &item = entry.item;
+  if (holder == nullptr || !holder->holds(item.base, sizeof(void *)))
     return;
-  // The last record is the element.
-  Item run = item;
-  run.size = dimensions.back().count * dimensions.back().stride;
-  dimensions = dimensions.first(dimensions.size() - 1);
-  // An offset is a lower bound, to be multiplied by the size of the dimension's elements. The
-  // compiler passes that only for the innermost; for the others the stride is all there is.
-  HostAddress start = item.object() + dimensions.back().offset * run.size;
-  for (const Dimension &dimension : dimensions.first(dimensions.size() - 1))
-    start += dimension.offset * dimension.stride;
-  // Dimensions whose steps leave no gap join in one run.
-  for (; !dimensions.empty() && dimensions.back().stride == run.size;
-       dimensions = dimensions.first(dimensions.size() - 1))
-    run.size *= dimensions.back().count;
-  for_each_run(dimensions, start, [&](HostAddress begin) {
-    run.begin = begin;
-    update_range(run);
-  });
+  if (entry.mapping == nullptr) {
+    // Under zero-copy a `declare target` pointer is on the device, and its pointee is not.
+    if (holder->is_new() || is_zero_copy_ || holder->attachments.contains(item.base))
+      transfers_.attach(*holder, item.base, {pointer_bytes(item.object())});
+    return;
+  }
+  const DevicePointer object = entry.mapping->translate(item.object());
+  if (Siblings *const siblings = siblings_of(item);
+      siblings != nullptr &&
+      std::exchange(siblings->attached_to, object).value_or(object) != object)
+    info_log_.report_split_object(table_, item);
+  transfers_.attach(*holder, item.base,
+                    attachment(pointer_bytes(address_of(object)), *entry.mapping, item));
 }
 
-void MappingStep::update(const Items &items) {
-  for (const Item &item : items) {
-    if (item.type.has(MapType::strided))
-      update_strided(item);
-    else if (!item.type.has(MapType::attach))
-      update_range(item);
+void MappingStep::fill_all(const Items &items) {
+  const std::uint64_t erasures = table_.erasures();
+  table_.await_turn();
+  if (transfers_.blocks.are_planned() && transfers_.are_combined())
+    table_.unlocked([&] { transfers_.blocks.allocate_all(); });
+  // Another thread's `delete` takes a mapping away whatever its count.
+  if (table_.erasures() != erasures)
+    for (Entry &entry : entries_)
+      if (entry.mapping != nullptr && !table_.contains(entry.id))
+        entry.mapping = nullptr;
+
+  Mapping *previous = nullptr;
+  for (const Entry &entry : entries_) {
+    fill(entry);
+    // A pointee's entry follows that of its pointer.
+    if (entry.item.type.has(MapType::pointer_and_object))
+      attach_to_pointee(previous, entry);
+    previous = entry.mapping;
   }
+  for (const Item &item : items) {
+    if (!item.type.has(MapType::attach)) {
+      if (item.result != nullptr)
+        *item.result = bytes_at(returned_address(item));
+    } else if (const auto [holder, pointee] = find_attaching(item); holder != nullptr) {
+      transfers_.attach(*holder, item.base,
+                        pointee != nullptr ? attachment(translate_descriptor(item), *pointee, item)
+                                           : Attachment{translate_descriptor(item)});
+    }
+  }
+}
+
+void MappingStep::finish() {
+  if (transfers_.are_pending())
+    table_.unlocked([&] { transfers_.flush(); });
+  transfers_.blocks.leave_to_mappings();
+  table_.commit();
 }
 
 } // namespace gangway::llvm

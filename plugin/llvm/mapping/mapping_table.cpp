@@ -1,32 +1,35 @@
 #include "plugin/llvm/mapping/mapping_table.hpp"
 
+#include <algorithm>
+
 namespace gangway::llvm {
 
 Mapping *MappingTable::Access::find(HostAddress begin, std::size_t size) {
-  const auto above = table_.mappings_.upper_bound(begin);
-  if (above != table_.mappings_.begin())
-    if (Mapping &below = std::prev(above)->second; begin < below.end())
-      return &below;
-  return above != table_.mappings_.end() && above->first - begin < size ? &above->second : nullptr;
+  Mapping *found = nullptr;
+  table_.changed_.wait(lock_, [&] {
+    const auto above = table_.mappings_.upper_bound(begin);
+    if (above != table_.mappings_.begin() && begin < std::prev(above)->second.end())
+      found = &std::prev(above)->second;
+    else
+      found =
+          above != table_.mappings_.end() && above->first - begin < size ? &above->second : nullptr;
+    return found == nullptr || found->state == Mapping::State::present;
+  });
+  return found;
 }
 
-Mapping *MappingTable::Access::find_holder(HostAddress begin, std::size_t size) {
-  Mapping *mapping = size == 0 ? find_pointee(begin) : find(begin, 0);
-  return size == 0 || (mapping != nullptr && mapping->holds(begin, size)) ? mapping : nullptr;
-}
-
-Mapping *MappingTable::Access::find_pointee(HostAddress address) {
-  const auto above = table_.mappings_.upper_bound(address);
-  if (above != table_.mappings_.begin())
-    if (Mapping &below = std::prev(above)->second; address < below.end())
-      return &below;
-  return above != table_.mappings_.end() && above->second.base <= address ? &above->second
-                                                                          : nullptr;
-}
-
-bool MappingTable::Access::contains(MappingId id) const {
-  const auto found = table_.mappings_.find(id.begin);
-  return found != table_.mappings_.end() && found->second.serial == id.serial;
+void MappingTable::Access::erase(const Mapping &mapping) {
+  table_.mappings_.at(mapping.begin).state = Mapping::State::leaving;
+  ++table_.unfinished_;
+  table_.changed_.wait(lock_, [&] {
+    return std::ranges::none_of(table_.claims_, [&](auto &each) {
+      return each.second.overlap(mapping.begin, mapping.size);
+    });
+  });
+  --table_.unfinished_;
+  ++table_.erasures_;
+  table_.mappings_.erase(HostAddress{mapping.begin});
+  table_.changed_.notify_all();
 }
 
 bool MappingTable::Access::is_in_global(DevicePointer address, std::size_t bytes) const {
@@ -35,7 +38,7 @@ bool MappingTable::Access::is_in_global(DevicePointer address, std::size_t bytes
          DeviceRange{std::prev(above)->first, std::prev(above)->second}.holds(address, bytes);
 }
 
-Mapping &MappingTable::Access::insert(Mapping mapping) {
+Mapping &MappingTable::Access::insert(Mapping &&mapping) {
   mapping.serial = ++table_.last_serial_;
   const HostAddress begin = mapping.begin;
   return table_.mappings_.emplace(begin, std::move(mapping)).first->second;

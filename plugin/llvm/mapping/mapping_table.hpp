@@ -1,9 +1,12 @@
 #pragma once
 
 #include "plugin/hal/backend.hpp"
+#include "plugin/llvm/mapping/claims.hpp"
 #include "plugin/llvm/mapping/shared_ranges.hpp"
 #include "plugin/os/recycling.hpp"
 
+#include <atomic>
+#include <condition_variable>
 #include <mutex>
 
 namespace gangway::llvm {
@@ -32,11 +35,14 @@ struct Attachment {
 /// A range of the host's memory that is present on a device.
 struct Mapping {
   static constexpr std::uint64_t infinite = ~std::uint64_t{0};
+  /// While a mapping arrives or leaves, only the construct that moves it may use it.
+  enum class State : std::uint8_t { present, arriving, leaving };
 
   /// The start of the object of which this is a part.
   HostAddress base = 0;
   HostAddress begin = 0;
   std::size_t size = 0;
+  /// Null until the memory of an arriving mapping has been allocated.
   DevicePointer device = DevicePointer::null;
   std::uint64_t dynamic_count = 0;
   std::uint64_t hold_count = 0;
@@ -44,9 +50,10 @@ struct Mapping {
   recycling::String name;
   /// Null for memory that is an image's or the program's.
   Block *block = nullptr;
+  /// The bytes behind it in its block that belong to no item.
+  std::uint16_t padding = 0;
   bool is_global = false;
-  /// The construct that holds the table's lock has made it.
-  bool is_new = false;
+  State state = State::present;
   /// The program has passed an address on the device for one on the host, so nothing can be copied.
   bool is_at_device_address = false;
   /// Tells this mapping from earlier ones at its address. The table sets it.
@@ -54,6 +61,7 @@ struct Mapping {
   recycling::Map<HostAddress, Attachment> attachments;
 
   MappingId id() const { return {begin, serial}; }
+  bool is_new() const { return state == State::arriving; }
   bool is_unused() const { return dynamic_count == 0 && hold_count == 0; }
   HostAddress end() const { return begin + size; }
   DevicePointer translate(HostAddress address) const { return device + (address - begin); }
@@ -64,8 +72,8 @@ struct Mapping {
 
 /// One device's mappings, which are disjoint. A look-up is logarithmic in their number.
 ///
-/// Thread-safe. A construct holds the lock from its first look-up to its last copy, so that no
-/// thread finds a mapping whose data is still to come, or maps data that is still on its way back.
+/// Thread-safe. A construct works on it through a `Transaction`, and does not hold the lock while
+/// it allocates or copies.
 class MappingTable {
 public:
   /// The mappings, for as long as the lock is held.
@@ -73,27 +81,22 @@ public:
   public:
     explicit Access(MappingTable &table) : lock_(table.mutex_), table_(table) {}
 
-    /// The mapping that holds `begin`, or else the first that the range runs into.
+    /// The mapping that holds `begin`, or else the first that the range runs into. It waits, with
+    /// the lock released, while that one is arriving or leaving.
     Mapping *find(HostAddress begin, std::size_t size);
-    /// The mapping that holds the whole range.
-    Mapping *find_holder(HostAddress begin, std::size_t size);
-    /// For a pointer: the mapping that holds the address, or whose object does.
-    Mapping *find_pointee(HostAddress address);
-    /// For a list item, which is a pointer if it has no size.
-    Mapping *find_item(HostAddress begin, std::size_t size) {
-      return size == 0 ? find_pointee(begin) : find(begin, size);
-    }
-    bool contains(MappingId id) const;
     /// The range must be free.
-    Mapping &insert(Mapping mapping);
-    void erase(const Mapping &mapping) { table_.mappings_.erase(HostAddress{mapping.begin}); }
+    Mapping &insert(Mapping &&mapping);
+    /// Waits, with the lock released, for the copies in the mapping.
+    void erase(const Mapping &mapping);
     const recycling::Map<HostAddress, Mapping> &all() const { return table_.mappings_; }
     /// Whether the range lies in the device's copy of an image's variable.
     bool is_in_global(DevicePointer address, std::size_t bytes) const;
     SharedRanges &shared_ranges() { return table_.shared_ranges_; }
 
   private:
-    std::scoped_lock<std::mutex> lock_;
+    friend class Transaction;
+
+    std::unique_lock<std::mutex> lock_;
     MappingTable &table_;
   };
 
@@ -103,8 +106,21 @@ public:
   /// Does not wait for the lock: a table that is in use counts as not empty.
   bool is_surely_empty();
 
+  /// The size of the blocks that the items of data constructs share.
+  std::atomic<std::size_t> bytes_in_shared_blocks{0};
+
 private:
+  friend class Transaction;
+
   std::mutex mutex_;
+  /// Tells that a mapping has arrived or left, or that claims have ended.
+  std::condition_variable changed_;
+  /// How many threads have released the lock in the middle of a change.
+  int unfinished_ = 0;
+  /// What the unfinished transactions copy in mappings that were present, by their order.
+  recycling::Map<std::uint64_t, Claims> claims_;
+  std::uint64_t last_ticket_ = 0;
+  std::uint64_t erasures_ = 0;
   recycling::Map<HostAddress, Mapping> mappings_;
   std::uint64_t last_serial_ = 0;
   /// The sizes of the images' variables, by their addresses on the device.

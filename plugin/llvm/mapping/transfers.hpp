@@ -1,17 +1,10 @@
-/// The device memory of one construct, and its copies. A failure aborts.
+/// The copies of one construct. A failure aborts.
 #pragma once
 
-#include "plugin/llvm/mapping/data_operations.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
+#include "plugin/llvm/mapping/upload_list.hpp"
 
 namespace gangway::llvm {
-
-/// One allocation on a device, which the mappings in it and the region that made it share.
-struct Block {
-  DeviceRange range;
-  /// Guarded by the table's lock. The last user releases the memory, and frees this record.
-  int users = 0;
-};
 
 /// Bytes of the host that lie in a mapping.
 struct Section {
@@ -20,79 +13,68 @@ struct Section {
   std::size_t size;
 
   /// The part of an item that lies in the mapping: all, unless the item is implicit.
-  static Section of(const Mapping &mapping, const Item &item);
+  static Section of(const Mapping &mapping, const Item &item) {
+    const HostAddress first = std::max(item.begin, mapping.begin);
+    const HostAddress last = std::min(item.begin + item.size, mapping.end());
+    return {&mapping, first, last > first ? last - first : 0};
+  }
   DevicePointer device() const { return mapping->translate(begin); }
 };
 
-/// Used by one thread. Functions that take a mapping need the table's lock held.
-///
-/// A region's small items share one block. What is written to it gathers on the host until `flush`,
-/// and what is read from it comes back in one piece.
+/// Used by one thread. Functions that take a mapping need the table's lock held, and only note
+/// what `flush` then copies without it. Where copies may not be combined, each is made at once.
 class Transfers {
 public:
-  struct Place {
-    Block *block = nullptr;
-    DevicePointer allocation;
-    DevicePointer begin;
-  };
+  Transfers(DataOperations &operations, const InfoLog &info_log, MappingTable &table)
+      : blocks(operations, table), operations_(operations), info_log_(info_log) {}
 
-  Transfers(DataOperations &operations, const InfoLog &info_log)
-      : operations_(operations), target_(operations.target), info_log_(info_log) {}
-  Transfers(const Transfers &) = delete;
-  Transfers &operator=(const Transfers &) = delete;
-  ~Transfers();
+  Blocks blocks;
 
-  /// What an item needs of the shared block at most; 0 if it is not one to go there.
-  static std::size_t room_for(std::size_t bytes);
-  void open_shared_block(std::size_t room);
-  /// Room for an item, at an address that is aligned as its own is.
-  Place place(const Item &item, bool may_share);
-  /// Room for a private copy, which lasts as long as this object does.
-  DevicePointer place_private(const Item &item);
-  /// Ends one use of a block, and releases it after the last.
-  void let_go(Block &block);
-  /// Leaves those of a region's own blocks to the mappings that outlast it in them.
-  void hand_over_blocks();
+  bool are_combined() const { return operations_.may_combine; }
   /// Whether the address is in the device's memory, which the host can't reach.
   bool is_device_address(const MappingTable::Access &table, HostAddress address) const;
 
-  void write(DevicePointer to, const void *from, std::size_t bytes);
+  /// Fills a private copy from the host's bytes.
+  void write_private(const Room &room, const void *from, std::size_t bytes);
+  /// Sets a part of a private copy to a value.
+  void write_private(const Room &room, std::size_t offset, std::string_view value);
   /// Uploads and downloads leave attached pointers as they are, on either side.
   void upload(const Section &section);
-  void download(std::span<const Section> sections);
+  void download(const Section &section);
   /// Sets the device's copy of a pointer or descriptor, and keeps it so through later copies.
   void attach(Mapping &holder, HostAddress address, Attachment attachment);
-
   /// Says that the region will probably download this.
   void expect_download(const Section &section);
-  /// The last step before the launch.
+
+  bool are_pending() const { return !uploads_.empty() || !downloads_.empty(); }
+  /// Makes the uploads, and then the downloads.
   void flush();
+  /// The last step before a region's launch.
+  void announce_results() const;
 
 private:
-  /// A range of offsets in the shared block.
-  struct Extent {
-    std::size_t first = ~std::size_t{0};
-    std::size_t last = 0;
-
-    void add(std::size_t offset, std::size_t bytes);
-    std::size_t size() const { return last > first ? last - first : 0; }
+  /// Bytes of a download that the host gets, between its attached pointers.
+  struct Part {
+    std::size_t download;
+    std::size_t offset;
+    std::size_t bytes;
+    void *to;
   };
 
-  std::optional<std::size_t> shared_offset(DevicePointer address, std::size_t bytes) const;
-  void download_alone(const Section &section);
-
-  Block *new_block(std::size_t bytes, HostAddress original = 0);
+  void flush_unless_combined();
+  void receive();
 
   DataOperations &operations_;
-  OffloadDevice &target_;
   const InfoLog &info_log_;
-  Block *shared_ = nullptr;
-  /// The blocks that this object uses itself, and releases when it ends.
-  recycling::Vector<Block *> own_blocks_;
-  /// The host's image of the part of the shared block that has been given out.
-  recycling::Vector<std::byte> image_;
-  Extent written_;
-  Extent expected_;
+  UploadList uploads_;
+  /// One that has `parts_` goes to a buffer first, and has no destination until then.
+  SmallVector<Download> downloads_;
+  recycling::Vector<Part> parts_;
+  /// For the summary, which looks at the bytes once they have been copied.
+  recycling::Vector<std::pair<Section, Direction>> to_record_;
+  /// What the region will probably download of its first shared block.
+  DevicePointer expected_start_{UINT64_MAX};
+  DevicePointer expected_end_ = DevicePointer::null;
 };
 
 } // namespace gangway::llvm

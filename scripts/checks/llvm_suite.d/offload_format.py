@@ -25,6 +25,9 @@ class OffloadTest(ShTest):  # type: ignore[misc]
             config.environment["OMP_TARGET_OFFLOAD"] = "mandatory"
         if "omp requires unified_shared_memory" in source:
             config.environment["GANGWAY_SIM_SHARED_MEMORY"] = "1"
+        if "REQUIRES: apu" in source and "amdgpu" in config.available_features:
+            config.environment["GANGWAY_SIM_APU"] = "1"
+            config.available_features = config.available_features | {"apu"}
 
         # lit's own limit needs a Python package.
         is_endless = "/".join(test.path_in_suite) in self.endless
