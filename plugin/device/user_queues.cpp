@@ -1,6 +1,9 @@
 #include "plugin/device/user_queues.hpp"
 
+#include "plugin/os/job_queue.hpp"
+#include "plugin/os/stack_snapshots.hpp"
 #include "plugin/os/threads.hpp"
+#include "plugin/process/fatal.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -27,17 +30,22 @@ struct UserQueues::Queue {
   std::deque<std::pair<Ticket, Callback>> callbacks;
   /// The kernels that were launched since the queue was last found idle.
   std::vector<const Kernel *> kernels;
+  std::function<void(const Failure &)> on_failure;
+  /// Where queues have threads, this holds all of Gangway's work, and a ticket is a job's number.
+  JobQueue jobs;
 };
 
 UserQueues::UserQueues(DeviceContext &device, TransferEngine &transfers, Launcher &launcher)
-    : device_(device), transfers_(transfers), launcher_(launcher) {}
+    : device_(device), transfers_(transfers), launcher_(launcher),
+      snapshots_(std::make_unique<StackSnapshots>()) {}
 UserQueues::~UserQueues() = default;
 
-Result<UserQueues::Queue *> UserQueues::open() {
+Result<UserQueues::Queue *> UserQueues::open(std::function<void(const Failure &)> on_failure) {
   const std::scoped_lock lock(mutex_);
   const auto closed = std::ranges::find(queues_, false, &Queue::is_open);
   Queue &queue = closed != queues_.end() ? *closed : queues_.emplace_back();
   queue.is_open = true;
+  queue.on_failure = std::move(on_failure);
   return &queue;
 }
 
@@ -61,6 +69,11 @@ Result<QueueHandle> UserQueues::handle_of(Queue &queue) {
   return *queue.handle;
 }
 
+std::optional<QueueHandle> UserQueues::existing_handle(const Queue &queue) {
+  const std::scoped_lock lock(mutex_);
+  return queue.handle;
+}
+
 template <class AddWork>
 Result<> UserQueues::add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
                          AddWork add_work) {
@@ -77,6 +90,24 @@ Result<> UserQueues::add(Queue &queue, Step step, std::initializer_list<DeviceRa
   return device_.is_plain() ? wait(queue) : Result<>{};
 }
 
+Result<> UserQueues::add_job(Queue &queue, std::function<Result<>()> job) {
+  const auto run_and_report = [&queue, job = std::move(job)] {
+    try {
+      Result<> result = job();
+      if (!result && queue.on_failure)
+        queue.on_failure(result.error());
+      return result;
+    } catch (const std::bad_alloc &) {
+      fatal_exit(ExitMode::without_handlers, out_of_host_memory);
+    }
+  };
+  is_in_use_ = true;
+  const Ticket ticket = GANGWAY_TRY(queue.jobs.add(run_and_report));
+  const std::scoped_lock lock(mutex_);
+  queue.added = std::max(queue.added, ticket);
+  return {};
+}
+
 /// GCC queues copies from and to temporaries, which may be gone once the construct has returned.
 /// NVIDIA's driver is done with pageable memory by then, but does not promise that.
 Result<bool> UserQueues::may_be_temporary(const void *memory) {
@@ -86,7 +117,36 @@ Result<bool> UserQueues::may_be_temporary(const void *memory) {
                             [&](Backend &backend) { return backend.is_pageable(memory); });
 }
 
+Result<> UserQueues::upload_in_thread(Queue &queue, DevicePointer to, const void *from,
+                                      std::size_t bytes) {
+  if (bytes > largest_temporary || !GANGWAY_TRY(may_be_temporary(from)))
+    return add_job(queue, [=, this] { return transfers_.upload(to, from, bytes); });
+  const auto copy = snapshots_->add(from, bytes, true);
+  return add_job(queue, [=, this] {
+    const std::vector<std::byte> snapshot = snapshots_->snapshot(copy);
+    snapshots_->remove(copy);
+    return transfers_.upload(to, snapshot.empty() ? from : snapshot.data(), bytes);
+  });
+}
+
+/// Any download may be to the stack of a thread that then takes a snapshot, so all are noted.
+Result<> UserQueues::download_in_thread(Queue &queue, void *to, DevicePointer from,
+                                        std::size_t bytes) {
+  const bool wants_snapshot = bytes <= largest_temporary && GANGWAY_TRY(may_be_temporary(to));
+  const auto copy = snapshots_->add(to, bytes, wants_snapshot);
+  return add_job(queue, [=, this] {
+    std::vector<std::byte> buffer = snapshots_->snapshot(copy);
+    Result<> copied = transfers_.download(buffer.empty() ? to : buffer.data(), from, bytes);
+    if (copied && !buffer.empty())
+      snapshots_->deliver(copy, buffer);
+    snapshots_->remove(copy);
+    return copied;
+  });
+}
+
 Result<> UserQueues::upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes) {
+  if (bytes != 0 && has_threads())
+    return upload_in_thread(queue, to, from, bytes);
   if (bytes == 0 || !device_.backend().can_run_ahead())
     return transfers_.upload(to, from, bytes);
   using Bytes = std::vector<std::byte>;
@@ -104,6 +164,8 @@ Result<> UserQueues::upload(Queue &queue, DevicePointer to, const void *from, st
 }
 
 Result<> UserQueues::download(Queue &queue, void *to, DevicePointer from, std::size_t bytes) {
+  if (bytes != 0 && has_threads())
+    return download_in_thread(queue, to, from, bytes);
   if (bytes == 0 || !device_.backend().can_run_ahead())
     return transfers_.download(to, from, bytes);
   GANGWAY_TRY(add(queue, Step::copy, {{from, bytes}}, [&](Backend &backend, QueueHandle handle) {
@@ -113,6 +175,8 @@ Result<> UserQueues::download(Queue &queue, void *to, DevicePointer from, std::s
 }
 
 Result<> UserQueues::copy(Queue &queue, DevicePointer to, DevicePointer from, std::size_t bytes) {
+  if (bytes != 0 && has_threads())
+    return add_job(queue, [=, this] { return transfers_.copy(to, from, bytes); });
   if (bytes == 0 || !device_.backend().can_run_ahead())
     return transfers_.copy(to, from, bytes);
   return add(queue, Step::copy, {{to, bytes}, {from, bytes}},
@@ -131,7 +195,21 @@ Result<> UserQueues::launch(Queue &queue, Kernel &kernel, const Launch &launch) 
   });
 }
 
+Result<> UserQueues::launch_in_thread(Queue &queue, const Kernel &kernel,
+                                      std::function<Result<>()> run) {
+  return add_job(queue, [&kernel, run = std::move(run)] {
+    Result<> result = run();
+    // The device has named the kernels that a fault may be from.
+    if (!result && result.error().cause != Cause::kernel_fault)
+      result.error().kernel = kernel.name;
+    return result;
+  });
+}
+
 Result<> UserQueues::call_after(Queue &queue, Callback callback) {
+  // Earlier callbacks give back memory, which a program that seldom waits would otherwise pile up.
+  if (has_threads())
+    note_finished(queue, GANGWAY_TRY(queue.jobs.finished()));
   std::unique_lock lock(mutex_);
   queue.callbacks.emplace_back(queue.added, callback);
   const bool is_full = queue.callbacks.size() >= most_callbacks;
@@ -150,8 +228,11 @@ std::optional<Ticket> UserQueues::pending(const Queue &queue) {
 }
 
 Result<> UserQueues::order(Queue &first, Queue &second) {
-  if (!pending(first))
+  const std::optional<Ticket> ticket = pending(first);
+  if (!ticket)
     return {};
+  if (has_threads())
+    return add_job(second, [&first, ticket] { return first.jobs.wait_for(*ticket); });
   const QueueHandle earlier = GANGWAY_TRY(handle_of(first));
   return add(second, Step::wait, {},
              [&](Backend &backend, QueueHandle later) { return backend.order(earlier, later); });
@@ -185,9 +266,10 @@ Result<bool> UserQueues::is_idle(Queue &queue) {
   const std::optional<Ticket> ticket = pending(queue);
   if (!ticket)
     return true;
-  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
-  const bool idle = GANGWAY_TRY(
-      device_.on_backend(Step::wait, [&](Backend &backend) { return backend.is_idle(handle); }));
+  bool idle = !has_threads() || GANGWAY_TRY(queue.jobs.finished()) >= *ticket;
+  if (const std::optional<QueueHandle> handle = existing_handle(queue); idle && handle)
+    idle = GANGWAY_TRY(
+        device_.on_backend(Step::wait, [&](Backend &backend) { return backend.is_idle(*handle); }));
   if (idle)
     note_finished(queue, *ticket);
   return idle;
@@ -197,9 +279,11 @@ Result<> UserQueues::wait(Queue &queue) {
   const std::optional<Ticket> ticket = pending(queue);
   if (!ticket)
     return {};
-  const QueueHandle handle = GANGWAY_TRY(handle_of(queue));
-  GANGWAY_TRY(device_.on_backend(
-      Step::wait, [&](Backend &backend) { return backend.wait(handle, Wait::native_queue); }));
+  if (has_threads())
+    GANGWAY_TRY(queue.jobs.wait_for(*ticket));
+  if (const std::optional<QueueHandle> handle = existing_handle(queue))
+    GANGWAY_TRY(device_.on_backend(
+        Step::wait, [&](Backend &backend) { return backend.wait(*handle, Wait::native_queue); }));
   note_finished(queue, *ticket);
   return {};
 }
@@ -208,15 +292,17 @@ Result<> UserQueues::wait_for_all() {
   return !is_in_use_ || device_.backend().is_reset() ? Result<>{} : wait_for_each(true);
 }
 
-Result<> UserQueues::wait_for_each(bool non_blocking_too) {
+Result<> UserQueues::wait_for_each(bool all) {
   if (runs_callback())
     return {};
   std::unique_lock lock(mutex_);
   for (Queue &queue : queues_) {
-    if (queue.is_non_blocking && !non_blocking_too)
-      continue;
+    const bool is_awaited = all || (has_threads() ? queue.is_exposed : !queue.is_non_blocking);
     lock.unlock();
-    GANGWAY_TRY(wait(queue));
+    if (is_awaited)
+      GANGWAY_TRY(wait(queue));
+    else
+      GANGWAY_TRY(queue.jobs.finished());
     lock.lock();
   }
   return {};

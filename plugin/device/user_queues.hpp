@@ -1,13 +1,17 @@
 #pragma once
 
 #include "plugin/device/launcher.hpp"
+
 #include <list>
 
 namespace gangway {
 
+class StackSnapshots;
+
 /// The queues of one device that the program names and waits for itself: OpenACC's, and those of
-/// `interop`. Work that is added to one may be in flight when the call returns, where the back end
-/// can run ahead; elsewhere, and on the plain path, it is finished. Every failure has its verdict.
+/// `interop`. Work that is added to one may be in flight when the call returns, except on the plain
+/// path. Where the back end can run ahead, its queues hold the work. Elsewhere a thread for each
+/// queue makes ordinary copies and launches, one after the other. Every failure has its verdict.
 /// Thread-safe.
 class UserQueues {
 public:
@@ -22,15 +26,21 @@ public:
   UserQueues &operator=(const UserQueues &) = delete;
   ~UserQueues();
 
-  Result<Queue *> open();
+  /// The queue's thread, if it has one, calls `on_failure` before any waiter learns of that
+  /// failure.
+  Result<Queue *> open(std::function<void(const Failure &)> on_failure = {});
   /// Waits for it first, unless a reset has taken it away.
   Result<> close(Queue &queue);
 
   Result<> upload(Queue &queue, DevicePointer to, const void *from, std::size_t bytes);
   Result<> download(Queue &queue, void *to, DevicePointer from, std::size_t bytes);
   Result<> copy(Queue &queue, DevicePointer to, DevicePointer from, std::size_t bytes);
-  /// The kernel may have no scratch memory, host RPC or shared state.
+  bool has_threads() const { return !device_.is_plain() && !device_.backend().can_run_ahead(); }
+  /// For queues without threads. Where the back end runs ahead, the kernel may have no scratch
+  /// memory, host RPC or shared state.
   Result<> launch(Queue &queue, Kernel &kernel, const Launch &launch);
+  /// For queues with threads. `run` must return when the kernel has ended.
+  Result<> launch_in_thread(Queue &queue, const Kernel &kernel, std::function<Result<>()> run);
   /// A thread that finds the queue's earlier work finished runs the callback. It may use the
   /// device.
   Result<> call_after(Queue &queue, Callback callback);
@@ -39,8 +49,9 @@ public:
 
   Result<bool> is_idle(Queue &queue);
   Result<> wait(Queue &queue);
-  /// Waits for those that synchronous work must follow: all but a non-blocking one that the program
-  /// has put in. Not so inside a callback.
+  /// Waits for those that synchronous work must follow: the back end's, but for a non-blocking one
+  /// that the program has put in. Not so inside a callback. Of a queue's thread it only gives the
+  /// failure: as with GCC's plugin for AMD, nothing follows that by itself.
   Result<> drain() {
     return is_in_use_.load(std::memory_order_relaxed) ? wait_for_each(false) : Result<>{};
   }
@@ -62,18 +73,23 @@ private:
   template <class AddWork>
   Result<> add(Queue &queue, Step step, std::initializer_list<DeviceRange> touched,
                AddWork add_work);
+  Result<> add_job(Queue &queue, std::function<Result<>()> job);
+  Result<> upload_in_thread(Queue &queue, DevicePointer to, const void *from, std::size_t bytes);
+  Result<> download_in_thread(Queue &queue, void *to, DevicePointer from, std::size_t bytes);
   Result<QueueHandle> handle_of(Queue &queue);
+  std::optional<QueueHandle> existing_handle(const Queue &queue);
   /// The queue's count of work, if any of that may be unfinished.
   std::optional<Ticket> pending(const Queue &queue);
   void run_callback(Callback callback);
   void note_finished(Queue &queue, Ticket ticket);
-  Result<> wait_for_each(bool non_blocking_too);
+  Result<> wait_for_each(bool all);
   Result<bool> may_be_temporary(const void *memory);
 
   DeviceContext &device_;
   TransferEngine &transfers_;
   Launcher &launcher_;
   std::atomic<bool> is_in_use_{false};
+  const std::unique_ptr<StackSnapshots> snapshots_;
   /// Guards the list and the queues. No driver is called under it, but to open a queue.
   std::mutex mutex_;
   /// A closed one stays, to be opened again.

@@ -1,13 +1,14 @@
 ! GCC queues copies of a subroutine's temporaries, which are gone by the time that the region runs.
-! GCC's own plugin relies on the driver having read them by then.
+! GCC's own plugin for NVIDIA relies on the driver having read them by then.
+! VENDORS: cuda, hsa
 ! RUN: %compile -fno-openmp -fopenacc -O1 -fno-inline
-! RUN: timeout 60 %run -- %t && timeout 60 %{run-stock} -- %t
+! RUN: timeout 60 %run -- %t %if cuda %{ && timeout 60 %{run-stock} -- %t %}
 program queued
   use openacc
   implicit none
   real(8), allocatable :: grid(:, :)
   integer :: round
-  if (acc_get_device_type() /= acc_device_nvidia) error stop "no device"
+  if (acc_get_device_type() == acc_device_host) error stop "no device"
   allocate (grid(30, 30))
   grid = 0
   !$acc data copy(grid)

@@ -1,5 +1,5 @@
-// Queued work keeps its order within a queue, across `wait`, and with synchronous work. The software
-// driver starts work as late as it may, so a missing wait gives a wrong answer.
+// Queued work keeps its order within a queue, across `wait`, and on NVIDIA with synchronous work.
+// The software driver starts work as late as it may, so a missing wait gives a wrong answer.
 // VENDORS: cuda, hsa
 // RUN: %compile -fno-openmp -fopenacc
 // RUN: %run --memory 64M -- %t && %run --memory 64M --plain -- %t
@@ -15,6 +15,12 @@ static void step(int queue, int factor, int addend) {
 #pragma acc parallel loop num_gangs(2) num_workers(1) present(values) async(queue)
   for (int i = 0; i < length; i++)
     values[i] = values[i] * factor + addend * ON_DEVICE;
+}
+
+/// GCC's plugin for AMD gives synchronous work no order with the queues.
+static void wait_on_amd(void) {
+  if (acc_get_device_type() != acc_device_nvidia)
+    acc_wait_all();
 }
 
 static void expect_all(int expected) {
@@ -33,8 +39,10 @@ int main(void) {
   expect_all(123);
 
   step(3, 10, 4);
+  wait_on_amd();
   step(acc_async_sync, 10, 5);
   step(1, 10, 6);
+  wait_on_amd();
 #pragma acc update self(values)
   expect_all(123456);
   EXPECT(acc_async_test_all());

@@ -38,6 +38,35 @@ NativeHandles handles() {
                                                 : NativeHandles{};
 }
 
+Result<> start(OutlinedRegion &outlined, DevicePointer addresses, Dimensions dimensions,
+               AsyncQueue *queue, Region *region) {
+  GccDevice &target = GccDevice::of(outlined);
+  Device &device = target.device();
+  if (queue == nullptr || !device.user_queues.has_threads())
+    return target.abi().run_gangs(outlined, addresses, dimensions, [&](const Launch &launch) {
+      return queue != nullptr ? device.user_queues.launch(queue->queue, outlined.kernel, launch)
+                              : device.launcher.run(outlined.kernel, launch, region);
+    });
+  // A launch borrows its console until the kernel has ended, so the queue's thread makes all of it.
+  const auto run = [&target, &outlined, addresses, dimensions] {
+    return target.abi().run_gangs(outlined, addresses, dimensions, [&](Launch launch) {
+      launch.in_background = true;
+      return target.device().launcher.run(outlined.kernel, launch);
+    });
+  };
+  return device.user_queues.launch_in_thread(queue->queue, outlined.kernel, run);
+}
+
+/// Ends the process from a queue's thread, since the program may never ask about the queue. Exit
+/// handlers would wait for this very thread. A process that is already ending is left to that.
+void end_for(GccDevice &target, const Failure &failure) {
+  if (has_fatal_error())
+    return;
+  devices().perform_with_batch(target,
+                               [&](GccDevice &) -> Result<> { return std::unexpected(failure); });
+  fatal_exit(ExitMode::without_handlers);
+}
+
 Result<> launch(OutlinedRegion &outlined, DevicePointer addresses, const unsigned *asked,
                 AsyncQueue *queue, Region *region = nullptr) {
   GccDevice &target = GccDevice::of(outlined);
@@ -53,11 +82,7 @@ Result<> launch(OutlinedRegion &outlined, DevicePointer addresses, const unsigne
     const Dimensions dimensions = GANGWAY_TRY(target.abi().complete(outlined, wanted));
     AccProfiler profiler(target);
     profiler.kernel(Event::launch, outlined, dimensions);
-    GANGWAY_TRY(target.abi().run_gangs(outlined, addresses, dimensions, [&](const Launch &launch) {
-      return queue != nullptr
-                 ? target.device().user_queues.launch(queue->queue, outlined.kernel, launch)
-                 : target.device().launcher.run(outlined.kernel, launch, region);
-    }));
+    GANGWAY_TRY(start(outlined, addresses, dimensions, queue, region));
     profiler.kernel(Event::launched, outlined, dimensions);
     return {};
   };
@@ -136,8 +161,9 @@ GANGWAY_GCC_ENTRY(void, openacc_destroy_thread_data)(void *) noexcept {}
 GANGWAY_GCC_ENTRY(AsyncQueue *, openacc_async_construct)(int device) noexcept {
   AsyncQueue *opened = nullptr;
   devices().perform(devices()[device], [&](GccDevice &target) -> Result<> {
-    opened = std::make_unique<AsyncQueue>(target, *GANGWAY_TRY(target.device().user_queues.open()))
-                 .release();
+    UserQueues::Queue *const queue =
+        GANGWAY_TRY(target.device().user_queues.open(std::bind_front(end_for, std::ref(target))));
+    opened = std::make_unique<AsyncQueue>(target, *queue).release();
     return {};
   });
   return opened;
