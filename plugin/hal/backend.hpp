@@ -183,6 +183,11 @@ public:
                                     const LoadOptions &options) = 0;
   virtual Result<> unload(ModuleHandle module) = 0;
   virtual Result<KernelInfo> find_kernel(ModuleHandle module, const char *name) = 0;
+  /// How many of the kernel's blocks one multiprocessor holds at once. 0 if the driver can't tell.
+  virtual Result<int> resident_blocks(KernelHandle, std::uint32_t /*threads*/,
+                                      std::uint32_t /*shared_bytes*/) {
+    return 0;
+  }
   /// The size is 0 on HSA, whose query for it is deprecated: the code object has it.
   virtual Result<DeviceRange> find_variable(ModuleHandle module, const char *name) = 0;
 
@@ -228,6 +233,8 @@ public:
   virtual Result<> download(void *to, DevicePointer from, std::size_t bytes) = 0;
   /// The copy is finished on return. False, with nothing done, if it must be made row by row.
   virtual Result<bool> copy_rect(const RectCopy &) { return false; }
+  /// The same, from this device to another, as for `queue_peer_copy`.
+  virtual Result<bool> copy_rect_to_peer(NativeHandles /*peer*/, const RectCopy &) { return false; }
 
   virtual bool is_gpu() const { return true; }
   /// Calls `add_work`, which queues one piece, and has the device time that. No other thread may

@@ -41,6 +41,10 @@ public:
   Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
     return inner_->find_variable(module, name);
   }
+  Result<int> resident_blocks(KernelHandle kernel, std::uint32_t threads,
+                              std::uint32_t shared_bytes) override {
+    return inner_->resident_blocks(kernel, threads, shared_bytes);
+  }
   Result<std::byte *> allocate_host(std::size_t bytes, HostMemory kind) override {
     return inner_->allocate_host(bytes, kind);
   }
@@ -163,6 +167,16 @@ public:
            rect.to.is_on_device == rect.from.is_on_device
                ? Work{"copy", "copy within the device", bytes}
                : copy_of(rect.to.is_on_device ? Direction::up : Direction::down, bytes),
+           {start, Clock::now()});
+    return true;
+  }
+
+  Result<bool> copy_rect_to_peer(NativeHandles peer, const RectCopy &rect) override {
+    const Clock::time_point start = Clock::now();
+    if (!GANGWAY_TRY(inner_->copy_rect_to_peer(peer, rect)))
+      return false;
+    record(queue_for(first_queue()),
+           {"copy", "copy to another device", rect.row_bytes * rect.rows * rect.planes},
            {start, Clock::now()});
     return true;
   }

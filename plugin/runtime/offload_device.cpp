@@ -23,6 +23,7 @@ struct ProcessState {
   struct Block {
     std::size_t bytes;
     const OffloadDevice *owner;
+    HostMemory kind;
   };
   std::mutex blocks_mutex;
   /// A program may allocate a block on one device, and use or free it on another.
@@ -62,6 +63,7 @@ Result<> OffloadDevice::open_gpu(StockRuntime stock, const ErrorContext &context
   device_ =
       std::make_unique<Device>(std::move(backend), info_, settings_.device_options(), errors_);
   has_fallen_back_ = false;
+  peer_queue_.reset();
   const std::scoped_lock lock(process().gpus_mutex);
   process().open_gpus.push_back(device_.get());
   ++process().open_counts.at(std::to_underlying(info_.vendor));
@@ -88,10 +90,24 @@ Result<const Identity *> OffloadDevice::identity() {
   return &*identity_;
 }
 
+Result<QueueHandle> OffloadDevice::queue_for_peers() {
+  Backend &backend = device_->backend();
+  if (device_->implicit_order().uses_default_stream)
+    return backend.first_queue();
+  const std::scoped_lock lock(peer_queue_mutex_);
+  if (!peer_queue_) {
+    Result<QueueHandle> opened = errors_.attempt({.step = Step::copy, .optional = true},
+                                                 [&] { return backend.open_queue(); });
+    peer_queue_ = opened.value_or(backend.first_queue());
+    GANGWAY_TRY(unless_ignored(std::move(opened)));
+  }
+  return *peer_queue_;
+}
+
 Result<void *> OffloadDevice::allocate_shared(std::size_t bytes, HostMemory kind) {
   void *const memory = GANGWAY_TRY(device_->pinned.allocate(bytes, kind));
   const std::scoped_lock lock(process().blocks_mutex);
-  process().shared_blocks[on_device(memory)] = {bytes, this};
+  process().shared_blocks[on_device(memory)] = {bytes, this, kind};
   return memory;
 }
 
@@ -101,17 +117,19 @@ void OffloadDevice::forget_shared(void *memory) {
 }
 
 Result<> OffloadDevice::release_shared(void *memory, HostMemory kind) const {
-  forget_shared(memory);
+  if (const std::scoped_lock lock(process().blocks_mutex);
+      const auto block = process().shared_blocks.extract(on_device(memory)))
+    kind = block.mapped().kind;
   return device_->pinned.release(static_cast<std::byte *>(memory), kind);
 }
 
-bool OffloadDevice::shares(DeviceRange range, bool only_own) const {
+bool OffloadDevice::shares(DeviceRange range) const {
   const std::scoped_lock lock(process().blocks_mutex);
   const auto above = process().shared_blocks.upper_bound(range.start);
   if (above == process().shared_blocks.begin())
     return false;
   const auto &[start, block] = *std::prev(above);
-  return (only_own ? block.owner == this : block.owner->driver_ == driver_) &&
+  return block.owner->driver_ == driver_ &&
          DeviceRange{start, block.bytes}.holds(range.start, range.size);
 }
 

@@ -35,13 +35,18 @@ public:
   bool is_inherited() const { return is_forked_child() && is_claimed_ && !has_fallen_back_; }
 
   /// Host memory for the program, which all GPUs of this vendor can reach.
-  Result<void *> allocate_shared(std::size_t bytes, HostMemory kind = HostMemory::pinned);
-  Result<> release_shared(void *memory, HostMemory kind = HostMemory::pinned) const;
+  Result<void *> allocate_shared(std::size_t bytes, HostMemory kind);
+  /// `kind` counts only for a block that is not on the list, as one from the vendor's own runtime.
+  Result<> release_shared(void *memory, HostMemory kind) const;
   /// Takes a shared block off the list without freeing it, where the driver is no longer to be had.
   static void forget_shared(void *memory);
   /// Whether the range lies in such a block, from this device or else another of its vendor.
-  bool shares(DeviceRange range, bool only_own = false) const;
+  bool shares(DeviceRange range) const;
   bool has_shared_blocks() const;
+
+  /// The queue for copies to other GPUs, in which no kernel holds them up unless it is the vendor's
+  /// default stream. Call it attached.
+  Result<QueueHandle> queue_for_peers();
 
   /// Runs `launch` for one of the program's regions, which `--check` counts. A failure that the
   /// driver does not blame on some kernel is this one's.
@@ -86,6 +91,8 @@ private:
   std::atomic<bool> is_claimed_{false};
   std::atomic<bool> has_fallen_back_{false};
   Failure fallback_cause_; ///< written before `has_fallen_back_`
+  std::mutex peer_queue_mutex_;
+  std::optional<QueueHandle> peer_queue_;
   std::mutex identity_mutex_;
   std::optional<Identity> identity_;
 };

@@ -1,5 +1,5 @@
 gangway_folder(TYPE OBJECT USES plugin/gcc
-  SOURCES observer.cpp)
+  SOURCES copies.cpp observer.cpp)
 
 # libgomp passes nothing that tells two plugins apart, so each vendor gets its own entry points.
 foreach(vendor cuda hsa)

@@ -7,8 +7,6 @@ namespace {
 using std::size_t;
 /// Device -1 is the host. Gives 1 if it is done, 0 if it has failed, and -1 if it was not tried.
 int copy_rect(int to_device, int from_device, const RectCopy &rect) {
-  if (to_device >= 0 && from_device >= 0 && to_device != from_device)
-    return -1;
   int outcome = 0;
   devices().perform(
       devices()[std::max(to_device, from_device)], [&](GccDevice &target) -> Result<> {

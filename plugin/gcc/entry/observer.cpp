@@ -1,6 +1,7 @@
 // Takes each call that the interposer has caught: starts the devices, makes sure that libgomp can
 // do right by the call, and passes it on.
 #include "plugin/gcc/devices.hpp"
+#include "plugin/gcc/entry/copies.hpp"
 #include "plugin/gcc/host_fallback.hpp"
 #include "plugin/gcc/kernel_abi/suitability.hpp"
 #include "plugin/gcc/libgomp/presence.hpp"
@@ -139,12 +140,13 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
     set_presence(is_undecided ? Presence::waiting : Presence::absent);
   else if (construct.has_dependences)
     set_presence(Presence::waiting);
+  const bool is_openmp_copy = kind == Kind::copy && !construct.is_openacc;
   if (target == nullptr || was_closed)
-    return call.forward(call);
+    return is_openmp_copy ? run_copy(call, runtime.libgomp) : call.forward(call);
 
   Devices &devices = Devices::of(target->info().vendor);
   region_calls_due += is_openmp_region && is_for_device && devices.runs_in_background ? 2 : 0;
-  const Word result = call.forward(call);
+  const Word result = is_openmp_copy ? run_copy(call, runtime.libgomp) : call.forward(call);
   if (target->is_closed_for_exit())
     rule_on_closed_device(construct, *target);
   // With shared memory, libgomp 15 says that everything is present.

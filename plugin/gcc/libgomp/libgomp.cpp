@@ -66,6 +66,7 @@ Libgomp Libgomp::holding(const void *address) {
   bind(libgomp.debug, "GOMP_PLUGIN_debug");
   bind(libgomp.in_parallel, "omp_in_parallel");
   bind(libgomp.nesting_level, "omp_get_level");
+  bind(libgomp.start_task, "GOMP_task");
   bind(libgomp.complete_task, "GOMP_PLUGIN_target_task_completion");
   bind(libgomp.run_on_host, "GOMP_PLUGIN_target_rev");
   bind(libgomp.attached_device, "GOMP_PLUGIN_acc_thread");

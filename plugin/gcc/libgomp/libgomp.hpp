@@ -42,6 +42,9 @@ struct Libgomp {
   int (*default_device)() = nullptr;
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
+  void (*start_task)(void (*function)(void *), void *data, void *copier, long bytes, long alignment,
+                     bool may_defer, unsigned flags, void *dependences, int priority,
+                     void *event) = nullptr;
   void (*complete_task)(void *task) = nullptr;
   /// Serves a reverse-offload request. Nulls at the end suit both forms of this function.
   void (*run_on_host)(std::uint64_t function, std::uint64_t count, std::uint64_t addresses,

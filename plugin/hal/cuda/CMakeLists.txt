@@ -1,2 +1,3 @@
 gangway_folder(USES plugin/hal plugin/image
-  SOURCES context.cpp device.cpp driver.cpp library.cpp linker.cpp stopwatch.cpp system_probe.cpp)
+  SOURCES context.cpp copies.cpp device.cpp driver.cpp library.cpp linker.cpp stopwatch.cpp
+    system_probe.cpp)

@@ -41,7 +41,8 @@ struct CUDA_MEMCPY3D {
     void *host;
     CUdeviceptr device;
     void *array;
-    void *reserved;
+    /// Null, except in a copy between GPUs.
+    CUcontext context;
     std::size_t pitch;
     std::size_t height;
   };
@@ -51,13 +52,18 @@ struct CUDA_MEMCPY3D {
   std::size_t height;
   std::size_t depth;
 };
+using CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D;
 
 // clang-format off
 #define GANGWAY_CUDA_CONSTANTS(X) \
   X(CUDA_SUCCESS, 0) \
   X(CUDA_ERROR_INVALID_VALUE, 1) \
+  X(CUDA_ERROR_OUT_OF_MEMORY, 2) \
+  X(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, 217) \
   X(CUDA_ERROR_NOT_READY, 600) \
+  X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704) \
   X(CUDA_ERROR_CONTEXT_IS_DESTROYED, 709) \
+  X(CUDA_ERROR_TOO_MANY_PEERS, 711) \
   X(CUDA_ERROR_UNKNOWN, 999) \
   X(CU_COMPUTEMODE_PROHIBITED, 2) \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13) \
@@ -104,6 +110,7 @@ struct CUDA_MEMCPY3D {
   X(cuDeviceGetName, (char *, int, CUdevice)) \
   X(cuDeviceGetAttribute, (int *, CUenum, CUdevice)) \
   X(cuDeviceTotalMem_v2, (std::size_t *, CUdevice)) \
+  X(cuDeviceCanAccessPeer, (int *, CUdevice, CUdevice)) \
   X(cuDevicePrimaryCtxRetain, (CUcontext *, CUdevice)) \
   X(cuDevicePrimaryCtxRelease_v2, (CUdevice)) \
   X(cuDevicePrimaryCtxGetState, (CUdevice, unsigned *, int *)) \
@@ -113,6 +120,7 @@ struct CUDA_MEMCPY3D {
   X(cuCtxSetCurrent, (CUcontext)) \
   X(cuCtxPushCurrent_v2, (CUcontext)) \
   X(cuCtxPopCurrent_v2, (CUcontext *)) \
+  X(cuCtxEnablePeerAccess, (CUcontext, unsigned)) \
   X(cuCtxSetLimit, (CUenum, std::size_t)) \
   X(cuLinkCreate_v2, (unsigned, CUenum *, void **, CUlinkState *)) \
   X(cuLinkAddData_v2, (CUlinkState, CUenum, void *, std::size_t, const char *, unsigned, CUenum *, void **)) \
@@ -124,6 +132,7 @@ struct CUDA_MEMCPY3D {
   X(cuModuleGetGlobal_v2, (CUdeviceptr *, std::size_t *, CUmodule, const char *)) \
   X(cuFuncGetAttribute, (int *, CUenum, CUfunction)) \
   X(cuFuncSetAttribute, (CUfunction, CUenum, int)) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor, (int *, CUfunction, int, std::size_t)) \
   X(cuLaunchKernel, (CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void **, void **)) \
   X(cuMemAlloc_v2, (CUdeviceptr *, std::size_t)) \
   X(cuMemAllocManaged, (CUdeviceptr *, std::size_t, unsigned)) \
@@ -140,6 +149,8 @@ struct CUDA_MEMCPY3D {
   X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *)) \
+  X(cuMemcpyPeerAsync, (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t, CUstream)) \
+  X(cuMemcpy3DPeer, (const CUDA_MEMCPY3D_PEER *)) \
   X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
   X(cuEventCreate, (CUevent *, unsigned)) \
   X(cuEventElapsedTime, (float *, CUevent, CUevent)) \

@@ -2,6 +2,7 @@
 
 #include "formats/environment.hpp"
 #include "plugin/hal/cuda/context.hpp"
+#include "plugin/hal/cuda/copies.hpp"
 #include "plugin/hal/cuda/linker.hpp"
 #include "plugin/hal/cuda/stopwatch.hpp"
 #include "plugin/os/recycling.hpp"
@@ -94,6 +95,14 @@ public:
     return info;
   }
 
+  Result<int> resident_blocks(KernelHandle kernel, std::uint32_t threads,
+                              std::uint32_t shared_bytes) override {
+    int blocks = 0;
+    GANGWAY_TRY(library_.cuOccupancyMaxActiveBlocksPerMultiprocessor(
+        &blocks, reinterpret_cast<CUfunction>(kernel), static_cast<int>(threads), shared_bytes));
+    return blocks;
+  }
+
   Result<DeviceRange> find_variable(ModuleHandle module, const char *name) override {
     CUdeviceptr address = 0;
     std::size_t bytes = 0;
@@ -163,6 +172,12 @@ public:
                       std::size_t bytes) override {
     return library_.cuMemcpyDtoDAsync_v2(address_of(to), address_of(from), bytes,
                                          native(queue).stream);
+  }
+
+  Result<bool> queue_peer_copy(QueueHandle queue, NativeHandles peer, DevicePointer to,
+                               DevicePointer from, std::size_t bytes) override {
+    GANGWAY_TRY(peers_.queue_copy(native(queue).stream, peer, to, from, bytes));
+    return true;
   }
 
   Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
@@ -273,30 +288,10 @@ public:
     native(queue).stream = stream != nullptr ? static_cast<CUstream>(stream) : native(queue).own;
   }
 
-  Result<bool> copy_rect(const RectCopy &rect) override {
-    // CU_DEVICE_ATTRIBUTE_MAX_PITCH is this on every GPU.
-    if (std::max(rect.to.pitch, rect.from.pitch) > INT32_MAX)
-      return false;
-    const auto end_of = [](const RectCopy::End &end) {
-      return CUDA_MEMCPY3D::End{.memory_type =
-                                    end.is_on_device ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST,
-                                .host = reinterpret_cast<void *>(end.start),
-                                .device = end.start,
-                                .pitch = end.pitch,
-                                .height = end.rows_per_plane};
-    };
-    const CUDA_MEMCPY3D copy{end_of(rect.from), end_of(rect.to), rect.row_bytes, rect.rows,
-                             rect.planes};
-    Result<> copied = library_.cuMemcpy3D_v2(&copy);
-    // The driver may refuse a pitch that it did not choose itself. If it is the memory that is
-    // wrong, a row will say so.
-    if (!copied && copied.error().code == CUDA_ERROR_INVALID_VALUE)
-      return false;
-    GANGWAY_TRY(std::move(copied));
-    // Only a copy to the host has arrived by now.
-    if (rect.to.is_on_device)
-      GANGWAY_TRY(library_.cuStreamSynchronize(nullptr));
-    return true;
+  Result<bool> copy_rect(const RectCopy &rect) override { return cuda::copy_rect(library_, rect); }
+
+  Result<bool> copy_rect_to_peer(NativeHandles peer, const RectCopy &rect) override {
+    return peers_.copy_rect(peer, rect);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -400,6 +395,7 @@ private:
   std::atomic<std::uint32_t> least_allowed_shared_bytes_{usual_shared_bytes};
   std::atomic<bool> has_set_heap_{false};
   Stopwatch stopwatch_{library_};
+  PeerLinks peers_{library_, device_, context_.handle()};
 };
 
 } // namespace

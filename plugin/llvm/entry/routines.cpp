@@ -4,6 +4,7 @@
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
 #include "plugin/profile/recorder.hpp"
+#include "plugin/runtime/peer_copy.hpp"
 
 #include <fmt/core.h>
 
@@ -33,15 +34,18 @@ int refuse(std::string_view reason) {
   return failed;
 }
 
-void *allocate(const void *site, size_t bytes, int device, bool is_shared) noexcept {
+/// Empty for the device's own memory.
+using MemoryKind = std::optional<HostMemory>;
+
+void *allocate(const void *site, size_t bytes, int device, MemoryKind kind) noexcept {
   return guarded([&]() -> void * {
     if (bytes == 0)
       return nullptr;
     const DeviceUse target = target_of(device);
     if (target == nullptr)
       return std::malloc(bytes);
-    if (is_shared) {
-      const Result<void *> memory = target->allocate_shared(bytes);
+    if (kind) {
+      const Result<void *> memory = target->allocate_shared(bytes, *kind);
       return !memory && returns_null(memory.error()) ? nullptr : or_abort(*target, memory);
     }
     const Result<DevicePointer> memory = DataOperations{*target, {site}}.allocate(bytes);
@@ -51,15 +55,17 @@ void *allocate(const void *site, size_t bytes, int device, bool is_shared) noexc
   });
 }
 
-void release(const void *site, void *memory, int device, bool is_shared) noexcept {
+/// Any routine frees memory of any kind, since LLVM's runtime lets most pairs of them pass.
+void release(const void *site, void *memory, int device, MemoryKind kind) noexcept {
   guarded([&] {
     if (memory == nullptr || is_parents(device))
       return;
     const DeviceUse target = target_of(device, Purpose::release);
     if (target == nullptr)
       std::free(memory);
-    else if (is_shared || target->shares({on_device(memory), 1}, true))
-      or_abort(*target, target->release_shared(memory));
+    else if (target->shares({on_device(memory), 1}) ||
+             (kind && !target->device().allocator.holds(on_device(memory))))
+      or_abort(*target, target->release_shared(memory, kind.value_or(HostMemory::pinned)));
     else
       DataOperations{*target, {site}}.release(on_device(memory));
   });
@@ -70,6 +76,15 @@ struct End {
   LlvmDevice *target;
   HostAddress address;
 };
+
+/// LLVM's runtime leaves the source as the thread's GPU, unless only the destination is NVIDIA's.
+void copy_between(LlvmDevice &to, LlvmDevice &from, const RectCopy &rect) {
+  const bool is_one_driver = from.is_gpu() && to.info().vendor == from.info().vendor;
+  using enum gangway::Attachment;
+  PeerCopy peers({to, is_one_driver ? temporary : lasting}, {from, lasting});
+  if (const Result<> copied = peers.run(rect); !copied)
+    fail(peers.failed_device(), copied.error());
+}
 
 void copy(const void *site, End to, End from, size_t bytes) {
   if (to.target == nullptr && from.target == nullptr) {
@@ -83,53 +98,37 @@ void copy(const void *site, End to, End from, size_t bytes) {
                                                   bytes);
     profile::note_item(from.target->number(), profile::Direction::down, bytes_at(to.address),
                        bytes);
-  } else if (to.target == from.target) {
-    const int number = to.target->number();
+  } else {
     ompt::Context tool{site};
     const ompt::Scope<ompt::DataOperation> operation(
-        tool, {ompt::DataKind::from_device, from.address, number, to.address, number, bytes});
-    or_abort(*to.target, to.target->device().transfers.copy(DevicePointer{to.address},
-                                                            DevicePointer{from.address}, bytes));
-  } else {
-    std::vector<std::byte> buffer(std::min<size_t>(bytes, 16 << 20));
-    const End between{nullptr, host_address(buffer.data())};
-    for (size_t done = 0; done < bytes; done += buffer.size()) {
-      const size_t part = std::min(buffer.size(), bytes - done);
-      copy(site, between, {from.target, from.address + done}, part);
-      copy(site, {to.target, to.address + done}, between, part);
-    }
+        tool, {ompt::DataKind::from_device, from.address, from.target->number(), to.address,
+               to.target->number(), bytes});
+    if (to.target == from.target)
+      or_abort(*to.target, to.target->device().transfers.copy(DevicePointer{to.address},
+                                                              DevicePointer{from.address}, bytes));
+    else
+      copy_between(*to.target, *from.target,
+                   Rectangles::linear(to.address, from.address, bytes)[0]);
   }
 }
 
-/// Where a rectangle lies in an array, from some dimension on.
-struct Window {
-  End end;
-  const size_t *offsets;
-  const size_t *extents;
+/// False, with nothing done, if it must be copied row by row. A tool can be told only of rows.
+bool copy_at_once(LlvmDevice *to, LlvmDevice *from, const RectCopy &rect) {
+  LlvmDevice *const target = to != nullptr ? to : from;
+  if (target == nullptr || row_count(rect) == 1 || target->device().is_plain() ||
+      ompt::is_watching() || (to == from && may_overlap(rect)))
+    return false;
+  if (to == from || to == nullptr || from == nullptr)
+    return or_abort(*target, target->device().transfers.copy_rect(rect));
+  copy_between(*to, *from, rect);
+  return true;
+}
 
-  /// The window on one slice of the outermost dimension.
-  Window slice(size_t index, int dimensions, size_t element) const {
-    for (int inner = 1; inner < dimensions; ++inner)
-      element *= extents[inner];
-    return {{end.target, end.address + (offsets[0] + index) * element}, offsets + 1, extents + 1};
-  }
-};
-
-void copy_rectangle(const void *site, const Window &to, const Window &from, size_t element,
-                    int dimensions, const size_t *volume) {
-  // Whole rows lie side by side, and so act as elements.
-  for (int last = dimensions - 1;
-       last > 0 && volume[last] == to.extents[last] && volume[last] == from.extents[last] &&
-       to.offsets[last] == 0 && from.offsets[last] == 0;
-       --last, --dimensions)
-    element *= volume[last];
-  if (dimensions == 1) {
-    copy(site, to.slice(0, 1, element).end, from.slice(0, 1, element).end, volume[0] * element);
-    return;
-  }
-  for (size_t index = 0; index < volume[0]; ++index)
-    copy_rectangle(site, to.slice(index, dimensions, element),
-                   from.slice(index, dimensions, element), element, dimensions - 1, volume + 1);
+void copy_rectangle(const void *site, LlvmDevice *to, LlvmDevice *from, const RectCopy &rect) {
+  if (!copy_at_once(to, from, rect))
+    for (size_t row = 0; row < row_count(rect); ++row)
+      copy(site, {to, row_start(rect, rect.to, row)}, {from, row_start(rect, rect.from, row)},
+           rect.row_bytes);
 }
 
 void *mapped_pointer(const void *pointer, int device, bool gives_address) {
@@ -174,9 +173,16 @@ int copy_rect(const void *site, void *to, const void *from, size_t element, int 
         from_extents == nullptr)
       return refuse("Call to omp_target_memcpy_rect with invalid arguments");
     wait_for_depend_objects(dependences, objects);
-    copy_rectangle(site, {{target_of(to_device).get(), host_address(to)}, to_offsets, to_extents},
-                   {{target_of(from_device).get(), host_address(from)}, from_offsets, from_extents},
-                   element, dimensions, volume);
+    const DeviceUse destination = target_of(to_device);
+    const DeviceUse source = target_of(from_device);
+    const std::optional<Rectangles> parts =
+        Rectangles::of({host_address(to), destination != nullptr, to_offsets, to_extents},
+                       {host_address(from), source != nullptr, from_offsets, from_extents}, element,
+                       {volume, static_cast<size_t>(dimensions)});
+    if (!parts)
+      return refuse("Call to omp_target_memcpy_rect with invalid arguments");
+    for (size_t index = 0; index < parts->size(); ++index)
+      copy_rectangle(site, destination.get(), source.get(), (*parts)[index]);
     return 0;
   });
 }
@@ -215,18 +221,18 @@ GANGWAY_LLVM_ENTRY(int, omp_get_num_devices)() { return guarded(device_count); }
 GANGWAY_LLVM_ENTRY(int, omp_get_device_num)() { return guarded(device_count); }
 GANGWAY_LLVM_ENTRY(int, omp_get_initial_device)() { return guarded(device_count); }
 
-#define MEMORY_KIND(allocator, releaser, is_shared)                                                \
+#define MEMORY_KIND(allocator, releaser, kind)                                                     \
   GANGWAY_LLVM_ENTRY(void *, allocator)(size_t bytes, int device) {                                \
-    return allocate(GANGWAY_CALL_SITE, bytes, device, is_shared);                                  \
+    return allocate(GANGWAY_CALL_SITE, bytes, device, kind);                                       \
   }                                                                                                \
   GANGWAY_LLVM_ENTRY(void, releaser)(void *memory, int device) {                                   \
-    release(GANGWAY_CALL_SITE, memory, device, is_shared);                                         \
+    release(GANGWAY_CALL_SITE, memory, device, kind);                                              \
   }
 
-MEMORY_KIND(omp_target_alloc, omp_target_free, false)
-MEMORY_KIND(llvm_omp_target_alloc_device, llvm_omp_target_free_device, false)
-MEMORY_KIND(llvm_omp_target_alloc_host, llvm_omp_target_free_host, true)
-MEMORY_KIND(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, true)
+MEMORY_KIND(omp_target_alloc, omp_target_free, std::nullopt)
+MEMORY_KIND(llvm_omp_target_alloc_device, llvm_omp_target_free_device, std::nullopt)
+MEMORY_KIND(llvm_omp_target_alloc_host, llvm_omp_target_free_host, HostMemory::pinned)
+MEMORY_KIND(llvm_omp_target_alloc_shared, llvm_omp_target_free_shared, HostMemory::managed)
 
 /// Only device code has dynamic shared memory.
 GANGWAY_LLVM_ENTRY(void *, llvm_omp_target_dynamic_shared_alloc)() { return nullptr; }

@@ -1,0 +1,1 @@
+gangway_test(runtime SOURCES rectangles_test.cpp LIBRARIES gangway_plugin_runtime)
