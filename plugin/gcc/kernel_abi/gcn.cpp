@@ -47,7 +47,8 @@ class Gcn final : public KernelAbi {
 public:
   Gcn(Device &device, int number, const Process &process)
       : device_(device), number_(number), errors_(process.errors), libgomp_(process.libgomp),
-        initial_(ControlVariables::initial(number, process.libgomp.release)) {}
+        initial_(ControlVariables::initial(number, process.libgomp.release)),
+        teams_per_unit_(process.settings.optimize ? 0 : 1) {}
 
   Result<> load(LoadedImage &image, const ErrorContext &context) override {
     const ImageLoader loader(device_, image, context);
@@ -66,6 +67,7 @@ public:
     // Code for a family gets the registers of the card that runs it.
     const auto gpu = image::AmdTarget::parse(device_.info().architecture);
     std::unique_ptr<Kernel> constructors;
+    std::vector<int> resident_teams;
     for (const Descriptor::Function &function :
          std::span(descriptor.functions, descriptor.function_count)) {
       const std::string_view name = function.name;
@@ -86,7 +88,15 @@ public:
       kernel.info.max_threads = static_cast<int>(
           wave_size * std::clamp<std::intptr_t>(gpu.waves_in_work_group(function.vector_registers),
                                                 1, most_threads));
+      if (name.contains("._omp_fn."))
+        resident_teams.push_back(resident_work_groups(
+            gpu, {.waves = kernel.info.max_threads / static_cast<int>(wave_size),
+                  .vector_registers = function.vector_registers,
+                  .scalar_registers = function.scalar_registers,
+                  .lds_bytes = std::max(kernel.info.shared_bytes,
+                                        image.amd.sizes.low_latency_bytes.value_or(0))}));
     }
+    settle_teams_per_unit(image, resident_teams);
     const std::set<std::string_view> others = functions_without_libc_state(file);
     for (OutlinedRegion &outlined : image.regions)
       outlined.uses_libc = !others.contains(outlined.kernel.name);
@@ -234,13 +244,28 @@ private:
                                        : Result<>{};
   }
 
+  /// A program may size an array by one region's number of teams and index it in another, so the
+  /// device's first image settles that number for all. It is 2 where most of its kernels fit twice;
+  /// the others then take two whole waves.
+  void settle_teams_per_unit(const LoadedImage &image, std::span<const int> resident_teams) {
+    if (teams_per_unit_ != 0 || resident_teams.empty())
+      return;
+    const DeviceInfo &device = device_.info();
+    const bool most_fit =
+        2 * std::ranges::count_if(resident_teams, [](int teams) { return teams > 1; }) >
+        std::ssize(resident_teams);
+    const bool has_memory =
+        2 * team_bytes(image, most_threads) * device.multiprocessors <= device.memory_bytes / 16;
+    teams_per_unit_ = most_fit && has_memory ? 2 : 1;
+  }
+
   /// Before GCC 15 there are only as many teams as work-groups, and each costs an arena and stacks.
   std::uint32_t choose_teams(const LoadedImage &image, std::intptr_t asked,
                              std::uint32_t threads) const {
     const DeviceInfo &device = device_.info();
     std::uint64_t most = 2 * std::uint64_t(std::max(device.multiprocessors, 1));
     if (asked <= 0)
-      return most / 2;
+      return teams_per_unit_ == 2 ? most : most / 2;
     if (!image.amd.loops_over_teams)
       most = std::max(most, device.memory_bytes / 16 / team_bytes(image, threads));
     return std::min<std::uint64_t>(asked, most);
@@ -335,6 +360,9 @@ private:
   const ErrorHandler &errors_;
   const Libgomp &libgomp_;
   const ControlVariables initial_;
+  /// For regions that leave their teams open; 0 until it is settled. Without `--optimize` it is 1,
+  /// as in GCC's plugin: short loops and reductions pay for more teams, and can't be told here.
+  std::atomic<int> teams_per_unit_;
   std::deque<Console> consoles_;
   ResourcePool<Console *> idle_consoles_;
   std::atomic<bool> has_warned_{false};
@@ -343,7 +371,6 @@ private:
 } // namespace
 
 std::unique_ptr<KernelAbi> make_gcn_abi(Device &device, int number, const Process &process) {
-  note_nothing_to_rewrite(process.settings, "code for AMD GPUs");
   return std::make_unique<Gcn>(device, number, process);
 }
 

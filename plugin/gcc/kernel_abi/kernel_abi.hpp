@@ -8,6 +8,7 @@
 #include "plugin/gcc/libgomp/libgomp.hpp"
 #include "plugin/optimizer/openmp/report.hpp"
 #include "plugin/runtime/device_image.hpp"
+#include "plugin/runtime/occupancy.hpp"
 #include "plugin/runtime/offload_device.hpp"
 
 #include <deque>
@@ -38,6 +39,8 @@ struct OutlinedRegion {
   bool uses_libc = false;
   /// On NVIDIA GPUs: set if the optimizer has given the kernel a fork and join of its own.
   std::optional<optimizer::LeanTraits> lean;
+  /// On NVIDIA GPUs.
+  Occupancy occupancy;
 };
 
 /// One of a program's images on one device, which owns it. Immutable once it is loaded.
@@ -58,8 +61,8 @@ struct LoadedImage : DeviceImage {
   std::unique_ptr<Mailbox> mailbox;
   /// On NVIDIA GPUs: the image's regions may call `malloc`.
   bool uses_heap = false;
-  /// If the optimizer has rewritten it: the registers of its hungriest kernel. Otherwise 0.
-  int most_registers = 0;
+  /// If the optimizer has rewritten it: the region with the most registers.
+  const OutlinedRegion *hungriest = nullptr;
   std::deque<OutlinedRegion> regions;
   std::vector<DeviceRange> variables;
   /// Where libgomp writes the device's number and control variables; may be empty.

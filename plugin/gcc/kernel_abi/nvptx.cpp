@@ -22,8 +22,6 @@ constexpr std::size_t stack_bytes = 128 << 10;
 constexpr std::uint32_t default_threads = 8;
 /// The device code keeps each warp's stack pointer in an array of this length.
 constexpr std::uint32_t most_threads = 32;
-/// A thread gets its registers in such groups.
-constexpr int register_unit = 8;
 /// The kernel's own shared variables count towards it.
 constexpr std::uint32_t block_shared_bytes = 48 << 10;
 
@@ -130,8 +128,9 @@ public:
       OutlinedRegion &outlined = image.regions.emplace_back();
       outlined.fixed = {function.dimensions[0], function.dimensions[1], function.dimensions[2]};
       GANGWAY_TRY(loader.find_kernel(outlined.kernel, function.name));
-      if (lean)
-        image.most_registers = std::max(image.most_registers, outlined.kernel.info.registers);
+      if (lean && (image.hungriest == nullptr ||
+                   outlined.kernel.info.registers > image.hungriest->kernel.info.registers))
+        image.hungriest = &outlined;
       if (lean && lean->contains(function.name))
         outlined.lean = lean->at(function.name);
       else if (image.layout() >= 3)
@@ -195,7 +194,7 @@ public:
                Region *region) override {
     const LoadedImage &image = *outlined.image;
     request = request.with_defaults(image, initial_);
-    LaunchShape shape = fullest_shape(outlined, warps_for(outlined, request.threads));
+    LaunchShape shape = GANGWAY_TRY(fullest_shape(outlined, request));
     if (request.teams > 0 && request.teams < shape.blocks)
       shape.blocks = static_cast<std::uint32_t>(request.teams);
     std::uint32_t &threads = shape.extent[1];
@@ -283,28 +282,28 @@ private:
     return device_.transfers.upload(variable, &memory, sizeof memory);
   }
 
-  /// No more blocks than the device holds at once: each needs stacks, and they loop over the teams.
-  /// That counts the registers, and the warps and blocks that the largest multiprocessors hold.
-  LaunchShape fullest_shape(const OutlinedRegion &outlined, std::intptr_t wanted_threads) const {
-    const KernelInfo &kernel = outlined.kernel.info;
+  /// One wave of blocks: each needs stacks, and they loop over the teams.
+  Result<LaunchShape> fullest_shape(const OutlinedRegion &outlined, const Request &request) const {
     const DeviceInfo &device = device_.info();
     const std::intptr_t most =
-        std::clamp<std::intptr_t>(kernel.max_threads / warp_size, 1, most_threads);
-    const std::intptr_t threads = std::min(wanted_threads, most);
+        std::clamp<std::intptr_t>(outlined.kernel.info.max_threads / warp_size, 1, most_threads);
+    const auto threads =
+        static_cast<std::uint32_t>(std::min(warps_for(outlined, request.threads), most));
     // A program may size an array by one region's number of teams and index it in another. Under
     // GCC's own code all kernels of an image have the same registers, and so the same number.
-    int registers = std::max(kernel.registers, 1);
-    if (outlined.lean && outlined.lean->hides_teams)
-      registers = (registers + register_unit - 1) / register_unit * register_unit;
-    else
-      registers = std::max(registers, outlined.image->most_registers);
-    const int block_registers = static_cast<int>(threads * warp_size) * registers;
-    const int each = std::min({device.registers_per_multiprocessor / block_registers,
-                               static_cast<int>(64 / threads), 32});
-    const std::intptr_t resident = std::max(each * device.multiprocessors, 1);
-    return {static_cast<std::uint32_t>(resident),
-            {warp_size, static_cast<std::uint32_t>(threads), 1},
-            outlined.shared_bytes};
+    const bool hides_teams = outlined.lean && outlined.lean->hides_teams;
+    const OutlinedRegion &model =
+        hides_teams || outlined.image->hungriest == nullptr ? outlined : *outlined.image->hungriest;
+    // GCC's plugin counts only the registers, and does not round them as the GPU does.
+    int each = device.registers_per_multiprocessor /
+               (static_cast<int>(threads * warp_size) * std::max(model.kernel.info.registers, 1));
+    if (request.teams <= 0 || request.teams > device.multiprocessors)
+      if (const int resident = GANGWAY_TRY(
+              model.occupancy.resident_blocks(device_, model.kernel, threads, model.shared_bytes)))
+        each = resident;
+    return LaunchShape{static_cast<std::uint32_t>(std::max(each * device.multiprocessors, 1)),
+                       {warp_size, threads, 1},
+                       outlined.shared_bytes};
   }
 
   Device &device_;

@@ -48,7 +48,32 @@ private:
   /// A compute unit holds up to 32 waves.
   Defaults defaults() const override {
     const std::int64_t units = std::max(device_.info().multiprocessors, 1);
-    return {256, tuning_.teams_per_compute_unit * units, std::uint64_t(32 * units)};
+    return {256, tuning_.teams_per_compute_unit.value_or(4) * units, std::uint64_t(32 * units)};
+  }
+
+  Result<> describe_loop(const OutlinedRegion &outlined, std::uint32_t warps,
+                         LongLoop &loop) const override {
+    if (outlined.metadata == nullptr || tuning_.teams_per_compute_unit)
+      return {};
+    const auto noted = [&](std::string_view key) {
+      const auto found = outlined.metadata->numbers.find(key);
+      return found != outlined.metadata->numbers.end()
+                 ? static_cast<int>(std::min<std::uint64_t>(found->second, UINT16_MAX))
+                 : 0;
+    };
+    const std::uint32_t own_lds = outlined.kernel.info.shared_bytes;
+    const std::int64_t groups =
+        resident_work_groups(gpu_, {.waves = static_cast<int>(warps),
+                                    .wave_size = static_cast<int>(outlined.warp_size),
+                                    .vector_registers = noted(".vgpr_count"),
+                                    .scalar_registers = noted(".sgpr_count"),
+                                    .lds_bytes = own_lds + tuning_.shared_bytes});
+    loop.wave = groups * device_.info().multiprocessors;
+    // The device runtime keeps variables that threads share on a stack in LDS, which is larger than
+    // this, and beyond it on a heap that never frees. Waves with dynamic stacks need much scratch.
+    constexpr std::uint32_t lds_without_shared_stack = 1024;
+    loop.must_not_grow = own_lds > lds_without_shared_stack || outlined.stack_bytes != 0;
+    return {};
   }
 
   void describe(OutlinedRegion &outlined) const override {
@@ -153,6 +178,8 @@ private:
         noted[".sgpr_spill_count"], noted[".vgpr_spill_count"], trip_count);
     std::fputs(line.c_str(), stderr);
   }
+
+  const image::AmdTarget gpu_ = image::AmdTarget::parse(device_.info().architecture);
 };
 
 } // namespace

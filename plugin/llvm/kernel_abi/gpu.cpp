@@ -1,6 +1,7 @@
 #include "plugin/llvm/kernel_abi/gpu.hpp"
 
 #include "formats/bytes.hpp"
+#include "plugin/image/loaded_objects.hpp"
 #include "plugin/llvm/kernel_abi/messages.hpp"
 #include "plugin/os/log.hpp"
 #include "plugin/os/recycling.hpp"
@@ -72,6 +73,18 @@ std::int64_t divided_up(std::uint64_t count, std::int64_t each) {
   return static_cast<std::int64_t>(std::min<std::uint64_t>((count - 1) / each + 1, INT64_MAX / 2));
 }
 
+/// A program may size an array by one region's number of teams, and index it in another. Machine
+/// code does not show who asks for that number, but the regions' host versions import the routines.
+/// Those versions are there if the library starts teams on the host.
+bool hides_teams(const Library &library) {
+  const auto names = [&](std::string_view name) {
+    return image::object_contains(library.descriptor, name);
+  };
+  constexpr std::string_view routines[] = {"omp_get_team_num", "omp_get_num_teams", "ompx_block_id",
+                                           "ompx_grid_dim"};
+  return names("__kmpc_fork_teams") && std::ranges::none_of(routines, names);
+}
+
 void announce(const OutlinedRegion &outlined, const LaunchShape &shape, int number) {
   if (logs(LogLevel::debug))
     log(LogLevel::debug, fmt::format("launch {} on device {}: {} blocks of {} threads",
@@ -123,6 +136,7 @@ Result<> GpuKernelAbi::load(LoadedImage &image, const ErrorContext &context) {
                                  rebuild_for(device_.info()) + "; or update the driver"));
   if (image.code->amd_target)
     image.amd_kernels = image::amd_kernels(image.code->bytes);
+  image.hides_teams = hides_teams(*image.library);
   for (const Entry &entry : image.library->entries) {
     if (entry.size == 0) {
       OutlinedRegion &outlined = image.regions.emplace_back(&image, &entry);
@@ -204,8 +218,21 @@ Result<> GpuKernelAbi::unload(LoadedImage &image) {
   return image.unload(device_);
 }
 
-LaunchShape GpuKernelAbi::choose_shape(const OutlinedRegion &outlined,
-                                       const LaunchRequest &request) const {
+Result<std::int64_t> GpuKernelAbi::teams_for_long_loop(const OutlinedRegion &outlined,
+                                                       const LaunchRequest &request,
+                                                       std::int64_t threads) const {
+  const KernelEnvironment &kernel = outlined.environment;
+  LongLoop loop{.stock_teams = defaults().teams,
+                .reduction_records = has_reduction(kernel) ? kernel.reduction_length : 0};
+  // Before Clang 18, nothing says which kernels have a reduction.
+  if (outlined.image->hides_teams && outlined.is_from_18_or_later &&
+      request.shared_bytes <= tuning_.shared_bytes && tuning_.most_teams == Tuning{}.most_teams)
+    GANGWAY_TRY(describe_loop(outlined, divided_up(threads, outlined.warp_size), loop));
+  return teams_in_whole_waves(loop);
+}
+
+Result<LaunchShape> GpuKernelAbi::choose_shape(const OutlinedRegion &outlined,
+                                               const LaunchRequest &request) const {
   const KernelEnvironment &kernel = outlined.environment;
   const Defaults usual = defaults();
   std::int64_t threads = std::max(request.threads, 1);
@@ -235,20 +262,23 @@ LaunchShape GpuKernelAbi::choose_shape(const OutlinedRegion &outlined,
       teams = divided_up(trips, 1);
     }
     // No GPU's grid is too small for this many threads.
-    const std::int64_t most = tuning_.reuses_teams ? usual.teams : INT32_MAX / threads;
+    std::int64_t most = tuning_.reuses_teams ? usual.teams : INT32_MAX / threads;
+    if (tuning_.reuses_teams && teams > most && kernel.mode != Mode::spmd_without_loop)
+      most = GANGWAY_TRY(teams_for_long_loop(outlined, request, threads));
     teams = std::min({teams, most, tuning_.most_teams});
   }
   // Such a kernel has a thread for each iteration, and no loop to make up for fewer.
   if (kernel.mode == Mode::spmd_without_loop && request.trip_count != 0)
     teams = divided_up(request.trip_count, threads);
   // For `map(p, p[0:n])` with a device variable `p`, Clang 19 passes an argument too many.
-  return {static_cast<std::uint32_t>(std::min<std::int64_t>(teams, UINT32_MAX)),
-          {static_cast<std::uint32_t>(threads), request.more_threads[0], request.more_threads[1]},
-          std::max(request.shared_bytes, tuning_.shared_bytes),
-          /*may_ignore_arguments=*/true,
-          outlined.stack_bytes,
-          request.more_teams[0],
-          request.more_teams[1]};
+  return LaunchShape{
+      static_cast<std::uint32_t>(std::min<std::int64_t>(teams, UINT32_MAX)),
+      {static_cast<std::uint32_t>(threads), request.more_threads[0], request.more_threads[1]},
+      std::max(request.shared_bytes, tuning_.shared_bytes),
+      /*may_ignore_arguments=*/true,
+      outlined.stack_bytes,
+      request.more_teams[0],
+      request.more_teams[1]};
 }
 
 Result<> GpuKernelAbi::run(OutlinedRegion &outlined, LaunchShape shape,
@@ -306,7 +336,7 @@ Result<> GpuKernelAbi::run(OutlinedRegion &outlined, LaunchShape shape,
 
 Result<> GpuKernelAbi::launch(OutlinedRegion &outlined, const LaunchRequest &request,
                               Region *region) {
-  return run(outlined, choose_shape(outlined, request), request,
+  return run(outlined, GANGWAY_TRY(choose_shape(outlined, request)), request,
              request.version >= 3 || outlined.is_from_18_or_later, region);
 }
 

@@ -21,6 +21,10 @@ protected:
     std::uint64_t resident_warps;
   };
   virtual Defaults defaults() const = 0;
+  /// Fills in what the vendor knows of a long loop, for teams of that many warps. Leaving `wave` at
+  /// 0 keeps the default number of teams.
+  virtual Result<> describe_loop(const OutlinedRegion &outlined, std::uint32_t warps,
+                                 LongLoop &loop) const = 0;
   /// What else the vendor's kernels and images need, at the step `load`.
   virtual void describe(OutlinedRegion &) const {}
   virtual Result<> prepare(LoadedImage &, const ImageLoader &) { return {}; }
@@ -48,7 +52,11 @@ private:
   Result<> load_region(OutlinedRegion &outlined, const ImageLoader &loader);
   Result<> set_device_environment(LoadedImage &image, const ImageLoader &loader);
   Result<> prepare_reductions(LoadedImage &image, const ImageLoader &loader);
-  LaunchShape choose_shape(const OutlinedRegion &outlined, const LaunchRequest &request) const;
+  Result<std::int64_t> teams_for_long_loop(const OutlinedRegion &outlined,
+                                           const LaunchRequest &request,
+                                           std::int64_t threads) const;
+  Result<LaunchShape> choose_shape(const OutlinedRegion &outlined,
+                                   const LaunchRequest &request) const;
   Result<> run(OutlinedRegion &outlined, LaunchShape shape, const LaunchRequest &request,
                bool takes_environment, Region *region);
 };

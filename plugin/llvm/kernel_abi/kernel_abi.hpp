@@ -7,6 +7,7 @@
 #include "plugin/llvm/kernel_abi/library.hpp"
 #include "plugin/llvm/kernel_abi/printf_ring.hpp"
 #include "plugin/runtime/device_image.hpp"
+#include "plugin/runtime/occupancy.hpp"
 
 #include <deque>
 
@@ -63,6 +64,8 @@ struct OutlinedRegion {
   const image::AmdKernel *metadata = nullptr;
   /// The kernel on the x86-64 device, where it is an ordinary function.
   void *function = nullptr;
+  /// On NVIDIA GPUs.
+  Occupancy occupancy;
 };
 
 struct Global {
@@ -84,6 +87,8 @@ struct LoadedImage : DeviceImage {
   std::map<std::string_view, image::AmdKernel> amd_kernels;
   /// Null unless the image prints, on an AMD GPU.
   std::unique_ptr<PrintfRing> printf_ring;
+  /// No code of its library asks for a team's number or their count, so any count will do.
+  bool hides_teams = false;
   /// The image's destructors have run.
   bool is_destroyed = false;
 };
@@ -99,7 +104,7 @@ struct Tuning {
   std::int64_t short_loop_threads = 32;
   /// Whether a long loop gets only the default number of teams.
   bool reuses_teams = true;
-  std::int64_t teams_per_compute_unit = 4;
+  std::optional<std::int64_t> teams_per_compute_unit;
 
   static Result<Tuning> read();
 };

@@ -23,6 +23,14 @@ private:
             std::uint64_t(64 * multiprocessors)};
   }
 
+  Result<> describe_loop(const OutlinedRegion &outlined, std::uint32_t warps,
+                         LongLoop &loop) const override {
+    const std::int64_t blocks = GANGWAY_TRY(
+        outlined.occupancy.resident_blocks(device_, outlined.kernel, warps, tuning_.shared_bytes));
+    loop.wave = blocks * device_.info().multiprocessors;
+    return {};
+  }
+
   /// NVIDIA's linker makes no array of constructors. Each has a global whose name ends in its
   /// priority, and a kernel calls those that lie between two pointers.
   Result<> run_array(LoadedImage &image, std::string_view which) {

@@ -1,1 +1,1 @@
-gangway_test(runtime SOURCES rectangles_test.cpp LIBRARIES gangway_plugin_runtime)
+gangway_test(runtime SOURCES occupancy_test.cpp rectangles_test.cpp LIBRARIES gangway_plugin_runtime)
