@@ -5,6 +5,9 @@
 
 namespace gangway::hsa {
 
+/// The bytes from the start of an end's first row to the end of its last.
+std::size_t extent(const RectCopy &rect, const RectCopy::End &end);
+
 /// Chooses how each of one GPU's copies and fills reaches the runtime. A copy of pinned or locked
 /// memory is queued. Any other is finished on return: a small one goes through a staging buffer,
 /// and a large one has its pages pinned meanwhile. Thread-safe.

@@ -190,7 +190,7 @@ public:
 
   Result<bool> queue_peer_copy(QueueHandle queue, NativeHandles peer, DevicePointer to,
                                DevicePointer from, std::size_t bytes) override {
-    const hsa_agent_t other = *static_cast<const hsa_agent_t *>(peer.device);
+    const hsa_agent_t other = agent_of(peer);
     if (may_have_lost_statics() ||
         !GANGWAY_TRY(peers_.connect(agent_, {from, bytes}, other, {to, bytes})))
       return false;
@@ -199,12 +199,16 @@ public:
   }
 
   Result<bool> copy_rect(const RectCopy &rect) override {
-    std::unique_lock lock(rect_mutex_);
-    if (!rect_queue_)
-      rect_queue_ = GANGWAY_TRY(open_queue());
-    Queue &queue = native(*rect_queue_);
-    lock.unlock();
-    return copies_.copy_rect(queue, rect);
+    return copies_.copy_rect(native(GANGWAY_TRY(rect_queue())), rect);
+  }
+
+  Result<bool> copy_rect_to_peer(NativeHandles peer, const RectCopy &rect) override {
+    const auto range = [&](const RectCopy::End &end) {
+      return DeviceRange{DevicePointer{end.start}, extent(rect, end)};
+    };
+    return GANGWAY_TRY(peers_.connect(agent_, range(rect.from), agent_of(peer), range(rect.to)))
+               ? copy_rect(rect)
+               : false;
   }
 
   Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
@@ -260,6 +264,16 @@ private:
   }
   static Module &native(ModuleHandle handle) { return *reinterpret_cast<Module *>(handle); }
 
+  static hsa_agent_t agent_of(NativeHandles gpu) { return *static_cast<hsa_agent_t *>(gpu.device); }
+
+  /// Rectangles have a queue of their own, where no kernel holds them up.
+  Result<QueueHandle> rect_queue() {
+    const std::scoped_lock lock(rect_mutex_);
+    if (!rect_queue_)
+      rect_queue_ = GANGWAY_TRY(open_queue());
+    return *rect_queue_;
+  }
+
   Result<> load_into(Module &module, std::span<const std::string_view> files) {
     GANGWAY_TRY(library_.hsa_executable_create_alt(
         HSA_PROFILE_FULL, HSA_DEFAULT_FLOAT_ROUNDING_MODE_DEFAULT, nullptr, &module.executable));
@@ -293,7 +307,6 @@ private:
   HardwareQueues hardware_;
   Copies copies_;
 
-  /// Rectangles have a queue of their own, where no kernel holds them up.
   std::mutex rect_mutex_;
   std::optional<QueueHandle> rect_queue_;
 

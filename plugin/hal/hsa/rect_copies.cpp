@@ -18,10 +18,6 @@ std::size_t plane_pitch(const RectCopy &rect, const RectCopy::End &end) {
   return rect.planes > 1 ? end.pitch * end.rows_per_plane : 0;
 }
 
-std::size_t extent(const RectCopy &rect, const RectCopy::End &end) {
-  return (rect.planes - 1) * plane_pitch(rect, end) + (rect.rows - 1) * end.pitch + rect.row_bytes;
-}
-
 bool is_dense(const RectCopy &rect, const RectCopy::End &end) {
   return extent(rect, end) == rect.row_bytes * rect.rows * rect.planes;
 }
@@ -76,6 +72,10 @@ Result<bool> is_open_to(const Library &library, hsa_agent_t gpu, const void *mem
 }
 
 } // namespace
+
+std::size_t extent(const RectCopy &rect, const RectCopy::End &end) {
+  return (rect.planes - 1) * plane_pitch(rect, end) + (rect.rows - 1) * end.pitch + rect.row_bytes;
+}
 
 /// The GPU must reach both ends.
 Result<bool> Copies::run_rect(Queue &queue, const RectCopy &rect) {

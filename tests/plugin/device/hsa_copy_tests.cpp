@@ -158,6 +158,26 @@ TEST(HsaCopies, BlocksAreOpenedToEachPeerAndAgainAfterTheyWereFreed) {
     });
 }
 
+TEST(HsaCopies, ARectangleGoesToAPeerOnlyIfTheGpusReachEachOther) {
+  for (const bool reach : {true, false})
+    harness::in_new_process(
+        {.environment = {"GANGWAY_SIM_DEVICES=2",
+                         std::string("GANGWAY_SIM_PEER_ACCESS=") + (reach ? "1" : "0")}},
+        [reach] {
+          Gpus gpus;
+          const DeviceRange source = put(gpus[0], {1, 2, 3, 4, 5, 6, 7, 8});
+          const DeviceRange block = put(gpus[1], Bytes(8));
+          const RectCopy rect{2,
+                              2,
+                              1,
+                              {address_of(block.start), true, 4, 2},
+                              {address_of(source.start) + 1, true, 4, 2}};
+          EXPECT_EQ(must(gpus[0].copy_rect_to_peer(gpus[1].native(), rect)), reach);
+          EXPECT_EQ(get(gpus[1], block), (reach ? Bytes{2, 3, 0, 0, 6, 7, 0, 0} : Bytes(8)));
+          EXPECT_EQ(send(gpus[0], source, gpus[1], block.start), reach);
+        });
+}
+
 enum class Place { pageable, pinned, device };
 
 /// Copies a rectangle that starts at these offsets, and checks all of the destination.
