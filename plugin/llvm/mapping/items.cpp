@@ -9,6 +9,9 @@ namespace {
 using Mapper = void (*)(void *handle, void *base, void *begin, std::int64_t size, std::int64_t type,
                         const void *name);
 
+/// What a mapper's handle points to. LLVM's own tests pass a `std::vector` of theirs for it.
+using Components = recycling::Vector<Item>;
+
 bool concerns_table(const Item &item) {
   return !item.type.has(MapType::literal | MapType::is_private);
 }
@@ -18,7 +21,7 @@ bool is_parent_of(const Item &item, std::int64_t index, MapType next) {
 }
 
 void run_mapper(Mapper mapper, const Item &owner, Items &items) {
-  Items pushed;
+  Components pushed;
   mapper(&pushed, bytes_at(owner.base), bytes_at(owner.begin),
          static_cast<std::int64_t>(owner.size), static_cast<std::int64_t>(owner.type.bits),
          owner.name);
@@ -83,11 +86,11 @@ Items expand(const Clauses &clauses) {
 std::int64_t count_components(void *handle) {
   // A mapper adds this to the 16 bits that name a parent. If they wrapped to zero, a member would
   // be counted as a whole object.
-  return std::min<std::int64_t>(std::ssize(*static_cast<Items *>(handle)), 0x7fff);
+  return std::min<std::int64_t>(std::ssize(*static_cast<Components *>(handle)), 0x7fff);
 }
 
 void push_component(void *handle, const Item &item) {
-  static_cast<Items *>(handle)->push_back(item).is_member = item.type.has(MapType::member);
+  static_cast<Components *>(handle)->emplace_back(item).is_member = item.type.has(MapType::member);
 }
 
 } // namespace gangway::llvm
