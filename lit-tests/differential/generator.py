@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from random import Random
 
 from model import (
     HOST,
+    MANY_ITEMS,
     MOST_ARRAYS,
     MOST_BLOCKS,
+    MOST_RECORDS,
     NOISE,
     NOISE_WORDS,
     SHARED_ARRAY,
@@ -50,6 +53,7 @@ class Generator:
         self.attachments: dict[tuple[int, int], Attachment] = {}
         # What the library is reading: the memory, the number of words and their checksum.
         self.reading: tuple[Memory, int, int] | None = None
+        self.has_records = False
         self.device = random.randrange(platform.devices)
 
     # Choices
@@ -71,6 +75,11 @@ class Generator:
             return first, count
         length = self.random.randint(1, count)
         return first + self.random.randint(0, count - length), length
+
+    def odd_bytes(self, first: int, count: int) -> tuple[int, int]:
+        """These words as bytes, without up to three at their start, and perhaps at their end."""
+        skipped = self.random.randint(0, 3)
+        return 4 * first + skipped, max(1, 4 * count - skipped - self.random.randint(0, 3))
 
     def noise(self, count: int) -> int:
         return self.random.randrange(NOISE_WORDS - count)
@@ -174,6 +183,20 @@ class Generator:
     def update(self) -> None:
         self.update_section(self.section(), self.random.choice(["to", "from"]), self.nowait(0.3))
 
+    def update_bytes(self) -> None:
+        section, direction = self.section(), self.random.choice(["to", "from"])
+        if mapping := self.prepare(section):
+            first, count = self.odd_bytes(section.first, section.count)
+            host = self.data.arrays[section.array]
+            place = first + 4 * (mapping.place_of(section) - section.first)
+            if direction == "to":
+                mapping.memory.write_bytes(place, host, first, count)
+            else:
+                host.write_bytes(first, mapping.memory, place, count)
+            fields = asdict(section) | {"first": first, "count": count}
+            self.script.add("update_bytes", map=direction, **fields)
+            self.script.after_construct(section.device, calls_driver=True)
+
     def enter(self, action: str, section: Section, map_type: str, nowait: bool = False) -> Mapping:
         is_new = self.prepare(section, nowait) is None
         mapping = self.data.enter(section, map_type)
@@ -236,6 +259,67 @@ class Generator:
             self.region("reduce", whole, "to")
         else:
             self.structured(whole, "to", lambda: self.region("reduce", self.within(whole), "to"))
+
+    # Many items in one directive
+
+    def group(self) -> None:
+        """Maps parts of an array as the items of one directive, or through a mapper of records."""
+        uses_mapper = not (self.platform.is_gcc or self.has_records) and self.chance(0.5)
+        kind = "records" if uses_mapper else "many"
+        gap = self.section(self.random.choice(list(self.data.arrays)[2:]))
+        rows = self.random.randint(2, MOST_RECORDS) if uses_mapper else MANY_ITEMS
+        if self.data.find(gap) or gap.count < rows or self.script.depth > 3:
+            return
+        stride = gap.count // rows
+        count = self.random.choice([stride, self.random.randint(1, min(stride, 20))])
+        items = [Section(gap.device, gap.array, gap.first + i * stride, count) for i in range(rows)]
+        fields = asdict(items[0]) | {"rows": rows, "stride": stride}
+
+        def directive(verb: str, apply: Callable[[Section], object], **more: str) -> None:
+            for item in items:
+                self.prepare(item)
+                apply(item)
+            self.script.add(f"{verb}_{kind}", (rows * uses_mapper, 0), **fields, **more)
+            self.script.after_construct(gap.device, calls_driver=verb != "exit")
+
+        if uses_mapper and self.chance(0.4):
+            self.target_records(items, "tofrom", fields)
+            return
+        directive("enter", lambda item: self.data.enter(item, "to"))
+        mappings = self.data.mappings[-rows:]
+        for mapping in mappings:
+            mapping.held += 1
+            mapping.memory.shares_block = self.platform.is_gcc
+        self.has_records |= uses_mapper
+        self.script.depth += 1
+        for _ in range(self.random.randint(1, 4)):
+            choice = self.random.choice(["to", "from", "region", "other"])
+            if choice == "other":
+                self.steps(2)
+            elif choice != "region":
+                self.fill_part(gap.array, gap.first, gap.count)
+                directive("update", partial(self.data.update, direction=choice), map=choice)
+            elif uses_mapper:
+                self.target_records(items, "alloc", fields)
+            else:
+                self.region("target", self.random.choice(items), "tofrom")
+        self.script.depth -= 1
+        self.has_records &= not uses_mapper
+        for mapping in mappings:
+            mapping.held -= 1
+        directive("exit", lambda item: self.data.exit(item, "from"))
+
+    def target_records(self, items: list[Section], map_type: str, fields: dict[str, int]) -> None:
+        """It changes the last word of each item."""
+        times, plus, total = self.random.choice([1, 3]), self.random.randint(1, 9999), 0
+        for item in items:
+            self.prepare(item)
+            memory = self.data.enter(item, map_type).memory
+            total += memory.change(item.count - 1, 1, 1, times, plus)
+            self.data.exit(item, map_type)
+        expected = (items[0].device + 1, total & WORD_MASK)
+        self.script.add("target_records", expected, map=map_type, **fields, times=times, plus=plus)
+        self.script.after_region(items[0].device)
 
     # Attachments
 
@@ -349,6 +433,15 @@ class Generator:
         self.script.add("target_pointer", expected, **fields)
         self.script.after_region(memory.device)
 
+    def target_shared(self) -> None:
+        if not self.platform.is_gcc:
+            section = self.section()
+            self.script.before_host_use(section.array)
+            work = self.work(section.count)
+            total = self.data.arrays[section.array].change(section.first, **work)
+            self.script.add("target_shared", (section.device + 1, total), **asdict(section), **work)
+            self.script.after_region(section.device)
+
     # Routines
 
     def alloc(self) -> None:
@@ -388,26 +481,55 @@ class Generator:
         self.script.before_runtime_use(origin)
         if target.device == origin.device and not self.script.can_copy_within(target.device):
             return
-        devices = {target.device, origin.device} - {HOST}
         shorter = min(len(target), len(origin))
-        rows = 1 if count or shorter < 4 or self.chance(0.7) else self.random.randint(2, 4)
-        stride = shorter // rows
-        count = count or self.part(0, stride)[1]
-        first, start = (self.random.randint(0, stride - count) for _ in range(2))
-        fails = len(devices) == 2 and not self.platform.copies_between_devices(rows > 1)
-        for row in range(0 if fails else rows):
-            target.write(row * stride + first, origin.words, row * stride + start, count)
-        fields = {"device": target.device, to[0]: to[1], "first": first, "count": count}
-        fields |= {
-            "from_device": origin.device,
-            f"from_{source[0]}": source[1],
-            "from_first": start,
-        }
-        if rows > 1:
-            fields |= {"rows": rows, "stride": stride}
-        self.script.add("memcpy_rect" if rows > 1 else "memcpy", (int(fails), 0), **fields)
-        for device in devices:
-            self.script.after_construct(device, calls_driver=len(devices) == 1)
+        if count:
+            action, fields = "memcpy", self.copy_words(target, origin, count)
+        elif shorter >= 30 and self.chance(0.4):
+            action, fields = "memcpy_rect", self.copy_rectangle(target, origin)
+        elif self.chance(0.5):
+            action, fields = "memcpy", self.copy_words(target, origin, self.part(0, shorter)[1])
+        else:
+            first, count = self.odd_bytes(*self.part(0, shorter))
+            start = self.random.randint(0, 4 * len(origin) - count)
+            target.write_bytes(first, origin, start, count)
+            action, fields = "memcpy_bytes", {"first": first, "count": count, "from_first": start}
+        ends = {"device": target.device, to[0]: to[1]}
+        ends |= {"from_device": origin.device, f"from_{source[0]}": source[1]}
+        self.script.add(action, (0, 0), **ends, **fields)
+        devices = {target.device, origin.device} - {HOST}
+        if len(devices) == 2:
+            self.script.after_copy_between(target.device, origin.device, action == "memcpy_rect")
+        else:
+            self.script.after_construct(devices.pop(), calls_driver=True)
+
+    def copy_words(self, target: Memory, origin: Memory, count: int) -> dict[str, int]:
+        first, start = (self.random.randint(0, len(each) - count) for each in (target, origin))
+        target.write(first, origin.words, start, count)
+        return {"first": first, "count": count, "from_first": start}
+
+    def copy_rectangle(self, target: Memory, origin: Memory) -> dict[str, int]:
+        """It leaves out the first row of each of the target's planes, and the origin's last."""
+        planes, rows = self.random.randint(1, 3), self.random.randint(2, 4)
+        height = rows + 1
+        stride, from_stride = (len(each) // (planes * height) for each in (target, origin))
+        count = self.part(0, min(stride, from_stride))[1]
+        first, start = (self.random.randint(0, each - count) for each in (stride, from_stride))
+        for row in range(planes * height):
+            if row % height != rows:
+                place = (row + 1) * stride + first
+                target.write(place, origin.words, row * from_stride + start, count)
+        shape = {"planes": planes, "rows": rows, "stride": stride, "from_stride": from_stride}
+        return {"first": first, "count": count, "from_first": start} | shape
+
+    def memcpy_between_devices(self) -> None:
+        block = self.block()
+        home, devices = self.blocks[block].device, self.platform.devices
+        if all(memory.device == home for memory in self.blocks.values()) and devices > 1:
+            self.device = (home + self.random.randrange(1, devices)) % devices
+            self.alloc()
+        others = [number for number, memory in self.blocks.items() if memory.device != home]
+        if others:
+            self.copy(("block", block), ("block", self.random.choice(others)))
 
     def memcpy(self) -> None:
         ends = [("block", self.block())]
@@ -504,7 +626,11 @@ class Generator:
             self.enter_data: 9,
             self.exit_data: 6,
             self.target_data: 4,
-            self.update: 7,
+            self.update: 5,
+            self.update_bytes: 3,
+            self.group: 4,
+            self.target_shared: 1,
+            self.memcpy_between_devices: 3,
             self.use_attachment: 6,
             self.read_shared_array: 1,
             self.target: 8,
@@ -573,7 +699,7 @@ def draw_program(random: Random, platform: Platform) -> list[Line]:
     for thread in range(threads):
         generator = Generator(random, platform)
         generator.declare_arrays()
-        generator.steps(random.randint(2, 40 // threads))
+        generator.steps(random.randint(2, 36 // threads))
         if platform.is_full and thread == 0:
             generator.steps_beside_hoard(random.randint(5, 15))
         # So that no program passes without a region.

@@ -11,6 +11,7 @@
 // model.py has the same numbers.
 enum { variable_array = 0, shared_array = 1, most_arrays = 6, most_blocks = 4, host = -1 };
 enum { variable_words = 64, shared_words = 3000, noise_words = 1 << 19, most_pieces = 1024 };
+enum { most_records = 40 };
 
 // The size of a `firstprivate` array.
 #ifndef PRIVATE_WORDS
@@ -42,17 +43,26 @@ struct holder {
   unsigned *words;
 };
 
+/// A structure that is mapped with its words.
+struct record {
+  int count;
+  unsigned *words;
+};
+
 struct thread {
   int number;
   struct operation *next, *end;
   unsigned *arrays[most_arrays];
   unsigned *blocks[most_blocks + 1]; ///< from 1
   struct holder holders[most_arrays][most_devices];
+  struct record records[most_records];
   unsigned *hoard, *pieces[most_pieces];
   unsigned *library_buffer;
 };
 
 static unsigned *noise, shared_data[shared_words];
+/// libgomp refuses most copies between devices, and the interpreter then takes them through the host.
+static int bounces_refused_copies;
 
 // clang-tidy sees no directives, and so takes the cases for copies of each other.
 // NOLINTBEGIN(bugprone-branch-clone, bugprone-macro-parentheses)
@@ -133,7 +143,12 @@ static void run_data_construct(struct thread *thread, const struct operation *op
 static void run_update(struct thread *thread, const struct operation *op) {
   unsigned *p = thread->arrays[op->array];
   const int device = op->device, first = op->first, count = op->count;
-  if (op->map == map_to && op->nowait) {
+  char *bytes = (char *)p;
+  if (op->action == do_update_bytes && op->map == map_to) {
+#pragma omp target update device(device) to(bytes[first : count])
+  } else if (op->action == do_update_bytes) {
+#pragma omp target update device(device) from(bytes[first : count])
+  } else if (op->map == map_to && op->nowait) {
 #pragma omp target update device(device) to(p[first : count]) nowait depend(inout : p[0])
   } else if (op->nowait) {
 #pragma omp target update device(device) from(p[first : count]) nowait depend(inout : p[0])
@@ -141,6 +156,23 @@ static void run_update(struct thread *thread, const struct operation *op) {
 #pragma omp target update device(device) to(p[first : count])
   } else {
 #pragma omp target update device(device) from(p[first : count])
+  }
+}
+
+/// One directive on eight items.
+static void run_many(struct thread *thread, const struct operation *op) {
+  const int device = op->device, n = op->count, stride = op->stride;
+  unsigned *a = thread->arrays[op->array] + op->first, *b = a + stride, *c = b + stride;
+  unsigned *d = c + stride, *e = d + stride, *f = e + stride, *g = f + stride, *h = g + stride;
+#define ITEMS a [0:n], b [0:n], c [0:n], d [0:n], e [0:n], f [0:n], g [0:n], h [0:n]
+  if (op->action == do_enter_many) {
+    DIRECTIVE(target enter data device(device) map(to : ITEMS))
+  } else if (op->action == do_exit_many) {
+    DIRECTIVE(target exit data device(device) map(from : ITEMS))
+  } else if (op->map == map_to) {
+    DIRECTIVE(target update device(device) to(ITEMS))
+  } else {
+    DIRECTIVE(target update device(device) from(ITEMS))
   }
 }
 
@@ -215,6 +247,79 @@ static void run_region(struct thread *thread, struct operation *op) {
     CHANGE(variable[row] + first);
   }
 }
+
+#ifdef __clang__
+#pragma omp declare mapper(struct record each) map(each, each.words[0 : each.count])
+
+#pragma omp declare target
+static void change_records(const struct record *records, int count, unsigned times, unsigned plus,
+                           unsigned *result) {
+  for (int i = 0; i < count; i++)
+    change(records[i].words + records[i].count - 1, 1, 1, times, plus, result);
+}
+#pragma omp end declare target
+
+static void unmap_leaked(const char *records, int device) {
+#ifdef LEAKS_RECORDS
+#pragma omp target exit data device(device) map(delete : records[0 : 1])
+#endif
+}
+
+/// A region maps the records itself, or with `map=alloc` finds them mapped. The other directives
+/// observe how many of the host's pointers are still its own.
+static void run_records(struct thread *thread, struct operation *op) {
+  struct record *records = thread->records;
+  unsigned *p = thread->arrays[op->array] + op->first, *result = op->result;
+  const int device = op->device, rows = op->rows;
+  const unsigned times = op->times, plus = op->plus;
+  if (op->action == do_target_records && op->map == map_alloc) {
+    char *bytes = (char *)records;
+    DIRECTIVE(TARGET device(device) map(alloc : bytes [0:1]))
+    change_records((struct record *)bytes, rows, times, plus, result);
+    return;
+  }
+  for (int i = 0; i < rows; i++)
+    if (op->action == do_enter_records || op->action == do_target_records)
+      records[i] = (struct record){op->count, p + (size_t)i * op->stride};
+  if (op->action == do_target_records) {
+    DIRECTIVE(TARGET device(device) map(tofrom : records [0:rows]))
+    change_records(records, rows, times, plus, result);
+    unmap_leaked((char *)records, device);
+    return;
+  }
+  if (op->action == do_enter_records) {
+#pragma omp target enter data device(device) map(to : records[0 : rows])
+  } else if (op->action == do_exit_records) {
+#pragma omp target exit data device(device) map(from : records[0 : rows])
+    unmap_leaked((char *)records, device);
+  } else if (op->map == map_to) {
+#pragma omp target update device(device) to(records[0 : rows])
+  } else {
+#pragma omp target update device(device) from(records[0 : rows])
+  }
+  for (int i = 0; i < rows; i++)
+    result[0] += records[i].words == p + (size_t)i * op->stride;
+}
+
+void *llvm_omp_target_alloc_shared(size_t bytes, int device);
+void llvm_omp_target_free_shared(void *memory, int device);
+
+/// The host copies a section to shared memory, a region changes that, and the host copies it back.
+static void run_shared(struct thread *thread, struct operation *op) {
+  unsigned *p = thread->arrays[op->array] + op->first, *result = op->result;
+  const int device = op->device, touch = op->touch, stride = op->stride;
+  const unsigned times = op->times, plus = op->plus;
+  const size_t bytes = op->count * sizeof *p;
+  unsigned *shared = memcpy(llvm_omp_target_alloc_shared(bytes, device), p, bytes);
+  DIRECTIVE(TARGET device(device) is_device_ptr(shared))
+  CHANGE(shared);
+  memcpy(p, shared, bytes);
+  llvm_omp_target_free_shared(shared, device);
+}
+#else
+static void run_records(struct thread *thread, struct operation *op) { refuse(op); }
+static void run_shared(struct thread *thread, struct operation *op) { refuse(op); }
+#endif
 // NOLINTEND(bugprone-branch-clone, bugprone-macro-parentheses)
 
 static void run_teams(struct thread *thread, struct operation *op) {
@@ -245,21 +350,44 @@ static void run_teams(struct thread *thread, struct operation *op) {
 
 static int number_of(int device) { return device == host ? omp_get_initial_device() : device; }
 
+static int copy_bytes(const struct operation *op, void *to, const void *from, size_t bytes,
+                      size_t to_offset, size_t from_offset) {
+  const int to_device = number_of(op->device), from_device = number_of(op->from_device);
+  int failed = omp_target_memcpy(to, from, bytes, to_offset, from_offset, to_device, from_device);
+  if (failed && bounces_refused_copies) {
+    void *buffer = malloc(bytes);
+    failed = omp_target_memcpy(buffer, from, bytes, 0, from_offset, number_of(host), from_device) ||
+             omp_target_memcpy(to, buffer, bytes, to_offset, 0, to_device, number_of(host));
+    free(buffer);
+  }
+  return failed != 0;
+}
+
 /// Observes whether the routine failed.
 static void run_copy(struct thread *thread, struct operation *op) {
   unsigned *to = op->block ? thread->blocks[op->block] : thread->arrays[op->array];
   unsigned *from = op->from_block ? thread->blocks[op->from_block] : thread->arrays[op->from_array];
-  const int to_device = number_of(op->device), from_device = number_of(op->from_device);
-  const size_t word = sizeof *to;
-  if (op->action == do_memcpy) {
-    op->result[0] = 0 != omp_target_memcpy(to, from, op->count * word, op->first * word,
-                                           op->from_first * word, to_device, from_device);
+  const size_t unit = op->action == do_memcpy_bytes ? 1 : sizeof *to;
+  if (op->action != do_memcpy_rect) {
+    op->result[0] =
+        copy_bytes(op, to, from, op->count * unit, op->first * unit, op->from_first * unit);
     return;
   }
-  const size_t volume[] = {op->rows, op->count}, shape[] = {op->rows, op->stride};
-  const size_t to_corner[] = {0, op->first}, from_corner[] = {0, op->from_first};
-  op->result[0] = 0 != omp_target_memcpy_rect(to, from, word, 2, volume, to_corner, from_corner,
-                                              shape, shape, to_device, from_device);
+  // A single plane is given as two dimensions.
+  const int flat = op->planes == 1;
+  const size_t height = op->rows + 1, volume[] = {op->planes, op->rows, op->count};
+  const size_t to_shape[] = {op->planes, height, op->stride}, to_corner[] = {0, 1, op->first};
+  const size_t from_shape[] = {op->planes, height, op->from_stride};
+  const size_t from_corner[] = {0, 0, op->from_first};
+  const int failed = omp_target_memcpy_rect(
+      to, from, unit, 3 - flat, volume + flat, to_corner + flat, from_corner + flat,
+      to_shape + flat, from_shape + flat, number_of(op->device), number_of(op->from_device));
+  op->result[0] = failed && !bounces_refused_copies;
+  for (size_t row = 0; failed && bounces_refused_copies && row < op->planes * height; row++)
+    if (row % height != op->rows)
+      op->result[0] |=
+          copy_bytes(op, to, from, op->count * unit, ((row + 1) * op->stride + op->first) * unit,
+                     (row * op->from_stride + op->from_first) * unit);
 }
 
 /// Takes or returns many pieces of device memory, with `map=alloc` by constructs and otherwise by
@@ -317,7 +445,16 @@ static void run(struct thread *thread, struct operation *op) {
   case do_exit_data:
   case do_begin_data: run_data_construct(thread, op); break;
   case do_end_data: refuse(op);
-  case do_update: run_update(thread, op); break;
+  case do_update:
+  case do_update_bytes: run_update(thread, op); break;
+  case do_enter_many:
+  case do_update_many:
+  case do_exit_many: run_many(thread, op); break;
+  case do_enter_records:
+  case do_update_records:
+  case do_exit_records:
+  case do_target_records: run_records(thread, op); break;
+  case do_target_shared: run_shared(thread, op); break;
   case do_taskwait: {
 #pragma omp taskwait
   } break;
@@ -338,6 +475,7 @@ static void run(struct thread *thread, struct operation *op) {
     break;
   case do_free: omp_target_free(*block, op->device); break;
   case do_memcpy:
+  case do_memcpy_bytes:
   case do_memcpy_rect: run_copy(thread, op); break;
   case do_associate:
     op->result[0] = omp_target_associate_ptr(*array + op->first, *block, bytes,
@@ -407,9 +545,10 @@ static void run_program(struct program *program) {
 }
 
 int main(int argc, char **argv) {
-  FILE *file = argc == 2 ? fopen(argv[1], "r") : NULL;
+  bounces_refused_copies = argc == 3 && strcmp(argv[2], "--bounce") == 0;
+  FILE *file = argc == 2 + bounces_refused_copies ? fopen(argv[1], "r") : NULL;
   if (!file) {
-    fprintf(stderr, "Usage: %s FILE-OF-PROGRAMS\n", argv[0]);
+    fprintf(stderr, "Usage: %s FILE-OF-PROGRAMS [--bounce]\n", argv[0]);
     return 2;
   }
   noise = library_allocate_host(noise_words * sizeof *noise);

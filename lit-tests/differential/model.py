@@ -8,6 +8,7 @@ from typing import TypeAlias
 # interpreter.c has the same numbers.
 VARIABLE_ARRAY, SHARED_ARRAY, MOST_ARRAYS, MOST_BLOCKS, HOST = 0, 1, 6, 4, -1
 VARIABLE_WORDS, SHARED_WORDS, NOISE_WORDS = 64, 3000, 1 << 19
+MANY_ITEMS, MOST_RECORDS = 8, 40
 WORD_MASK = 0xFFFFFFFF
 NOISE = array("I", (i * 2654435761 & WORD_MASK for i in range(NOISE_WORDS)))
 
@@ -21,6 +22,7 @@ class Memory:
     device: int
     words: Words
     array: int | None = None  # the host array that it is, or stands for
+    shares_block: bool = False  # libgomp makes one allocation for all items of a directive
 
     @staticmethod
     def undefined(device: int, count: int, host_array: int | None = None) -> "Memory":
@@ -32,6 +34,10 @@ class Memory:
     def write(self, first: int, source: Words, start: int, count: int) -> None:
         assert 0 <= first <= len(self) - count and 0 <= start <= len(source) - count
         self.words[first : first + count] = source[start : start + count]
+
+    def write_bytes(self, first: int, source: "Memory", start: int, count: int) -> None:
+        own, other = (memoryview(each.words).cast("B") for each in (self, source))
+        own[first : first + count] = other[start : start + count]
 
     def checksum(self, first: int, count: int) -> int:
         return zlib.adler32(self.words[first : first + count])

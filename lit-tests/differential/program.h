@@ -7,10 +7,13 @@
 #define ACTIONS(X) \
   X(array) X(fill) X(checksum) \
   X(enter_data) X(exit_data) X(begin_data) X(end_data) X(update) X(taskwait) \
+  X(enter_many) X(update_many) X(exit_many) X(update_bytes) \
+  X(enter_records) X(update_records) X(exit_records) X(target_records) X(target_shared) \
   X(attach) X(detach) X(update_holder) \
   X(target) X(teams) X(reduce) X(target_pair) X(target_depend) X(target_pointer) \
   X(target_holder) X(target_variable) \
-  X(alloc) X(free) X(memcpy) X(memcpy_rect) X(associate) X(disassociate) X(is_present) \
+  X(alloc) X(free) X(memcpy) X(memcpy_bytes) X(memcpy_rect) \
+  X(associate) X(disassociate) X(is_present) \
   X(hoard) X(unhoard) X(free_bytes) \
   X(library_context) X(library_write) X(library_read) X(library_result) X(library_wait) \
   X(current_gpu)
@@ -18,7 +21,8 @@
 #define MAP_TYPES(X) \
   X(to) X(from) X(tofrom) X(alloc) X(always_to) X(always_from) X(always_tofrom) X(release) X(delete)
 
-/// Positions and sizes count 32-bit words. A field that a line does not name is 0.
+/// Positions and sizes count 32-bit words, or bytes where the action says so. A field that a
+/// line does not name is 0.
 #define FIELDS(X) \
   X(device) X(map) X(nowait) \
   /* The data: words of a host array or, with `block`, of a block from `omp_target_alloc`. */ \
@@ -27,7 +31,11 @@
   X(from_device) X(from_array) X(from_block) X(from_first) \
   /* A region sets `touch` words, `stride` apart, to `word * times + plus`. */ \
   X(touch) X(stride) X(times) X(plus) \
-  X(rows) X(noise) X(pieces) X(primary) X(stream) X(select) X(after_default_stream)
+  /* Many items, records or a rectangle: `rows` runs of `count` words, `stride` apart. */ \
+  X(rows) X(from_stride) \
+  /* A rectangle's planes have one more row, which it leaves out. */ \
+  X(planes) \
+  X(noise) X(pieces) X(primary) X(stream) X(select) X(after_default_stream)
 
 #define ACTION(name) do_##name,
 enum action { ACTIONS(ACTION) };

@@ -67,7 +67,8 @@ class Interpreter:
             f"{link} -o interpreter",
             # LLVM's runtime packs `firstprivate` data of up to 1 KiB in a buffer that is gone
             # before it waits for the upload. If the copy runs late, the region gets junk.
-            f"{link} -DPRIVATE_WORDS=300 -o stock/interpreter"
+            # It also leaves an array of records mapped, once a mapper has mapped it.
+            f"{link} -DPRIVATE_WORDS=300 -DLEAKS_RECORDS -o stock/interpreter"
             if self.column.compiler.is_llvm
             else "cp interpreter stock",
         ]
@@ -91,7 +92,8 @@ class Interpreter:
         program = self.folder / ("stock/interpreter" if mode == "stock" else "interpreter")
         output = file.with_suffix(".out")
         command = f"GANGWAY_SIM_SCHEDULE={schedule} {self.column.run_command(mode)} {options} -- "
-        command += f"{shlex.join([str(program), str(file)])} >{shlex.quote(str(output))}"
+        bounce = ["--bounce"] if mode == "stock" and not self.column.compiler.is_llvm else []
+        command += f"{shlex.join([str(program), str(file), *bounce])} >{shlex.quote(str(output))}"
         outcome = run_lines([command], self.folder, ENVIRONMENT, BATCH_SECONDS)
         rows = (line.split() for line in output.read_text(errors="replace").splitlines())
         numbers = (map(int, row) for row in rows if len(row) == 3 and "".join(row).isdigit())

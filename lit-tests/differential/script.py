@@ -41,10 +41,6 @@ class Platform:
     def uses_legacy_stream(self) -> bool:
         return self.is_gcc and self.is_cuda
 
-    def copies_between_devices(self, is_rectangle: bool) -> bool:
-        """libgomp returns an error, but from 14 on it takes a rectangle through the host."""
-        return not self.is_gcc or (is_rectangle and self.version >= 14)
-
     def shares_context(self, device: int) -> bool:
         """GCC's plugin adopts the thread's context, and LLVM's always takes the primary one."""
         return self.is_gcc or self.contexts[device] != "created"
@@ -97,9 +93,9 @@ class Script:
 
     def freeing_waits(self, memory: Memory) -> bool:
         """`cuMemFree` waits for all work of the context."""
-        reaches_driver = self.platform.is_gcc or len(memory) > LLVM_KEPT_WORDS
+        is_kept = memory.shares_block if self.platform.is_gcc else len(memory) <= LLVM_KEPT_WORDS
         shares_context = self.platform.shares_context(memory.device)
-        return self.platform.is_cuda and reaches_driver and shares_context
+        return self.platform.is_cuda and shares_context and not is_kept
 
     def before_free(self, memory: Memory) -> None:
         self.before_host_use(memory.array)
@@ -134,6 +130,13 @@ class Script:
             self.current_gpu = device
         elif self.current_gpu != device:
             self.current_gpu = None
+
+    def after_copy_between(self, to: int, source: int, is_rectangle: bool) -> None:
+        """LLVM's plugin copies in the source's context. From 14, libgomp uploads a rectangle."""
+        self.after_construct(to)
+        self.after_construct(source, calls_driver=not self.platform.is_gcc)
+        if self.platform.is_gcc and is_rectangle and self.platform.version >= 14:
+            self.current_gpu = to
 
     def after_nowait(self, array: int) -> None:
         self.busy_arrays.add(array)
