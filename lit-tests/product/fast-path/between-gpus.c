@@ -13,6 +13,9 @@
 // RUN: GANGWAY_SIM_CALL_COUNTS=plain %run --devices 2 --plain -- %t
 // RUN: not grep 'bytes_between_devices [1-9]' plain
 //
+// So do GPUs that have no link.
+// RUN: %run --devices 2 --no-peer-access -- %t
+//
 // A link that can't be had, or that a library has made, stops no copy.
 // RUN: %if cuda %{ %run --devices 2 --fault cuCtxEnablePeerAccess:TOO_MANY_PEERS -- %t %} %else %{ true %}
 // RUN: %if cuda %{ %run --devices 2 --fault cuCtxEnablePeerAccess:PEER_ACCESS_ALREADY_ENABLED -- %t %} %else %{ true %}

@@ -34,14 +34,8 @@ int lanes_of_amd(void) { return 64; }
 int lanes(void) { return 0; }
 #pragma omp end declare target
 
-/// libgomp's omp_target_memcpy refuses two different devices, so then it goes through the host.
 static void copy(int *to, int to_device, const int *from, int from_device) {
-  int passing[length];
-  const int host = omp_get_initial_device();
-  if (omp_target_memcpy(to, from, sizeof passing, 0, 0, to_device, from_device) == 0)
-    return;
-  CHECK(omp_target_memcpy(passing, from, sizeof passing, 0, 0, host, from_device), 0);
-  CHECK(omp_target_memcpy(to, passing, sizeof passing, 0, 0, to_device, host), 0);
+  CHECK(omp_target_memcpy(to, from, length * sizeof *to, 0, 0, to_device, from_device), 0);
 }
 
 /// The data goes from device to device, and each adds to it.
