@@ -52,7 +52,7 @@ public:
       else if (item.type.has_all(MapType::parameter | MapType::literal))
         values_.push_back(item.base);
       else if (item.type.has(MapType::parameter))
-        values_.push_back(step.translate_object(item, item.size));
+        values_.push_back(step.translate_parameter(item));
     }
     for (std::int32_t index = 0; has_captures_ && index < clauses.count; ++index)
       if (const Item item = clauses[index];

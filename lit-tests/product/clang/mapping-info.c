@@ -22,6 +22,7 @@
 // ATTACH: info: attach(nothing[0:0])[8]
 
 // HITS: info: Mapping exists (implicit) with HstPtrBegin=0x[[#%.16x,]], TgtPtrBegin=0x{{.*}}, Size=16, DynRefCount=2 (incremented), HoldRefCount=0, Name=values
+// HITS: info: Mapping exists with {{.*}}, Size=16, DynRefCount=2 (update suppressed), HoldRefCount=0
 // HITS: info: Mapping exists with {{.*}} DynRefCount=1 (decremented), HoldRefCount=0{{$}}
 // HITS: info: Mapping exists with {{.*}} DynRefCount=0 (decremented, delayed deletion), HoldRefCount=0{{$}}
 

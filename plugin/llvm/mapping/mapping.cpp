@@ -50,6 +50,14 @@ std::uint64_t MappingStep::translate_object(const Item &item, std::size_t size) 
   return mapping != nullptr ? address_of(mapping->translate(item.object())) : item.object();
 }
 
+std::uint64_t MappingStep::translate_parameter(const Item &item) {
+  const Mapping *mapping = table_.find_item(item.begin, item.size);
+  if (mapping == nullptr)
+    return item.object();
+  info_log_.found(*mapping, item, unchanged);
+  return address_of(mapping->translate(item.object()));
+}
+
 recycling::String MappingStep::translate_descriptor(const Item &item) {
   recycling::String content = pointer_bytes(translate_object(item, 0));
   if (item.size > content.size())

@@ -29,7 +29,7 @@ public:
 
   Transaction &table() { return table_; }
   /// The device's value for a pointer to the item's object; the host's, if it is not mapped.
-  std::uint64_t translate_object(const Item &item, std::size_t size);
+  std::uint64_t translate_parameter(const Item &item);
   /// The device's form of the pointer or descriptor that an `attach` item names.
   recycling::String translate_descriptor(const Item &item);
   /// Aborts for an array section of negative length.
@@ -81,6 +81,7 @@ private:
            mapping.dynamic_count + mapping.hold_count == 1;
   }
 
+  std::uint64_t translate_object(const Item &item, std::size_t size);
   void find_siblings(const Items &items);
   Siblings *siblings_of(const Item &item);
   Room place(const Item &item);
