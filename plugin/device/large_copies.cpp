@@ -4,12 +4,22 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <chrono>
 #include <utility>
 
 namespace gangway {
+namespace {
 
 using profile::Direction;
+
+constexpr std::size_t least_parts = 4;
+
+int size_class(std::size_t bytes) {
+  return std::min(static_cast<int>(std::bit_width(bytes / LargeCopies::smallest)), 4) - 1;
+}
+
+} // namespace
 
 Result<> LargeCopies::upload(QueueHandle queue, DevicePointer to, const void *from,
                              std::size_t bytes) {
@@ -78,36 +88,49 @@ Result<> LargeCopies::stage_download(const Copy &copy, std::size_t step, Stores 
   return {};
 }
 
-/// The copy is finished on return.
-Result<> LargeCopies::run(const Copy &copy, CopyRoute route) {
+Result<double> LargeCopies::run(const Copy &copy, CopyRoute route) {
+  const auto start = std::chrono::steady_clock::now();
   if (route == CopyRoute::driver) {
     GANGWAY_TRY(queue(copy, copy.host));
-    return queues_.wait(copy.queue);
+    GANGWAY_TRY(queues_.wait(copy.queue));
+  } else {
+    // Nothing overlaps the first part or the last, so a short copy gets small ones. A trial's third
+    // has as many as a whole copy, so that it can't hide what each part costs.
+    constexpr std::size_t page = 4096;
+    const std::size_t step = std::min((copy.bytes / least_parts / page + 1) * page, slot_bytes);
+    const Stores stores = route == CopyRoute::staged ? Stores::cached : Stores::non_temporal;
+    GANGWAY_TRY(copy.direction == Direction::up ? stage_upload(copy, step, stores)
+                                                : stage_download(copy, step, stores));
   }
-  // Nothing overlaps the first part or the last, so a short copy gets small ones.
-  constexpr std::size_t least_step = 1 << 20;
-  const std::size_t step =
-      std::clamp(copy.bytes / 8 / least_step * least_step, least_step, slot_bytes);
-  const Stores stores = route == CopyRoute::staged ? Stores::cached : Stores::non_temporal;
-  return copy.direction == Direction::up ? stage_upload(copy, step, stores)
-                                         : stage_download(copy, step, stores);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+Result<> LargeCopies::run_trial(const Copy &copy, Calibration &calibration) {
+  const std::size_t step = copy.bytes / Calibration::routes + 1;
+  Calibration::Rates rates{};
+  for (int third = 0; third < Calibration::routes; ++third) {
+    const Copy part = copy.part(third * step, step);
+    const CopyRoute route = calibration.route_for_third(third);
+    const double seconds = GANGWAY_TRY(run(part, route));
+    rates[static_cast<int>(route)] = static_cast<double>(part.bytes) / std::max(seconds, 1e-9);
+  }
+  calibration.record_trial(rates);
+  return {};
 }
 
 void LargeCopies::log_verdict(const Copy &copy, const Calibration &calibration) const {
   const auto gigabytes = [&](CopyRoute route) { return calibration.rate(route) / 1e9; };
   log(LogLevel::info,
-      fmt::format(
-          "{} of {} {} MiB {}: {:.1f} GB/s by the driver, and by {} threads {:.1f}, or {:.1f} "
-          "with non-temporal stores",
-          copy.direction == Direction::up ? "uploads" : "downloads",
-          copy.bytes < trial_bytes ? "under" : "at least", trial_bytes >> 20,
-          calibration.route() == CopyRoute::driver ? "go to the driver" : "are staged",
-          gigabytes(CopyRoute::driver), threads_->threads(), gigabytes(CopyRoute::staged),
-          gigabytes(CopyRoute::staged_non_temporal)));
+      fmt::format("{} from {} MiB {}: {:.1f} GB/s by the driver, and by {} threads {:.1f}, or "
+                  "{:.1f} with non-temporal stores",
+                  copy.direction == Direction::up ? "uploads" : "downloads",
+                  smallest << size_class(copy.bytes) >> 20,
+                  calibration.verdict() == CopyRoute::driver ? "go to the driver" : "are staged",
+                  gigabytes(CopyRoute::driver), threads_->threads(), gigabytes(CopyRoute::staged),
+                  gigabytes(CopyRoute::staged_non_temporal)));
 }
 
 Result<> LargeCopies::copy(const Copy &whole) {
-  using Clock = std::chrono::steady_clock;
   std::unique_lock lock(mutex_, std::try_to_lock);
   const auto leave_to_driver = [&](const Copy &rest) {
     if (lock)
@@ -117,8 +140,11 @@ Result<> LargeCopies::copy(const Copy &whole) {
   if (!lock || has_given_up_)
     return leave_to_driver(whole);
   Calibration &calibration =
-      calibrations_[static_cast<int>(whole.direction)][whole.bytes >= trial_bytes ? 1 : 0];
-  if (!calibration.is_on_trial() && calibration.route() == CopyRoute::driver) {
+      calibrations_[static_cast<int>(whole.direction)][size_class(whole.bytes)];
+  const auto prefers_driver = [&] {
+    return !calibration.is_on_trial() && calibration.verdict() == CopyRoute::driver;
+  };
+  if (prefers_driver()) {
     calibration.record(whole.bytes, 0);
     return leave_to_driver(whole);
   }
@@ -128,17 +154,19 @@ Result<> LargeCopies::copy(const Copy &whole) {
 
   // Earlier work in the queue is no part of the time.
   GANGWAY_TRY(queues_.wait(whole.queue));
-  for (std::size_t done = 0; done < whole.bytes;) {
-    const bool is_trial = calibration.is_on_trial();
-    const bool is_split = is_trial && whole.bytes - done >= 2 * trial_bytes;
-    const Copy part = whole.part(done, is_split ? trial_bytes : whole.bytes);
-    const Clock::time_point start = Clock::now();
-    GANGWAY_TRY(run(part, calibration.route()));
-    calibration.record(part.bytes, std::chrono::duration<double>(Clock::now() - start).count());
-    if (is_trial && !calibration.is_on_trial())
+  Copy rest = whole;
+  while (rest.bytes != 0 && calibration.is_on_trial()) {
+    const Copy part = rest.part(0, rest.bytes >= 2 * trial_bytes ? trial_bytes : rest.bytes);
+    GANGWAY_TRY(run_trial(part, calibration));
+    rest = rest.part(part.bytes, rest.bytes);
+    if (!calibration.is_on_trial())
       log_verdict(whole, calibration);
-    done += part.bytes;
   }
+  if (rest.bytes == 0)
+    return {};
+  if (prefers_driver())
+    return leave_to_driver(rest);
+  calibration.record(rest.bytes, GANGWAY_TRY(run(rest, calibration.verdict())));
   return {};
 }
 

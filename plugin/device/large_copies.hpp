@@ -17,8 +17,8 @@ public:
   static constexpr std::size_t slot_bytes = 8 << 20;
   /// Pinning the slots takes milliseconds, so it is put off until this much has been asked for.
   static constexpr std::uint64_t bytes_before_set_up = 64 << 20;
-  /// Copies from this size on have a calibration of their own, whose trials take this much of one.
-  static constexpr std::size_t trial_bytes = 32 << 20;
+  /// A trial takes at most this much of a copy.
+  static constexpr std::size_t trial_bytes = 48 << 20;
 
   LargeCopies(DeviceContext &device, QueuePool &queues) : device_(device), queues_(queues) {}
 
@@ -46,7 +46,9 @@ private:
   Result<bool> has_slots(std::size_t bytes);
   /// Queues a copy between its device's side and `host`.
   Result<> queue(const Copy &copy, std::byte *host);
-  Result<> run(const Copy &copy, CopyRoute route);
+  /// Finishes the copy, and gives the seconds that it took.
+  Result<double> run(const Copy &copy, CopyRoute route);
+  Result<> run_trial(const Copy &copy, Calibration &calibration);
   Result<> stage_upload(const Copy &copy, std::size_t step, Stores stores);
   Result<> stage_download(const Copy &copy, std::size_t step, Stores stores);
   void log_verdict(const Copy &copy, const Calibration &calibration) const;
@@ -60,8 +62,8 @@ private:
   ParallelCopy *threads_ = nullptr;
   /// Two slots, one after the other.
   std::byte *slots_ = nullptr;
-  /// By direction, and by whether a copy has `trial_bytes`.
-  std::array<std::array<Calibration, 2>, 2> calibrations_;
+  /// By direction, and for sizes from 4, 8, 16 and 32 MiB.
+  std::array<std::array<Calibration, 4>, 2> calibrations_;
 };
 
 } // namespace gangway

@@ -42,11 +42,10 @@ Construct *CopyBatch::batching_construct(Work work) const {
              : construct;
 }
 
-/// A library's stream may have yet to write a pinned source, and the default stream follows it.
+/// A library's stream may have yet to write a pinned source, and the default stream follows it. On
+/// HSA, GCC's plugin also takes a source that is on the device.
 Result<bool> CopyBatch::may_read_now(const void *from, bool is_attached) const {
   Device &device = target_.device();
-  if (!device.implicit_order().uses_default_stream)
-    return true;
   const auto ask = [&] { return device.backend().is_pageable(from); };
   return is_attached ? device.errors().attempt({.step = Step::copy}, ask)
                      : device.attached({.step = Step::copy}, ask);
@@ -150,7 +149,7 @@ Result<> CopyBatch::flush_locked() {
     // This thread keeps its current GPU, and the owner gets the one that its copies would leave.
     result = device.attached(
         {.step = Step::copy}, [&] { return make_copies(region); }, Attachment::temporary);
-    owner->device_to_attach = &device;
+    owner->target_to_attach = &target_;
   }
   // A batch that has failed stays open, so that its owner can't go on without the data.
   if (!result) {

@@ -9,8 +9,9 @@ class GccDevice;
 
 /// The small copies and the releases that libgomp has asked for within one directive, and that have
 /// yet to be made. libgomp asks for each by itself; made together, they share one wait. The batch
-/// is flushed before the plugin does anything else on its device, and before any construct returns,
-/// so no thread can find a mapping whose copy is still to come. Owned by a GccDevice. Thread-safe.
+/// is flushed before the plugin does anything else on its device, and before any construct on it
+/// returns, so no thread can find a mapping whose copy is still to come. Owned by a GccDevice.
+/// Thread-safe.
 class CopyBatch {
 public:
   explicit CopyBatch(GccDevice &target) : target_(target) {}
@@ -25,6 +26,7 @@ public:
   Result<> flush_for_allocation() { return is_empty() ? Result<>{} : flush_unless(Work::uploads); }
 
   bool is_empty() const { return owner_ == nullptr; }
+  bool belongs_to(const Construct &construct) const { return owner_ == &construct; }
   /// Whether any device's batch holds work.
   static bool any_is_open() { return open_batches != 0; }
 

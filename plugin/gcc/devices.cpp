@@ -52,14 +52,16 @@ int count_all_devices() {
   return static_cast<int>(count);
 }
 
-void finish_batches(const Construct &construct) {
-  if (!CopyBatch::any_is_open() && construct.device_to_attach == nullptr)
+void finish_batches(const Construct &construct, const GccDevice *named) {
+  if (!CopyBatch::any_is_open() && construct.target_to_attach == nullptr)
     return;
   find_device([&](GccDevice &target) {
     const Devices &devices = Devices::of(target.info().vendor);
-    if (!target.batch.is_empty() && !target.is_inherited())
+    const bool is_concerned =
+        &target == named ? !target.batch.is_empty() : target.batch.belongs_to(construct);
+    if (is_concerned && !target.is_inherited())
       devices.perform(target, [](GccDevice &) { return Result<>{}; });
-    if (target.is_open() && construct.device_to_attach == &target.device())
+    if (construct.target_to_attach == &target && target.is_open())
       devices.perform(target, [](GccDevice &own) { return own.device().make_current(); });
     return false;
   });
@@ -99,6 +101,8 @@ int Devices::count_once(unsigned requirements) noexcept try {
         Process{libgomp, settings, ErrorHandler(settings.policy),
                 libgomp.release >= 13 ? requirements : 0},
         std::array<Count, 2>{});
+    // libgomp has bound the first thread before the program began.
+    ParallelCopy::allow_cores(libgomp.cores_of_places());
     made->second = count_devices(made->first);
     return made.release();
   }();

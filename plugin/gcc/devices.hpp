@@ -135,9 +135,10 @@ GccDevice *find_device(Predicate predicate) {
 
 int count_all_devices();
 
-/// Flushes every device's CopyBatch. Call before a construct returns: even one that has copied
-/// nothing may have seen that another thread's data has come or gone. A failure is only reported.
-void finish_batches(const Construct &construct);
+/// Call before a construct returns. It flushes the construct's own CopyBatch, and any on the device
+/// that it names, where it may have seen that another thread's data has come or gone. A failure is
+/// only reported.
+void finish_batches(const Construct &construct, const GccDevice *named);
 
 /// Selects the devices for the objects that the process has loaded. Ends the process where the
 /// verdict is fatal, so no lock may be held. Called once.

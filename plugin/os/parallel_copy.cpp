@@ -10,6 +10,7 @@
 #endif
 
 #include <algorithm>
+#include <array>
 #include <chrono>
 #include <csignal>
 #include <cstring>
@@ -25,11 +26,16 @@ constexpr std::size_t part_bytes = 256 << 10;
 /// The next job of a large copy comes within about this time, and waking a thread takes as long.
 constexpr auto spin_time = 100us;
 
-/// The cores of all of the process's threads. OpenMP may have bound the calling thread to one, and
-/// the mask that the process began with is no longer to be had.
+std::array<std::atomic<bool>, CPU_SETSIZE> allowed_cores;
+
+/// The allowed cores, and the cores of all of the process's threads. OpenMP may have bound the
+/// calling thread to one, and the mask that the process began with is no longer to be had.
 const cpu_set_t &usable_cores() {
   static const cpu_set_t cores = [] {
     cpu_set_t all{};
+    for (int core = 0; core < CPU_SETSIZE; ++core)
+      if (allowed_cores[core])
+        CPU_SET(core, &all);
     std::error_code error;
     for (std::filesystem::directory_iterator thread("/proc/self/task", error), end;
          !error && thread != end; thread.increment(error)) {
@@ -81,6 +87,12 @@ struct ParallelCopy::Job {
   std::size_t taken = 0;
   std::size_t copied = 0;
 };
+
+void ParallelCopy::allow_cores(std::span<const int> cores) {
+  for (const int core : cores)
+    if (core >= 0 && core < CPU_SETSIZE)
+      allowed_cores[core] = true;
+}
 
 ParallelCopy *ParallelCopy::of_process() {
   static const pid_t process = process_id();

@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
+#include <span>
 #include <vector>
 
 namespace gangway {
@@ -26,6 +27,9 @@ public:
   /// Starts the threads at the first call. Null if the process has only one core to itself, and in
   /// a child that was forked since.
   static ParallelCopy *of_process();
+  /// Names cores that the process may use, though no thread of it may be there now. It counts only
+  /// before the threads are started.
+  static void allow_cores(std::span<const int> cores);
 
   /// The caller takes part, and returns when all bytes have been copied.
   void copy(void *to, const void *from, std::size_t bytes, Stores stores);

@@ -8,12 +8,12 @@
 // RUN: %if gcc14 %{ %run -- %t gibibyte %} %else %{ : %}
 //
 // RUN: %run --log info --link pageable=20MB/s -- %t calibrate 2>&1 | FileCheck %s --check-prefix=STAGED
-// STAGED: uploads of under 32 MiB are staged
-// STAGED: downloads of under 32 MiB are staged
+// STAGED: uploads from 4 MiB are staged
+// STAGED: downloads from 4 MiB are staged
 // STAGED: right
 // RUN: %run --log info --link pinned=20MB/s -- %t calibrate 2>&1 | FileCheck %s --check-prefix=DRIVER
-// DRIVER: uploads of under 32 MiB go to the driver
-// DRIVER: downloads of under 32 MiB go to the driver
+// DRIVER: uploads from 4 MiB go to the driver
+// DRIVER: downloads from 4 MiB go to the driver
 // DRIVER: right
 //
 // With one core, or on the plain path, each copy is one call of the driver's.
@@ -26,6 +26,7 @@
 // RUN: test $(copies env OMPI_COMM_WORLD_RANK=0 OMPI_COMM_WORLD_LOCAL_RANK=0 OMPI_COMM_WORLD_LOCAL_SIZE=4096 %run -- %t calibrate) -le $plain
 // OpenMP has bound the copying thread to one core, but the process has more.
 // RUN: test $(copies env OMP_PROC_BIND=true OMP_PLACES=threads %run -- %t bound) -gt $plain
+// RUN: test $(copies env OMP_PROC_BIND=true %run -- %t calibrate) -gt $plain
 //
 // Whichever call of a staged copy fails, the program ends with the report or goes on rightly.
 // RUN: %S/Inputs/fail-each-call %t calibrate %run
@@ -74,7 +75,7 @@ static void round_trip(size_t bytes) {
 }
 
 static void sizes(void) {
-  // Six copies of one kind try each route twice.
+  // A trial gives each route a third of a copy.
   const size_t thresholds[] = {32 << 10,      64 << 10,     mebibyte,
                                32 * mebibyte, 4 * mebibyte, 16 * mebibyte};
   round_trip(0);
@@ -87,14 +88,14 @@ static void sizes(void) {
   if (child == 0)
     _exit(0);
   EXPECT_EQUAL(waitpid(child, NULL, 0), child);
-  round_trip(96 * mebibyte + 12345);
+  round_trip(200 * mebibyte + 12345);
 }
 
 /// The first copy is enough to have the slots set up.
 static void calibrate(void) {
   char *const junk = calloc(64, mebibyte);
 #pragma omp target data map(to : junk[0 : 64 * mebibyte])
-  for (int round = 0; round < 7; round++)
+  for (int round = 0; round < 4; round++)
     round_trip(4 * mebibyte + round);
   free(junk);
 }
@@ -105,9 +106,11 @@ int main(int count, char **arguments) {
     sizes();
   } else if (strcmp(arguments[1], "gibibyte") == 0) {
     round_trip(1024 * mebibyte);
-  } else {
-#pragma omp parallel if (strcmp(arguments[1], "bound") == 0)
+  } else if (strcmp(arguments[1], "bound") == 0) {
+#pragma omp parallel
 #pragma omp master
+    calibrate();
+  } else {
     calibrate();
   }
   puts("right");

@@ -112,10 +112,8 @@ GccDevice *device_of(const Construct &construct, const Runtime &runtime) {
   return target;
 }
 
-Word run(const Call &call, Construct &construct, const Runtime &runtime) {
+Word run_on(GccDevice *target, const Call &call, Construct &construct, const Runtime &runtime) {
   const Kind kind = construct.kind;
-  const PresenceScope stay(Presence::inside);
-  GccDevice *const target = device_of(construct, runtime);
   const bool was_closed = target != nullptr && target->is_closed_for_exit();
   const bool is_openmp_region = kind == Kind::region && !construct.is_openacc;
   // A thread gets its device for OpenACC during its first call, and that may be the host.
@@ -164,6 +162,17 @@ Word run(const Call &call, Construct &construct, const Runtime &runtime) {
   return result;
 }
 
+Word run(const Call &call, Construct &construct, const Runtime &runtime) {
+  const PresenceScope stay(Presence::inside);
+  GccDevice *const target = device_of(construct, runtime);
+  const Word result = run_on(target, call, construct, runtime);
+  // A thread may have got its device for OpenACC only now.
+  finish_batches(construct, construct.is_openacc && target == nullptr
+                                ? device_of(construct, runtime)
+                                : target);
+  return result;
+}
+
 Word observe(const Call &call) {
   // Only the first interposer reports, and the calls that libgomp makes to itself are no
   // constructs.
@@ -208,7 +217,6 @@ Word observe(const Call &call) {
                                                 refusal_for_child(runtime.process->errors)));
   }
   const Word result = run(call, construct, runtime);
-  finish_batches(construct);
   // A routine would give an error code, which most programs ignore.
   if (has_fatal_error())
     fatal_exit(ExitMode::with_handlers);

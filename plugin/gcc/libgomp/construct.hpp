@@ -6,6 +6,10 @@
 
 #include <span>
 
+namespace gangway {
+class OffloadDevice;
+}
+
 namespace gangway::gcc {
 
 using interpose::Kind;
@@ -59,7 +63,7 @@ public:
   std::optional<Region> region;
   const Device *region_device = nullptr;
   /// Set by another thread that has made this construct's copies on that device.
-  std::atomic<Device *> device_to_attach{nullptr};
+  std::atomic<const OffloadDevice *> target_to_attach{nullptr};
   /// Changed only by `set_presence`.
   Presence presence = gcc::presence();
 

@@ -66,6 +66,9 @@ Libgomp Libgomp::holding(const void *address) {
   bind(libgomp.debug, "GOMP_PLUGIN_debug");
   bind(libgomp.in_parallel, "omp_in_parallel");
   bind(libgomp.nesting_level, "omp_get_level");
+  bind(libgomp.count_places, "omp_get_num_places");
+  bind(libgomp.count_cores_of_place, "omp_get_place_num_procs");
+  bind(libgomp.list_cores_of_place, "omp_get_place_proc_ids");
   bind(libgomp.start_task, "GOMP_task");
   bind(libgomp.complete_task, "GOMP_PLUGIN_target_task_completion");
   bind(libgomp.run_on_host, "GOMP_PLUGIN_target_rev");
@@ -76,6 +79,18 @@ Libgomp Libgomp::holding(const void *address) {
   // The program must not find an error from these look-ups.
   dlerror();
   return libgomp;
+}
+
+std::vector<int> Libgomp::cores_of_places() const {
+  std::vector<int> cores;
+  if (count_places == nullptr || count_cores_of_place == nullptr || list_cores_of_place == nullptr)
+    return cores;
+  for (int place = 0; place < count_places(); ++place) {
+    const std::size_t known = cores.size();
+    cores.resize(known + count_cores_of_place(place));
+    list_cores_of_place(place, cores.data() + known);
+  }
+  return cores;
 }
 
 } // namespace gangway::gcc

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 namespace gangway::gcc {
 
@@ -42,6 +43,9 @@ struct Libgomp {
   int (*default_device)() = nullptr;
   int (*in_parallel)() = nullptr;
   int (*nesting_level)() = nullptr;
+  int (*count_places)() = nullptr;
+  int (*count_cores_of_place)(int place) = nullptr;
+  void (*list_cores_of_place)(int place, int *cores) = nullptr;
   void (*start_task)(void (*function)(void *), void *data, void *copier, long bytes, long alignment,
                      bool may_defer, unsigned flags, void *dependences, int priority,
                      void *event) = nullptr;
@@ -58,6 +62,8 @@ struct Libgomp {
 
   static Libgomp holding(const void *address);
 
+  /// The cores of OpenMP's places. Empty unless threads are bound.
+  std::vector<int> cores_of_places() const;
   /// The number that it wants from GOMP_OFFLOAD_version.
   unsigned interface_version() const { return release >= 14 ? 3 : release == 13 ? 2 : 1; }
 };
