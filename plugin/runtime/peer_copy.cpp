@@ -31,15 +31,24 @@ Result<> PeerCopy::run(const RectCopy &rect) {
   return copy_through_host(rect);
 }
 
+/// A direct copy is the source's work, and so has no order with anything on the destination.
+Result<> PeerCopy::await_destination(DeviceRange range) {
+  Device &to = to_.target.device();
+  if (to.implicit_order().uses_default_stream)
+    return on(to_, [&](Device &) -> Result<> {
+      GANGWAY_TRY(to.transfers.admit_outside_work({&range, 1}));
+      return to.backend().wait(to.backend().first_queue(), Wait::queue);
+    });
+  // There is seldom anything to wait for, and to attach to a second GPU takes several calls.
+  last_used_ = &to_.target;
+  GANGWAY_TRY(to.check_not_lost());
+  GANGWAY_TRY(to.allocator.check_range(DeviceLock(to.mutex), range.start, range.size));
+  const void *const start = reinterpret_cast<const void *>(address_of(range.start));
+  return to.transfers.await_uploads({&start, 1});
+}
+
 Result<bool> PeerCopy::copy_directly(const RectCopy &rect) {
-  // The copy is the source's work, and so has no order with anything on the destination.
-  const auto await_earlier_work = [&](Device &to) -> Result<> {
-    GANGWAY_TRY(to.transfers.admit_outside_work(std::array{extent_of(rect, rect.to)}));
-    return to.implicit_order().uses_default_stream
-               ? to.backend().wait(to.backend().first_queue(), Wait::queue)
-               : Result<>{};
-  };
-  GANGWAY_TRY(on(to_, await_earlier_work));
+  GANGWAY_TRY(await_destination(extent_of(rect, rect.to)));
   Device &to = to_.target.device();
   const NativeHandles peer = to.backend().native();
   Result<bool> copied = on(from_, [&](Device &from) -> Result<bool> {

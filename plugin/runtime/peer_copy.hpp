@@ -26,6 +26,7 @@ private:
   template <class Operation>
   auto on(const End &end, Operation operation);
   bool may_be_direct() const;
+  Result<> await_destination(DeviceRange range);
   Result<bool> copy_directly(const RectCopy &rect);
   Result<> copy_through_host(const RectCopy &rect);
 

@@ -5,6 +5,8 @@
 // RUN: GANGWAY_SIM_CALL_COUNTS=counts %run --devices 2 -- %t
 // RUN: FileCheck %s < counts
 // RUN: %if cuda %{ grep -x 'cuCtxEnablePeerAccess 1' counts %} %else %{ true %}
+// Under Clang, only a GPU's start attaches the thread to it for a while.
+// RUN: %if cuda && clang %{ grep -x 'cuCtxPushCurrent_v2 2' counts %} %else %{ true %}
 // CHECK-DAG: bytes_between_devices 41943040{{$}}
 // CHECK-DAG: bytes_to_device {{[0-9]?[0-9]?[0-9]?[0-9]$}}
 // CHECK-DAG: bytes_from_device {{[0-9]?[0-9]?[0-9]?[0-9]$}}

@@ -4,10 +4,10 @@
 // RUN: %compile
 // RUN: GANGWAY_SIM_CALL_COUNTS=counts %run --devices 2 -- %t
 // RUN: grep -x 'bytes_between_devices 96' counts
-// RUN: %if cuda %{ grep -xE 'cuMemcpy3D(_v2)? 3' counts && grep -x 'cuMemcpy3DPeer 1' counts %} %else %{ true %}
+// RUN: %if cuda %{ awk '/^cuMemcpy3D/ { all += $2 } END { exit all != 4 }' counts && grep -x 'cuMemcpy3DPeerAsync 1' counts %} %else %{ true %}
 // RUN: %run --devices 2 --plain -- %t
 // If the driver refuses a pitch, the rows are copied one by one.
-// RUN: %if cuda %{ %run --devices 2 --fault cuMemcpy3D:INVALID_VALUE --fault cuMemcpy3DPeer:INVALID_VALUE -- %t %} %else %{ true %}
+// RUN: %if cuda %{ %run --devices 2 --fault=cuMemcpy3D{,Async,PeerAsync}:INVALID_VALUE -- %t %} %else %{ true %}
 
 #include "check.h"
 

@@ -4,9 +4,9 @@
 // VENDORS: cuda, hsa
 // RUN: %compile
 // RUN: GANGWAY_SIM_CALL_COUNTS=counts %run -- %t
-// RUN: %if cuda %{ grep -xE 'cuMemcpy3D(_v2)? 6' counts %} %else %{ true %}
+// RUN: %if cuda %{ awk '/^cuMemcpy3D/ { all += $2 } END { exit all != 6 }' counts %} %else %{ true %}
 // If the driver refuses a pitch, the rows are copied one by one.
-// RUN: %if cuda %{ %run --fault cuMemcpy3D:INVALID_VALUE -- %t %} %else %{ true %}
+// RUN: %if cuda %{ %run --fault=cuMemcpy3D{,Async}:INVALID_VALUE -- %t %} %else %{ true %}
 
 #include "check.h"
 

@@ -149,8 +149,9 @@ using CUDA_MEMCPY3D_PEER = CUDA_MEMCPY3D;
   X(cuMemcpyDtoHAsync_v2, (void *, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr, CUdeviceptr, std::size_t, CUstream)) \
   X(cuMemcpy3D_v2, (const CUDA_MEMCPY3D *)) \
+  X(cuMemcpy3DAsync_v2, (const CUDA_MEMCPY3D *, CUstream)) \
   X(cuMemcpyPeerAsync, (CUdeviceptr, CUcontext, CUdeviceptr, CUcontext, std::size_t, CUstream)) \
-  X(cuMemcpy3DPeer, (const CUDA_MEMCPY3D_PEER *)) \
+  X(cuMemcpy3DPeerAsync, (const CUDA_MEMCPY3D_PEER *, CUstream)) \
   X(cuMemsetD8Async, (CUdeviceptr, unsigned char, std::size_t, CUstream)) \
   X(cuEventCreate, (CUevent *, unsigned)) \
   X(cuEventElapsedTime, (float *, CUevent, CUevent)) \

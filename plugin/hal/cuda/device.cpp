@@ -176,8 +176,7 @@ public:
 
   Result<bool> queue_peer_copy(QueueHandle queue, NativeHandles peer, DevicePointer to,
                                DevicePointer from, std::size_t bytes) override {
-    GANGWAY_TRY(peers_.queue_copy(native(queue).stream, peer, to, from, bytes));
-    return true;
+    return copies_.queue_to_peer(native(queue).stream, peer, to, from, bytes);
   }
 
   Result<> queue_fill(QueueHandle queue, DevicePointer to, unsigned char value,
@@ -288,10 +287,10 @@ public:
     native(queue).stream = stream != nullptr ? static_cast<CUstream>(stream) : native(queue).own;
   }
 
-  Result<bool> copy_rect(const RectCopy &rect) override { return cuda::copy_rect(library_, rect); }
+  Result<bool> copy_rect(const RectCopy &rect) override { return copies_.copy_rect(rect); }
 
   Result<bool> copy_rect_to_peer(NativeHandles peer, const RectCopy &rect) override {
-    return peers_.copy_rect(peer, rect);
+    return copies_.copy_rect_to_peer(peer, rect);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
@@ -395,7 +394,7 @@ private:
   std::atomic<std::uint32_t> least_allowed_shared_bytes_{usual_shared_bytes};
   std::atomic<bool> has_set_heap_{false};
   Stopwatch stopwatch_{library_};
-  PeerLinks peers_{library_, device_, context_.handle()};
+  Copies copies_{library_, device_, context_.handle(), order_.uses_default_stream};
 };
 
 } // namespace
