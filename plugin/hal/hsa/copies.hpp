@@ -22,6 +22,9 @@ public:
   Result<> fill(Queue &queue, DevicePointer to, unsigned char value, std::size_t bytes);
   /// Finished on return. False, with nothing done, if the copy engine can't take it.
   Result<bool> copy_rect(Queue &queue, const RectCopy &rect);
+  /// Blocking copies, for which the runtime finds out whose memory each end is.
+  Result<> copy_now(Queue &queue, void *to, const void *from, std::size_t bytes);
+  Result<> upload_now(Queue &queue, DevicePointer to, const std::byte *from, std::size_t bytes);
 
   /// Whether the runtime knows nothing of the address.
   Result<bool> is_pageable(const void *memory);
@@ -31,8 +34,6 @@ private:
   void *queueable_address(const void *memory, std::size_t bytes);
   Result<hsa_amd_pointer_type_t> type_of(const void *memory);
   Result<StagingBuffers::Buffer> buffer_for(Queue &queue, const void *memory, std::size_t bytes);
-  Result<> copy_now(Queue &queue, void *to, const void *from, std::size_t bytes);
-  Result<> upload_now(Queue &queue, DevicePointer to, const std::byte *from, std::size_t bytes);
 
   Result<bool> run_rect(Queue &queue, const RectCopy &rect);
   Result<bool> stage_rect(Queue &queue, const RectCopy &rect);

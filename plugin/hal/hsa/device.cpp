@@ -169,18 +169,21 @@ public:
 
   Result<> queue_upload(QueueHandle queue, DevicePointer to, const void *from,
                         std::size_t bytes) override {
+    if (bytes != 0 && GANGWAY_TRY(is_anothers(to)))
+      return copies_.upload_now(native(queue), to, static_cast<const std::byte *>(from), bytes);
     return copies_.upload(native(queue), to, from, bytes);
   }
 
   Result<> queue_download(QueueHandle queue, void *to, DevicePointer from,
                           std::size_t bytes) override {
+    if (GANGWAY_TRY(is_anothers(from)))
+      return copies_.copy_now(native(queue), to, native_pointer(from), bytes);
     return copies_.download(native(queue), to, from, bytes);
   }
 
   Result<> download(void *to, DevicePointer from, std::size_t bytes) override {
-    Queue &queue = native(first_queue());
-    GANGWAY_TRY(copies_.download(queue, to, from, bytes));
-    return queue.wait();
+    GANGWAY_TRY(queue_download(first_queue(), to, from, bytes));
+    return native(first_queue()).wait();
   }
 
   Result<> queue_copy(QueueHandle queue, DevicePointer to, DevicePointer from,
@@ -199,6 +202,9 @@ public:
   }
 
   Result<bool> copy_rect(const RectCopy &rect) override {
+    for (const RectCopy::End &end : {rect.to, rect.from})
+      if (end.is_on_device && GANGWAY_TRY(is_anothers(DevicePointer{end.start})))
+        return false;
     return copies_.copy_rect(native(GANGWAY_TRY(rect_queue())), rect);
   }
 
@@ -265,6 +271,14 @@ private:
   static Module &native(ModuleHandle handle) { return *reinterpret_cast<Module *>(handle); }
 
   static hsa_agent_t agent_of(NativeHandles gpu) { return *static_cast<hsa_agent_t *>(gpu.device); }
+
+  /// GCC's plugin takes any GPU's memory for the device's side of a copy. An asynchronous copy
+  /// would fault on it, as under LLVM's runtime.
+  Result<bool> is_anothers(DevicePointer address) {
+    if (stock_ != StockRuntime::libgomp || may_have_lost_statics())
+      return false;
+    return peers_.is_closed_to(agent_, address);
+  }
 
   /// Rectangles have a queue of their own, where no kernel holds them up.
   Result<QueueHandle> rect_queue() {

@@ -37,16 +37,31 @@ void PeerAccess::remove(DevicePointer block) {
   blocks_.erase(block);
 }
 
-PeerAccess::Blocks::value_type *PeerAccess::find(hsa_agent_t owner, DeviceRange range) {
+PeerAccess::Blocks::value_type *PeerAccess::find(DeviceRange range) {
   const auto after = blocks_.upper_bound(range.start);
   if (after == blocks_.begin())
     return nullptr;
   Blocks::value_type &found = *std::prev(after);
-  const auto &[start, block] = found;
-  return block.users.front().handle == owner.handle &&
-                 DeviceRange{start, block.bytes}.holds(range.start, range.size)
-             ? &found
-             : nullptr;
+  return DeviceRange{found.first, found.second.bytes}.holds(range.start, range.size) ? &found
+                                                                                     : nullptr;
+}
+
+PeerAccess::Blocks::value_type *PeerAccess::find(hsa_agent_t owner, DeviceRange range) {
+  Blocks::value_type *const found = find(range);
+  return found != nullptr && found->second.users.front().handle == owner.handle ? found : nullptr;
+}
+
+Result<bool> PeerAccess::is_closed_to(hsa_agent_t gpu, DevicePointer address) {
+  if (gpus_.size() == 1)
+    return false;
+  if (const std::scoped_lock lock(mutex_);
+      const Blocks::value_type *const block = find({address, 1}))
+    return std::ranges::count(block->second.users, gpu.handle, &hsa_agent_t::handle) == 0;
+  hsa_amd_pointer_info_t info{.size = sizeof info};
+  GANGWAY_TRY(
+      library_.hsa_amd_pointer_info(native_pointer(address), &info, nullptr, nullptr, nullptr));
+  return info.type == HSA_EXT_POINTER_TYPE_HSA && info.agentOwner.handle != gpu.handle &&
+         std::ranges::count(gpus_, info.agentOwner.handle, &hsa_agent_t::handle) != 0;
 }
 
 /// The runtime takes access away from any GPU that the list leaves out.

@@ -25,6 +25,8 @@ public:
   /// Lets each GPU use the other's range. False if that can't be done.
   Result<bool> connect(hsa_agent_t one, DeviceRange its_range, hsa_agent_t other,
                        DeviceRange others_range);
+  /// Whether the address is in another GPU's memory, and `gpu` is not known to have access.
+  Result<bool> is_closed_to(hsa_agent_t gpu, DevicePointer address);
 
 private:
   struct Block {
@@ -35,6 +37,7 @@ private:
   };
   using Blocks = std::map<DevicePointer, Block>;
 
+  Blocks::value_type *find(DeviceRange range);
   Blocks::value_type *find(hsa_agent_t owner, DeviceRange range);
   Result<bool> can_reach(hsa_agent_t gpu, hsa_amd_memory_pool_t pool);
   Result<bool> open(Blocks::value_type &block, hsa_agent_t gpu);
