@@ -1,5 +1,5 @@
-// The device routines of omp.h. An asynchronous one waits for its dependences, and then does its
-// work before it returns.
+// The device routines of omp.h. An asynchronous one checks its arguments, and leaves its work to a
+// task.
 #include "plugin/llvm/entry/entry_point.hpp"
 #include "plugin/llvm/libomp/libomp.hpp"
 #include "plugin/llvm/mapping/info_log.hpp"
@@ -16,7 +16,8 @@ namespace gangway::llvm {
 namespace {
 
 using std::size_t;
-using DependObjects = const Dependence *const *;
+/// The dependences of an asynchronous routine. Empty for any other.
+using AsTask = std::optional<DependObjects>;
 
 constexpr int failed = -1;
 constexpr int initial_device = -1;
@@ -124,7 +125,9 @@ bool copy_at_once(LlvmDevice *to, LlvmDevice *from, const RectCopy &rect) {
   return true;
 }
 
-void copy_rectangle(const void *site, LlvmDevice *to, LlvmDevice *from, const RectCopy &rect) {
+void copy_rectangle(const void *site, LlvmDevice *to, LlvmDevice *from, RectCopy rect) {
+  rect.to.is_on_device = to != nullptr;
+  rect.from.is_on_device = from != nullptr;
   if (!copy_at_once(to, from, rect))
     for (size_t row = 0; row < row_count(rect); ++row)
       copy(site, {to, row_start(rect, rect.to, row)}, {from, row_start(rect, rect.from, row)},
@@ -146,16 +149,24 @@ void *mapped_pointer(const void *pointer, int device, bool gives_address) {
   return mapped;
 }
 
+template <class Work>
+void perform(AsTask as_task, Work work) {
+  if (as_task)
+    start_target_task(*as_task, [work = std::move(work)] { guarded(std::cref(work)); });
+  else
+    work();
+}
+
 int copy_bytes(const void *site, void *to, const void *from, size_t bytes, size_t to_offset,
-               size_t from_offset, int to_device, int from_device, int dependences,
-               DependObjects objects) {
+               size_t from_offset, int to_device, int from_device, AsTask as_task) {
   return guarded([&] {
     if (bytes != 0 && (to == nullptr || from == nullptr))
       return refuse("Call to omp_target_memcpy with invalid arguments");
-    wait_for_depend_objects(dependences, objects);
-    if (bytes != 0)
-      copy(site, {target_of(to_device).get(), host_address(to) + to_offset},
-           {target_of(from_device).get(), host_address(from) + from_offset}, bytes);
+    perform(as_task, [=] {
+      if (bytes != 0)
+        copy(site, {target_of(to_device).get(), host_address(to) + to_offset},
+             {target_of(from_device).get(), host_address(from) + from_offset}, bytes);
+    });
     return 0;
   });
 }
@@ -163,7 +174,7 @@ int copy_bytes(const void *site, void *to, const void *from, size_t bytes, size_
 int copy_rect(const void *site, void *to, const void *from, size_t element, int dimensions,
               const size_t *volume, const size_t *to_offsets, const size_t *from_offsets,
               const size_t *to_extents, const size_t *from_extents, int to_device, int from_device,
-              int dependences, DependObjects objects) {
+              AsTask as_task) {
   return guarded([&] {
     // This asks how many dimensions there may be.
     if (to == nullptr && from == nullptr)
@@ -172,25 +183,25 @@ int copy_rect(const void *site, void *to, const void *from, size_t element, int 
         to_offsets == nullptr || from_offsets == nullptr || to_extents == nullptr ||
         from_extents == nullptr)
       return refuse("Call to omp_target_memcpy_rect with invalid arguments");
-    wait_for_depend_objects(dependences, objects);
-    const DeviceUse destination = target_of(to_device);
-    const DeviceUse source = target_of(from_device);
-    const std::optional<Rectangles> parts =
-        Rectangles::of({host_address(to), destination != nullptr, to_offsets, to_extents},
-                       {host_address(from), source != nullptr, from_offsets, from_extents}, element,
+    // The program's arrays may be gone when the task runs.
+    std::optional<Rectangles> parts =
+        Rectangles::of({host_address(to), false, to_offsets, to_extents},
+                       {host_address(from), false, from_offsets, from_extents}, element,
                        {volume, static_cast<size_t>(dimensions)});
     if (!parts)
       return refuse("Call to omp_target_memcpy_rect with invalid arguments");
-    for (size_t index = 0; index < parts->size(); ++index)
-      copy_rectangle(site, destination.get(), source.get(), (*parts)[index]);
+    perform(as_task, [=, all = *std::move(parts)] {
+      const DeviceUse destination = target_of(to_device);
+      const DeviceUse source = target_of(from_device);
+      for (size_t index = 0; index < all.size(); ++index)
+        copy_rectangle(site, destination.get(), source.get(), all[index]);
+    });
     return 0;
   });
 }
 
-void *fill(void *memory, int value, size_t bytes, int device, int dependences,
-           DependObjects objects) {
-  guarded([&] {
-    wait_for_depend_objects(dependences, objects);
+void *fill(void *memory, int value, size_t bytes, int device, AsTask as_task) {
+  const auto work = [=] {
     if (memory == nullptr || bytes == 0)
       return;
     if (const DeviceUse target = target_of(device))
@@ -198,7 +209,8 @@ void *fill(void *memory, int value, size_t bytes, int device, int dependences,
                                                         static_cast<unsigned char>(value), bytes));
     else
       std::memset(memory, value, bytes);
-  });
+  };
+  guarded([&] { perform(as_task, work); });
   return memory;
 }
 
@@ -284,26 +296,26 @@ GANGWAY_LLVM_ENTRY(int, omp_target_is_accessible)(const void *pointer, size_t by
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_async)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
- int from_device, int dependences, DependObjects objects) {
+ int from_device, int count, const Dependence *const *objects) {
   return copy_bytes(GANGWAY_CALL_SITE, to, from, bytes, to_offset, from_offset, to_device,
-                    from_device, dependences, objects);
+                    from_device, DependObjects{count, objects});
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy)
 (void *to, const void *from, size_t bytes, size_t to_offset, size_t from_offset, int to_device,
  int from_device) {
   return copy_bytes(GANGWAY_CALL_SITE, to, from, bytes, to_offset, from_offset, to_device,
-                    from_device, 0, nullptr);
+                    from_device, std::nullopt);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect_async)
 (void *to, const void *from, size_t element, int dimensions, const size_t *volume,
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
- const size_t *from_extents, int to_device, int from_device, int dependences,
- DependObjects objects) {
+ const size_t *from_extents, int to_device, int from_device, int count,
+ const Dependence *const *objects) {
   return copy_rect(GANGWAY_CALL_SITE, to, from, element, dimensions, volume, to_offsets,
-                   from_offsets, to_extents, from_extents, to_device, from_device, dependences,
-                   objects);
+                   from_offsets, to_extents, from_extents, to_device, from_device,
+                   DependObjects{count, objects});
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
@@ -311,16 +323,16 @@ GANGWAY_LLVM_ENTRY(int, omp_target_memcpy_rect)
  const size_t *to_offsets, const size_t *from_offsets, const size_t *to_extents,
  const size_t *from_extents, int to_device, int from_device) {
   return copy_rect(GANGWAY_CALL_SITE, to, from, element, dimensions, volume, to_offsets,
-                   from_offsets, to_extents, from_extents, to_device, from_device, 0, nullptr);
+                   from_offsets, to_extents, from_extents, to_device, from_device, std::nullopt);
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset_async)
-(void *memory, int value, size_t bytes, int device, int dependences, DependObjects objects) {
-  return fill(memory, value, bytes, device, dependences, objects);
+(void *memory, int value, size_t bytes, int device, int count, const Dependence *const *objects) {
+  return fill(memory, value, bytes, device, DependObjects{count, objects});
 }
 
 GANGWAY_LLVM_ENTRY(void *, omp_target_memset)(void *memory, int value, size_t bytes, int device) {
-  return fill(memory, value, bytes, device, 0, nullptr);
+  return fill(memory, value, bytes, device, std::nullopt);
 }
 
 GANGWAY_LLVM_ENTRY(int, omp_target_associate_ptr)

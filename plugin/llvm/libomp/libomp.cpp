@@ -1,9 +1,12 @@
 #include "plugin/llvm/libomp/libomp.hpp"
 
+#include "plugin/os/forks.hpp"
 #include "plugin/process/fatal.hpp"
+#include "plugin/process/shutdown.hpp"
 #include "plugin/status/explain.hpp"
 
 #include <dlfcn.h>
+#include <memory>
 #include <sys/single_threaded.h>
 #include <vector>
 
@@ -34,6 +37,19 @@ int this_thread() {
   return number(&nowhere);
 }
 
+/// libomp's record of a task, and what follows it where a compiler puts the private variables.
+struct Task {
+  void *libomps_own[5];
+  /// libomp drops a task, and so leaks this, only on cancellation.
+  std::function<void()> *work;
+};
+
+int run_task(int, Task *task) {
+  const std::unique_ptr<std::function<void()>> work(task->work);
+  (*work)();
+  return 0;
+}
+
 } // namespace
 
 void *find_in_libomp(const char *name) {
@@ -59,12 +75,31 @@ void wait_for_dependences(int count, Dependence *list) {
   wait(&nowhere, this_thread(), count, list, 0, nullptr);
 }
 
-void wait_for_depend_objects(int count, const Dependence *const *objects) {
+void start_target_task(DependObjects dependences, std::function<void()> work) {
+  const auto [count, objects] = dependences;
   // A copy, because libomp edits the list. The record before an object's first holds their number.
   std::vector<Dependence> list;
   for (int index = 0; objects != nullptr && index < count; ++index)
     list.insert(list.end(), objects[index], objects[index] + objects[index][-1].address);
-  wait_for_dependences(static_cast<int>(list.size()), list.data());
+  const auto length = static_cast<int>(list.size());
+  // libomp's helper threads are not forked along, and the exit keeps other threads from a device.
+  if (is_forked_child() || shutdown::has_begun()) {
+    wait_for_dependences(length, list.data());
+    work();
+    return;
+  }
+  static auto *const make =
+      from_libomp<Task *(const SourceLocation *, int, int, std::size_t, std::size_t,
+                         int (*)(int, Task *), std::int64_t)>("__kmpc_omp_target_task_alloc");
+  static auto *const start =
+      from_libomp<int(const SourceLocation *, int, Task *, int, Dependence *, int, Dependence *)>(
+          "__kmpc_omp_task_with_deps");
+  constexpr int no_flags = 0;
+  constexpr std::int64_t default_device = -1;
+  const int thread = this_thread();
+  Task *const task = make(&nowhere, thread, no_flags, sizeof(Task), 0, run_task, default_device);
+  task->work = new std::function(std::move(work));
+  start(&nowhere, thread, task, length, list.data(), 0, nullptr);
 }
 
 void await_initial_tasks() {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace gangway::llvm {
 
@@ -22,10 +23,18 @@ struct Dependence {
   std::uint8_t kind;
 };
 
-/// Waits for the tasks on which a routine or an `interop` construct depends.
+/// Waits for the tasks on which an `interop` construct depends.
 void wait_for_dependences(int count, Dependence *list);
-/// Waits for the dependences that these `omp_depend_t` objects hold.
-void wait_for_depend_objects(int count, const Dependence *const *objects);
+
+/// The program's `omp_depend_t` objects.
+struct DependObjects {
+  int count;
+  const Dependence *const *objects;
+};
+
+/// Makes the work a target task with these dependences, as a `nowait` construct is. In a forked
+/// child and during the exit, it waits for them and does the work itself.
+void start_target_task(DependObjects dependences, std::function<void()> work);
 
 /// Waits for the `nowait` constructs that this thread has begun outside any parallel region, as
 /// libomp itself does only after the drivers have shut down.
