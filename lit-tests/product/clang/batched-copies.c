@@ -7,6 +7,7 @@
 // RUN: within records 30 6 %run
 // RUN: within arrays 30 6 %run
 // RUN: within strided 100 5 %run
+// RUN: within distant 500 2 %run
 // RUN: ! within arrays 30 6 %run --plain
 // RUN: for name in arrays strided; do %run --check -- %t $name 2; done
 
@@ -53,6 +54,24 @@ static void records(void) {
   free(all);
 }
 
+/// Arrays that were mapped one by one have an allocation each, and so a copy each.
+static void distant(void) {
+  enum { count = 100, length = 5 };
+  static int storage[count][length], cycle;
+  static struct record all[count];
+  for (int i = 0; i < count; i++) {
+    all[i] = (struct record){length, storage[i]};
+    storage[i][length - 1] = cycle + i;
+#pragma omp target enter data map(alloc : storage[i][0 : length])
+  }
+#pragma omp target update to(all[0 : count])
+  memset(storage, 0, sizeof storage);
+#pragma omp target update from(all[0 : count])
+  for (int i = 0; i < count; i++)
+    EXPECT_EQUAL(storage[i][length - 1], cycle + i);
+  cycle++;
+}
+
 static void arrays(void) {
   int a[3] = {1}, b[500] = {2}, c[70] = {3}, d[64] = {4}, kept[9] = {5};
 #pragma omp target data map(a, b) map(to : kept) map(c, d)
@@ -96,6 +115,7 @@ static void strided(void) {
 int main(int count, char **words) {
   if (count < 3)
     return 2;
+  void (*const cases[])(void) = {['a'] = arrays, ['d'] = distant, ['r'] = records, ['s'] = strided};
   for (int cycle = 0; cycle < atoi(words[2]); cycle++)
-    (words[1][0] == 'r' ? records : words[1][0] == 'a' ? arrays : strided)();
+    cases[(int)words[1][0]]();
 }

@@ -9,8 +9,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The runtime has few signals that can wake a sleeping thread, so a long run of copies waits.
-constexpr std::size_t most_in_flight = 32;
+/// A process has only some thousand signals that can wake a sleeping thread, so a long run of
+/// copies waits. A queue makes no more signals than its longest run has needed.
+constexpr std::size_t most_in_flight = 256;
 constexpr std::size_t least_argument_bytes = 4096;
 /// Timeouts serve a kernel's host RPC, and the failures that wake no waiter. They double while
 /// there is nothing to do, since the runtime spins at the start of each wait.
