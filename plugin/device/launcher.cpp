@@ -11,6 +11,14 @@ namespace {
 /// A kernel that has run beside other work expects that for this many launches.
 constexpr int launches_with_overlap = 16;
 
+/// Empty for none.
+DeviceRange part_to_read_ahead(const Kernel &kernel, DeviceRange block) {
+  if (block.size <= TransferEngine::largest_read_ahead)
+    return block;
+  const auto &[block_size, offset, size] = kernel.last_results;
+  return block.size == block_size ? DeviceRange{block.start + offset, size} : DeviceRange{};
+}
+
 } // namespace
 
 /// Passes the gate, and gives the launch's scratch memory.
@@ -42,12 +50,10 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
     GANGWAY_TRY(queues_.make_way_for_copies(pending));
   QueuePool::Queue &queue = *GANGWAY_TRY(queues_.queue_for_kernel(lock, pending));
   const int credit = kernel.read_ahead_credit.load(std::memory_order_relaxed);
-  const std::size_t most_read_ahead =
-      std::clamp(2 * kernel.batched_results.load(std::memory_order_relaxed),
-                 TransferEngine::largest_read_ahead, TransferEngine::largest_batch_read_ahead);
+  const DeviceRange part = part_to_read_ahead(kernel, block);
   // Work that is in progress beside the kernel might change the block behind the copy. And while
   // the copy waits for its kernel, it holds up every stream that shares its hardware queue.
-  const bool wants_copy = block.size != 0 && block.size <= most_read_ahead && credit > 0 &&
+  const bool wants_copy = part.size != 0 && credit > 0 &&
                           !pending.was_overlapped && kernel.overlap_credit == 0 &&
                           &queue == &queues_.front() && queues_.are_idle();
   std::byte *const buffer = wants_copy ? GANGWAY_TRY(transfers_.read_ahead_buffer(lock)) : nullptr;
@@ -84,12 +90,12 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
     if (buffer != nullptr) {
       kernel.read_ahead_credit.store(credit - 1, std::memory_order_relaxed);
       const Result<> queued = device_.errors().attempt({.step = Step::copy, .optional = true}, [&] {
-        return device_.backend().queue_download(queue.handle, buffer, block.start, block.size);
+        return device_.backend().queue_download(queue.handle, buffer, part.start, part.size);
       });
       GANGWAY_TRY(unless_ignored(queued));
       if (queued) {
         read_ahead = ticket;
-        device_.count_region_bytes(kernel, profile::Direction::down, block.size);
+        device_.count_region_bytes(kernel, profile::Direction::down, part.size);
       }
     }
     Result<> ended = queues_.wait(queue.handle, wait);
@@ -117,6 +123,7 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
   if (region != nullptr) {
     region->kernel = &kernel;
     region->results = block;
+    region->part_read_ahead = part;
     region->read_ahead = read_ahead;
   }
   return result;

@@ -13,8 +13,13 @@ struct Kernel {
   KernelInfo info;
   /// How many more read-ahead copies may go unused before the kernel stops getting them.
   std::atomic<int> read_ahead_credit{2};
-  /// How much of its region's block the last list of downloads asked for, in small pieces.
-  std::atomic<std::size_t> batched_results{0};
+  /// Where the small downloads of its last region lay, in a block too large to be read ahead whole.
+  /// Guarded by the device's lock.
+  struct {
+    std::size_t block_size = 0;
+    std::size_t offset = 0;
+    std::size_t size = 0;
+  } last_results;
   /// Launches left for which this kernel is assumed to run beside other work, and so waits for its
   /// uploads first. Guarded by the device's lock.
   int overlap_credit = 2;
@@ -31,7 +36,8 @@ struct Region {
   DeviceRange results;
   /// Null until the kernel has run.
   Kernel *kernel = nullptr;
-  /// The read-ahead buffer holds `results` for as long as this is the device's last write.
+  /// The read-ahead buffer holds this part of `results`, while `read_ahead` is the last write.
+  DeviceRange part_read_ahead;
   Ticket read_ahead = 0;
   /// What has gone up so far. The summary counts it for the kernel at its launch.
   std::uint64_t bytes_uploaded = 0;

@@ -73,6 +73,26 @@ void gather(std::span<const Upload> pieces, const Layout &layout, std::byte *buf
     std::memcpy(buffer + layout.offsets()[index], pieces[index].from, pieces[index].bytes);
 }
 
+/// Tells the kernel's next launch which part of its block is worth reading ahead: the one that holds
+/// these small pieces, unless that is mostly gaps.
+void note_results(const Region &region, std::span<const Download> pieces) {
+  const DeviceRange block = region.results;
+  std::size_t first = block.size;
+  std::size_t last = 0;
+  std::size_t wanted = 0;
+  for (const Download &piece : pieces)
+    if (piece.bytes <= TransferEngine::largest_in_batch && block.holds(piece.from, piece.bytes)) {
+      const std::size_t offset = address_of(piece.from) - address_of(block.start);
+      first = std::min(first, offset);
+      last = std::max(last, offset + piece.bytes);
+      wanted += piece.bytes;
+    }
+  const std::size_t most = std::clamp(2 * wanted, TransferEngine::largest_read_ahead,
+                                      TransferEngine::largest_batch_read_ahead);
+  const bool is_worth_it = wanted != 0 && last - first <= most;
+  region.kernel->last_results = {block.size, first, is_worth_it ? last - first : 0};
+}
+
 } // namespace
 
 /// The pinned buffer for a batch, or ordinary memory while another thread has that. It is made and
@@ -153,18 +173,12 @@ Result<> TransferEngine::upload_batch(std::span<const Upload> pieces, Region *re
 Result<> TransferEngine::download(std::span<const Download> pieces, const Region *region) {
   if (pieces.empty())
     return {};
-  if (region != nullptr && region->kernel != nullptr) {
-    std::size_t results = 0;
-    for (const Download &piece : pieces)
-      if (piece.bytes <= largest_in_batch && region->results.holds(piece.from, piece.bytes))
-        results += piece.bytes;
-    if (results != 0)
-      region->kernel->batched_results.store(results, std::memory_order_relaxed);
-  }
   recycling::Vector<Download> rest;
   rest.reserve(pieces.size());
   {
     const DeviceLock lock(device_.mutex);
+    if (region != nullptr && region->kernel != nullptr)
+      note_results(*region, pieces);
     for (const Download &piece : pieces)
       if (piece.bytes != 0 && !serve_from_read_ahead(lock, piece, region))
         rest.push_back(piece);

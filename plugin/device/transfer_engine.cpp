@@ -101,9 +101,9 @@ bool TransferEngine::serve_from_read_ahead(const DeviceLock &, const Download &p
       !region->results.holds(piece.from, piece.bytes))
     return false;
   region->kernel->read_ahead_credit.store(2, std::memory_order_relaxed);
-  if (region->read_ahead != last_write_)
+  if (region->read_ahead != last_write_ || !region->part_read_ahead.holds(piece.from, piece.bytes))
     return false;
-  const std::size_t offset = address_of(piece.from) - address_of(region->results.start);
+  const std::size_t offset = address_of(piece.from) - address_of(region->part_read_ahead.start);
   std::memcpy(piece.to, read_ahead_buffer_ + offset, piece.bytes);
   return true;
 }

@@ -24,7 +24,7 @@ class TransferEngine {
 public:
   /// A block of at most this size is read back behind its kernel, or through pinned memory.
   static constexpr std::size_t largest_read_ahead = 32 << 10;
-  /// So is a block of up to this size, if the kernel's last batch of results was half as large.
+  /// Of a larger block, the part that held the kernel's last small results is, up to this size.
   static constexpr std::size_t largest_batch_read_ahead = 256 << 10;
   /// The most that a batch of small copies moves with one wait.
   static constexpr std::size_t batch_capacity = 1 << 20;

@@ -16,8 +16,9 @@ static volatile int has_started;
 static volatile int may_end;
 
 static void *hold_gpu(void *unused) {
-  const uintptr_t started = (uintptr_t)&has_started;
-  const uintptr_t end = (uintptr_t)&may_end;
+  // Not const, or the compiler would see the variables in the region, and map them.
+  uintptr_t started = (uintptr_t)&has_started;
+  uintptr_t end = (uintptr_t)&may_end;
 #pragma omp target device(0) firstprivate(started, end)
   {
     require_device();

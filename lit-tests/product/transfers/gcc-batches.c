@@ -2,7 +2,7 @@
 // RUN: %compile -pthread
 // RUN: within() { %{source}/bench/count-calls %t $1 "${@:4}" | tee /dev/stderr | awk -v calls=$2 -v waits=$3 '{ ok = $1 <= calls && $2 <= waits } END { exit !ok }'; }
 // RUN: %if cuda %{ within wide 7 1 %run && within data 12 3 %run %} %else %{ : %}
-// RUN: %if hsa %{ within wide 10 2 %run && within data 7 2 %run %} %else %{ : %}
+// RUN: %if hsa %{ within wide 10 2 %run && within data 8 2 %run %} %else %{ : %}
 // libgomp gives each item of `enter data` an allocation of its own, and so each is a copy.
 // RUN: within enter-exit %if cuda %{ 264 3 %} %else %{ 260 4 %} %run
 // RUN: within update %if cuda %{ 75 3 %} %else %{ 6 2 %} %run
