@@ -15,6 +15,10 @@ constexpr std::size_t most_pieces = 4096;
 /// The kinds `to` and `force_to`.
 bool is_upload(unsigned map_kind) { return (map_kind & 0x7f) == 1; }
 
+std::uintptr_t page_of(const void *memory) {
+  return reinterpret_cast<std::uintptr_t>(memory) / 4096;
+}
+
 } // namespace
 
 /// The calling thread's construct, if libgomp needs the result of such work only when that returns.
@@ -46,6 +50,9 @@ Construct *CopyBatch::batching_construct(Work work) const {
 /// HSA, GCC's plugin also takes a source that is on the device.
 Result<bool> CopyBatch::may_read_now(const void *from, bool is_attached) const {
   Device &device = target_.device();
+  // No page is partly a device's.
+  if (is_attached && target_.info().vendor == Vendor::hsa && page_of(from) == last_source_page_)
+    return true;
   const auto ask = [&] { return device.backend().is_pageable(from); };
   return is_attached ? device.errors().attempt({.step = Step::copy}, ask)
                      : device.attached({.step = Step::copy}, ask);
@@ -81,6 +88,7 @@ Result<> CopyBatch::upload(DevicePointer to, const void *from, std::size_t bytes
   const auto *const first = static_cast<const std::byte *>(from);
   upload_bytes_.insert(upload_bytes_.end(), first, first + bytes);
   uploads_.push_back({to, nullptr, bytes});
+  last_source_page_ = page_of(from);
   return {};
 }
 
@@ -157,6 +165,7 @@ Result<> CopyBatch::flush_locked() {
     return result;
   }
   uploads_.clear();
+  last_source_page_ = 0;
   upload_bytes_.clear();
   downloads_.clear();
   releases_.clear();

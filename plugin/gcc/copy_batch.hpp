@@ -53,6 +53,8 @@ private:
   std::vector<Upload> uploads_;
   /// The uploads' bytes, since most sources are libgomp's temporaries.
   std::vector<std::byte> upload_bytes_;
+  /// The page in which the last of those sources began.
+  std::atomic<std::uintptr_t> last_source_page_{0};
   std::vector<Download> downloads_;
   /// They follow the downloads.
   std::vector<DevicePointer> releases_;

@@ -1,12 +1,13 @@
 // Under GCC, a directive's small copies share their waits, and where they touch one call too.
+// On HSA each page of the sources takes a call that asks whether it is the host's.
 // RUN: %compile -pthread
 // RUN: within() { %{source}/bench/count-calls %t $1 "${@:4}" | tee /dev/stderr | awk -v calls=$2 -v waits=$3 '{ ok = $1 <= calls && $2 <= waits } END { exit !ok }'; }
 // RUN: %if cuda %{ within wide 7 1 %run && within data 12 3 %run %} %else %{ : %}
 // RUN: %if hsa %{ within wide 10 2 %run && within data 8 2 %run %} %else %{ : %}
 // libgomp gives each item of `enter data` an allocation of its own, and so each is a copy.
-// RUN: within enter-exit %if cuda %{ 264 3 %} %else %{ 260 4 %} %run
-// RUN: within update %if cuda %{ 75 3 %} %else %{ 6 2 %} %run
-// RUN: within apart %if cuda %{ 80 11 %} %else %{ 66 10 %} %run
+// RUN: within enter-exit %if cuda %{ 264 3 %} %else %{ 276 2 %} %run
+// RUN: within update %if cuda %{ 75 3 %} %else %{ 24 2 %} %run
+// RUN: within apart %if cuda %{ 80 11 %} %else %{ 78 10 %} %run
 // RUN: for name in wide data enter-exit update apart; do ! within $name 9999 20 %{run-stock} || exit; done
 // RUN: for seed in 1 2 3; do GANGWAY_SIM_SCHEDULE=random:$seed %run -- %t threads 100 || exit; done
 // RUN: %run -- %t tasks 20
