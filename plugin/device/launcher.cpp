@@ -53,9 +53,9 @@ Result<> Launcher::launch_and_wait(DeviceLock &lock, PendingLaunch &pending, con
   const DeviceRange part = part_to_read_ahead(kernel, block);
   // Work that is in progress beside the kernel might change the block behind the copy. And while
   // the copy waits for its kernel, it holds up every stream that shares its hardware queue.
-  const bool wants_copy = part.size != 0 && credit > 0 &&
-                          !pending.was_overlapped && kernel.overlap_credit == 0 &&
-                          &queue == &queues_.front() && queues_.are_idle();
+  const bool wants_copy = part.size != 0 && credit > 0 && !pending.was_overlapped &&
+                          kernel.overlap_credit == 0 && &queue == &queues_.front() &&
+                          queues_.are_idle();
   std::byte *const buffer = wants_copy ? GANGWAY_TRY(transfers_.read_ahead_buffer(lock)) : nullptr;
   const Ticket ticket = transfers_.note_write(lock);
   const bool follows_front =

@@ -73,8 +73,8 @@ void gather(std::span<const Upload> pieces, const Layout &layout, std::byte *buf
     std::memcpy(buffer + layout.offsets()[index], pieces[index].from, pieces[index].bytes);
 }
 
-/// Tells the kernel's next launch which part of its block is worth reading ahead: the one that holds
-/// these small pieces, unless that is mostly gaps.
+/// Tells the kernel's next launch which part of its block is worth reading ahead: the one that
+/// holds these small pieces, unless that is mostly gaps.
 void note_results(const Region &region, std::span<const Download> pieces) {
   const DeviceRange block = region.results;
   std::size_t first = block.size;

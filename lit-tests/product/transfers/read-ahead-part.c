@@ -32,6 +32,6 @@ static void copy_last(long round, int outputs) {
 int main(int count, char **arguments) {
   EXPECT_EQUAL(count, 3);
   const int is_steady = strcmp(arguments[1], "steady") == 0;
-  for (long round = 0; round < atol(arguments[2]); round++)
+  for (int round = 0; round < atoi(arguments[2]); round++)
     copy_last(round, is_steady ? 1 : 1 + round / 2 % 3 * 100);
 }
