@@ -69,16 +69,20 @@ void UploadList::send_joined(DataOperations &operations) {
   for (Write **first = sorted.begin(), **last = first; first != sorted.end(); first = last) {
     const DevicePointer start = (*first)->to;
     DevicePointer end = start;
+    // A batch itself joins small writes that follow each other in a block from the pool.
+    bool needs_image = !operations.may_combine;
     for (DevicePointer limit = start; last != sorted.end() && (*last)->to <= limit &&
                                       (*last)->allocation == (*first)->allocation;
          ++last) {
+      needs_image |= (*last)->to != end || (*last)->new_block == nullptr ||
+                     (*last)->bytes > TransferEngine::largest_in_batch;
       end = std::max(end, (*last)->to + (*last)->bytes);
       limit = std::max(limit, reach(**last));
     }
     const std::size_t bytes = address_of(end) - address_of(start);
-    const bool is_alone = last - first == 1;
-    if (is_alone) {
-      copies.push_back({start, source(**first), bytes});
+    if (last - first == 1 || !needs_image) {
+      for (const Write *write : std::span(first, last))
+        copies.push_back({write->to, source(*write), write->bytes});
       continue;
     }
     // In pieces that can join a batch, where they become one copy again and share its wait.
