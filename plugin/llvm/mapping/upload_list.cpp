@@ -80,7 +80,7 @@ void UploadList::send_joined(DataOperations &operations) {
       limit = std::max(limit, reach(**last));
     }
     const std::size_t bytes = address_of(end) - address_of(start);
-    if (last - first == 1 || !needs_image) {
+    if (last - first == 1 || (!needs_image && bytes <= TransferEngine::batch_capacity / 2)) {
       for (const Write *write : std::span(first, last))
         copies.push_back({write->to, source(*write), write->bytes});
       continue;
