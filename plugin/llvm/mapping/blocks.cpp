@@ -101,8 +101,8 @@ DevicePointer Blocks::address(const Room &room) {
   return room.block->range.start + room.offset;
 }
 
-void Blocks::let_go(Block &block) {
-  if (block.users.fetch_sub(1, std::memory_order_acq_rel) != 1)
+void Blocks::let_go(Block &block, int users) {
+  if (block.users.fetch_sub(users, std::memory_order_acq_rel) != users)
     return;
   if (block.is_lasting) {
     shared_bytes_.fetch_sub(block.range.size, std::memory_order_relaxed);

@@ -56,7 +56,7 @@ public:
   const Block *first_shared() const { return first_shared_; }
 
   /// Ends one use of a block. After the last one, `release_unused` frees it.
-  void let_go(Block &block);
+  void let_go(Block &block, int users = 1);
   /// Ends the construct's own use of the blocks that only mappings need.
   void leave_to_mappings();
   void release_unused();

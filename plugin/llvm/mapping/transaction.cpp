@@ -102,7 +102,7 @@ void Transaction::commit() {
       mapping->state = Mapping::State::present;
     } else {
       ++table_.erasures_;
-      table_.mappings_.erase(HostAddress{mapping->begin});
+      table_.mappings_.erase(table_.mappings_.find(mapping->begin));
     }
   }
   moving_.clear();

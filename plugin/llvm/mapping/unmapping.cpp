@@ -71,8 +71,12 @@ void MappingStep::end(const Items &items) {
   if (transfers_.are_pending() || !unused.empty())
     table_.unlocked([&] {
       transfers_.flush();
-      for (const Mapping *mapping : unused)
-        transfers_.blocks.let_go(*mapping->block);
+      for (Mapping **first = unused.begin(), **last = first; first != unused.end(); first = last) {
+        Block *const block = (*first)->block;
+        last = std::ranges::find_if(first, unused.end(),
+                                    [&](const Mapping *next) { return next->block != block; });
+        transfers_.blocks.let_go(*block, static_cast<int>(last - first));
+      }
       transfers_.blocks.release_unused();
     });
   table_.commit();
