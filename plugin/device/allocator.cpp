@@ -287,6 +287,8 @@ Result<> Allocator::trim() {
 }
 
 bool Allocator::holds(DevicePointer address, std::size_t bytes) {
+  if (!pool_.may_hold(address))
+    return false;
   const DeviceLock lock(device_.mutex);
   const std::optional<DeviceRange> block = pool_.find(address);
   return block && block->size != 0 && block->holds(address, bytes);

@@ -63,6 +63,8 @@ void MemoryPool::add(DevicePointer start, std::size_t bytes, std::size_t capacit
   block.place = std::prev(in_use_.end());
   block.spare_entry = idle_by_size_.extract(idle_by_size_.emplace(capacity, &block));
   by_address_[start] = &block;
+  lowest_ = std::min(lowest_.load(), start);
+  end_ = std::max(end_.load(), start + capacity);
   begin_use(block, bytes, region);
 }
 

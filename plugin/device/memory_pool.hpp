@@ -61,6 +61,8 @@ public:
   /// The bytes that were asked for in the block that holds an address: none, if it is idle. Empty
   /// for memory that is not the pool's.
   std::optional<DeviceRange> find(DevicePointer address) const;
+  /// False for an address outside the span of all blocks so far. Any thread may ask, with no lock.
+  bool may_hold(DevicePointer address) const { return address >= lowest_ && address < end_; }
   /// For the owner's use: the ticket of a block's last staged upload. Other memory shares one.
   std::uint64_t &last_upload(DevicePointer address) {
     Block *const block = block_holding(address);
@@ -108,6 +110,8 @@ private:
   std::list<Block> idle_; ///< next to be evicted first
   std::map<DevicePointer, Block *> by_address_;
   BySize idle_by_size_;
+  std::atomic<DevicePointer> lowest_{DevicePointer{~std::uint64_t{0}}};
+  std::atomic<DevicePointer> end_{DevicePointer::null};
 };
 
 } // namespace gangway
