@@ -229,8 +229,10 @@ Result<> Allocator::release(DevicePointer pointer, Region *region) {
 Result<> Allocator::release(std::span<const DevicePointer> pointers, Region *region) {
   DeviceLock lock(device_.mutex);
   bool has_quarantined = false;
-  // The end of one piece of asynchronous work must not wait for all the others.
-  bool may_put_off = device_.gate.has_background_kernel();
+  // Under --overlap-nowait, the end of one deferred region must not wait for all the others.
+  // Clang's programs get no such leave: LLVM's runtime waits even beside a `nowait` region.
+  bool may_put_off =
+      device_.implicit_order().uses_default_stream && device_.gate.has_background_kernel();
   for (const DevicePointer pointer : pointers) {
     // The pool may hand the block out again, and its next user must not be read ahead.
     if (region != nullptr && region->results.start == pointer)
