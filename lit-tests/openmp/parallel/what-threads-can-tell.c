@@ -1,5 +1,9 @@
 // Loops whose results depend on the number of threads that they ask for, on the order within a
 // thread, or on the value that an atomic operation replaces.
+// LLVM 16's device runtime keeps a serialised region's state in a table that it does not clear on
+// NVIDIA, and can't allocate on AMD.
+// XFAIL: clang16 && !host
+// FAILS-WITH: read from uninit|a pointer that was never mapped|through a null pointer
 // RUN: %compile
 // RUN: %run -- %t
 

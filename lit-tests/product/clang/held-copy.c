@@ -3,7 +3,6 @@
 // copied, and must get it only after the copy.
 // COMPILERS: clang
 // VENDORS: cuda, hsa, host
-// UNSUPPORTED: sanitizer
 // RUN: %compile
 // RUN: %run -- timeout 60 %t
 

@@ -34,7 +34,7 @@ int main(int count, char **arguments) {
   }
   EXPECT_EQUAL(seen, 100);
 
-#if defined KMP_VERSION_MAJOR || __GNUC__ >= 16
+#if __clang_major__ >= 18 || __GNUC__ >= 16
   void *omp_target_memset(void *, int, size_t, int);
   unsigned char *block = omp_target_alloc(16, 0);
   omp_target_memset(block, 1, 16, 0);
