@@ -7,6 +7,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -80,6 +82,22 @@ void *end_if_stuck(void *) {
   return nullptr;
 }
 
+bool has_unread_output(int descriptor) {
+  struct stat file{};
+  int bytes = 0;
+  return fstat(descriptor, &file) == 0 && S_ISFIFO(file.st_mode) &&
+         ioctl(descriptor, FIONREAD, &bytes) == 0 && bytes != 0;
+}
+
+/// MPICH's launcher drops what is still in a rank's pipes when it is told of an abort.
+void await_launcher() {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  while ((has_unread_output(STDOUT_FILENO) || has_unread_output(STDERR_FILENO)) &&
+         std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(1ms);
+}
+
 void try_to_abort(int status) {
   pending_status = status;
   start_own_thread("gangway-abort", end_if_stuck, nullptr);
@@ -90,6 +108,7 @@ void try_to_abort(int status) {
     mpi.function<int(Communicator, int *)>("MPI_Comm_size")(*world, &ranks);
   if (world && ranks > 1) {
     flush_programs_files();
+    await_launcher();
     mpi.function<int(Communicator, int)>("MPI_Abort")(*world, status);
   }
   pending_status = 0;

@@ -25,6 +25,11 @@
 // CHECK: gpu: NVIDIA GPU 2 at 0000:83:00.0
 // CHECK-NOT: ranks on a device
 
+// A launcher that is slow to read the report gets it before the job is killed.
+// RUN: rm -f was-read last-words && exits 1 %mpirun mpich bash -c \
+// RUN:   'exec "$@" 2> >(until [ -s last-words ]; do sleep 0.1; done; sleep 1; touch was-read; cat)' - \
+// RUN:   %run --devices 4 --bind -- ./mpich fail && test -e was-read
+
 #include <mpi.h>
 #include <omp.h>
 #include <stdio.h>
